@@ -1,0 +1,32 @@
+/*
+ * The door to threads. Whatever can block is a job: `work` runs off the loop, and `done` installs
+ * the result on it. Between job_submit and `done`, the loop must not touch what `work` uses.
+ */
+#pragma once
+
+#include "platform/loop.h"
+
+/* One worker. Its jobs run one at a time, and finish, in the order they were submitted. */
+struct lane;
+
+struct job {
+    void (*work)(void *context);
+    void (*done)(void *context); /* May free the job or submit it again. */
+
+    /* Optional. Called in place of `done` if the lane closes first, to free what the job owns. */
+    void (*discard)(void *context);
+    void *context;
+
+    struct list_node node;
+};
+
+struct lane *lane_open(struct loop *loop, const char *name);
+
+/* Borrows `job` until its `done` or `discard` is called. */
+void lane_submit(struct lane *lane, struct job *job);
+
+/* How long the job being worked on has taken so far; 0 if there is none. */
+int64_t lane_busy_ms(const struct lane *lane);
+
+/* Waits for the job being worked on, starts no other, and discards all. Accepts NULL. */
+void lane_close(struct lane **lane);

@@ -1,0 +1,15 @@
+/* What only a main() calls. The simulator makes and drives its loops itself. */
+#pragma once
+
+#include "platform/loop.h"
+
+/* Also ignores SIGPIPE and raises the limit on open files. Diagnostics go to standard error. */
+struct loop *loop_open(void);
+
+/* Schedules `task` at each SIGTERM or SIGINT. */
+void loop_on_terminate(struct loop *loop, struct task *task);
+
+/* Runs until loop_stop, and returns its status. It may be run again. */
+int loop_run(struct loop *loop);
+
+void loop_close(struct loop **loop);
