@@ -40,6 +40,6 @@ void array_remove(void *items, size_t *count, size_t from, size_t to, size_t ite
 /* Points `item` at each item of anything that has `items` and `count`, messages' arrays too. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared. */
 #define EACH(item, array)                                                                          \
-    for (__typeof__(&(array).items[0]) item = (array).items;                                       \
+    for (__typeof__((array).items[0]) *item = (array).items;                                       \
          item != NULL && item < (array).items + (array).count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */

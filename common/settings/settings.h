@@ -1,0 +1,84 @@
+/* A node's settings, read from a file in the syntax of Kafka's server.properties. */
+#pragma once
+
+#include "common/address.h"
+#include "common/array.h"
+#include "common/diag.h"
+#include "common/settings/topic_settings.h"
+
+enum node_role {
+    ROLE_BROKER,
+    ROLE_CONTROLLER
+};
+
+struct voter {
+    int32_t id;
+    struct address address;
+};
+
+struct voters {
+    ARRAY_OF(struct voter);
+};
+
+struct settings {
+    /* Every node. */
+    enum node_role role;
+    int32_t node_id;
+    struct string data_path;
+    struct voters voters; /* A controller listens at its own entry. */
+
+    /* brokerd: connections. */
+    struct address listener;
+    struct address advertised_listener;
+    struct address internal_listener;
+    struct string rack;
+    int32_t request_max_bytes;
+    int64_t queued_request_max_bytes;
+    int64_t connection_max_idle_ms;
+
+    /* brokerd: membership and replication. */
+    int32_t session_timeout_ms;
+    int32_t heartbeat_interval_ms;
+    int32_t replica_lag_max_ms;
+    bool controlled_shutdown;
+
+    /* brokerd: topics and logs. */
+    struct topic_settings topic_defaults;
+    bool auto_create_topics;
+    bool delete_topics;
+    int32_t default_partition_count;
+    int32_t default_replication_factor; /* -1: 3, or the cluster's broker count if that is fewer. */
+    int64_t retention_check_interval_ms;
+    int64_t log_memory_bytes;
+    int32_t decompressed_max_bytes;
+    int32_t fetch_max_bytes;
+    int32_t fetch_session_slots;
+    int32_t producer_id_expiration_ms;
+
+    /* brokerd: consumer groups. */
+    int32_t offsets_partition_count;
+    int32_t offsets_replication_factor;
+    int32_t offsets_commit_timeout_ms;
+    int32_t offset_metadata_max_bytes;
+    int32_t group_initial_rebalance_delay_ms;
+    int32_t group_min_session_timeout_ms;
+    int32_t group_max_session_timeout_ms;
+    int32_t group_max_size;
+
+    /* controllerd. */
+    int32_t election_timeout_ms;
+    int32_t snapshot_interval_entries;
+    int32_t disk_stall_max_ms;
+    bool auto_leader_rebalance;
+    int32_t leader_rebalance_delay_seconds;
+};
+
+/* Fails with the file's name, the line, and for an unknown setting the nearest known name. */
+bool settings_parse(struct settings *settings, const char *file_name, struct bytes text,
+                    struct error *err);
+
+/* Names, once, the settings in the file that have no effect on this node. */
+void settings_report_inert(const struct settings *settings, struct diag *diag);
+
+/* Also after a failed parse. */
+void settings_deinit(struct settings *settings);

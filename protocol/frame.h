@@ -1,0 +1,32 @@
+/* Kafka's framing: a 32-bit size, a header, a body. A `frame` argument is what follows the size. */
+#pragma once
+
+#include "protocol/message.h"
+
+#define FRAME_PREFIX_SIZE ((size_t)4)
+
+struct request_header {
+    int16_t key;
+    int16_t version;
+    int32_t correlation_id;
+    struct bytes client_id;
+};
+
+/* Reads the fields that every version of the header has. False if `frame` is too short. */
+bool frame_peek_request(struct bytes frame, struct request_header *header);
+bool frame_peek_response(struct bytes frame, int32_t *correlation_id);
+
+/*
+ * `version` is one of `api`'s. The error names the field. What a frame can make the arena take is
+ * bounded: array counts are checked against the bytes left, and against a limit for the message.
+ */
+bool frame_decode_request(const struct api *api, int16_t version, struct bytes frame,
+                          struct arena *arena, void *request, struct error *err);
+bool frame_decode_response(const struct api *api, int16_t version, struct bytes frame,
+                           struct arena *arena, void *response, struct error *err);
+
+/* These add a whole frame to `out`, size included. `out` borrows nothing from the message. */
+void frame_encode_request(const struct api *api, const struct request_header *header,
+                          const void *request, struct chain *out);
+void frame_encode_response(const struct api *api, int16_t version, int32_t correlation_id,
+                           const void *response, struct chain *out);

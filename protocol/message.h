@@ -1,0 +1,64 @@
+/*
+ * What every generated message type has in common. protocol/README.md describes the schemas.
+ *
+ * A decoded message borrows its strings and bytes from the input, and its arrays from an arena.
+ */
+#pragma once
+
+#include "common/arena.h"
+#include "common/buffer.h"
+#include "common/chain.h"
+#include "common/error.h"
+#include "common/uuid.h"
+
+struct decoder;
+struct encoder;
+
+/* Record batches in a message. Never null on the wire. */
+struct records {
+    struct bytes bytes;         /* What decoding fills. Encoding copies it. */
+    const struct chain *shared; /* If set, encoding shares these slices instead. */
+};
+
+struct int32_array {
+    int32_t *items;
+    size_t count;
+    bool is_null;
+};
+
+struct message_type {
+    const char *name;
+    size_t size;
+    void (*init)(void *message); /* Gives every field its default. */
+    void (*decode)(struct decoder *decoder, void *message);
+    void (*encode)(struct encoder *encoder, const void *message);
+};
+
+/* A request and its response. */
+struct api {
+    const char *name;
+    int16_t key;
+    int16_t min_version;
+    int16_t max_version;
+    int16_t first_flexible_version; /* INT16_MAX if none is. */
+    const struct message_type *request;
+    const struct message_type *response;
+};
+
+/* Something stored: a 16-bit version, then the fields of that version. */
+struct stored_type {
+    int16_t min_version;
+    int16_t max_version;
+    int16_t first_flexible_version;
+    const struct message_type *message;
+};
+
+/* A message with its defaults, in `arena`. */
+void *message_new(const struct message_type *type, struct arena *arena);
+
+/* Adds `message` at the type's newest version. */
+void stored_encode(const struct stored_type *type, const void *message, struct buffer *out);
+
+/* Fails on malformed bytes, and on a version that this program does not know. */
+bool stored_decode(const struct stored_type *type, struct bytes bytes, struct arena *arena,
+                   void *message, struct error *err);

@@ -1,0 +1,71 @@
+/* The records inside a batch: reading, checking and building them. */
+#pragma once
+
+#include "common/arena.h"
+#include "common/buffer.h"
+#include "common/cursor.h"
+#include "protocol/batch.h"
+#include "protocol/kafka_error.h"
+
+/* Decompression contexts and scratch space, kept between batches. One thread at a time. */
+struct inflater;
+
+/* A batch that would inflate past `limit_bytes` is refused. */
+struct inflater *inflater_open(size_t limit_bytes);
+void inflater_close(struct inflater **inflater);
+
+struct record {
+    int64_t offset;
+    int64_t timestamp_ms;
+    struct bytes key;
+    struct bytes value;
+};
+
+struct record_reader {
+    struct batch_header header;
+    struct cursor cursor;
+    int32_t left;
+};
+
+/* The records borrow from `batch`, or from `inflater` until its next use. */
+enum kafka_error record_reader_init(struct record_reader *reader, const struct batch *batch,
+                                    struct inflater *inflater);
+
+/* False after the last record, and at a malformed one, which sets `reader->cursor.failed`. */
+bool record_reader_next(struct record_reader *reader, struct record *record);
+
+struct batch_verdict {
+    enum kafka_error error;
+    const char *reason; /* Static text for the client; NULL with no error. */
+};
+
+/*
+ * All of Kafka's checks on the bytes that a client produced to one partition: exactly one batch,
+ * its CRC, flags and producer fields, and every record. A batch whose maximum timestamp is wrong is
+ * corrected in a copy in `arena`; otherwise `*batch` borrows from `produced`.
+ */
+struct batch_verdict batch_validate(struct bytes produced, struct inflater *inflater,
+                                    struct arena *arena, struct batch *batch);
+
+/* Builds one uncompressed batch. Zeroed is empty. */
+struct batch_builder {
+    struct buffer buffer;
+    int32_t record_count;
+    int64_t base_timestamp_ms;
+    int64_t max_timestamp_ms;
+};
+
+struct producer_stamp {
+    int64_t id;
+    int16_t epoch;
+    int32_t base_sequence;
+};
+
+#define NO_PRODUCER ((struct producer_stamp){-1, -1, -1})
+
+void batch_builder_add(struct batch_builder *builder, int64_t timestamp_ms, struct bytes key,
+                       struct bytes value);
+
+/* Needs a record. The batch has base offset 0, and borrows from the builder. */
+struct batch batch_builder_finish(struct batch_builder *builder, struct producer_stamp producer);
+void batch_builder_deinit(struct batch_builder *builder);
