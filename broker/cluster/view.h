@@ -1,0 +1,12 @@
+/* What this broker knows of the cluster. broker/cluster writes it; the rest only read it. */
+#pragma once
+
+#include "common/cluster_key.h"
+#include "metadata/image.h"
+
+struct cluster_view {
+    struct cluster_key key;
+    int32_t broker_id;
+    int64_t broker_epoch; /* -1 until it has registered. */
+    struct image image;
+};

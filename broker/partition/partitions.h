@@ -1,0 +1,53 @@
+/* The replicas that this broker holds, and what the controller tells them. Loop thread only. */
+#pragma once
+
+#include "broker/cluster/view.h"
+#include "protocol/internal/push.h"
+#include "protocol/internal/session.h"
+#include "storage/log/log_store.h"
+
+struct partitions;
+struct partition;
+
+/* Borrows its arguments. */
+struct partitions *partitions_open(struct loop *loop, const struct settings *settings,
+                                   const struct cluster_view *view, struct log_store *logs);
+void partitions_close(struct partitions **partitions); /* Accepts NULL. */
+
+/* NULL if this broker is not a replica. Keep the id, never the pointer. */
+struct partition *partitions_find(const struct partitions *partitions, struct log_id id);
+
+/* The pushes. The caller has checked their headers, and has put their topics in the view. */
+void partitions_apply(struct partitions *partitions, const struct leader_and_isr_request *push);
+void partitions_stop(struct partitions *partitions, const struct stop_replica_request *push);
+void partitions_describe_logs(struct partitions *partitions,
+                              const struct replica_log_info_request *question, struct arena *arena,
+                              struct replica_log_info_response *answer);
+
+/* Gives up every role until the next push. For when the broker's epoch has been replaced. */
+void partitions_resign(struct partitions *partitions);
+
+/* `task` is scheduled whenever a leader makes a proposal. NULL stops that. */
+void partitions_watch_proposals(struct partitions *partitions, struct task *task);
+
+/* Fills `request->proposals` with every proposal still open, sent before or not. */
+void partitions_collect_proposals(struct partitions *partitions, struct arena *arena,
+                                  struct alter_isr_request *request);
+
+/* Takes a response that has no top-level error. Late and repeated ones are harmless. */
+void partitions_settle_proposals(struct partitions *partitions,
+                                 const struct alter_isr_response *response);
+
+/* Embedded in its owner, which takes `node` off its list with list_remove to stop observing. */
+struct role_observer {
+    struct list_node node;
+
+    /*
+     * A partition began or ceased to lead or follow, in a new leader epoch or because it is about
+     * to be freed. Called from inside the change: take note, and act in a task.
+     */
+    void (*changed)(void *context, struct partition *partition);
+    void *context;
+};
+
+void partitions_observe(struct partitions *partitions, struct role_observer *observer);

@@ -1,0 +1,84 @@
+/*
+ * The controllers' replicated store: keys with a version each, changed by atomic multi-ops.
+ * Loop thread only.
+ *
+ * The Raft leader claims the next controller epoch, and takes office only when it has applied that
+ * claim. Each of its multi-ops carries the epoch, which is checked as the multi-op is applied.
+ */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/map.h"
+#include "net/server.h"
+#include "storage/identity.h"
+
+struct store;
+
+/* The version of a key that does not exist. */
+#define STORE_ABSENT ((int64_t)0)
+
+/* A key's version is the store's revision when it was last put, so it is never used again. */
+struct store_entry {
+    struct bytes value;
+    int64_t version;
+};
+
+/* Zeroed is empty. It copies what it is given. All checks come before all changes. */
+struct multi_op {
+    struct buffer encoded;
+    size_t count;
+};
+
+#define MULTI_OP_MAX_BYTES (32 * MIB)
+
+void multi_op_check(struct multi_op *op, struct bytes key, int64_t version);
+void multi_op_put(struct multi_op *op, struct bytes key, struct bytes value);
+void multi_op_delete(struct multi_op *op, struct bytes key);
+size_t multi_op_size(const struct multi_op *op);
+void multi_op_deinit(struct multi_op *op);
+
+enum store_outcome {
+    STORE_COMMITTED,
+    STORE_STALE, /* A version check failed, so nothing changed. */
+};
+
+/* Called from tasks, never from inside a store call or libraft. Each may call the store. */
+struct store_listener {
+    /* Read the store now. Nothing that was read before may be kept. */
+    void (*took_office)(void *context, int32_t controller_epoch);
+
+    /* The outcome of a multi-op in flight is unknown, and `finished` will not come. */
+    void (*left_office)(void *context);
+
+    /* In office, before `finished`: each key that the multi-op put, or deleted (NULL), in order. */
+    void (*changed)(void *context, struct bytes key, const struct store_entry *entry);
+    void (*finished)(void *context, enum store_outcome outcome);
+    void *context;
+};
+
+/*
+ * Blocks: call it before the loop runs. Borrows its arguments, and adds Raft's routes to `server`.
+ * A storage error later stops the loop with status 1.
+ */
+struct store *store_open(struct loop *loop, struct dir *dir, const struct identity *identity,
+                         const struct settings *settings, struct server *server,
+                         struct store_listener listener, struct error *err);
+void store_close(struct store **store); /* Accepts NULL. */
+
+/* In office only, and one at a time. */
+void store_commit(struct store *store, const struct multi_op *op);
+
+/* Leaves office, in a task. If this node still leads Raft, it then claims a new epoch. */
+void store_resign(struct store *store);
+
+/* NULL if absent. */
+const struct store_entry *store_get(const struct store *store, struct bytes key);
+
+/* Every key, to its `struct store_entry`. */
+const struct map *store_entries(const struct store *store);
+
+/* The count of multi-ops and claims that have committed. */
+int64_t store_revision(const struct store *store);
+
+/* Whether this node is that voter or has lately heard from it. */
+bool store_voter_is_reachable(const struct store *store, int32_t voter_id);

@@ -1,0 +1,40 @@
+/*
+ * The brokers, topics and partitions of a cluster, as the controller has committed them.
+ * Zeroed is empty. It copies the records it is given. A pointer into it lasts until the next
+ * change.
+ */
+#pragma once
+
+#include "common/map.h"
+#include "protocol/internal/cluster_records.h"
+
+struct image_topic {
+    struct topic_record record;
+    struct partition_record *partitions; /* `record.partition_count` of them, by index. */
+};
+
+struct image {
+    struct map brokers;        /* struct broker_record, in order of id. */
+    struct map topics_by_name; /* struct image_topic. */
+    struct map topics_by_id;
+};
+
+/* These give NULL for what does not exist. */
+const struct broker_record *image_broker(const struct image *image, int32_t broker_id);
+const struct image_topic *image_topic_by_name(const struct image *image, struct bytes name);
+const struct image_topic *image_topic_by_id(const struct image *image, struct uuid topic_id);
+const struct partition_record *image_partition(const struct image_topic *topic, int32_t index);
+
+void image_put_broker(struct image *image, const struct broker_record *record);
+
+/*
+ * Partitions that have no record yet have no leader and no replicas. Another topic of the same name
+ * is removed. False, with nothing changed, if the name or the partition count is not a legal one.
+ */
+bool image_put_topic(struct image *image, const struct topic_record *record);
+
+/* False, with nothing changed, if there is no such partition. */
+bool image_put_partition(struct image *image, const struct partition_record *record);
+
+void image_remove_topic(struct image *image, struct uuid topic_id);
+void image_deinit(struct image *image);

@@ -1,0 +1,74 @@
+/*
+ * The calling side of a connection to one address. Loop thread only.
+ *
+ * A link connects at once, and again after each failure, backing off from 10 ms to 100 ms. It never
+ * resends: when a connection ends, every call on it fails. A callback may close the link.
+ */
+#pragma once
+
+#include "common/address.h"
+#include "common/cluster_key.h"
+#include "platform/loop.h"
+#include "protocol/message.h"
+
+struct link;
+
+enum link_event {
+    LINK_UP,      /* Connected, and if there is a key, each side has proved it. */
+    LINK_LOST,    /* A connection or an attempt ended. Its calls have failed already. */
+    LINK_REFUSED, /* Like LINK_LOST, and the host says that nothing listens there. */
+};
+
+struct link_options {
+    struct address address;
+    const struct cluster_key *key;                         /* For an internal listener. Copied. */
+    void (*changed)(void *context, enum link_event event); /* Optional. */
+    void *context;
+};
+
+/* Embedded in its owner, which cancels it before going away. */
+struct call {
+    /* `response` is NULL if the outcome is unknown, and is borrowed until this returns. */
+    void (*done)(void *context, const void *response);
+    void *context;
+
+    struct list_node node;
+    struct link *link;
+    const struct api *api;
+    int16_t version;
+    int32_t correlation_id;
+    struct timer timer;
+};
+
+struct link *link_open(struct loop *loop, const struct link_options *options);
+
+/* Cancels its calls. Waits for nothing. Accepts NULL. */
+void link_close(struct link **link);
+
+bool link_is_up(const struct link *link);
+
+/* Why the last connection or attempt ended, for a message. */
+const char *link_failure(const struct link *link);
+
+/* Drops the connection, as if it had been lost, and connects again at once. */
+void link_reset(struct link *link);
+
+/* Bytes that the socket has not taken yet. */
+size_t link_backlog(const struct link *link);
+
+void call_init(struct call *call, void (*done)(void *context, const void *response), void *context);
+bool call_is_pending(const struct call *call);
+
+/* `done` will not run. Safe to repeat, and on a zeroed call. */
+void call_cancel(struct call *call);
+
+/*
+ * Encodes `request` now, at the API's newest version, and sends it with all else of this turn. On a
+ * link that is not up, it waits for the current or next attempt, and fails with it. At the timeout
+ * only this call fails; the connection stays.
+ */
+void link_call(struct link *link, struct call *call, const struct api *api, const void *request,
+               int64_t timeout_ms);
+
+/* For a request that gets no response. Dropped unless the link is up. */
+void link_send(struct link *link, const struct api *api, const void *request);

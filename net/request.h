@@ -1,0 +1,66 @@
+/*
+ * One request, from its decoding to its reply. Loop thread only.
+ *
+ * A handler fills `out` and returns what should happen. It never writes to the connection. A
+ * request owns its frame, its arena and its timer, and one function finishes it, whether it was
+ * answered, its connection went away or the server closed.
+ */
+#pragma once
+
+#include "common/address.h"
+#include "net/access.h"
+#include "platform/loop.h"
+#include "protocol/message.h"
+
+struct request;
+
+enum api_outcome {
+    API_REPLY,      /* Send `out`. */
+    API_PARKED,     /* Only request_park and request_keep_waiting return this. */
+    API_SILENT,     /* Finished, and the sender expects nothing. */
+    API_DISCONNECT, /* Close the connection. */
+};
+
+/* Lives until the request is finished, as do `in` and `out`. */
+struct arena *request_arena(struct request *request);
+
+/* An empty chain that is released when the request is finished: for `struct records`. */
+struct chain *request_chain(struct request *request);
+
+int16_t request_version(const struct request *request);
+struct bytes request_client_id(const struct request *request);
+const struct address *request_peer(const struct request *request);
+struct loop *request_loop(const struct request *request);
+struct instant request_now(const struct request *request);
+
+/* Never 0, and never used again by this server. */
+uint64_t request_connection_id(const struct request *request);
+
+/* Every client handler asks before it acts. */
+bool request_may(const struct request *request, enum acl_operation operation,
+                 struct acl_resource resource);
+
+struct parking {
+    /* Runs in a task after each wake and at the deadline, when it must not keep waiting. */
+    enum api_outcome (*resume)(void *state, struct request *request);
+
+    /* Optional. Runs once, however the request ends: unlink whatever could still wake it. */
+    void (*release)(void *state);
+    void *state; /* Usually in the request's arena. */
+    int64_t timeout_ms;
+};
+
+/* Once per request, as `return request_park(...)`. */
+enum api_outcome request_park(struct request *request, struct parking parking);
+
+/* For `resume` to return. */
+enum api_outcome request_keep_waiting(struct request *request);
+
+/* Whether the deadline has passed. */
+bool request_expired(const struct request *request);
+
+/* Scheduling this task wakes the request. It may be taken, and scheduled, before parking. */
+struct task *request_wake_task(struct request *request);
+
+/* This request has had its effect and only waits: later ROUTE_PIPELINED ones may start. */
+void request_let_pass(struct request *request);

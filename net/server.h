@@ -1,0 +1,62 @@
+/*
+ * A listener and its connections: framing, limits, dispatch and replies. Loop thread only.
+ *
+ * On a client listener, replies go out in the order of their requests, and a request starts only
+ * when all earlier ones have finished, unless it is ROUTE_PIPELINED. ApiVersions is answered from
+ * the routes.
+ *
+ * On an internal listener, the peer first proves that it holds the cluster's key. After that each
+ * request starts on arrival and is answered when it is ready, so none holds up another.
+ */
+#pragma once
+
+#include "common/cluster_key.h"
+#include "net/request.h"
+
+struct server;
+
+enum route_flag {
+    ROUTE_PIPELINED = 1 << 0, /* May start behind parked requests that have let it pass. */
+    ROUTE_UNLISTED = 1 << 1,  /* Left out of ApiVersions. */
+};
+
+struct route {
+    const struct api *api;
+    enum api_outcome (*handle)(void *context, struct request *request, const void *in, void *out);
+    unsigned flags;
+};
+
+/* Defines what ROUTE(name) needs to call `api_name` with its real types. */
+#define ROUTE_ADAPTER(name)                                                                        \
+    static enum api_outcome route_##name(void *context, struct request *request, const void *in,   \
+                                         void *out)                                                \
+    {                                                                                              \
+        return api_##name(context, request, (const struct name##_request *)in,                     \
+                          (struct name##_response *)out);                                          \
+    }
+
+#define ROUTE(name, flags) ((struct route){&name##_api, route_##name, flags})
+
+struct server_options {
+    struct address address;
+    const struct cluster_key *key; /* Makes it an internal listener. Copied. */
+    size_t request_max_bytes;
+    size_t queued_max_bytes; /* For all connections: past it, they wait their turn to be read. */
+    int64_t max_idle_ms;     /* 0: never close an idle connection. */
+
+    /* Optional. Not called for server_disconnect or server_close. */
+    void (*connection_lost)(void *context, uint64_t connection_id);
+    void *context;
+};
+
+struct server *server_open(struct loop *loop, const struct server_options *options,
+                           struct error *err);
+
+/* Before the loop's next turn. `context` is the handler's first argument. */
+void server_add_route(struct server *server, struct route route, void *context);
+
+/* The connection may be gone already. Safe inside a handler: it closes in a task. */
+void server_disconnect(struct server *server, uint64_t connection_id);
+
+/* Finishes every request. Close it before whatever its handlers use. Accepts NULL. */
+void server_close(struct server **server);

@@ -1,0 +1,145 @@
+/*
+ * One partition's log. Loop thread only, and no call blocks.
+ *
+ * Offsets keep the order start <= durable end <= end, and ranges are half-open. An append is copied
+ * to the tail in memory and can be read at once; the durable end follows by itself.
+ */
+#pragma once
+
+#include "common/chain.h"
+#include "common/settings/topic_settings.h"
+#include "platform/loop.h"
+#include "protocol/batch.h"
+#include "protocol/kafka_error.h"
+
+struct log;
+
+struct log_id {
+    struct uuid topic_id;
+    int32_t index;
+};
+
+/* Retention, rolling and durability. Nothing is removed from a log before it is configured. */
+void log_configure(struct log *log, const struct topic_settings *settings);
+
+/*
+ * `task` is scheduled when the durable end or the start moves, and when the log becomes established
+ * or stops being busy. NULL stops that.
+ */
+void log_watch(struct log *log, struct task *task);
+
+int64_t log_start_offset(const struct log *log);
+int64_t log_end_offset(const struct log *log);
+
+/* What survives a power cut; under DURABILITY_RELAXED, what survives the process. */
+int64_t log_durable_end(const struct log *log);
+
+/* False until a new log's folder is on disk. */
+bool log_is_established(const struct log *log);
+
+/* While a cut or a reset is under way. Do not append, read, cut or trust the offsets meanwhile. */
+bool log_is_busy(const struct log *log);
+
+/* Recovery found it shorter than it was known to be on disk. Ends when it grows past that again. */
+bool log_is_damaged(const struct log *log);
+
+/* True if all of it is on disk, whatever its durability. If not, sees to it and tells the watcher.
+ */
+bool log_ensure_synced(struct log *log);
+
+/* Stored lazily. After recovery it may lie past the end. Retention never passes it. */
+int64_t log_high_watermark(const struct log *log);
+void log_set_high_watermark(struct log *log, int64_t offset);
+
+/*
+ * Stores `batch->bytes` under the base offset and leader epoch of `batch->header`. The caller has
+ * checked the CRC, that the base offset is the log's end, and that the epoch is not below the last.
+ */
+void log_append(struct log *log, const struct batch *batch);
+
+/* Of the last batch; -1 if none is known. */
+int32_t log_last_epoch(const struct log *log);
+
+/* Of the batch that holds `offset`; -1 if none is known. */
+int32_t log_epoch_at(const struct log *log, int64_t offset);
+
+struct epoch_end {
+    int32_t epoch;
+    int64_t end_offset;
+};
+
+/*
+ * The log's last epoch up to `epoch`, and where the next one starts, or the log ends. If all its
+ * epochs are later: -1 and where the first of them starts. If it has none: -1 and its end.
+ */
+struct epoch_end log_epoch_end(const struct log *log, int32_t epoch);
+
+struct sequence_verdict {
+    enum kafka_error error; /* OUT_OF_ORDER_SEQUENCE_NUMBER or INVALID_PRODUCER_EPOCH. */
+    bool is_duplicate;      /* Of one of the producer's last five batches, which lies at: */
+    int64_t base_offset;
+    int64_t end_offset;
+    bool is_new_producer; /* The log holds nothing about it, so any sequence passed. */
+};
+
+/* Judges an idempotent producer's batch by the log's content. Changes nothing. */
+struct sequence_verdict log_check_sequence(const struct log *log, const struct batch_header *batch);
+
+/*
+ * Removes every batch that ends after `offset`, with all that was derived from them, and lowers the
+ * high watermark to match. Below the start, it is a reset. With `set_aside`, the removed bytes are
+ * kept in a file. The log is busy until the cut is durable.
+ */
+void log_cut(struct log *log, int64_t offset, bool set_aside);
+
+/* Empties the log, to go on from `offset`. It is busy until that is durable. */
+void log_reset(struct log *log, int64_t offset);
+
+/* Whole batches, from the one that holds `from`, that end at or before `to`. */
+struct log_range {
+    int64_t from; /* Between the log's start and its end. */
+    int64_t to;
+    size_t max_bytes;
+    bool at_least_one; /* Even if the first batch is larger than `max_bytes`. */
+};
+
+/*
+ * Adds the range to `out`, sharing the tail's memory, and sets `*next` to the offset after it, or
+ * to `from` if it adds nothing. False, with nothing added, if the range is no longer in memory.
+ */
+bool log_read_tail(struct log *log, struct log_range range, struct chain *out, int64_t *next);
+
+/* A read of the files. It may outlive its log. */
+struct log_read;
+
+struct log_read_result {
+    bool is_done;
+
+    /* OFFSET_OUT_OF_RANGE: retention, a cut or a deletion overtook it. STORAGE_ERROR: bad bytes. */
+    enum kafka_error error;
+
+    struct chain records; /* Their CRCs hold. The caller may take them. */
+    int64_t next;
+
+    /* A search by time sets these; the offset is -1 if no record matches. */
+    int64_t offset;
+    int64_t timestamp_ms;
+};
+
+/* For a range that log_read_tail refused. It may stop short, at a segment's end. */
+struct log_read *log_read_open(struct log *log, struct log_range range, struct task *wake);
+
+#define LOG_LATEST_TIMESTAMP INT64_MAX
+
+/*
+ * Finds the first record below `to` whose timestamp is at least `timestamp_ms`; or, for
+ * LOG_LATEST_TIMESTAMP, the first with the highest timestamp.
+ */
+struct log_read *log_search_open(struct log *log, int64_t timestamp_ms, int64_t to,
+                                 struct task *wake);
+
+/* `wake` is scheduled when this is done. */
+struct log_read_result *log_read_result(struct log_read *read);
+
+/* At any time. Accepts NULL. */
+void log_read_close(struct log_read **read);
