@@ -18,7 +18,8 @@ bool frame_peek_response(struct bytes frame, int32_t *correlation_id);
 
 /*
  * `version` is one of `api`'s. The error names the field. What a frame can make the arena take is
- * bounded: array counts are checked against the bytes left, and against a limit for the message.
+ * bounded: a request's arrays may take 4 MiB and 8 times the frame's size, a response's 64 times.
+ * As in Kafka, bytes after the last field are ignored.
  */
 bool frame_decode_request(const struct api *api, int16_t version, struct bytes frame,
                           struct arena *arena, void *request, struct error *err);

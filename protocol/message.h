@@ -10,6 +10,7 @@
 #include "common/chain.h"
 #include "common/error.h"
 #include "common/uuid.h"
+#include "protocol/message_array.h"
 
 struct decoder;
 struct encoder;
@@ -20,11 +21,10 @@ struct records {
     const struct chain *shared; /* If set, encoding shares these slices instead. */
 };
 
-struct int32_array {
-    int32_t *items;
-    size_t count;
-    bool is_null;
-};
+static inline size_t records_size(struct records records)
+{
+    return records.shared != NULL ? records.shared->size : records.bytes.size;
+}
 
 struct message_type {
     const char *name;

@@ -1,0 +1,104 @@
+#include "protocol/frame.h"
+
+#include "common/assert.h"
+#include "protocol/decoder.h"
+#include "protocol/encoder.h"
+#include "protocol/messages/api_versions.h"
+
+static bool is_flexible(const struct api *api, int16_t version)
+{
+    return version >= api->first_flexible_version;
+}
+
+/* A client reads ApiVersions' response before it knows our versions, so that header never changes.
+ */
+static bool response_header_has_tags(const struct api *api, int16_t version)
+{
+    return is_flexible(api, version) && api != &api_versions_api;
+}
+
+/* The decoder is not yet flexible: the client id keeps its old encoding in every version. */
+static void decode_request_header(struct decoder *decoder, struct request_header *header)
+{
+    header->key = decode_int16(decoder, "the header's key");
+    header->version = decode_int16(decoder, "the header's version");
+    header->correlation_id = decode_int32(decoder, "the header's correlation id");
+    header->client_id = decode_string(decoder, true, "the header's client id");
+}
+
+bool frame_peek_request(struct bytes frame, struct request_header *header)
+{
+    struct decoder decoder = {.cursor = cursor_over(frame)};
+    decode_request_header(&decoder, header);
+    return !decoder_failed(&decoder);
+}
+
+bool frame_peek_response(struct bytes frame, int32_t *correlation_id)
+{
+    struct cursor cursor = cursor_over(frame);
+    *correlation_id = cursor_int32(&cursor);
+    return !cursor.failed;
+}
+
+bool frame_decode_request(const struct api *api, int16_t version, struct bytes frame,
+                          struct arena *arena, void *request, struct error *err)
+{
+    struct decoder decoder = decoder_over(frame, arena, EXPANSION_FOR_REQUESTS);
+    struct request_header header;
+    decode_request_header(&decoder, &header);
+    decoder.version = version;
+    decoder.is_flexible = is_flexible(api, version);
+    decode_skip_tags(&decoder, "the header's tags");
+    return decoder_run(&decoder, api->request, request, err);
+}
+
+bool frame_decode_response(const struct api *api, int16_t version, struct bytes frame,
+                           struct arena *arena, void *response, struct error *err)
+{
+    struct decoder decoder = decoder_over(frame, arena, EXPANSION_FOR_OWN_MESSAGES);
+    decoder.version = version;
+    decoder.is_flexible = is_flexible(api, version);
+    decode_int32(&decoder, "the header's correlation id");
+    if (response_header_has_tags(api, version)) {
+        decode_skip_tags(&decoder, "the header's tags");
+    }
+    return decoder_run(&decoder, api->response, response, err);
+}
+
+static void finish_frame(struct encoder *encoder, struct chain *out)
+{
+    const size_t size = encoder->buffer.size + encoder->spliced_size - FRAME_PREFIX_SIZE;
+    ASSERT(size <= INT32_MAX);
+    store_int32(encoder->buffer.data, (int32_t)size);
+    encoder_finish(encoder, out);
+}
+
+void frame_encode_request(const struct api *api, const struct request_header *header,
+                          const void *request, struct chain *out)
+{
+    struct encoder encoder = {.version = header->version};
+    buffer_extend(&encoder.buffer, FRAME_PREFIX_SIZE);
+    encode_int16(&encoder, api->key);
+    encode_int16(&encoder, header->version);
+    encode_int32(&encoder, header->correlation_id);
+    encode_string(&encoder, header->client_id, true);
+    encoder.is_flexible = is_flexible(api, header->version);
+    if (encoder.is_flexible) {
+        encode_count(&encoder, 0);
+    }
+    api->request->encode(&encoder, request);
+    finish_frame(&encoder, out);
+}
+
+void frame_encode_response(const struct api *api, int16_t version, int32_t correlation_id,
+                           const void *response, struct chain *out)
+{
+    struct encoder encoder = {.version = version, .is_flexible = is_flexible(api, version)};
+    buffer_extend(&encoder.buffer, FRAME_PREFIX_SIZE);
+    encode_int32(&encoder, correlation_id);
+    if (response_header_has_tags(api, version)) {
+        encode_count(&encoder, 0);
+    }
+    api->response->encode(&encoder, response);
+    finish_frame(&encoder, out);
+}

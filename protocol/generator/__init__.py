@@ -1,0 +1,1 @@
+"""Turns a schema into C. protocol/README.md describes the language."""

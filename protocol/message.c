@@ -1,0 +1,47 @@
+#include "protocol/message.h"
+
+#include "protocol/decoder.h"
+#include "protocol/encoder.h"
+
+void *message_new(const struct message_type *type, struct arena *arena)
+{
+    void *message = arena_alloc(arena, 1, type->size);
+    type->init(message);
+    return message;
+}
+
+void stored_encode(const struct stored_type *type, const void *message, struct buffer *out)
+{
+    struct encoder encoder = {
+        .buffer = *out,
+        .copy_depth = 1,
+        .version = type->max_version,
+        .is_flexible = type->max_version >= type->first_flexible_version,
+    };
+    encode_int16(&encoder, encoder.version);
+    type->message->encode(&encoder, message);
+    *out = encoder.buffer;
+}
+
+bool stored_decode(const struct stored_type *type, struct bytes bytes, struct arena *arena,
+                   void *message, struct error *err)
+{
+    const char *name = type->message->name;
+    struct decoder decoder = decoder_over(bytes, arena, EXPANSION_FOR_OWN_MESSAGES);
+    decoder.version = cursor_int16(&decoder.cursor);
+    decoder.is_flexible = decoder.version >= type->first_flexible_version;
+    if (decoder_failed(&decoder)) {
+        return error_set(err, "%s is too short to have a version", name);
+    }
+    if (decoder.version < type->min_version || decoder.version > type->max_version) {
+        return error_set(err, "%s has version %d, and this program reads %d to %d", name,
+                         decoder.version, type->min_version, type->max_version);
+    }
+    if (!decoder_run(&decoder, type->message, message, err)) {
+        return false;
+    }
+    if (decoder.cursor.rest.size > 0) {
+        return error_set(err, "%s is followed by %zu stray bytes", name, decoder.cursor.rest.size);
+    }
+    return true;
+}
