@@ -5,14 +5,7 @@
 #include "common/buffer.h"
 #include "common/cursor.h"
 #include "protocol/batch.h"
-#include "protocol/kafka_error.h"
-
-/* Decompression contexts and scratch space, kept between batches. One thread at a time. */
-struct inflater;
-
-/* A batch that would inflate past `limit_bytes` is refused. */
-struct inflater *inflater_open(size_t limit_bytes);
-void inflater_close(struct inflater **inflater);
+#include "protocol/inflater.h"
 
 struct record {
     int64_t offset;
