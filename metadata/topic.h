@@ -6,21 +6,27 @@
 
 #define OFFSETS_TOPIC_NAME BYTES("__consumer_offsets")
 #define TOPIC_MAX_PARTITIONS 100000
+#define TOPIC_NAME_MAX 249
 
 /* Kafka's rules. A legal name is safe as part of a file's name. */
 bool topic_name_check(struct bytes name, struct error *err);
 
-/* `defaults` with the topic's overrides. min_isr and durability are the partition record's to say.
- */
+/* `defaults` with the topic's overrides. For min_isr and durability, ask the partition record. */
 struct topic_settings topic_effective_settings(const struct topic_record *topic,
                                                const struct topic_settings *defaults);
 
 /* For replicas, ISRs and the like. */
 bool brokers_contain(struct int32_array brokers, int32_t broker_id);
 
-/* A copy that owns its arrays, which partition_record_free frees. */
+/* A copy that owns its arrays, which must not be replaced. Freeing a zeroed record is safe. */
 struct partition_record partition_record_copy(const struct partition_record *record);
 void partition_record_free(struct partition_record *record);
+
+/* Likewise, with their strings. */
+struct topic_record topic_record_copy(const struct topic_record *record);
+void topic_record_free(struct topic_record *record);
+struct broker_record broker_record_copy(const struct broker_record *record);
+void broker_record_free(struct broker_record *record);
 
 /* As "[1,2,3]". */
 struct bytes brokers_format(struct int32_array brokers, struct arena *arena);

@@ -1,0 +1,132 @@
+#include "metadata/image.h"
+
+#include "metadata/topic.h"
+
+static struct bytes broker_key(uint8_t room[static sizeof(int32_t)], int32_t broker_id)
+{
+    store_int32(room, broker_id);
+    return bytes_at(room, sizeof(int32_t));
+}
+
+const struct broker_record *image_broker(const struct image *image, int32_t broker_id)
+{
+    uint8_t key[sizeof(int32_t)];
+    return map_get(&image->brokers, broker_key(key, broker_id));
+}
+
+const struct image_topic *image_topic_by_name(const struct image *image, struct bytes name)
+{
+    return map_get(&image->topics_by_name, name);
+}
+
+const struct image_topic *image_topic_by_id(const struct image *image, struct uuid topic_id)
+{
+    return map_get(&image->topics_by_id, uuid_bytes(&topic_id));
+}
+
+const struct partition_record *image_partition(const struct image_topic *topic, int32_t index)
+{
+    const bool exists = topic != NULL && index >= 0 && index < topic->record.partition_count;
+    return exists ? &topic->partitions[index] : NULL;
+}
+
+static void free_broker(struct broker_record *broker)
+{
+    if (broker != NULL) {
+        broker_record_free(broker);
+        memory_free(broker);
+    }
+}
+
+void image_put_broker(struct image *image, const struct broker_record *record)
+{
+    struct broker_record *copy = NEW(struct broker_record);
+    *copy = broker_record_copy(record);
+    uint8_t key[sizeof(int32_t)];
+    free_broker(map_put(&image->brokers, broker_key(key, copy->broker_id), copy));
+}
+
+static void resize_partitions(struct image_topic *topic, struct uuid topic_id, int32_t count)
+{
+    const int32_t old_count = topic->record.partition_count;
+    for (int32_t index = count; index < old_count; index++) {
+        partition_record_free(&topic->partitions[index]);
+    }
+    topic->partitions = memory_resize(topic->partitions, (size_t)count, sizeof *topic->partitions);
+    for (int32_t index = old_count; index < count; index++) {
+        topic->partitions[index] = (struct partition_record){
+            .topic_id = topic_id, .index = index, .leader = -1, .lossy_epoch = -1};
+    }
+}
+
+bool image_put_topic(struct image *image, const struct topic_record *record)
+{
+    struct error ignored;
+    if (!topic_name_check(record->name, &ignored) || record->partition_count < 1 ||
+        record->partition_count > TOPIC_MAX_PARTITIONS) {
+        return false;
+    }
+    /* Copied first, since `record` may be the image's own. */
+    const struct topic_record copy = topic_record_copy(record);
+
+    const struct image_topic *namesake = image_topic_by_name(image, copy.name);
+    if (namesake != NULL && !uuid_equal(namesake->record.topic_id, copy.topic_id)) {
+        image_remove_topic(image, namesake->record.topic_id);
+    }
+    struct image_topic *topic = map_get(&image->topics_by_id, uuid_bytes(&copy.topic_id));
+    if (topic == NULL) {
+        topic = NEW(struct image_topic);
+        map_put(&image->topics_by_id, uuid_bytes(&copy.topic_id), topic);
+    } else {
+        map_remove(&image->topics_by_name, topic->record.name);
+    }
+    resize_partitions(topic, copy.topic_id, copy.partition_count);
+    topic_record_free(&topic->record);
+    topic->record = copy;
+    map_put(&image->topics_by_name, copy.name, topic);
+    return true;
+}
+
+bool image_put_partition(struct image *image, const struct partition_record *record)
+{
+    struct image_topic *topic = map_get(&image->topics_by_id, uuid_bytes(&record->topic_id));
+    if (image_partition(topic, record->index) == NULL) {
+        return false;
+    }
+    const struct partition_record copy = partition_record_copy(record);
+    partition_record_free(&topic->partitions[copy.index]);
+    topic->partitions[copy.index] = copy;
+    return true;
+}
+
+static void free_topic(struct image_topic *topic)
+{
+    for (int32_t index = 0; index < topic->record.partition_count; index++) {
+        partition_record_free(&topic->partitions[index]);
+    }
+    memory_free(topic->partitions);
+    topic_record_free(&topic->record);
+    memory_free(topic);
+}
+
+void image_remove_topic(struct image *image, struct uuid topic_id)
+{
+    struct image_topic *topic = map_remove(&image->topics_by_id, uuid_bytes(&topic_id));
+    if (topic != NULL) {
+        map_remove(&image->topics_by_name, topic->record.name);
+        free_topic(topic);
+    }
+}
+
+void image_deinit(struct image *image)
+{
+    MAP_EACH (entry, &image->brokers) {
+        free_broker(entry->value);
+    }
+    MAP_EACH (entry, &image->topics_by_id) {
+        free_topic(entry->value);
+    }
+    map_deinit(&image->brokers);
+    map_deinit(&image->topics_by_name);
+    map_deinit(&image->topics_by_id);
+}

@@ -1,0 +1,88 @@
+/* Copies of the cluster's records that outlive the message they came in. */
+#include "metadata/topic.h"
+
+static struct bytes copy_text(struct bytes text)
+{
+    const struct string copy = string_copy(text);
+    return string_bytes(copy);
+}
+
+static void free_text(struct bytes text)
+{
+    memory_free((void *)text.data);
+}
+
+static struct int32_array place_brokers(struct int32_array brokers, int32_t **room)
+{
+    const struct int32_array copy = {.items = *room, .count = brokers.count};
+    for (size_t i = 0; i < brokers.count; i++) {
+        copy.items[i] = brokers.items[i];
+    }
+    *room += brokers.count;
+    return copy;
+}
+
+/* Every broker holds every partition's record, so the four arrays share one allocation. */
+struct partition_record partition_record_copy(const struct partition_record *record)
+{
+    const size_t count = record->replicas.count + record->isr.count + record->witnesses.count +
+                         record->suspects.count;
+    int32_t *room = memory_zeroed(MAX(count, 1), sizeof *room);
+
+    struct partition_record copy = *record;
+    copy.replicas = place_brokers(record->replicas, &room);
+    copy.isr = place_brokers(record->isr, &room);
+    copy.witnesses = place_brokers(record->witnesses, &room);
+    copy.suspects = place_brokers(record->suspects, &room);
+    return copy;
+}
+
+void partition_record_free(struct partition_record *record)
+{
+    memory_free(record->replicas.items);
+    record->replicas = record->isr = record->witnesses = record->suspects = (struct int32_array){0};
+}
+
+struct topic_record topic_record_copy(const struct topic_record *record)
+{
+    const size_t count = record->settings.count;
+    struct topic_record copy = *record;
+    copy.name = copy_text(record->name);
+    copy.settings = (struct setting_array){
+        .items = count > 0 ? memory_zeroed(count, sizeof(struct setting)) : NULL,
+        .count = count,
+    };
+    for (size_t i = 0; i < count; i++) {
+        copy.settings.items[i].name = copy_text(record->settings.items[i].name);
+        copy.settings.items[i].value = copy_text(record->settings.items[i].value);
+    }
+    return copy;
+}
+
+void topic_record_free(struct topic_record *record)
+{
+    EACH (setting, record->settings) {
+        free_text(setting->name);
+        free_text(setting->value);
+    }
+    memory_free(record->settings.items);
+    free_text(record->name);
+    *record = (struct topic_record){0};
+}
+
+struct broker_record broker_record_copy(const struct broker_record *record)
+{
+    struct broker_record copy = *record;
+    copy.client_endpoint.host = copy_text(record->client_endpoint.host);
+    copy.internal_endpoint.host = copy_text(record->internal_endpoint.host);
+    copy.rack = copy_text(record->rack);
+    return copy;
+}
+
+void broker_record_free(struct broker_record *record)
+{
+    free_text(record->client_endpoint.host);
+    free_text(record->internal_endpoint.host);
+    free_text(record->rack);
+    *record = (struct broker_record){0};
+}

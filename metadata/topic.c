@@ -1,0 +1,71 @@
+#include "metadata/topic.h"
+
+static bool is_legal_in_name(uint8_t c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
+           c == '_' || c == '-';
+}
+
+bool topic_name_check(struct bytes name, struct error *err)
+{
+    if (name.size == 0) {
+        return error_set(err, "a topic's name cannot be empty");
+    }
+    if (name.size > TOPIC_NAME_MAX) {
+        return error_set(err, "a topic's name can have at most %d characters, not %zu",
+                         TOPIC_NAME_MAX, name.size);
+    }
+    if (bytes_equal(name, BYTES(".")) || bytes_equal(name, BYTES(".."))) {
+        return error_set(err, "a topic cannot be named '.' or '..'");
+    }
+    for (size_t i = 0; i < name.size; i++) {
+        if (!is_legal_in_name(name.data[i])) {
+            return error_set(err,
+                             "a topic's name can have only ASCII letters, digits, '.', '_' and "
+                             "'-', and character %zu is none of these",
+                             i + 1);
+        }
+    }
+    return true;
+}
+
+struct topic_settings topic_effective_settings(const struct topic_record *topic,
+                                               const struct topic_settings *defaults)
+{
+    struct topic_settings settings = *defaults;
+    EACH (setting, topic->settings) {
+        /* An override that only a newer broker understands must not take the topic down here. */
+        struct topic_settings changed = settings;
+        struct error ignored;
+        if (topic_settings_set(&changed, setting->name, setting->value, &ignored)) {
+            settings = changed;
+        }
+    }
+    if (topic->is_internal) {
+        settings.cleanup_policy = CLEANUP_COMPACT;
+    }
+    settings.unclean_election = topic->unclean_election;
+    return settings;
+}
+
+bool brokers_contain(struct int32_array brokers, int32_t broker_id)
+{
+    for (size_t i = 0; i < brokers.count; i++) {
+        if (brokers.items[i] == broker_id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+struct bytes brokers_format(struct int32_array brokers, struct arena *arena)
+{
+    struct buffer list = {0};
+    for (size_t i = 0; i < brokers.count; i++) {
+        buffer_format(&list, "%s%d", i > 0 ? "," : "", brokers.items[i]);
+    }
+    const struct bytes inside = buffer_bytes(&list);
+    const struct bytes text = arena_format(arena, "[%.*s]", BYTES_ARG(inside));
+    buffer_deinit(&list);
+    return text;
+}
