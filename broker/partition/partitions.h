@@ -24,6 +24,9 @@ void partitions_describe_logs(struct partitions *partitions,
                               const struct replica_log_info_request *question, struct arena *arena,
                               struct replica_log_info_response *answer);
 
+/* Call it when the view's brokers have changed: a follower may now be fit for the ISR. */
+void partitions_note_brokers(struct partitions *partitions);
+
 /* Gives up every role until the next push. For when the broker's epoch has been replaced. */
 void partitions_resign(struct partitions *partitions);
 
