@@ -1,0 +1,134 @@
+"""Runs a Ballast cluster on this machine's loopback address.
+
+BALLAST_BUILD=FOLDER makes `up` use the programs in that build folder, and build nothing.
+"""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from local_cluster import command_line
+from local_cluster.cluster import CHECKOUT, Cluster, run_installer
+from local_cluster.node import ClusterError, Node, Settings, wait_until
+from local_cluster.plan import HOST, Plan
+
+SERVE_SECONDS = 120
+
+
+class BallastCluster(Cluster):
+    def make_nodes(self) -> list[Node]:
+        plan = self.plan
+        return [
+            Node(self.folder, "controller", n, [plan.controller_port(n)])
+            for n in range(1, plan.controllers + 1)
+        ] + [
+            Node(self.folder, "broker", n, [plan.client_port(n), plan.internal_port(n)])
+            for n in range(1, plan.brokers + 1)
+        ]
+
+    def own_settings(self, node: Node) -> Settings:
+        settings = {"process.roles": node.role, "controller.quorum.voters": self.plan.voters()}
+        if node.role == "broker":
+            settings["listeners"] = f"PLAINTEXT://{HOST}:{self.plan.client_port(node.number)}"
+            settings["internal.listener"] = f"{HOST}:{self.plan.internal_port(node.number)}"
+        return settings
+
+    def install(self) -> Path:
+        if given := os.environ.get("BALLAST_BUILD"):
+            for program in ("brokerd", "controllerd", "ballast"):
+                if not Path(given, program).is_file():
+                    raise ClusterError(f"BALLAST_BUILD is {given}, which holds no {program}")
+            return Path(given).resolve()
+        return run_installer("build", "release")
+
+    def format(self, nodes: Sequence[Node]) -> None:
+        cluster_file = self.folder / "cluster-file"
+        command: list[str | Path] = [self.programs / "ballast", "format"]
+        command += ["--cluster-file", cluster_file]
+        if Plan.load(self.folder):
+            self._refuse_blank_controllers(nodes)
+        elif all(node.is_blank() for node in self.nodes):
+            # An `up` that failed may have left one, made for another count of brokers.
+            cluster_file.unlink(missing_ok=True)
+            command += ["--brokers", str(self.plan.brokers)]
+        command += [node.settings_file for node in nodes]
+        if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode != 0:
+            raise ClusterError("could not format the data folders")
+
+    @staticmethod
+    def _refuse_blank_controllers(nodes: Sequence[Node]) -> None:
+        for node in nodes:
+            if node.role == "controller":
+                raise ClusterError(
+                    f"{node.name} has lost its data. It must not return under its old id, since it"
+                    " could vote twice in one election. Use `start` on each of the other nodes"
+                )
+
+    def launch(self, node: Node) -> None:
+        node.launch([self.programs / f"{node.role}d", node.settings_file], {})
+
+    def command(self, *arguments: str) -> list[str]:
+        """The `ballast` program, pointed at this cluster."""
+        return [
+            str(self.programs / "ballast"),
+            *("--bootstrap-server", self.plan.bootstrap_servers()),
+            *("--controller-settings", str(self._intact_controller().settings_file)),
+            *arguments,
+        ]
+
+    def _intact_controller(self) -> Node:
+        return min(self.with_role("controller"), key=Node.is_blank)
+
+    def await_serving(self) -> None:
+        command = self.command("status", "--wait", str(SERVE_SECONDS))
+        with subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        ) as status:
+
+            def has_answered() -> bool:
+                for node in self.nodes:
+                    node.check_alive()
+                return status.poll() is not None
+
+            try:
+                wait_until(has_answered, 2 * SERVE_SECONDS)
+            finally:
+                status.kill()
+            complaint = status.communicate()[1].strip()
+        if status.returncode != 0:
+            raise ClusterError(f"the cluster does not serve; see {self.folder}/*/log\n{complaint}")
+
+    def status(self) -> bool:
+        if not super().status():
+            return False
+        print(flush=True)
+        return subprocess.run(self.command("status"), check=False).returncode == 0
+
+
+def greet(cluster: Cluster) -> None:
+    first = f"{HOST}:{cluster.plan.port}"
+    print(f"Ballast serves on {cluster.plan.bootstrap_servers()}, from {cluster.folder}. Try:")
+    print(f"  echo hello | kcat -b {first} -P -t greetings && kcat -b {first} -C -t greetings -e")
+
+
+def main(arguments: list[str]) -> int:
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    own, passed_on = arguments[:split], arguments[split + 1 :]
+    more_verbs = {"ballast": "`ballast -- ARGS...` runs the ballast command against this cluster"}
+    parser = command_line.make_parser("scripts/cluster", __doc__, CHECKOUT / "cluster", more_verbs)
+    args = command_line.parse(parser, own)
+
+    if args.verb == "ballast":
+        command = command_line.existing(BallastCluster, args.dir).command(*passed_on)
+        os.execv(command[0], command)
+    if passed_on:
+        parser.error("only ballast takes arguments after --")
+    status = command_line.run_verb(BallastCluster, args)
+    if args.verb == "up":
+        greet(command_line.existing(BallastCluster, args.dir))
+    return status
+
+
+if __name__ == "__main__":
+    command_line.exit_with(main)

@@ -1,0 +1,1 @@
+"""Checks of the code's structure that no stock linter makes."""
