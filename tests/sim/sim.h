@@ -44,7 +44,7 @@ int64_t sim_elapsed_ms(const struct sim *sim);
 /* In [0, bound), for a test's own choices. */
 uint64_t sim_random_below(struct sim *sim, uint64_t bound);
 
-/* A digest of every turn, diagnostic and byte sent or written so far. Equal for equal runs. */
+/* A digest of every turn, diagnostic, file write and byte sent so far. Equal for equal runs. */
 uint64_t sim_trace_hash(const struct sim *sim);
 
 /* Adds a line of the test's own to the diagnostics. */
@@ -93,9 +93,9 @@ void sim_on_exit(struct sim_node *node, void (*close)(void *context), void *cont
 void sim_crash(struct sim_node *node);
 
 /*
- * As a crash, but peers hear nothing until the restart, and the disk loses what was not synced:
- * each such block is lost, kept or torn, and each such change of a name is lost or kept.
- * Also works after a crash.
+ * As a crash, but a peer hears nothing until something that it sent meets the restarted machine,
+ * and the disk loses what was not synced: each such block is lost, kept or torn, and each such
+ * change of a name is lost or kept. Also works after a crash.
  */
 void sim_power_cut(struct sim_node *node);
 

@@ -1,0 +1,143 @@
+/* Lanes without threads: a job's `work` is one step of the world, and its `done` a later one. */
+#include "platform/job.h"
+#include "tests/sim/world/world.h"
+
+struct lane {
+    struct sim_node *node;
+    struct string name;
+    struct list_node in_process;
+    struct list_node with_results;
+
+    struct list queued; /* The first is being worked on. */
+    struct list worked; /* In order. The loop has been told of the first `announced`. */
+    size_t announced;
+    struct instant busy_since;
+    struct timer work;
+    struct timer announce;
+};
+
+static bool is_stalled(const struct lane *lane)
+{
+    const struct sim_process *process = &lane->node->process;
+    return process->state != PROCESS_RUNNING ||
+           (process->hung_prefix.data != NULL &&
+            bytes_start_with(string_bytes(lane->name), string_bytes(process->hung_prefix)));
+}
+
+static void start_unless_running(struct lane *lane, struct timer *timer)
+{
+    struct sim *sim = lane->node->sim;
+    if (!timer_is_running(timer)) {
+        world_delay(sim, timer, sim->conditions.job_delay_us);
+    }
+}
+
+static void take_up_next_job(struct lane *lane)
+{
+    lane->busy_since = loop_now(&lane->node->loop);
+    start_unless_running(lane, &lane->work);
+}
+
+static void work(void *context)
+{
+    struct lane *lane = context;
+    if (is_stalled(lane)) {
+        return;
+    }
+    struct job *job = LIST_POP(&lane->queued, struct job, node);
+    lane->node->sim->activity = SIM_IN_JOB;
+    job->work(job->context);
+    lane->node->sim->activity = SIM_IDLE;
+
+    list_append(&lane->worked, &job->node);
+    start_unless_running(lane, &lane->announce);
+    if (!list_is_empty(&lane->queued)) {
+        take_up_next_job(lane);
+    }
+}
+
+static void announce(void *context)
+{
+    struct lane *lane = context;
+    lane->announced = lane->worked.count;
+    list_include(&lane->node->process.lanes_with_results, &lane->with_results);
+}
+
+bool lanes_deliver_result(struct sim_node *node)
+{
+    struct lane *lane = LIST_FRONT(&node->process.lanes_with_results, struct lane, with_results);
+    if (lane == NULL) {
+        return false;
+    }
+    if (--lane->announced == 0) {
+        list_remove(&lane->with_results);
+    }
+    struct job *job = LIST_POP(&lane->worked, struct job, node);
+    job->done(job->context);
+    return true;
+}
+
+void lanes_continue(struct sim_node *node)
+{
+    LIST_EACH (lane, &node->process.lanes, struct lane, in_process) {
+        if (!list_is_empty(&lane->queued)) {
+            start_unless_running(lane, &lane->work);
+        }
+    }
+}
+
+void sim_hang_lanes(struct sim_node *node, const char *prefix)
+{
+    string_set(&node->process.hung_prefix, bytes_of(prefix));
+    lanes_continue(node);
+}
+
+void sim_release_lanes(struct sim_node *node)
+{
+    string_deinit(&node->process.hung_prefix);
+    lanes_continue(node);
+}
+
+struct lane *lane_open(struct loop *loop, const char *name)
+{
+    struct lane *lane = NEW(struct lane);
+    lane->node = loop->node;
+    lane->name = string_copy(bytes_of(name));
+    timer_init(&lane->work, &loop->sim->kernel, work, lane);
+    timer_init(&lane->announce, &loop->sim->kernel, announce, lane);
+    list_append(&loop->node->process.lanes, &lane->in_process);
+    return lane;
+}
+
+void lane_submit(struct lane *lane, struct job *job)
+{
+    ASSERT(lane->node->sim->activity != SIM_IN_JOB);
+    list_append(&lane->queued, &job->node);
+    if (lane->queued.count == 1) {
+        take_up_next_job(lane);
+    }
+}
+
+int64_t lane_busy_ms(const struct lane *lane)
+{
+    return list_is_empty(&lane->queued)
+               ? 0
+               : instant_ms_between(lane->busy_since, loop_now(&lane->node->loop));
+}
+
+void lane_close(struct lane **lane)
+{
+    struct lane *closing = *lane;
+    if (closing == NULL) {
+        return;
+    }
+    *lane = NULL;
+    timer_stop(&closing->work);
+    timer_stop(&closing->announce);
+    list_remove(&closing->in_process);
+    list_remove(&closing->with_results);
+    jobs_discard(&closing->worked);
+    jobs_discard(&closing->queued);
+    string_deinit(&closing->name);
+    memory_free(closing);
+}
