@@ -1,8 +1,9 @@
 /*
  * The calling side of a connection to one address. Loop thread only.
  *
- * A link connects at once, and again after each failure, backing off from 10 ms to 100 ms. It never
- * resends: when a connection ends, every call on it fails. A callback may close the link.
+ * A link connects at once, and again at once when a connection is lost. Attempts that fail start
+ * 10 ms to 100 ms apart, and one that hangs is given up after a second. It never resends: when a
+ * connection ends, every call on it fails. A callback may close the link.
  */
 #pragma once
 
@@ -33,10 +34,10 @@ struct call {
     void *context;
 
     struct list_node node;
-    struct link *link;
     const struct api *api;
     int16_t version;
     int32_t correlation_id;
+    struct chain unsent; /* Its frame, until the link is up. */
     struct timer timer;
 };
 

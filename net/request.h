@@ -27,6 +27,12 @@ struct arena *request_arena(struct request *request);
 /* An empty chain that is released when the request is finished: for `struct records`. */
 struct chain *request_chain(struct request *request);
 
+/*
+ * Optional, for a request that will wait: gives its frame back early, so that the next one is read
+ * into warm memory. The client id and all strings and bytes of `in` are void from here on.
+ */
+void request_release_frame(struct request *request);
+
 int16_t request_version(const struct request *request);
 struct bytes request_client_id(const struct request *request);
 const struct address *request_peer(const struct request *request);

@@ -7,6 +7,9 @@
  *
  * On an internal listener, the peer first proves that it holds the cluster's key. After that each
  * request starts on arrival and is answered when it is ready, so none holds up another.
+ *
+ * A malformed, oversized or unknown request closes its connection, with one line of diagnostics. A
+ * connection with too many requests in flight, or too many unread replies, is not read meanwhile.
  */
 #pragma once
 
@@ -41,7 +44,7 @@ struct server_options {
     struct address address;
     const struct cluster_key *key; /* Makes it an internal listener. Copied. */
     size_t request_max_bytes;
-    size_t queued_max_bytes; /* For all connections: past it, they wait their turn to be read. */
+    size_t queued_max_bytes; /* For all connections: past it, large frames wait their turn. */
     int64_t max_idle_ms;     /* 0: never close an idle connection. */
 
     /* Optional. Not called for server_disconnect or server_close. */
@@ -49,6 +52,7 @@ struct server_options {
     void *context;
 };
 
+/* Refuses an internal listener that is not on a loopback address. */
 struct server *server_open(struct loop *loop, const struct server_options *options,
                            struct error *err);
 

@@ -1,0 +1,62 @@
+/* ApiVersions, answered from a client listener's routes. */
+#include "protocol/messages/api_versions.h"
+
+#include "net/server_private.h"
+
+/* Kafka 3.9's. Tools such as kafka-ui tell the release of a cluster from this feature's level. */
+enum {
+    METADATA_VERSION = 21
+};
+
+static struct api_versions_response_api_key describe(const struct api *api)
+{
+    return (struct api_versions_response_api_key){
+        .api_key = api->key, .min_version = api->min_version, .max_version = api->max_version};
+}
+
+static void publish_features(struct api_versions_response *out, struct arena *arena)
+{
+    const struct bytes name = BYTES("metadata.version");
+    *api_versions_response_supported_feature_array_push(&out->supported_features, arena) =
+        (struct api_versions_response_supported_feature){
+            .name = name, .min_version = METADATA_VERSION, .max_version = METADATA_VERSION};
+    *api_versions_response_finalized_feature_array_push(&out->finalized_features, arena) =
+        (struct api_versions_response_finalized_feature){.name = name,
+                                                         .min_version_level = METADATA_VERSION,
+                                                         .max_version_level = METADATA_VERSION};
+    out->finalized_features_epoch = 0;
+}
+
+static enum api_outcome api_api_versions(const struct routes *routes, struct request *request,
+                                         const struct api_versions_request *in,
+                                         struct api_versions_response *out)
+{
+    (void)in;
+    struct arena *arena = request_arena(request);
+    EACH (bound, *routes) {
+        if ((bound->route.flags & ROUTE_UNLISTED) == 0) {
+            *api_versions_response_api_key_array_push(&out->api_keys, arena) =
+                describe(bound->route.api);
+        }
+    }
+    publish_features(out, arena);
+    return API_REPLY;
+}
+
+ROUTE_ADAPTER(api_versions)
+
+void api_versions_add_route(struct server *server)
+{
+    server_add_route(server, ROUTE(api_versions, 0), &server->routes);
+}
+
+void api_versions_refuse(int32_t correlation_id, struct chain *out)
+{
+    /* Version 0 is the one that every client can read. It asks again within this range. */
+    struct api_versions_response_api_key range = describe(&api_versions_api);
+    const struct api_versions_response response = {
+        .error_code = KAFKA_UNSUPPORTED_VERSION,
+        .api_keys = {.items = &range, .count = 1},
+    };
+    frame_encode_response(&api_versions_api, 0, correlation_id, &response, out);
+}

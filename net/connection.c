@@ -1,0 +1,306 @@
+/* One accepted connection: when it is read, and when its next request may start. */
+#include "net/server_private.h"
+
+#include "protocol/messages/api_versions.h"
+
+enum {
+    REQUESTS_PER_TURN = 256,
+    HANDSHAKE_TIMEOUT_MS = 5000,
+    COMPLAINTS_PER_PERIOD = 10,
+    COMPLAINT_PERIOD_MS = 30000,
+};
+
+/* A connection that has reached any of these starts no request until it is below them again. */
+struct pipeline_limits {
+    size_t requests;
+    size_t request_bytes;
+    size_t backlog;
+};
+
+static const struct pipeline_limits client_limits = {1024, 32 * MIB, 1 * MIB};
+
+/* Wide, since a heartbeat or a follower's progress must not wait behind a node's other traffic. */
+static const struct pipeline_limits peer_limits = {16384, 128 * MIB, 128 * MIB};
+
+void connection_complain(struct connection *connection, const char *reason)
+{
+    struct server *server = connection->server;
+    struct diag *diag = loop_diag(server->loop);
+    struct complaints *complaints =
+        connection->peer == PEER_ADMITTED ? &server->about_requests : &server->about_strangers;
+    const struct instant now = loop_now(server->loop);
+    if (complaints->written == 0 || !instant_before(now, complaints->period_end)) {
+        if (complaints->withheld > 0) {
+            diag_warn(diag, "%zu more connections to %s were turned away without a line here",
+                      complaints->withheld, address_format(&server->options.address).text);
+        }
+        *complaints = (struct complaints){.period_end = instant_after(now, COMPLAINT_PERIOD_MS)};
+    }
+    if (complaints->written == COMPLAINTS_PER_PERIOD) {
+        complaints->withheld++;
+        return;
+    }
+    complaints->written++;
+    diag_warn(diag, "closing the connection from %s to %s: %s",
+              address_format(socket_peer(connection->stream.socket)).text,
+              address_format(&server->options.address).text, reason);
+}
+
+void connection_end(struct connection *connection, enum connection_state state)
+{
+    if (connection->state != CONNECTION_DISMISSED) {
+        connection->state = state;
+    }
+    /* To the back of the queue, so that replies which are ready are written first. */
+    task_cancel(&connection->serve);
+    task_schedule(&connection->serve);
+}
+
+void connection_reject(struct connection *connection, const char *reason)
+{
+    if (connection->state == CONNECTION_OPEN && connection->peer != PEER_REFUSED) {
+        connection_complain(connection, reason);
+    }
+    connection_end(connection, CONNECTION_LOST);
+}
+
+static bool has_room(const struct connection *connection)
+{
+    const struct server *server = connection->server;
+    const struct pipeline *pipeline = &connection->pipeline;
+    const struct pipeline_limits *limits =
+        server_is_internal(server) ? &peer_limits : &client_limits;
+    return pipeline->requests.count < limits->requests && pipeline->bytes < limits->request_bytes &&
+           stream_backlog(&connection->stream) < limits->backlog &&
+           (list_is_empty(&pipeline->requests) || !blob_pool_is_exhausted(&server->pool));
+}
+
+static bool is_in_turn(const struct connection *connection, const struct route *route)
+{
+    if (server_is_internal(connection->server)) {
+        return true;
+    }
+    const bool may_overlap = (route->flags & ROUTE_PIPELINED) != 0;
+    return (may_overlap ? connection->pipeline.blocking : connection->pipeline.unfinished) == 0;
+}
+
+static bool has_version(const struct api *api, int16_t version)
+{
+    return version >= api->min_version && version <= api->max_version;
+}
+
+/* NULL if the frame is not a request that this connection may make. */
+static const struct bound_route *choose_route(const struct connection *connection,
+                                              struct bytes frame, struct request_header *header,
+                                              struct error *err)
+{
+    if (!frame_peek_request(frame, header)) {
+        error_set(err, "it sent a frame of %zu bytes that has no request header", frame.size);
+        return NULL;
+    }
+    if (server_is_internal(connection->server) && !admission_expects(connection, header->key)) {
+        error_set(err,
+                  "it sent API key %d out of turn; this listener is only for the cluster's "
+                  "own nodes, which begin with a handshake",
+                  header->key);
+        return NULL;
+    }
+    const struct bound_route *bound = server_find_route(connection->server, header->key);
+    if (bound == NULL) {
+        error_set(err, "client \"%.*s\" sent API key %d, which this listener does not serve",
+                  BYTES_ARG(header->client_id), header->key);
+        return NULL;
+    }
+    const struct api *api = bound->route.api;
+    if (!has_version(api, header->version) && api != &api_versions_api) {
+        error_set(err, "client \"%.*s\" sent %s version %d, and only %d to %d are served",
+                  BYTES_ARG(header->client_id), api->name, header->version, api->min_version,
+                  api->max_version);
+        return NULL;
+    }
+    return bound;
+}
+
+enum progress {
+    PROGRESS_MADE,
+    PROGRESS_NEEDS_INPUT,
+    PROGRESS_HELD, /* A whole frame waits for earlier requests or their replies. */
+    PROGRESS_REFUSED,
+};
+
+static enum progress start_next_request(struct connection *connection, struct error *err)
+{
+    struct stream *stream = &connection->stream;
+    const size_t max_size = connection->peer == PEER_ADMITTED
+                                ? connection->server->options.request_max_bytes
+                                : PROOF_FRAME_MAX_SIZE;
+    struct bytes frame;
+    const enum frame_status status = stream_peek(stream, max_size, &frame, err);
+    if (status != FRAME_WHOLE) {
+        return status == FRAME_UNFINISHED ? PROGRESS_NEEDS_INPUT : PROGRESS_REFUSED;
+    }
+    shortage_leave(connection);
+
+    struct request_header header;
+    const struct bound_route *bound = choose_route(connection, frame, &header, err);
+    if (bound == NULL) {
+        return PROGRESS_REFUSED;
+    }
+    if (!has_room(connection) || !is_in_turn(connection, &bound->route)) {
+        return PROGRESS_HELD;
+    }
+
+    struct slice kept = stream_keep(stream, frame);
+    if (!has_version(bound->route.api, header.version)) {
+        struct chain reply = {0};
+        api_versions_refuse(header.correlation_id, &reply);
+        stream_send(stream, &reply);
+        blob_release(&kept.blob);
+        return PROGRESS_MADE;
+    }
+    return request_start(connection, bound, kept, err) ? PROGRESS_MADE : PROGRESS_REFUSED;
+}
+
+static void start_requests(struct connection *connection)
+{
+    struct stream *stream = &connection->stream;
+    struct error err;
+    enum progress progress = PROGRESS_MADE;
+    while (progress == PROGRESS_MADE && connection->state == CONNECTION_OPEN) {
+        if (connection->quota == 0) {
+            timer_start(&connection->next_turn, 0);
+            break;
+        }
+        progress = start_next_request(connection, &err);
+        connection->quota -= progress == PROGRESS_MADE;
+    }
+    if (progress == PROGRESS_REFUSED) {
+        connection_reject(connection, err.message);
+    }
+    stream_settle(stream);
+    shortage_review(connection->server);
+
+    /* Behind a held request, read on for a little: that is how a peer's closing shows. */
+    const bool wants_input =
+        progress == PROGRESS_NEEDS_INPUT ||
+        (progress == PROGRESS_HELD && stream->input.bytes.size < STREAM_ALLOWANCE);
+    stream_set_reading(stream, wants_input && !list_is_linked(&connection->in_shortage));
+}
+
+static void serve(void *context)
+{
+    struct connection *connection = context;
+    if (connection->state == CONNECTION_OPEN) {
+        start_requests(connection);
+        return;
+    }
+    const struct server_options *options = &connection->server->options;
+    const uint64_t id = connection->id;
+    const bool tells_owner = connection->state == CONNECTION_LOST &&
+                             connection->peer == PEER_ADMITTED && options->connection_lost != NULL;
+    connection_close(&connection);
+    if (tells_owner) {
+        options->connection_lost(options->context, id);
+    }
+}
+
+static void begin_turn(void *context)
+{
+    struct connection *connection = context;
+    connection->quota = REQUESTS_PER_TURN;
+    start_requests(connection);
+}
+
+static void read_input(struct connection *connection)
+{
+    if (!shortage_admit(connection)) {
+        stream_set_reading(&connection->stream, false);
+        return;
+    }
+    const enum socket_status status = stream_read(&connection->stream);
+    if (status == SOCKET_OK || status == SOCKET_AGAIN) {
+        begin_turn(connection);
+    } else {
+        connection_end(connection, CONNECTION_LOST);
+    }
+}
+
+static void on_stream(void *context, enum stream_event event)
+{
+    struct connection *connection = context;
+    connection->active_at = loop_now(connection->server->loop);
+    switch (event) {
+    case STREAM_READY:
+        read_input(connection);
+        break;
+    case STREAM_WROTE:
+        if (connection->stream.input.bytes.size > 0) {
+            task_schedule(&connection->serve);
+        }
+        break;
+    case STREAM_STOPPED:
+        connection_end(connection, CONNECTION_LOST);
+        break;
+    }
+}
+
+/* Traffic only notes the time, so that it never has to move this timer. */
+static void on_deadline(void *context)
+{
+    struct connection *connection = context;
+    const int64_t max_idle_ms = connection->server->options.max_idle_ms;
+    if (connection->peer != PEER_ADMITTED) {
+        connection_reject(connection, "it did not finish the handshake in time");
+        return;
+    }
+    if (max_idle_ms <= 0) {
+        return;
+    }
+    const struct instant now = loop_now(connection->server->loop);
+    const bool is_waiting = connection->pipeline.unfinished > 0;
+    const struct instant due = instant_after(is_waiting ? now : connection->active_at, max_idle_ms);
+    if (instant_before(now, due)) {
+        timer_start_at(&connection->deadline, due);
+    } else {
+        connection_end(connection, CONNECTION_LOST);
+    }
+}
+
+static struct bytes key_of(const struct connection *connection)
+{
+    return bytes_at(&connection->id, sizeof connection->id);
+}
+
+void connection_open(struct server *server, struct socket *socket)
+{
+    const bool is_internal = server_is_internal(server);
+    struct connection *connection = NEW(struct connection);
+    connection->server = server;
+    connection->id = ++server->last_connection_id;
+    connection->peer = is_internal ? PEER_UNKNOWN : PEER_ADMITTED;
+    connection->active_at = loop_now(server->loop);
+    map_put(&server->connections, key_of(connection), connection);
+
+    task_init(&connection->serve, server->loop, serve, connection);
+    timer_init(&connection->next_turn, server->loop, begin_turn, connection);
+    timer_init(&connection->deadline, server->loop, on_deadline, connection);
+    timer_start(&connection->deadline,
+                is_internal ? HANDSHAKE_TIMEOUT_MS : server->options.max_idle_ms);
+    stream_init(&connection->stream, socket,
+                &(struct stream_options){server->loop, &server->pool, on_stream, connection});
+}
+
+void connection_close(struct connection **connection)
+{
+    struct connection *closing = *connection;
+    *connection = NULL;
+    map_remove(&closing->server->connections, key_of(closing));
+    requests_abandon(closing);
+    stream_deinit(&closing->stream);
+    shortage_leave(closing);
+    shortage_review(closing->server);
+    task_cancel(&closing->serve);
+    timer_stop(&closing->next_turn);
+    timer_stop(&closing->deadline);
+    memory_free(closing);
+}

@@ -1,0 +1,409 @@
+#include "net/link.h"
+
+#include "net/handshake.h"
+#include "net/proof.h"
+#include "net/stream.h"
+#include "protocol/frame.h"
+
+enum {
+    MIN_BACKOFF_MS = 10,
+    MAX_BACKOFF_MS = 100,
+    ATTEMPT_TIMEOUT_MS = 1000,
+};
+
+#define RESPONSE_MAX_SIZE (512 * MIB)
+
+enum link_state {
+    STATE_DOWN,
+    STATE_CONNECTING,
+    STATE_PROVING,
+    STATE_UP,
+    STATE_CLOSED, /* By a callback. Its caller frees the link. */
+};
+
+struct link {
+    struct loop *loop;
+    struct link_options options;
+    struct cluster_key key;
+    enum link_state state;
+    bool is_calling_back;
+
+    struct blob_pool pool;
+    struct stream stream;
+    struct list calls;
+    int32_t last_correlation_id;
+
+    struct timer attempt; /* While down, starts the next one. Until up, gives it up. */
+    struct instant attempted_at;
+    int64_t backoff_ms;
+    struct call handshake;
+    struct challenges challenges;
+
+    /* The last loss, which a task reports. */
+    struct task report;
+    struct list failed_calls;
+    enum link_event loss;
+    struct error failure;
+};
+
+static void free_link(struct link *link)
+{
+    blob_pool_deinit(&link->pool);
+    memory_free(link);
+}
+
+/* Ends a stretch that set `is_calling_back`. The link may be gone afterwards. */
+static void end_callbacks(struct link *link)
+{
+    link->is_calling_back = false;
+    if (link->state == STATE_CLOSED) {
+        free_link(link);
+    }
+}
+
+static void announce(const struct link *link, enum link_event event)
+{
+    if (link->options.changed != NULL) {
+        link->options.changed(link->options.context, event);
+    }
+}
+
+static void complete(struct call *call, const void *response)
+{
+    call_cancel(call);
+    call->done(call->context, response);
+}
+
+static void report_loss(void *context)
+{
+    struct link *link = context;
+
+    /* Counted from the start of the last attempt, so a connection that lasted is retried at once:
+     * a refusal is how a dead peer is told from a slow one. */
+    timer_start_at(&link->attempt, instant_after(link->attempted_at, link->backoff_ms));
+    link->backoff_ms = MAX(MIN(2 * link->backoff_ms, MAX_BACKOFF_MS), MIN_BACKOFF_MS);
+
+    link->is_calling_back = true;
+    while (!list_is_empty(&link->failed_calls)) {
+        complete(LIST_FRONT(&link->failed_calls, struct call, node), NULL);
+    }
+    if (link->state != STATE_CLOSED) {
+        announce(link, link->loss);
+    }
+    end_callbacks(link);
+}
+
+/* Runs no callback. A call made from here on waits for the next attempt. */
+static void lose(struct link *link, enum link_event loss, const char *reason)
+{
+    error_set(&link->failure, "%s", reason);
+    link->loss = loss;
+    link->state = STATE_DOWN;
+    timer_stop(&link->attempt);
+    stream_deinit(&link->stream);
+    call_cancel(&link->handshake);
+    while (!list_is_empty(&link->calls)) {
+        list_append(&link->failed_calls, list_pop(&link->calls));
+    }
+    task_schedule(&link->report);
+}
+
+static int32_t encode(struct link *link, const struct api *api, const void *request,
+                      struct chain *out)
+{
+    link->last_correlation_id = link->last_correlation_id % INT32_MAX + 1;
+    const struct request_header header = {
+        .key = api->key,
+        .version = api->max_version,
+        .correlation_id = link->last_correlation_id,
+        .client_id = BYTES("ballast"),
+    };
+    frame_encode_request(api, &header, request, out);
+    return header.correlation_id;
+}
+
+static void enlist(struct link *link, struct call *call, const struct api *api, const void *request)
+{
+    call->api = api;
+    call->version = api->max_version;
+    call->correlation_id = encode(link, api, request, &call->unsent);
+    list_append(&link->calls, &call->node);
+}
+
+static void go_up(struct link *link)
+{
+    link->state = STATE_UP;
+    link->backoff_ms = MIN_BACKOFF_MS;
+    timer_stop(&link->attempt);
+    LIST_EACH (call, &link->calls, struct call, node) {
+        stream_send(&link->stream, &call->unsent);
+    }
+    announce(link, LINK_UP);
+}
+
+/* A step has no timeout of its own, and is cancelled with its attempt: `done` gets a response. */
+static void send_handshake_step(struct link *link, const struct api *api, const void *request,
+                                void (*done)(void *context, const void *response))
+{
+    call_init(&link->handshake, done, link);
+    enlist(link, &link->handshake, api, request);
+    stream_send(&link->stream, &link->handshake.unsent);
+}
+
+static void on_proof(void *context, const void *response)
+{
+    struct link *link = context;
+    const struct peer_proof_response *answer = response;
+    if (proof_is_valid(answer->proof, &link->key, PROOF_OF_LISTENER, &link->challenges)) {
+        go_up(link);
+    } else {
+        lose(link, LINK_LOST, PROOF_MISMATCH);
+    }
+}
+
+static void on_hello(void *context, const void *response)
+{
+    struct link *link = context;
+    const struct peer_hello_response *hello = response;
+    struct error err;
+    if (!proof_check_cluster(&link->key, hello->cluster_id, &err)) {
+        lose(link, LINK_LOST, err.message);
+        return;
+    }
+    link->challenges.of_listener = hello->challenge;
+    const struct proof proof = proof_make(&link->key, PROOF_OF_CALLER, &link->challenges);
+    const struct peer_proof_request request = {.proof = bytes_at(proof.data, sizeof proof.data)};
+    send_handshake_step(link, &peer_proof_api, &request, on_proof);
+}
+
+static void on_connected(struct link *link)
+{
+    if (link->options.key == NULL) {
+        go_up(link);
+        return;
+    }
+    link->state = STATE_PROVING;
+    link->challenges.of_caller = loop_random_uuid(link->loop);
+    const struct peer_hello_request hello = {.cluster_id = link->key.cluster_id,
+                                             .challenge = link->challenges.of_caller};
+    send_handshake_step(link, &peer_hello_api, &hello, on_hello);
+}
+
+/* NULL for a call that has timed out or was cancelled, and for one that has not been sent. */
+static struct call *find_call(const struct link *link, int32_t correlation_id)
+{
+    LIST_EACH (call, &link->calls, struct call, node) {
+        if (call->correlation_id == correlation_id && call->unsent.size == 0) {
+            return call;
+        }
+    }
+    return NULL;
+}
+
+static void deliver(struct link *link, struct bytes frame)
+{
+    int32_t correlation_id = 0;
+    if (!frame_peek_response(frame, &correlation_id)) {
+        lose(link, LINK_LOST, "it sent a frame that has no response header");
+        return;
+    }
+    struct call *call = find_call(link, correlation_id);
+    if (call == NULL) {
+        return;
+    }
+    struct arena arena = {0};
+    struct error err;
+    void *response = message_new(call->api->response, &arena);
+    if (frame_decode_response(call->api, call->version, frame, &arena, response, &err)) {
+        complete(call, response);
+    } else {
+        error_wrap(&err, "it sent a malformed %s response", call->api->name);
+        lose(link, LINK_LOST, err.message);
+    }
+    arena_deinit(&arena);
+}
+
+static void deliver_responses(struct link *link)
+{
+    while (link->state == STATE_PROVING || link->state == STATE_UP) {
+        const size_t max_size = link->state == STATE_UP ? RESPONSE_MAX_SIZE : PROOF_FRAME_MAX_SIZE;
+        struct bytes frame;
+        struct error err;
+        switch (stream_peek(&link->stream, max_size, &frame, &err)) {
+        case FRAME_UNFINISHED:
+            stream_settle(&link->stream);
+            return;
+        case FRAME_OVERSIZED:
+            lose(link, LINK_LOST, err.message);
+            return;
+        case FRAME_WHOLE:
+            break;
+        }
+        /* Held, since a callback may close the stream while it still borrows the response. */
+        struct slice held = stream_take(&link->stream, frame);
+        deliver(link, held.bytes);
+        blob_release(&held.blob);
+    }
+}
+
+static void on_closed(struct link *link)
+{
+    const char *reason = "the connection was closed";
+    if (link->state == STATE_CONNECTING) {
+        reason = "the host is unknown or cannot be reached";
+    } else if (link->state == STATE_PROVING) {
+        reason = "it hung up in the handshake, so it may not be an internal listener";
+    }
+    lose(link, LINK_LOST, reason);
+}
+
+static void on_stream(void *context, enum stream_event event)
+{
+    struct link *link = context;
+    if (event == STREAM_WROTE) {
+        return;
+    }
+    const enum socket_status status =
+        event == STREAM_READY ? stream_read(&link->stream) : SOCKET_CLOSED;
+    if (status == SOCKET_REFUSED) {
+        lose(link, LINK_REFUSED, "nothing listens there");
+    } else if (status == SOCKET_CLOSED) {
+        on_closed(link);
+    } else {
+        link->is_calling_back = true;
+        if (link->state == STATE_CONNECTING) {
+            on_connected(link);
+        }
+        deliver_responses(link);
+        end_callbacks(link);
+    }
+}
+
+static void begin_attempt(struct link *link)
+{
+    link->state = STATE_CONNECTING;
+    link->attempted_at = loop_now(link->loop);
+    timer_start(&link->attempt, ATTEMPT_TIMEOUT_MS);
+    stream_connect(&link->stream, &link->options.address,
+                   &(struct stream_options){link->loop, &link->pool, on_stream, link});
+}
+
+static void on_attempt_timer(void *context)
+{
+    struct link *link = context;
+    if (link->state == STATE_DOWN) {
+        begin_attempt(link);
+    } else {
+        lose(link, LINK_LOST, "it did not answer within a second");
+    }
+}
+
+struct link *link_open(struct loop *loop, const struct link_options *options)
+{
+    struct link *link = NEW(struct link);
+    link->loop = loop;
+    link->options = *options;
+    if (options->key != NULL) {
+        link->key = *options->key;
+        link->options.key = &link->key;
+    }
+    link->pool.limit = RESPONSE_MAX_SIZE;
+    link->backoff_ms = MIN_BACKOFF_MS;
+    error_set(&link->failure, "it has not answered yet");
+    timer_init(&link->attempt, loop, on_attempt_timer, link);
+    task_init(&link->report, loop, report_loss, link);
+    begin_attempt(link);
+    return link;
+}
+
+static void cancel_all(struct list *calls)
+{
+    LIST_EACH (call, calls, struct call, node) {
+        call_cancel(call);
+    }
+}
+
+void link_close(struct link **link)
+{
+    struct link *closing = *link;
+    *link = NULL;
+    if (closing == NULL) {
+        return;
+    }
+    cancel_all(&closing->calls);
+    cancel_all(&closing->failed_calls);
+    timer_stop(&closing->attempt);
+    task_cancel(&closing->report);
+    stream_deinit(&closing->stream);
+    closing->state = STATE_CLOSED;
+    if (!closing->is_calling_back) {
+        free_link(closing);
+    }
+}
+
+bool link_is_up(const struct link *link)
+{
+    return link->state == STATE_UP;
+}
+
+const char *link_failure(const struct link *link)
+{
+    return link->failure.message;
+}
+
+void link_reset(struct link *link)
+{
+    link->backoff_ms = 0;
+    if (link->state != STATE_DOWN) {
+        lose(link, LINK_LOST, "this side dropped the connection");
+    } else if (timer_is_running(&link->attempt)) {
+        timer_start(&link->attempt, 0);
+    }
+}
+
+size_t link_backlog(const struct link *link)
+{
+    return stream_backlog(&link->stream);
+}
+
+void call_init(struct call *call, void (*done)(void *context, const void *response), void *context)
+{
+    *call = (struct call){.done = done, .context = context};
+}
+
+bool call_is_pending(const struct call *call)
+{
+    return list_is_linked(&call->node);
+}
+
+void call_cancel(struct call *call)
+{
+    list_remove(&call->node);
+    timer_stop(&call->timer);
+    chain_deinit(&call->unsent);
+}
+
+static void on_call_timeout(void *context)
+{
+    complete(context, NULL);
+}
+
+void link_call(struct link *link, struct call *call, const struct api *api, const void *request,
+               int64_t timeout_ms)
+{
+    enlist(link, call, api, request);
+    timer_init(&call->timer, link->loop, on_call_timeout, call);
+    timer_start(&call->timer, timeout_ms);
+    if (link->state == STATE_UP) {
+        stream_send(&link->stream, &call->unsent);
+    }
+}
+
+void link_send(struct link *link, const struct api *api, const void *request)
+{
+    if (link->state == STATE_UP) {
+        struct chain frame = {0};
+        encode(link, api, request, &frame);
+        stream_send(&link->stream, &frame);
+    }
+}

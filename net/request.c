@@ -1,0 +1,280 @@
+#include "net/server_private.h"
+
+enum request_state {
+    REQUEST_BLOCKING, /* Unfinished, and holding up the requests behind it. */
+    REQUEST_PASSABLE, /* Unfinished, but only waiting. */
+    REQUEST_FINISHED, /* Only its place in the order of replies is left. */
+};
+
+struct owned_chain {
+    struct chain chain;
+    struct owned_chain *next;
+};
+
+struct request {
+    struct list_node in_pipeline;
+    struct connection *connection;
+    enum request_state state;
+    const struct api *api;
+    struct request_header header;
+
+    struct blob *frame; /* What the header and the decoded request borrow from. */
+    size_t frame_size;
+    struct arena arena;
+    struct owned_chain *chains;
+    void *out;
+    struct chain reply;
+
+    struct parking parking;
+    struct task wake;
+    struct timer deadline;
+    bool has_expired;
+};
+
+void request_release_frame(struct request *request)
+{
+    if (request->frame != NULL) {
+        struct server *server = request->connection->server;
+        blob_release(&request->frame);
+        request->header.client_id = BYTES_NULL;
+        server->request_bytes -= request->frame_size;
+        shortage_review(server);
+    }
+}
+
+/* Every request comes through here once, however it ends. */
+static void finish(struct request *request)
+{
+    if (request->parking.release != NULL) {
+        request->parking.release(request->parking.state);
+    }
+    task_cancel(&request->wake);
+    timer_stop(&request->deadline);
+    for (struct owned_chain *owned = request->chains; owned != NULL; owned = owned->next) {
+        chain_deinit(&owned->chain);
+    }
+    arena_deinit(&request->arena);
+    request_release_frame(request);
+
+    struct pipeline *pipeline = &request->connection->pipeline;
+    pipeline->blocking -= request->state == REQUEST_BLOCKING;
+    pipeline->unfinished--;
+    request->state = REQUEST_FINISHED;
+}
+
+static void remove_from_pipeline(struct request *request)
+{
+    request->connection->pipeline.bytes -= request->frame_size;
+    list_remove(&request->in_pipeline);
+    chain_deinit(&request->reply);
+    memory_free(request);
+}
+
+static void send_reply(struct request *request)
+{
+    if (request->reply.size > 0) {
+        stream_send(&request->connection->stream, &request->reply);
+    }
+    remove_from_pipeline(request);
+}
+
+static void send_replies_in_order(struct connection *connection)
+{
+    LIST_EACH (request, &connection->pipeline.requests, struct request, in_pipeline) {
+        if (request->state != REQUEST_FINISHED) {
+            return;
+        }
+        send_reply(request);
+    }
+}
+
+/* May free the request. */
+static void act_on(struct request *request, enum api_outcome outcome)
+{
+    struct connection *connection = request->connection;
+    if (outcome == API_PARKED) {
+        ASSERT(request->parking.resume != NULL);
+        return;
+    }
+    if (outcome == API_REPLY) {
+        frame_encode_response(request->api, request->header.version, request->header.correlation_id,
+                              request->out, &request->reply);
+    }
+    finish(request);
+    if (outcome == API_DISCONNECT) {
+        /* It keeps its place until the connection closes, so that no later reply is sent. */
+        connection_end(connection, CONNECTION_LOST);
+    } else if (server_is_internal(connection->server)) {
+        send_reply(request);
+    } else if (connection->state == CONNECTION_OPEN) {
+        send_replies_in_order(connection);
+    }
+}
+
+static void resume(void *context)
+{
+    struct request *request = context;
+    struct connection *connection = request->connection;
+    const enum api_outcome outcome = request->parking.resume(request->parking.state, request);
+    act_on(request, outcome);
+    if (outcome != API_PARKED && connection->stream.input.bytes.size > 0) {
+        task_schedule(&connection->serve);
+    }
+}
+
+static void expire(void *context)
+{
+    struct request *request = context;
+    request->has_expired = true;
+    task_schedule(&request->wake);
+}
+
+static struct request *open_request(struct connection *connection, const struct api *api,
+                                    struct slice frame)
+{
+    struct server *server = connection->server;
+    struct request *request = memory_alloc(sizeof *request);
+    *request = (struct request){
+        .connection = connection,
+        .api = api,
+        .frame = frame.blob,
+        .frame_size = frame.bytes.size,
+    };
+    const bool has_header = frame_peek_request(frame.bytes, &request->header);
+    ASSERT(has_header); /* The route was chosen by it. */
+    task_init(&request->wake, server->loop, resume, request);
+    timer_init(&request->deadline, server->loop, expire, request);
+
+    struct pipeline *pipeline = &connection->pipeline;
+    list_append(&pipeline->requests, &request->in_pipeline);
+    pipeline->unfinished++;
+    pipeline->blocking++;
+    pipeline->bytes += request->frame_size;
+    server->request_bytes += request->frame_size;
+    return request;
+}
+
+bool request_start(struct connection *connection, const struct bound_route *route,
+                   struct slice frame, struct error *err)
+{
+    const struct api *api = route->route.api;
+    struct request *request = open_request(connection, api, frame);
+    const struct request_header *header = &request->header;
+    void *in = message_new(api->request, &request->arena);
+    if (!frame_decode_request(api, header->version, frame.bytes, &request->arena, in, err)) {
+        error_wrap(err, "client \"%.*s\" sent a malformed %s version %d",
+                   BYTES_ARG(header->client_id), api->name, header->version);
+        finish(request);
+        remove_from_pipeline(request);
+        return false;
+    }
+    request->out = message_new(api->response, &request->arena);
+    act_on(request, route->route.handle(route->context, request, in, request->out));
+    return true;
+}
+
+void requests_abandon(struct connection *connection)
+{
+    LIST_EACH (request, &connection->pipeline.requests, struct request, in_pipeline) {
+        if (request->state != REQUEST_FINISHED) {
+            finish(request);
+        }
+        remove_from_pipeline(request);
+    }
+}
+
+enum api_outcome request_park(struct request *request, struct parking parking)
+{
+    ASSERT(request->parking.resume == NULL && parking.resume != NULL);
+    request->parking = parking;
+    timer_start(&request->deadline, MAX(parking.timeout_ms, 0));
+    return API_PARKED;
+}
+
+enum api_outcome request_keep_waiting(struct request *request)
+{
+    ASSERT(request->parking.resume != NULL && !request->has_expired);
+    return API_PARKED;
+}
+
+bool request_expired(const struct request *request)
+{
+    return request->has_expired;
+}
+
+struct task *request_wake_task(struct request *request)
+{
+    return &request->wake;
+}
+
+void request_let_pass(struct request *request)
+{
+    if (request->state != REQUEST_BLOCKING) {
+        return;
+    }
+    request->state = REQUEST_PASSABLE;
+    request->connection->pipeline.blocking--;
+
+    /* If it has not parked yet, the connection is being served and will go on by itself. */
+    if (request->parking.resume != NULL) {
+        task_schedule(&request->connection->serve);
+    }
+}
+
+struct arena *request_arena(struct request *request)
+{
+    return &request->arena;
+}
+
+struct chain *request_chain(struct request *request)
+{
+    struct owned_chain *owned = ARENA_NEW(&request->arena, struct owned_chain);
+    owned->next = request->chains;
+    request->chains = owned;
+    return &owned->chain;
+}
+
+int16_t request_version(const struct request *request)
+{
+    return request->header.version;
+}
+
+struct bytes request_client_id(const struct request *request)
+{
+    return request->header.client_id;
+}
+
+const struct address *request_peer(const struct request *request)
+{
+    return socket_peer(request->connection->stream.socket);
+}
+
+struct loop *request_loop(const struct request *request)
+{
+    return request->connection->server->loop;
+}
+
+struct instant request_now(const struct request *request)
+{
+    return loop_now(request_loop(request));
+}
+
+struct connection *request_connection(const struct request *request)
+{
+    return request->connection;
+}
+
+uint64_t request_connection_id(const struct request *request)
+{
+    return request->connection->id;
+}
+
+bool request_may(const struct request *request, enum acl_operation operation,
+                 struct acl_resource resource)
+{
+    /* As in Kafka with no authorizer, whoever may connect may do anything. */
+    (void)request;
+    (void)operation;
+    (void)resource;
+    return true;
+}

@@ -1,0 +1,158 @@
+/* What the files behind net/server.h and net/request.h share. */
+#pragma once
+
+#include "common/map.h"
+#include "net/proof.h"
+#include "net/server.h"
+#include "net/stream.h"
+#include "protocol/frame.h"
+
+struct bound_route {
+    struct route route;
+    void *context;
+};
+
+struct routes {
+    ARRAY_OF(struct bound_route);
+};
+
+/* Keeps one kind of complaint from flooding the diagnostics. Zeroed is ready. */
+struct complaints {
+    struct instant period_end;
+    int written; /* In this period. */
+    size_t withheld;
+};
+
+/* Connections whose frame cannot grow until the pool has room. See net/shortage.c. */
+struct shortage {
+    struct list waiting;
+    struct connection *favoured; /* May pass the limit, to finish its frame. */
+    struct task relief;
+    struct timer eviction;
+};
+
+struct server {
+    struct loop *loop;
+    struct server_options options;
+    struct cluster_key key;
+    struct acceptor *acceptor;
+    struct routes routes;
+
+    struct map connections; /* By the bytes of their id. */
+    uint64_t last_connection_id;
+
+    struct blob_pool pool;
+    size_t request_bytes; /* Of the frames that requests hold. */
+    struct shortage shortage;
+
+    /* Apart, since a node of another cluster calls again and again. */
+    struct complaints about_requests;
+    struct complaints about_strangers;
+};
+
+enum peer_state {
+    PEER_UNKNOWN,
+    PEER_CHALLENGED,
+    PEER_REFUSED,  /* It has been told, and is about to hang up. */
+    PEER_ADMITTED, /* From the start, on a client listener. */
+};
+
+enum connection_state {
+    CONNECTION_OPEN,
+    CONNECTION_LOST,      /* Closes in a task, which tells the server's owner. */
+    CONNECTION_DISMISSED, /* Likewise, but the owner asked for it and is not told. */
+};
+
+/* A connection's requests, from their start until their reply is sent. */
+struct pipeline {
+    struct list requests; /* In order of arrival. */
+    size_t bytes;         /* That their frames had. */
+    size_t unfinished;
+    size_t blocking; /* Unfinished, and not letting others pass. */
+};
+
+struct connection {
+    struct server *server;
+    uint64_t id;
+    enum connection_state state;
+    struct stream stream;
+    struct pipeline pipeline;
+
+    enum peer_state peer;
+    struct challenges challenges;
+
+    struct task serve;
+    int quota; /* Requests that may still start in this turn. */
+    struct timer next_turn;
+
+    struct timer deadline; /* For the handshake, and then for idleness. */
+    struct instant active_at;
+
+    struct list_node in_shortage;
+    struct instant frame_awaited_since;
+};
+
+static inline bool server_is_internal(const struct server *server)
+{
+    return server->options.key != NULL;
+}
+
+/* server.c */
+
+/* NULL if the listener does not serve `key`. */
+const struct bound_route *server_find_route(const struct server *server, int16_t key);
+
+/* connection.c */
+
+void connection_open(struct server *server, struct socket *socket);
+
+/* Finishes its requests, and tells nobody. */
+void connection_close(struct connection **connection);
+
+/* Starts no more requests, and closes in a task. */
+void connection_end(struct connection *connection, enum connection_state state);
+
+/* Says, unless too much has been said of late, why the connection is being turned away. */
+void connection_complain(struct connection *connection, const char *reason);
+
+/* Complains, and ends the connection. */
+void connection_reject(struct connection *connection, const char *reason);
+
+/* request.c */
+
+/* Takes over `frame`, decodes it and runs the handler. False if it is malformed. */
+bool request_start(struct connection *connection, const struct bound_route *route,
+                   struct slice frame, struct error *err);
+
+/* Finishes every request of the connection, with no reply. */
+void requests_abandon(struct connection *connection);
+
+struct connection *request_connection(const struct request *request);
+
+/* shortage.c */
+
+void shortage_init(struct server *server);
+void shortage_deinit(struct server *server);
+
+/* Whether the connection may read now. If not, it is queued, and served when its turn comes. */
+bool shortage_admit(struct connection *connection);
+
+/* The connection has its whole frame, or is closing. */
+void shortage_leave(struct connection *connection);
+
+/* Memory may have gone back to the pool. */
+void shortage_review(struct server *server);
+
+/* api_versions.c */
+
+void api_versions_add_route(struct server *server);
+
+/* Adds the reply to an ApiVersions request of a version that we do not know. */
+void api_versions_refuse(int32_t correlation_id, struct chain *out);
+
+/* admission.c */
+
+void admission_add_routes(struct server *server);
+
+/* Whether `key` is what the connection's peer may send at this point of the handshake. */
+bool admission_expects(const struct connection *connection, int16_t key);

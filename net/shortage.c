@@ -1,0 +1,121 @@
+/*
+ * What happens when a listener's frames have used up its memory.
+ *
+ * Small requests go on, one at a time for each connection. A larger frame waits until finished
+ * requests have given memory back. Unfinished frames give none back, so two rules keep them from
+ * blocking the listener: one at a time may grow past the limit, and while anybody waits, a sender
+ * that is slow to finish its frame is disconnected.
+ */
+#include "net/server_private.h"
+
+enum {
+    FRAME_PATIENCE_MS = 1000
+};
+
+/* Passing the limit helps only if no request is about to free memory, and this one can start. */
+static bool deserves_favour(const struct connection *connection)
+{
+    const struct server *server = connection->server;
+    return server->shortage.favoured == NULL && server->request_bytes < server->pool.limit / 2 &&
+           list_is_empty(&connection->pipeline.requests) &&
+           stream_backlog(&connection->stream) == 0;
+}
+
+static void restart_patience(struct connection *connection)
+{
+    connection->frame_awaited_since = loop_now(connection->server->loop);
+}
+
+static void stop_waiting(struct connection *connection)
+{
+    list_remove(&connection->in_shortage);
+    restart_patience(connection);
+    task_schedule(&connection->serve);
+}
+
+static void relieve(void *context)
+{
+    struct server *server = context;
+    struct shortage *shortage = &server->shortage;
+    LIST_EACH (connection, &shortage->waiting, struct connection, in_shortage) {
+        if (!blob_pool_is_exhausted(&server->pool)) {
+            stop_waiting(connection);
+        } else if (shortage->favoured != NULL) {
+            return;
+        } else if (deserves_favour(connection)) {
+            shortage->favoured = connection;
+            stop_waiting(connection);
+        }
+    }
+}
+
+static bool is_stalling(const struct connection *connection, struct instant now)
+{
+    const struct stream *stream = &connection->stream;
+    return stream->is_reading && stream->input.bytes.size >= STREAM_ALLOWANCE &&
+           instant_ms_between(connection->frame_awaited_since, now) >= FRAME_PATIENCE_MS;
+}
+
+static void evict_stallers(void *context)
+{
+    struct server *server = context;
+    if (list_is_empty(&server->shortage.waiting)) {
+        return;
+    }
+    MAP_EACH (entry, &server->connections) {
+        if (is_stalling(entry->value, loop_now(server->loop))) {
+            connection_reject(entry->value, "it left a frame unfinished while others waited for "
+                                            "memory (queued.max.request.bytes)");
+        }
+    }
+    shortage_review(server);
+    timer_start(&server->shortage.eviction, FRAME_PATIENCE_MS / 4);
+}
+
+bool shortage_admit(struct connection *connection)
+{
+    struct server *server = connection->server;
+    struct shortage *shortage = &server->shortage;
+    if (connection->stream.input.bytes.size < STREAM_ALLOWANCE) {
+        restart_patience(connection);
+    }
+    if (!blob_pool_is_exhausted(&server->pool) || shortage->favoured == connection ||
+        !stream_needs_memory(&connection->stream)) {
+        return true;
+    }
+    list_include(&shortage->waiting, &connection->in_shortage);
+    task_schedule(&shortage->relief);
+    if (!timer_is_running(&shortage->eviction)) {
+        timer_start(&shortage->eviction, 0);
+    }
+    return false;
+}
+
+void shortage_leave(struct connection *connection)
+{
+    struct shortage *shortage = &connection->server->shortage;
+    list_remove(&connection->in_shortage);
+    restart_patience(connection);
+    if (shortage->favoured == connection) {
+        shortage->favoured = NULL;
+    }
+}
+
+void shortage_review(struct server *server)
+{
+    if (!list_is_empty(&server->shortage.waiting)) {
+        task_schedule(&server->shortage.relief);
+    }
+}
+
+void shortage_init(struct server *server)
+{
+    task_init(&server->shortage.relief, server->loop, relieve, server);
+    timer_init(&server->shortage.eviction, server->loop, evict_stallers, server);
+}
+
+void shortage_deinit(struct server *server)
+{
+    task_cancel(&server->shortage.relief);
+    timer_stop(&server->shortage.eviction);
+}

@@ -1,0 +1,275 @@
+#include "net/stream.h"
+
+#include "protocol/frame.h"
+
+/* One read of small frames: enough to spread the cost of a turn, and still within the L2 cache. */
+#define READ_SIZE (256 * KIB)
+
+/* From this size on, a frame is read on its own, into a blob that fits it. */
+#define LARGE_FRAME_SIZE (READ_SIZE / 2)
+
+#define MAX_EXPECTED_SIZE (4 * MIB)
+
+enum {
+    GROWTH_FACTOR = 4,    /* Of the room for a frame whose claimed size is not trusted. */
+    MAX_PINNED_FACTOR = 8 /* A kept frame pins at most this many times its own size. */
+};
+
+static void on_socket(void *context, unsigned events);
+
+static void watch(struct stream *stream)
+{
+    const bool awaits_room = stream->is_connecting || stream->is_congested;
+    const unsigned events =
+        (stream->is_reading ? SOCKET_READABLE : 0U) | (awaits_room ? SOCKET_WRITABLE : 0U);
+    socket_watch(stream->socket, events, on_socket, stream);
+}
+
+static void on_socket(void *context, unsigned events)
+{
+    struct stream *stream = context;
+    const bool is_ready = stream->is_connecting || (events & SOCKET_READABLE) != 0;
+    if (stream->is_connecting || (events & SOCKET_WRITABLE) != 0) {
+        stream->is_connecting = false;
+        stream->is_congested = false;
+        watch(stream);
+        task_schedule(&stream->flush);
+    }
+    if (is_ready) {
+        stream->handler(stream->context, STREAM_READY);
+    }
+}
+
+/* SOCKET_OK only if the socket took all that it was offered. */
+static enum socket_status write_some(struct stream *stream)
+{
+    struct bytes parts[SOCKET_MAX_PARTS];
+    const size_t count = MIN(stream->output.count, COUNT_OF(parts));
+    size_t offered = 0;
+    for (size_t i = 0; i < count; i++) {
+        parts[i] = stream->output.items[i].bytes;
+        offered += parts[i].size;
+    }
+    size_t sent = 0;
+    const enum socket_status status = socket_write(stream->socket, parts, count, &sent);
+    if (status != SOCKET_OK) {
+        return status;
+    }
+    chain_drop(&stream->output, sent);
+    return sent == offered ? SOCKET_OK : SOCKET_AGAIN;
+}
+
+static void flush(void *context)
+{
+    struct stream *stream = context;
+    if (stream->output.size == 0) {
+        return;
+    }
+    enum socket_status status = SOCKET_OK;
+    while (status == SOCKET_OK && stream->output.size > 0) {
+        status = write_some(stream);
+    }
+    if (status == SOCKET_AGAIN) {
+        stream->is_congested = true;
+        watch(stream);
+    }
+    const bool has_failed = status != SOCKET_OK && status != SOCKET_AGAIN;
+    stream->handler(stream->context, has_failed ? STREAM_STOPPED : STREAM_WROTE);
+}
+
+void stream_send(struct stream *stream, struct chain *frames)
+{
+    chain_take(&stream->output, frames);
+    if (!stream->is_connecting && !stream->is_congested) {
+        task_schedule(&stream->flush);
+    }
+}
+
+void stream_init(struct stream *stream, struct socket *socket, const struct stream_options *options)
+{
+    *stream = (struct stream){
+        .socket = socket,
+        .handler = options->handler,
+        .context = options->context,
+        .pool = options->pool,
+        .is_reading = true,
+    };
+    task_init(&stream->flush, options->loop, flush, stream);
+    watch(stream);
+}
+
+void stream_connect(struct stream *stream, const struct address *address,
+                    const struct stream_options *options)
+{
+    stream_init(stream, socket_connect(options->loop, address), options);
+    stream->is_connecting = true;
+    watch(stream);
+}
+
+void stream_deinit(struct stream *stream)
+{
+    task_cancel(&stream->flush);
+    socket_close(&stream->socket);
+    blob_release(&stream->input.blob);
+    chain_deinit(&stream->output);
+    *stream = (struct stream){0};
+}
+
+void stream_set_reading(struct stream *stream, bool is_reading)
+{
+    if (stream->is_reading != is_reading) {
+        stream->is_reading = is_reading;
+        watch(stream);
+    }
+}
+
+/* With its prefix, which `input` must hold. A negative size comes out as a huge one. */
+static size_t claimed_size(struct bytes input)
+{
+    return FRAME_PREFIX_SIZE + (uint32_t)load_int32(input.data);
+}
+
+/* From the start of the input to the end of its blob. */
+static size_t room_of(struct slice input)
+{
+    return input.blob != NULL ? (size_t)(input.blob->data + input.blob->size - input.bytes.data)
+                              : 0;
+}
+
+/*
+ * What may be set aside for bytes that have not come. It runs out when half the pool is used, so
+ * size prefixes alone, however many, leave the other half to those who really send something.
+ */
+static size_t credit(const struct blob_pool *pool)
+{
+    const size_t half = pool->limit / 2;
+    return MAX(pool->used < half ? (half - pool->used) / 2 : 0, STREAM_ALLOWANCE);
+}
+
+struct read_plan {
+    size_t new_room; /* If not 0, the input first moves to a blob of this size. */
+    size_t goal;     /* How long the input may get. */
+};
+
+static struct read_plan plan_read(const struct stream *stream)
+{
+    const struct bytes input = stream->input.bytes;
+    const size_t frame_size =
+        input.size >= FRAME_PREFIX_SIZE ? claimed_size(input) : stream->expected_size;
+
+    /* Stop at the next prefix: what lay beyond it would have to be copied to the next blob. */
+    const bool is_large = frame_size >= LARGE_FRAME_SIZE;
+    const size_t goal = MAX(is_large ? frame_size + FRAME_PREFIX_SIZE : READ_SIZE, input.size + 1);
+
+    const size_t room = room_of(stream->input);
+    const size_t earned = MIN(GROWTH_FACTOR * input.size, MAX(frame_size, input.size + 1));
+    const size_t granted = MIN(goal, MAX(credit(stream->pool), earned));
+    const bool moves = room == input.size || (room < goal && granted == goal);
+    return (struct read_plan){.new_room = moves ? granted : 0, .goal = goal};
+}
+
+static struct slice copy_to_blob(struct blob_pool *pool, struct bytes bytes, size_t room)
+{
+    struct blob *blob = blob_pool_take(pool, room);
+    if (bytes.size > 0) {
+        memcpy(blob->data, bytes.data, bytes.size);
+    }
+    return (struct slice){blob, {blob->data, bytes.size}};
+}
+
+static void move_input(struct stream *stream, size_t room)
+{
+    struct slice old = stream->input;
+    stream->input = copy_to_blob(stream->pool, old.bytes, room);
+    blob_release(&old.blob);
+}
+
+bool stream_needs_memory(const struct stream *stream)
+{
+    return plan_read(stream).new_room > STREAM_ALLOWANCE;
+}
+
+enum socket_status stream_read(struct stream *stream)
+{
+    const struct read_plan plan = plan_read(stream);
+    if (plan.new_room > 0) {
+        move_input(stream, plan.new_room);
+    }
+    struct slice *input = &stream->input;
+    uint8_t *end = input->blob->data + (input->bytes.data - input->blob->data) + input->bytes.size;
+    const size_t wanted = MIN(plan.goal, room_of(*input)) - input->bytes.size;
+    size_t got = 0;
+    const enum socket_status status = socket_read(stream->socket, end, wanted, &got);
+    if (status == SOCKET_OK) {
+        input->bytes.size += got;
+    }
+    return status;
+}
+
+static void explain_size(struct bytes input, size_t max_size, struct error *err)
+{
+    if (bytes_start_with(input, BYTES("\x16\x03")) || bytes_start_with(input, BYTES("\x15\x03"))) {
+        error_set(err, "it speaks TLS, and this side does not");
+    } else if (bytes_start_with(input, BYTES("GET ")) || bytes_start_with(input, BYTES("POST")) ||
+               bytes_start_with(input, BYTES("HTTP"))) {
+        error_set(err, "it speaks HTTP, not Kafka's protocol");
+    } else {
+        error_set(err, "it announced a frame of %d bytes, and the limit is %zu",
+                  load_int32(input.data), max_size);
+    }
+}
+
+enum frame_status stream_peek(const struct stream *stream, size_t max_size, struct bytes *frame,
+                              struct error *err)
+{
+    const struct bytes input = stream->input.bytes;
+    if (input.size < FRAME_PREFIX_SIZE) {
+        return FRAME_UNFINISHED;
+    }
+    const size_t size = claimed_size(input);
+    if (size - FRAME_PREFIX_SIZE > MIN(max_size, INT32_MAX)) {
+        explain_size(input, max_size, err);
+        return FRAME_OVERSIZED;
+    }
+    if (input.size < size) {
+        return FRAME_UNFINISHED;
+    }
+    *frame = bytes_range(input, FRAME_PREFIX_SIZE, size);
+    return FRAME_WHOLE;
+}
+
+static void consume(struct stream *stream, struct bytes frame)
+{
+    const size_t size = FRAME_PREFIX_SIZE + frame.size;
+    stream->input.bytes = bytes_range(stream->input.bytes, size, stream->input.bytes.size);
+
+    /* The guess fades slowly, since small frames often come between large ones. */
+    const size_t faded = stream->expected_size - stream->expected_size / 4;
+    stream->expected_size = MAX(MIN(size, MAX_EXPECTED_SIZE), faded);
+}
+
+struct slice stream_take(struct stream *stream, struct bytes frame)
+{
+    consume(stream, frame);
+    return (struct slice){blob_retain(stream->input.blob), frame};
+}
+
+struct slice stream_keep(struct stream *stream, struct bytes frame)
+{
+    if (frame.size * MAX_PINNED_FACTOR >= stream->input.blob->size) {
+        return stream_take(stream, frame);
+    }
+    consume(stream, frame);
+    return copy_to_blob(stream->pool, frame, frame.size);
+}
+
+void stream_settle(struct stream *stream)
+{
+    struct slice *input = &stream->input;
+    if (input->bytes.size == 0) {
+        blob_release(&input->blob);
+        input->bytes = BYTES_NULL;
+    } else if (input->bytes.size < STREAM_ALLOWANCE && input->blob->size > STREAM_ALLOWANCE) {
+        move_input(stream, STREAM_ALLOWANCE);
+    }
+}

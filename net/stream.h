@@ -1,0 +1,92 @@
+/*
+ * Kafka's frames over one socket, for both ends of a connection. Loop thread only.
+ *
+ * Input is read into a pool's blobs, and a large frame is handed on where it landed. A stream with
+ * no input holds no blob. Output is gathered, and written once the turn's other work is done.
+ */
+#pragma once
+
+#include "common/chain.h"
+#include "net/blob_pool.h"
+#include "platform/socket.h"
+
+/* What a stream may always take for its input, however exhausted the pool is. */
+#define STREAM_ALLOWANCE (4 * KIB)
+
+enum stream_event {
+    STREAM_READY,   /* Call stream_read. Also comes once when an outgoing attempt has ended. */
+    STREAM_WROTE,   /* The backlog has shrunk. */
+    STREAM_STOPPED, /* A write failed, and nothing more will be sent. */
+};
+
+/* May close the stream. */
+typedef void stream_handler(void *context, enum stream_event event);
+
+struct stream {
+    struct socket *socket;
+    stream_handler *handler;
+    void *context;
+
+    struct blob_pool *pool;
+    struct slice input;   /* Read and not yet consumed. */
+    size_t expected_size; /* A guess at the next frame's size, from the last ones. */
+    bool is_reading;
+
+    struct chain output;
+    struct task flush;
+    bool is_connecting;
+    bool is_congested; /* The socket takes no more for now. */
+};
+
+struct stream_options {
+    struct loop *loop;
+    struct blob_pool *pool; /* Outlives the stream, and each frame kept from it. */
+    stream_handler *handler;
+    void *context;
+};
+
+/* Both start out reading. The first takes over `socket`. */
+void stream_init(struct stream *stream, struct socket *socket,
+                 const struct stream_options *options);
+void stream_connect(struct stream *stream, const struct address *address,
+                    const struct stream_options *options);
+
+/* Drops what is unwritten. Safe to repeat, and on a zeroed stream. */
+void stream_deinit(struct stream *stream);
+
+/* Whether STREAM_READY is wanted. */
+void stream_set_reading(struct stream *stream, bool is_reading);
+
+/* Whether stream_read would take a blob larger than STREAM_ALLOWANCE. */
+bool stream_needs_memory(const struct stream *stream);
+
+/* Reads once. Frames from stream_peek are void afterwards. */
+enum socket_status stream_read(struct stream *stream);
+
+enum frame_status {
+    FRAME_WHOLE,
+    FRAME_UNFINISHED, /* Or not begun. */
+    FRAME_OVERSIZED,  /* The error says by how much, or what the peer seems to speak. */
+};
+
+/* Borrows the first frame of the input, without its size prefix. */
+enum frame_status stream_peek(const struct stream *stream, size_t max_size, struct bytes *frame,
+                              struct error *err);
+
+/* Consumes the frame that stream_peek gave. The caller releases the slice's blob soon. */
+struct slice stream_take(struct stream *stream, struct bytes frame);
+
+/* The same for a frame that may be kept: a small one is copied, so that it pins no large blob. */
+struct slice stream_keep(struct stream *stream, struct bytes frame);
+
+/* Call after consuming what can be: lets go of a blob that holds little or nothing. */
+void stream_settle(struct stream *stream);
+
+/* Moves whole frames to the output. */
+void stream_send(struct stream *stream, struct chain *frames);
+
+/* Bytes that the socket has not taken yet. */
+static inline size_t stream_backlog(const struct stream *stream)
+{
+    return stream->output.size;
+}
