@@ -1,6 +1,6 @@
 /*
- * The door to files. Every call may block, so it asserts that it is in a job, or that the loop is
- * not running (start-up, shutdown, the `ballast` command). Closing is the exception.
+ * The door to files. Every call may block, so the simulator asserts that it is in a job, or that
+ * the loop is not running (start-up, shutdown, the `ballast` command). Closing is the exception.
  *
  * Written bytes survive a power cut only after file_sync, and a new, renamed or removed name only
  * after dir_sync of the folder that holds it. Errors name the path and carry errno in `code`.
