@@ -7,42 +7,26 @@
  */
 #pragma once
 
-#include "common/buffer.h"
 #include "common/map.h"
+#include "controller/store/multi_op.h"
 #include "net/server.h"
 #include "storage/identity.h"
 
 struct store;
 
-/* The version of a key that does not exist. */
-#define STORE_ABSENT ((int64_t)0)
-
-/* A key's version is the store's revision when it was last put, so it is never used again. */
-struct store_entry {
-    struct bytes value;
-    int64_t version;
-};
-
-/* Zeroed is empty. It copies what it is given. All checks come before all changes. */
-struct multi_op {
-    struct buffer encoded;
-    size_t count;
-};
-
-#define MULTI_OP_MAX_BYTES (32 * MIB)
-
-void multi_op_check(struct multi_op *op, struct bytes key, int64_t version);
-void multi_op_put(struct multi_op *op, struct bytes key, struct bytes value);
-void multi_op_delete(struct multi_op *op, struct bytes key);
-size_t multi_op_size(const struct multi_op *op);
-void multi_op_deinit(struct multi_op *op);
+/* The least that the server's `request_max_bytes` may be: one Raft message holds a whole multi-op.
+ */
+#define STORE_REQUEST_MAX_BYTES (MULTI_OP_MAX_BYTES + MIB)
 
 enum store_outcome {
     STORE_COMMITTED,
     STORE_STALE, /* A version check failed, so nothing changed. */
 };
 
-/* Called from tasks, never from inside a store call or libraft. Each may call the store. */
+/*
+ * Called from tasks, never from inside a store call or libraft. Each may call the store, but not
+ * close it. In office, no other code runs between a change to the entries and these calls.
+ */
 struct store_listener {
     /* Read the store now. Nothing that was read before may be kept. */
     void (*took_office)(void *context, int32_t controller_epoch);
@@ -57,15 +41,15 @@ struct store_listener {
 };
 
 /*
- * Blocks: call it before the loop runs. Borrows its arguments, and adds Raft's routes to `server`.
- * A storage error later stops the loop with status 1.
+ * Blocks: call it before the loop runs. Borrows its arguments, and adds Raft's routes to `server`,
+ * which must be closed first. A storage error later stops the loop with status 1.
  */
 struct store *store_open(struct loop *loop, struct dir *dir, const struct identity *identity,
                          const struct settings *settings, struct server *server,
                          struct store_listener listener, struct error *err);
 void store_close(struct store **store); /* Accepts NULL. */
 
-/* In office only, and one at a time. */
+/* In office only, and one at a time: the next may follow in `finished`. Copies `op`. */
 void store_commit(struct store *store, const struct multi_op *op);
 
 /* Leaves office, in a task. If this node still leads Raft, it then claims a new epoch. */
