@@ -4,12 +4,16 @@
 #include "common/address.h"
 #include "common/array.h"
 #include "common/diag.h"
+#include "common/settings/properties.h"
 #include "common/settings/topic_settings.h"
 
 enum node_role {
     ROLE_BROKER,
     ROLE_CONTROLLER
 };
+
+/* As `process.roles` spells it. */
+const char *node_role_name(enum node_role role);
 
 struct voter {
     int32_t id;
@@ -71,6 +75,10 @@ struct settings {
     int32_t disk_stall_max_ms;
     bool auto_leader_rebalance;
     int32_t leader_rebalance_delay_seconds;
+
+    /* What all this was read from. */
+    struct string file_name;
+    struct properties file;
 };
 
 /* Fails with the file's name, the line, and for an unknown setting the nearest known name. */

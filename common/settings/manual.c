@@ -1,0 +1,165 @@
+#include "common/settings/manual.h"
+
+#include "common/settings/value.h"
+
+enum {
+    HELP_WIDTH = 100
+};
+
+static const char introduction[] =
+    "# Settings\n"
+    "\n"
+    "<!-- Written by `ballast settings > docs/settings.md` from common/settings/table.c. -->\n"
+    "\n"
+    "`brokerd FILE` and `controllerd FILE` each read one file, once, when they start. Settings\n"
+    "have Kafka's names wherever Kafka has the setting. [etc/](../etc) holds samples.\n"
+    "\n"
+    "The file is UTF-8, in the syntax of Java's `.properties`: `name=value` or `name: value`,\n"
+    "comment lines that start with `#` or `!`, a last backslash to continue a line, and `\\\\` "
+    "for\n"
+    "a backslash itself.\n"
+    "\n"
+    "An unknown name, a bad value, or one name with two values stops the node:\n"
+    "\n"
+    "```text\n"
+    "brokerd: broker.properties:7: unknown setting \"num.partitons\"; the nearest known name is "
+    "num.partitions\n"
+    "```\n"
+    "\n"
+    "A setting that has no effect, such as one for the other role, is named in one line when the\n"
+    "node starts. If a file gives a setting under several of its names, the first listed counts.\n";
+
+static void put_default(const struct setting *setting, const char *quote, struct buffer *out)
+{
+    if (setting->preset == NULL) {
+        buffer_put(out, bytes_of(setting->derived != NULL ? setting->derived : "none: required"));
+    } else if (setting->preset[0] == '\0') {
+        buffer_put(out, BYTES("none"));
+    } else {
+        buffer_format(out, "%s%s%s", quote, setting->preset, quote);
+    }
+}
+
+static void put_names(const struct setting *setting, const char *quote, struct buffer *out)
+{
+    if (setting->name != NULL) {
+        buffer_format(out, "%s%s%s", quote, setting->name, quote);
+    }
+    for (size_t i = 0; i < COUNT_OF(setting->aliases) && setting->aliases[i].name != NULL; i++) {
+        buffer_format(out, ", %s%s%s", quote, setting->aliases[i].name, quote);
+    }
+}
+
+static void put_indented(struct bytes text, struct buffer *out)
+{
+    const struct bytes indent = BYTES("     ");
+    size_t column = HELP_WIDTH;
+    while (!bytes_is_null(text)) {
+        const struct bytes word = bytes_split(&text, ' ');
+        if (column + 1 + word.size > HELP_WIDTH) {
+            buffer_format(out, "\n%.*s", BYTES_ARG(indent));
+            column = indent.size;
+        }
+        buffer_format(out, " %.*s", BYTES_ARG(word));
+        column += 1 + word.size;
+    }
+    buffer_put(out, BYTES("\n"));
+}
+
+void settings_write_help(enum node_role role, struct buffer *out)
+{
+    const struct setting_table table = setting_table();
+    EACH (setting, table) {
+        if (setting->effect != SETTING_ACTIVE || !setting_is_for(setting, role)) {
+            continue;
+        }
+        struct buffer text = {0};
+        buffer_format(&text, "%s Takes ", setting->doc);
+        setting_format_domain(setting, 1, &text);
+        buffer_put(&text, BYTES("; default "));
+        put_default(setting, "", &text);
+        buffer_put(&text, BYTES("."));
+
+        buffer_put(out, BYTES("  "));
+        put_names(setting, "", out);
+        put_indented(buffer_bytes(&text), out);
+        buffer_deinit(&text);
+    }
+}
+
+/* A table of the manual: the settings with one effect, and, if they are active, one place. */
+struct section {
+    const char *heading;
+    enum setting_effect effect;
+    enum setting_roles roles;
+    bool is_for_topics;
+};
+
+static const struct section sections[] = {
+    {"## Every node\n\n"
+     "| Name | Default | Values | Meaning |\n|---|---|---|---|\n",
+     SETTING_ACTIVE, FOR_ALL_NODES, false},
+    {"## Brokers\n\n"
+     "| Name | Default | Values | Meaning |\n|---|---|---|---|\n",
+     SETTING_ACTIVE, FOR_BROKERS, false},
+    {"## Controllers\n\n"
+     "| Name | Default | Values | Meaning |\n|---|---|---|---|\n",
+     SETTING_ACTIVE, FOR_CONTROLLERS, false},
+    {"## Topics\n\n"
+     "A topic is given its own values when it is created, as with `ballast topic create --set`.\n"
+     "For the rest it takes the broker's. It keeps the first three as they were at its "
+     "creation.\n\n"
+     "| For a topic | For a broker | Default | Values | Meaning |\n|---|---|---|---|---|\n",
+     SETTING_ACTIVE, FOR_BROKERS, true},
+    {"## Kafka's settings that have one value\n\n"
+     "Any other value asks for behaviour that Ballast lacks, and is refused. A `*` stands for\n"
+     "the rest of a name.\n\n"
+     "| For a topic | For a node | Value | Why |\n|---|---|---|---|\n",
+     SETTING_FIXED, FOR_ALL_NODES, true},
+    {"## Kafka's settings that are inert\n\n"
+     "These are accepted, and change nothing.\n\n"
+     "| For a topic | For a node | Why |\n|---|---|---|\n",
+     SETTING_INERT, FOR_ALL_NODES, true},
+};
+
+static bool belongs(const struct setting *setting, const struct section *section)
+{
+    return setting->effect == section->effect &&
+           (setting->effect != SETTING_ACTIVE ||
+            (setting->roles == section->roles &&
+             (setting->topic_name != NULL) == section->is_for_topics));
+}
+
+static void put_row(const struct setting *setting, const struct section *section,
+                    struct buffer *out)
+{
+    buffer_put(out, BYTES("| "));
+    if (setting->topic_name != NULL) {
+        buffer_format(out, "`%s`", setting->topic_name);
+    }
+    buffer_put(out, section->is_for_topics ? BYTES(" | ") : BYTES(""));
+    put_names(setting, "`", out);
+    if (setting->effect != SETTING_INERT) {
+        buffer_put(out, BYTES(" | "));
+        put_default(setting, "`", out);
+    }
+    if (setting->effect == SETTING_ACTIVE) {
+        buffer_put(out, BYTES(" | "));
+        setting_format_domain(setting, 1, out);
+    }
+    buffer_format(out, " | %s |\n", setting->doc);
+}
+
+void settings_write_manual(struct buffer *out)
+{
+    const struct setting_table table = setting_table();
+    buffer_put(out, bytes_of(introduction));
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        buffer_format(out, "\n%s", sections[i].heading);
+        EACH (setting, table) {
+            if (belongs(setting, &sections[i])) {
+                put_row(setting, &sections[i], out);
+            }
+        }
+    }
+}

@@ -1,0 +1,188 @@
+#include "common/settings/settings.h"
+
+#include <inttypes.h>
+
+#include "common/assert.h"
+#include "common/settings/value.h"
+
+const char *node_role_name(enum node_role role)
+{
+    return role == ROLE_BROKER ? "broker" : "controller";
+}
+
+/* Puts the place of `given` in front of the message. Returns false. */
+static bool blame_line(const struct settings *settings, const struct property *given,
+                       struct error *err)
+{
+    return error_wrap(err, "%s:%zu", settings->file_name.data, given->line);
+}
+
+/* The same for the first of two settings that the file has. One of them must be there. */
+static bool blame_either(const struct settings *settings, const char *first, const char *second,
+                         struct error *err)
+{
+    const struct property *given = properties_find(&settings->file, bytes_of(first));
+    return blame_line(
+        settings, given != NULL ? given : properties_find(&settings->file, bytes_of(second)), err);
+}
+
+static bool apply_line(struct settings *settings, const struct setting *setting,
+                       const struct property *given, int64_t unit, struct error *err)
+{
+    if (setting_parse(setting, given->value, unit, settings, err)) {
+        return true;
+    }
+    error_set(err, "%.*s %s", BYTES_ARG(given->key), err->message);
+    return blame_line(settings, given, err);
+}
+
+/* The role is the table's first row, so it is known by the time that it matters. */
+static bool apply_active(struct settings *settings, const struct setting *setting,
+                         struct error *err)
+{
+    int64_t unit = 1;
+    const struct property *given = setting_given_in(setting, &settings->file, &unit);
+    if (given != NULL && setting_is_for(setting, settings->role)) {
+        return apply_line(settings, setting, given, unit, err);
+    }
+    if (setting->preset != NULL) {
+        const bool ok = setting_parse(setting, bytes_of(setting->preset), 1, settings, err);
+        ASSERT(ok);
+    } else if (setting->derived == NULL) {
+        return error_set(err, "%s: %s is required. %s", settings->file_name.data, setting->name,
+                         setting->doc);
+    }
+    return true;
+}
+
+/* First, so that a misspelt name is reported as such, and not as a setting that is missing. */
+static bool check_names(const struct settings *settings, struct error *err)
+{
+    EACH (given, settings->file) {
+        if (setting_find(given->key, err) == NULL) {
+            return blame_line(settings, given, err);
+        }
+    }
+    return true;
+}
+
+static bool apply_all(struct settings *settings, struct error *err)
+{
+    const struct setting_table table = setting_table();
+    EACH (setting, table) {
+        if (setting->effect == SETTING_ACTIVE && !apply_active(settings, setting, err)) {
+            return false;
+        }
+    }
+    EACH (given, settings->file) {
+        const struct setting *setting = setting_find(given->key, err);
+        if (setting->effect != SETTING_ACTIVE && setting_is_for(setting, settings->role) &&
+            !apply_line(settings, setting, given, 1, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_node_id(const struct settings *settings, struct error *err)
+{
+    const struct property *broker_id = properties_find(&settings->file, BYTES("broker.id"));
+    int64_t id = 0;
+    if (broker_id != NULL && (!bytes_to_int64(broker_id->value, &id) || id != settings->node_id)) {
+        error_set(err, "broker.id differs from node.id; keep only one of the two");
+        return blame_line(settings, broker_id, err);
+    }
+    bool is_voter = false;
+    EACH (voter, settings->voters) {
+        is_voter |= voter->id == settings->node_id;
+    }
+    if (settings->role == ROLE_CONTROLLER && !is_voter) {
+        error_set(err, "controller %" PRId32 " is not among controller.quorum.voters",
+                  settings->node_id);
+        return blame_either(settings, "node.id", "broker.id", err);
+    }
+    return true;
+}
+
+static bool is_wildcard(const struct address *address)
+{
+    return address->host[0] == '\0' || strcmp(address->host, "0.0.0.0") == 0 ||
+           strcmp(address->host, "::") == 0;
+}
+
+static bool settle_advertised_listener(struct settings *settings, struct error *err)
+{
+    if (settings->advertised_listener.port == 0) {
+        settings->advertised_listener = settings->listener;
+    }
+    if (is_wildcard(&settings->advertised_listener)) {
+        error_set(err, "clients cannot be told to connect to every interface; give "
+                       "advertised.listeners a host that they can reach");
+        return blame_either(settings, "advertised.listeners", "listeners", err);
+    }
+    return true;
+}
+
+static bool settle_timeouts(struct settings *settings, struct error *err)
+{
+    if (settings->heartbeat_interval_ms == 0) {
+        settings->heartbeat_interval_ms = settings->session_timeout_ms / 10;
+    }
+    if (settings->heartbeat_interval_ms >= settings->session_timeout_ms) {
+        error_set(err,
+                  "broker.heartbeat.interval.ms must be below broker.session.timeout.ms, "
+                  "which is %" PRId32,
+                  settings->session_timeout_ms);
+        return blame_either(settings, "broker.heartbeat.interval.ms", "broker.session.timeout.ms",
+                            err);
+    }
+    if (settings->group_min_session_timeout_ms > settings->group_max_session_timeout_ms) {
+        error_set(err, "group.min.session.timeout.ms is above group.max.session.timeout.ms");
+        return blame_either(settings, "group.min.session.timeout.ms",
+                            "group.max.session.timeout.ms", err);
+    }
+    return true;
+}
+
+bool settings_parse(struct settings *settings, const char *file_name, struct bytes text,
+                    struct error *err)
+{
+    *settings = (struct settings){.file_name = string_copy(bytes_of(file_name))};
+    return properties_parse(&settings->file, file_name, text, err) && check_names(settings, err) &&
+           apply_all(settings, err) && check_node_id(settings, err) &&
+           settle_advertised_listener(settings, err) && settle_timeouts(settings, err);
+}
+
+static bool has_effect(const struct settings *settings, const struct property *given)
+{
+    struct error unused;
+    int64_t unit = 1;
+    const struct setting *setting = setting_find(given->key, &unused);
+    return setting->effect == SETTING_ACTIVE && setting_is_for(setting, settings->role) &&
+           setting_given_in(setting, &settings->file, &unit) == given;
+}
+
+void settings_report_inert(const struct settings *settings, struct diag *diag)
+{
+    struct buffer names = {0};
+    EACH (given, settings->file) {
+        if (!has_effect(settings, given)) {
+            buffer_format(&names, "%s%.*s", names.size > 0 ? ", " : "", BYTES_ARG(given->key));
+        }
+    }
+    if (names.size > 0) {
+        diag_info(diag, "these settings in %s have no effect on this %s: %.*s",
+                  settings->file_name.data, node_role_name(settings->role),
+                  BYTES_ARG(buffer_bytes(&names)));
+    }
+    buffer_deinit(&names);
+}
+
+void settings_deinit(struct settings *settings)
+{
+    string_deinit(&settings->data_path);
+    string_deinit(&settings->rack);
+    string_deinit(&settings->file_name);
+    ARRAY_DEINIT(settings->voters);
+    properties_deinit(&settings->file);
+}

@@ -1,0 +1,272 @@
+#include "common/settings/table.h"
+
+#define FIELD(member) .offset = offsetof(struct settings, member)
+
+/* A number's type is that of its field, so the two cannot disagree. */
+#define NUMBER(member, least, most)                                                                \
+    FIELD(member),                                                                                 \
+        .type = _Generic(((struct settings *)0)->member, int32_t                                   \
+                         : SETTING_INT, int64_t                                                    \
+                         : SETTING_LONG),                                                          \
+        .min = (least), .max = (most)
+#define BOOLEAN(member) FIELD(member), .type = SETTING_BOOLEAN
+
+#define BROKER(text) .name = (text), .roles = FOR_BROKERS
+#define CONTROLLER(text) .name = (text), .roles = FOR_CONTROLLERS
+#define NODE(text) .name = (text), .roles = FOR_ALL_NODES
+#define TOPIC(for_topic, for_broker) BROKER(for_broker), .topic_name = (for_topic)
+
+#define INERT(kind, value, reason)                                                                 \
+    .effect = SETTING_INERT, .type = SETTING_##kind, .preset = (value), .doc = (reason)
+#define FIXED(kind, value, reason)                                                                 \
+    .effect = SETTING_FIXED, .type = SETTING_##kind, .preset = (value), .doc = (reason)
+
+#define MINUTE_MS 60000
+#define HOUR_MS 3600000
+#define NEVER "9223372036854775807"
+
+#define NO_BUFFERS "Buffers are sized by the kernel and by the traffic."
+#define NO_CLEANER "It applies to compacted topics, which clients cannot create."
+#define NO_FETCHERS "Followers stream from their leaders, with nothing to tune."
+#define NO_FLUSH "`durability` decides when data is synced."
+#define NO_LAYOUT "It tunes how Kafka manages its own files."
+#define NO_NAMES "Nodes reach each other at `internal.listener` and `controller.quorum.voters`."
+#define NO_RECOMPRESSION "Batches are stored as their producer compressed them."
+#define NO_SECURITY "TLS, SASL and access control are not built."
+#define NO_THREADS "Ballast runs one event loop and its own set of workers."
+#define NO_THROTTLE "It marks replicas for a throttle, and none can be set."
+#define NO_TIERS "Tiered storage is not built."
+#define NO_TIME_CHECK "Records' timestamps are not checked against the clock."
+#define NO_TRANSACTIONS "Transactions are not built."
+#define NO_SHARES "Share groups are not built."
+#define NO_CONVERSION "Only record format 2 is stored and served."
+
+/* clang-format off */
+static const struct setting rows[] = {
+    /* Every node. */
+    {NODE("process.roles"), FIELD(role), .type = SETTING_CHOICE, .choices = "broker|controller",
+     .doc = "Which program the file is for. A broker and a controller are separate processes."},
+    {NODE("node.id"), .aliases = {{"broker.id"}}, NUMBER(node_id, 0, INT32_MAX),
+     .doc = "The node's number. Brokers and controllers are numbered apart."},
+    {NODE("log.dirs"), .aliases = {{"log.dir"}, {"metadata.log.dir"}}, FIELD(data_path),
+     .type = SETTING_FOLDER, .doc = "The node's data folder, prepared by `ballast format`."},
+    {NODE("controller.quorum.voters"), FIELD(voters), .type = SETTING_VOTERS,
+     .doc = "Every controller, the same on every node. A controller listens at its own entry."},
+    {NODE("disk.stall.max.ms"), NUMBER(disk_stall_max_ms, 100, INT32_MAX), .preset = "5000",
+     .doc = "How long one disk operation may hang before the node gives up what it leads."},
+
+    /* Connections. */
+    {BROKER("listeners"), FIELD(listener), .type = SETTING_LISTENER,
+     .preset = "PLAINTEXT://127.0.0.1:9092",
+     .doc = "Where clients connect, with no authentication. An empty host is every interface."},
+    {BROKER("advertised.listeners"), FIELD(advertised_listener), .type = SETTING_LISTENER,
+     .derived = "`listeners`",
+     .doc = "The address that clients are told. Required if `listeners` is every interface."},
+    {BROKER("internal.listener"), FIELD(internal_listener), .type = SETTING_ADDRESS,
+     .preset = "127.0.0.1:9112",
+     .doc = "Where other nodes connect. It must be a loopback address."},
+    {BROKER("broker.rack"), FIELD(rack), .type = SETTING_TEXT, .preset = "",
+     .doc = "The broker's rack. A partition's replicas are spread over racks."},
+    {BROKER("socket.request.max.bytes"), NUMBER(request_max_bytes, 1024, INT32_MAX),
+     .preset = "104857600", .doc = "A client that sends a larger request is disconnected."},
+    {BROKER("queued.max.request.bytes"), NUMBER(queued_request_max_bytes, 1 << 20, INT64_MAX),
+     .allows_minus_one = true, .preset = "268435456",
+     .doc = "Memory for clients' requests. Past it, large ones wait to be read. -1: no limit."},
+    {BROKER("connections.max.idle.ms"), NUMBER(connection_max_idle_ms, 1, INT64_MAX),
+     .allows_minus_one = true, .preset = "600000",
+     .doc = "A client's connection is closed after this long without traffic. -1: never."},
+
+    /* Membership and replication. */
+    {BROKER("broker.session.timeout.ms"), NUMBER(session_timeout_ms, 50, HOUR_MS), .preset = "1000",
+     .doc = "A broker that is silent for this long is fenced, and others take its partitions."},
+    {BROKER("broker.heartbeat.interval.ms"), NUMBER(heartbeat_interval_ms, 1, HOUR_MS),
+     .derived = "a tenth of the session",
+     .doc = "The time between heartbeats. It must be below `broker.session.timeout.ms`."},
+    {BROKER("replica.lag.time.max.ms"), NUMBER(replica_lag_max_ms, 50, INT32_MAX), .preset = "3000",
+     .doc = "A follower that has not caught up for this long leaves the in-sync replicas."},
+    {BROKER("controlled.shutdown.enable"), BOOLEAN(controlled_shutdown), .preset = "true",
+     .doc = "Whether a broker hands over its leaderships before it stops."},
+
+    /* Topics and logs. */
+    {BROKER("auto.create.topics.enable"), BOOLEAN(auto_create_topics), .preset = "true",
+     .doc = "Whether asking for a topic that does not exist creates it."},
+    {BROKER("delete.topic.enable"), BOOLEAN(delete_topics), .preset = "true",
+     .doc = "Whether clients may delete topics."},
+    {BROKER("num.partitions"), NUMBER(default_partition_count, 1, 100000), .preset = "1",
+     .doc = "The partitions of a topic that is created without a count."},
+    {BROKER("default.replication.factor"), NUMBER(default_replication_factor, 1, INT16_MAX),
+     .allows_minus_one = true, .preset = "-1",
+     .doc = "The replicas of a topic that is created without a count. -1: 3, or the broker count "
+            "given to `ballast format` if that is fewer."},
+    {BROKER("log.retention.check.interval.ms"), NUMBER(retention_check_interval_ms, 1, INT64_MAX),
+     .preset = "300000", .doc = "The time between searches for segments to delete."},
+    {BROKER("log.memory.bytes"), NUMBER(log_memory_bytes, 1 << 20, INT64_MAX), .preset = "33554432",
+     .doc = "Memory for the newest records of all logs, which caught-up readers are served from."},
+    {BROKER("decompressed.max.bytes"), NUMBER(decompressed_max_bytes, 1024, INT32_MAX),
+     .preset = "268435456", .doc = "A compressed batch that expands to more than this is refused."},
+    {BROKER("fetch.max.bytes"), NUMBER(fetch_max_bytes, 1024, INT32_MAX), .preset = "57671680",
+     .doc = "The most record bytes in a reply to a consumer. Its first batch is always whole."},
+    {BROKER("max.incremental.fetch.session.cache.slots"),
+     NUMBER(fetch_session_slots, 0, INT32_MAX), .preset = "1000",
+     .doc = "How many consumers can have a fetch session at once."},
+    {BROKER("producer.id.expiration.ms"), NUMBER(producer_id_expiration_ms, 1, INT32_MAX),
+     .preset = "86400000", .doc = "How long a partition remembers an idle idempotent producer."},
+
+    /* Consumer groups. */
+    {BROKER("offsets.topic.num.partitions"), NUMBER(offsets_partition_count, 1, 1000),
+     .preset = "50", .doc = "The partitions of `__consumer_offsets`, when it is created."},
+    {BROKER("offsets.topic.replication.factor"), NUMBER(offsets_replication_factor, 1, INT16_MAX),
+     .preset = "3", .doc = "The replicas of `__consumer_offsets`, or the broker count if fewer."},
+    {BROKER("offsets.commit.timeout.ms"), NUMBER(offsets_commit_timeout_ms, 1, INT32_MAX),
+     .preset = "5000", .doc = "How long an offset commit waits for its replicas."},
+    {BROKER("offset.metadata.max.bytes"), NUMBER(offset_metadata_max_bytes, 0, INT16_MAX),
+     .preset = "4096", .doc = "The longest metadata that a committed offset may carry."},
+    {BROKER("group.initial.rebalance.delay.ms"),
+     NUMBER(group_initial_rebalance_delay_ms, 0, INT32_MAX), .preset = "3000",
+     .doc = "How long an empty group waits for more members after the first one joins."},
+    {BROKER("group.min.session.timeout.ms"), NUMBER(group_min_session_timeout_ms, 1, INT32_MAX),
+     .preset = "6000", .doc = "The shortest session that a consumer may ask for."},
+    {BROKER("group.max.session.timeout.ms"), NUMBER(group_max_session_timeout_ms, 1, INT32_MAX),
+     .preset = "1800000", .doc = "The longest session that a consumer may ask for."},
+    {BROKER("group.max.size"), NUMBER(group_max_size, 1, INT32_MAX), .preset = "2147483647",
+     .doc = "The most members that a group may have."},
+
+    /* Controllers. */
+    {CONTROLLER("controller.quorum.election.timeout.ms"), NUMBER(election_timeout_ms, 20, HOUR_MS),
+     .preset = "300", .doc = "The silence from the active controller that starts an election."},
+    {CONTROLLER("metadata.snapshot.interval.entries"),
+     NUMBER(snapshot_interval_entries, 1, INT32_MAX), .preset = "1024",
+     .doc = "The entries of the controllers' log between one snapshot and the next."},
+    {CONTROLLER("auto.leader.rebalance.enable"), BOOLEAN(auto_leader_rebalance), .preset = "true",
+     .doc = "Whether leadership returns to a partition's first replica."},
+    {CONTROLLER("leader.imbalance.check.interval.seconds"),
+     NUMBER(leader_rebalance_delay_seconds, 0, 1000000), .preset = "30",
+     .doc = "How long that replica must have been back in sync before it leads again."},
+
+    /* What a topic can override. */
+    {TOPIC("durability", "durability"), FIELD(topic_defaults.durability), .type = SETTING_CHOICE,
+     .choices = "sync|relaxed", .preset = "sync",
+     .doc = "sync: acks=all is answered, and consumers see a record, once every in-sync replica "
+            "has it on disk. relaxed: once each has it in memory, as in Kafka."},
+    {TOPIC("min.insync.replicas", "min.insync.replicas"),
+     NUMBER(topic_defaults.min_isr, 1, INT16_MAX), .allows_minus_one = true, .preset = "-1",
+     .doc = "The fewest in-sync replicas with which records are committed. -1: half the "
+            "replication factor, rounded up."},
+    {TOPIC("unclean.leader.election.enable", "unclean.leader.election.enable"),
+     BOOLEAN(topic_defaults.unclean_election), .preset = "false",
+     .doc = "Whether a replica that may lack committed records can be elected, losing them."},
+    {TOPIC("retention.ms", "log.retention.ms"),
+     .aliases = {{"log.retention.minutes", MINUTE_MS}, {"log.retention.hours", HOUR_MS}},
+     NUMBER(topic_defaults.retention_ms, 0, INT64_MAX), .allows_minus_one = true,
+     .preset = "604800000",
+     .doc = "A segment is deleted once its newest record is this old. -1: never."},
+    {TOPIC("retention.bytes", "log.retention.bytes"),
+     NUMBER(topic_defaults.retention_bytes, 0, INT64_MAX), .allows_minus_one = true, .preset = "-1",
+     .doc = "A partition's oldest segments are deleted down to this size. -1: no limit."},
+    {TOPIC("segment.bytes", "log.segment.bytes"),
+     NUMBER(topic_defaults.segment_bytes, 1024, INT32_MAX), .preset = "1073741824",
+     .doc = "The size at which a new segment is started."},
+    {TOPIC("segment.ms", "log.roll.ms"), .aliases = {{"log.roll.hours", HOUR_MS}},
+     NUMBER(topic_defaults.segment_ms, 1, INT64_MAX), .preset = "604800000",
+     .doc = "The age at which a new segment is started."},
+    {TOPIC("index.interval.bytes", "log.index.interval.bytes"),
+     NUMBER(topic_defaults.index_interval_bytes, 0, INT32_MAX), .preset = "4096",
+     .doc = "The bytes of log between two entries of a segment's indexes."},
+    {TOPIC("max.message.bytes", "message.max.bytes"),
+     NUMBER(topic_defaults.message_max_bytes, 0, INT32_MAX), .preset = "1048588",
+     .doc = "The largest record batch that is accepted, as it was sent."},
+
+    /* Kafka's other topic settings. */
+    {TOPIC("cleanup.policy", "log.cleanup.policy"),
+     FIXED(LIST, "delete", "Compaction of clients' topics is not built.")},
+    {TOPIC("compression.type", "compression.type"), FIXED(TEXT, "producer", NO_RECOMPRESSION)},
+    {TOPIC("message.timestamp.type", "log.message.timestamp.type"),
+     FIXED(TEXT, "CreateTime", "Records keep their producer's timestamps.")},
+    {TOPIC("message.timestamp.before.max.ms", "log.message.timestamp.before.max.ms"),
+     FIXED(LONG, NEVER, NO_TIME_CHECK)},
+    {TOPIC("message.timestamp.after.max.ms", "log.message.timestamp.after.max.ms"),
+     FIXED(LONG, NEVER, NO_TIME_CHECK)},
+    {TOPIC("message.timestamp.difference.max.ms", "log.message.timestamp.difference.max.ms"),
+     FIXED(LONG, NEVER, NO_TIME_CHECK)},
+    {TOPIC("remote.storage.enable", NULL), FIXED(BOOLEAN, "false", NO_TIERS)},
+    {TOPIC("remote.log.copy.disable", NULL), INERT(BOOLEAN, "false", NO_TIERS)},
+    {TOPIC("remote.log.delete.on.disable", NULL), INERT(BOOLEAN, "false", NO_TIERS)},
+    {TOPIC("local.retention.ms", "log.local.retention.ms"), INERT(LONG, "-2", NO_TIERS)},
+    {TOPIC("local.retention.bytes", "log.local.retention.bytes"), INERT(LONG, "-2", NO_TIERS)},
+    {TOPIC("compression.gzip.level", "compression.gzip.level"), INERT(INT, "-1", NO_RECOMPRESSION)},
+    {TOPIC("compression.lz4.level", "compression.lz4.level"), INERT(INT, "9", NO_RECOMPRESSION)},
+    {TOPIC("compression.zstd.level", "compression.zstd.level"), INERT(INT, "3", NO_RECOMPRESSION)},
+    {TOPIC("flush.messages", "log.flush.interval.messages"), INERT(LONG, NEVER, NO_FLUSH)},
+    {TOPIC("flush.ms", "log.flush.interval.ms"), INERT(LONG, NEVER, NO_FLUSH)},
+    {TOPIC("delete.retention.ms", "log.cleaner.delete.retention.ms"),
+     INERT(LONG, "86400000", NO_CLEANER)},
+    {TOPIC("min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio"),
+     INERT(RATIO, "0.5", NO_CLEANER)},
+    {TOPIC("min.compaction.lag.ms", "log.cleaner.min.compaction.lag.ms"),
+     INERT(LONG, "0", NO_CLEANER)},
+    {TOPIC("max.compaction.lag.ms", "log.cleaner.max.compaction.lag.ms"),
+     INERT(LONG, NEVER, NO_CLEANER)},
+    {TOPIC("file.delete.delay.ms", "log.segment.delete.delay.ms"), INERT(LONG, "60000", NO_LAYOUT)},
+    {TOPIC("preallocate", "log.preallocate"), INERT(BOOLEAN, "false", NO_LAYOUT)},
+    {TOPIC("segment.index.bytes", "log.index.size.max.bytes"), INERT(INT, "10485760", NO_LAYOUT)},
+    {TOPIC("segment.jitter.ms", "log.roll.jitter.ms"), INERT(LONG, "0", NO_LAYOUT)},
+    {TOPIC("leader.replication.throttled.replicas", NULL), INERT(LIST, "", NO_THROTTLE)},
+    {TOPIC("follower.replication.throttled.replicas", NULL), INERT(LIST, "", NO_THROTTLE)},
+    {TOPIC("message.format.version", "log.message.format.version"),
+     INERT(TEXT, "3.0-IV1", NO_CONVERSION)},
+    {TOPIC("message.downconversion.enable", "log.message.downconversion.enable"),
+     INERT(BOOLEAN, "false", NO_CONVERSION)},
+
+    /* Kafka's other common settings. */
+    {NODE("ssl.*"), FIXED(TEXT, "", NO_SECURITY)},
+    {NODE("sasl.*"), FIXED(TEXT, "", NO_SECURITY)},
+    {NODE("listener.name.*"), FIXED(TEXT, "", NO_SECURITY)},
+    {NODE("authorizer.class.name"), FIXED(TEXT, "", NO_SECURITY)},
+    {NODE("super.users"), FIXED(TEXT, "", NO_SECURITY)},
+    {NODE("allow.everyone.if.no.acl.found"), FIXED(BOOLEAN, "true", NO_SECURITY)},
+    {NODE("security.inter.broker.protocol"), FIXED(TEXT, "PLAINTEXT", NO_SECURITY)},
+    {NODE("zookeeper.*"), FIXED(TEXT, "", "Ballast has its own controllers.")},
+    {NODE("controller.quorum.bootstrap.servers"),
+     FIXED(LIST, "", "List the controllers in `controller.quorum.voters`.")},
+    {NODE("metric.reporters"), FIXED(LIST, "", "Ballast loads no Java classes.")},
+    {NODE("create.topic.policy.class.name"), FIXED(TEXT, "", "Ballast loads no Java classes.")},
+    {BROKER("replica.selector.class"), FIXED(TEXT, "", "Consumers read from leaders only.")},
+    {BROKER("remote.log.storage.system.enable"), FIXED(BOOLEAN, "false", NO_TIERS)},
+    {BROKER("max.connections"), FIXED(INT, "2147483647", "Only open files limit connections.")},
+    {BROKER("max.connections.per.ip"),
+     FIXED(INT, "2147483647", "Only open files limit connections.")},
+    {NODE("controller.listener.names"), INERT(LIST, NULL, NO_NAMES)},
+    {NODE("inter.broker.listener.name"), INERT(TEXT, NULL, NO_NAMES)},
+    {NODE("listener.security.protocol.map"), INERT(LIST, NULL, NO_NAMES)},
+    {NODE("inter.broker.protocol.version"), INERT(TEXT, NULL, "Nodes speak their own protocol.")},
+    {NODE("num.network.threads"), INERT(INT, NULL, NO_THREADS)},
+    {NODE("num.io.threads"), INERT(INT, NULL, NO_THREADS)},
+    {NODE("background.threads"), INERT(INT, NULL, NO_THREADS)},
+    {NODE("num.recovery.threads.per.data.dir"), INERT(INT, NULL, NO_THREADS)},
+    {NODE("queued.max.requests"), INERT(INT, NULL, NO_THREADS)},
+    {NODE("socket.send.buffer.bytes"), INERT(INT, NULL, NO_BUFFERS)},
+    {NODE("socket.receive.buffer.bytes"), INERT(INT, NULL, NO_BUFFERS)},
+    {NODE("socket.listen.backlog.size"), INERT(INT, NULL, NO_BUFFERS)},
+    {BROKER("num.replica.fetchers"), INERT(INT, NULL, NO_FETCHERS)},
+    {BROKER("replica.fetch.*"), INERT(TEXT, NULL, NO_FETCHERS)},
+    {BROKER("replica.socket.*"), INERT(TEXT, NULL, NO_FETCHERS)},
+    {BROKER("replica.high.watermark.checkpoint.interval.ms"), INERT(LONG, NULL, NO_LAYOUT)},
+    {BROKER("log.flush.*"), INERT(TEXT, NULL, NO_FLUSH)},
+    {BROKER("log.cleaner.*"), INERT(TEXT, NULL, NO_CLEANER)},
+    {BROKER("offsets.topic.segment.bytes"), INERT(INT, NULL, NO_LAYOUT)},
+    {BROKER("offsets.load.buffer.size"), INERT(INT, NULL, NO_BUFFERS)},
+    {BROKER("transaction.*"), INERT(TEXT, NULL, NO_TRANSACTIONS)},
+    {BROKER("transactional.id.expiration.ms"), INERT(INT, NULL, NO_TRANSACTIONS)},
+    {BROKER("share.coordinator.*"), INERT(TEXT, NULL, NO_SHARES)},
+    {BROKER("group.share.*"), INERT(TEXT, NULL, NO_SHARES)},
+    {NODE("leader.imbalance.per.broker.percentage"),
+     INERT(INT, NULL, "Each partition returns to its first replica by itself.")},
+    {NODE("controller.quorum.fetch.timeout.ms"),
+     INERT(INT, NULL, "`controller.quorum.election.timeout.ms` covers it.")},
+};
+/* clang-format on */
+
+struct setting_table setting_table(void)
+{
+    return (struct setting_table){rows, COUNT_OF(rows)};
+}

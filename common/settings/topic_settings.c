@@ -1,0 +1,37 @@
+#include "common/settings/topic_settings.h"
+
+#include "common/assert.h"
+#include "common/settings/value.h"
+
+struct topic_settings topic_settings_defaults(void)
+{
+    struct settings settings = {.topic_defaults.cleanup_policy = CLEANUP_DELETE};
+    const struct setting_table table = setting_table();
+    EACH (setting, table) {
+        if (setting->topic_name != NULL) {
+            struct error err;
+            const bool ok = setting_parse(setting, bytes_of(setting->preset), 1, &settings, &err);
+            ASSERT(ok);
+        }
+    }
+    return settings.topic_defaults;
+}
+
+bool topic_settings_set(struct topic_settings *settings, struct bytes name, struct bytes value,
+                        struct error *err)
+{
+    const struct setting *setting = setting_find_for_topic(name, err);
+    if (setting == NULL) {
+        return false;
+    }
+    if (bytes_is_null(value)) {
+        return error_set(err, "%s has no value", setting->topic_name);
+    }
+    /* The table places fields within a node's settings. */
+    struct settings holder = {.topic_defaults = *settings};
+    if (!setting_parse(setting, bytes_trim(value), 1, &holder, err)) {
+        return error_set(err, "%s %s", setting->topic_name, err->message);
+    }
+    *settings = holder.topic_defaults;
+    return true;
+}

@@ -1,0 +1,326 @@
+#include "common/settings/value.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "common/assert.h"
+
+#define LISTENER_SCHEME "PLAINTEXT://"
+
+/* Enough for any quorum worth running, and it bounds the search for repeats. */
+enum {
+    MAX_VOTERS = 9
+};
+
+_Static_assert(sizeof(enum node_role) == sizeof(int32_t) &&
+                   sizeof(enum durability) == sizeof(int32_t),
+               "a choice is stored as an int32_t");
+
+static bool equals_in_any_case(struct bytes a, struct bytes b)
+{
+    return a.size == b.size &&
+           (a.size == 0 || strncasecmp((const char *)a.data, (const char *)b.data, a.size) == 0);
+}
+
+static bool contains(struct bytes text, char character)
+{
+    return text.size > 0 && memchr(text.data, character, text.size) != NULL;
+}
+
+static bool is_number(const struct setting *setting)
+{
+    return setting->type == SETTING_INT || setting->type == SETTING_LONG;
+}
+
+static int64_t widest_number(const struct setting *setting)
+{
+    return setting->type == SETTING_INT ? INT32_MAX : INT64_MAX;
+}
+
+static const char *choices_of(const struct setting *setting)
+{
+    return setting->type == SETTING_BOOLEAN ? "false|true" : setting->choices;
+}
+
+static void format_range(const struct setting *setting, int64_t unit, struct buffer *out)
+{
+    if (setting->effect != SETTING_ACTIVE) {
+        buffer_format(out, "a whole number of %d bits", setting->type == SETTING_INT ? 32 : 64);
+        return;
+    }
+    buffer_format(out, "%s%" PRId64, setting->allows_minus_one ? "-1, or " : "",
+                  howmany(setting->min, unit));
+    if (setting->max == INT64_MAX) {
+        buffer_format(out, " or more");
+    } else {
+        buffer_format(out, " to %" PRId64, setting->max / unit);
+    }
+}
+
+void setting_format_domain(const struct setting *setting, int64_t unit, struct buffer *out)
+{
+    static const char *const forms[] = {
+        [SETTING_TEXT] = "text",
+        [SETTING_FOLDER] = "one folder",
+        [SETTING_ADDRESS] = "HOST:PORT",
+        [SETTING_LISTENER] = (LISTENER_SCHEME "HOST:PORT"),
+        [SETTING_VOTERS] = "ID@HOST:PORT,...",
+        [SETTING_RATIO] = "a number from 0 to 1",
+        [SETTING_LIST] = "a list",
+    };
+    struct bytes choices = bytes_of(choices_of(setting));
+    if (is_number(setting)) {
+        format_range(setting, unit, out);
+    } else if (bytes_is_null(choices)) {
+        buffer_put(out, bytes_of(forms[setting->type]));
+    }
+    while (!bytes_is_null(choices)) {
+        buffer_put(out, bytes_split(&choices, '|'));
+        buffer_put(out, bytes_is_null(choices) ? BYTES("") : BYTES(" or "));
+    }
+}
+
+static bool refuse(const struct setting *setting, struct bytes text, int64_t unit,
+                   struct error *err)
+{
+    struct buffer domain = {0};
+    setting_format_domain(setting, unit, &domain);
+    error_set(err, "must be %s%.*s, not \"%.*s\"%s",
+              is_number(setting) && setting->effect == SETTING_ACTIVE ? "a whole number, " : "",
+              BYTES_ARG(buffer_bytes(&domain)), BYTES_ARG(bytes_at(text.data, MIN(text.size, 200))),
+              contains(text, '#') ? " (a comment needs a line of its own)" : "");
+    buffer_deinit(&domain);
+    return false;
+}
+
+static bool read_number(const struct setting *setting, struct bytes text, int64_t unit,
+                        int64_t *number)
+{
+    if (!bytes_to_int64(text, number)) {
+        return false;
+    }
+    if (setting->effect != SETTING_ACTIVE) {
+        return *number >= -widest_number(setting) && *number <= widest_number(setting);
+    }
+    return (*number == -1 && setting->allows_minus_one) ||
+           (!__builtin_mul_overflow(*number, unit, number) && *number >= setting->min &&
+            *number <= setting->max);
+}
+
+static bool read_choice(const struct setting *setting, struct bytes text, int64_t *number)
+{
+    struct bytes choices = bytes_of(choices_of(setting));
+    for (*number = 0; !bytes_is_null(choices); ++*number) {
+        if (equals_in_any_case(bytes_split(&choices, '|'), text)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_ratio(struct bytes text)
+{
+    struct string digits = string_format("%.*s", BYTES_ARG(text));
+    char *end = NULL;
+    const double ratio = strtod(digits.data, &end);
+    const bool valid = text.size > 0 && end == digits.data + text.size && ratio >= 0 && ratio <= 1;
+    string_deinit(&digits);
+    return valid;
+}
+
+static void store_number(const struct setting *setting, int64_t number, void *field)
+{
+    if (setting->effect != SETTING_ACTIVE) {
+        return;
+    }
+    if (setting->type == SETTING_BOOLEAN) {
+        *(bool *)field = number != 0;
+    } else if (setting->type == SETTING_LONG) {
+        *(int64_t *)field = number;
+    } else {
+        *(int32_t *)field = (int32_t)number;
+    }
+}
+
+/* Java would take these as part of the text, which is never what was meant. */
+static bool parse_text(struct bytes text, struct string *string, struct error *err)
+{
+    if (bytes_start_with(text, BYTES("\"")) || bytes_start_with(text, BYTES("'"))) {
+        return error_set(err, "must be written without quotes");
+    }
+    if (text.size > 0 && memmem(text.data, text.size, " #", 2) != NULL) {
+        return error_set(err, "is followed by a comment, which needs a line of its own");
+    }
+    string_set(string, text.size > 0 ? text : BYTES_NULL);
+    return true;
+}
+
+static bool parse_folder(struct bytes text, struct string *path, struct error *err)
+{
+    if (text.size == 0 || contains(text, ',')) {
+        return error_set(err, "must name exactly one folder");
+    }
+    if (bytes_start_with(text, BYTES("~")) || bytes_start_with(text, BYTES("$"))) {
+        return error_set(err, "must spell its path out: neither ~ nor variables are expanded");
+    }
+    return parse_text(text, path, err);
+}
+
+static bool parse_address(struct bytes text, struct address *address, struct error *err)
+{
+    return address_parse(address, text, err) || error_wrap(err, "has a bad address");
+}
+
+static bool parse_listener(struct bytes text, struct address *address, struct error *err)
+{
+    const struct bytes scheme = BYTES(LISTENER_SCHEME);
+    if (contains(text, ',')) {
+        return error_set(err, "must name one listener, for clients; nodes use internal.listener");
+    }
+    if (text.size < scheme.size || !equals_in_any_case(bytes_range(text, 0, scheme.size), scheme)) {
+        return error_set(err,
+                         "must be " LISTENER_SCHEME "HOST:PORT, the only kind of listener "
+                         "that is built, not \"%.*s\"",
+                         BYTES_ARG(text));
+    }
+    return parse_address(bytes_range(text, scheme.size, text.size), address, err);
+}
+
+static bool add_voter(struct voters *voters, struct bytes entry, struct error *err)
+{
+    struct bytes address = entry;
+    int64_t id = 0;
+    if (!bytes_to_int64(bytes_split(&address, '@'), &id) || id < 0 || id > INT32_MAX ||
+        bytes_is_null(address) || bytes_start_with(address, BYTES(":"))) {
+        return error_set(err, "has the entry \"%.*s\", which is not ID@HOST:PORT",
+                         BYTES_ARG(entry));
+    }
+    struct voter voter = {.id = (int32_t)id};
+    if (!parse_address(address, &voter.address, err)) {
+        return false;
+    }
+    EACH (earlier, *voters) {
+        if (earlier->id == voter.id || address_equal(&earlier->address, &voter.address)) {
+            return error_set(err, "repeats the id or the address of \"%.*s\"", BYTES_ARG(entry));
+        }
+    }
+    ARRAY_PUSH(*voters, voter);
+    return true;
+}
+
+static bool parse_voters(struct bytes text, struct voters *voters, struct error *err)
+{
+    while (!bytes_is_null(text)) {
+        const struct bytes entry = bytes_trim(bytes_split(&text, ','));
+        if (entry.size > 0 && !add_voter(voters, entry, err)) {
+            return false;
+        }
+        if (voters->count > MAX_VOTERS) {
+            break;
+        }
+    }
+    return (voters->count > 0 && voters->count <= MAX_VOTERS) ||
+           error_set(err, "must list from 1 to %d controllers, as ID@HOST:PORT,...", MAX_VOTERS);
+}
+
+static bool check_fixed(const struct setting *setting, struct bytes text, struct error *err)
+{
+    if (equals_in_any_case(text, bytes_of(setting->preset))) {
+        return true;
+    }
+    if (setting->preset[0] == '\0') {
+        return error_set(err, "is not supported. %s", setting->doc);
+    }
+    return error_set(err, "can only be %s. %s", setting->preset, setting->doc);
+}
+
+bool setting_parse(const struct setting *setting, struct bytes text, int64_t unit,
+                   struct settings *settings, struct error *err)
+{
+    if (setting->effect == SETTING_FIXED) {
+        return check_fixed(setting, text, err);
+    }
+    void *field = (char *)settings + setting->offset;
+    int64_t number = 0;
+    switch (setting->type) {
+    case SETTING_INT:
+    case SETTING_LONG:
+    case SETTING_BOOLEAN:
+    case SETTING_CHOICE:
+        if (is_number(setting) ? !read_number(setting, text, unit, &number)
+                               : !read_choice(setting, text, &number)) {
+            return refuse(setting, text, unit, err);
+        }
+        store_number(setting, number, field);
+        return true;
+    case SETTING_TEXT:
+        return setting->effect == SETTING_INERT || parse_text(text, field, err);
+    case SETTING_FOLDER:
+        return parse_folder(text, field, err);
+    case SETTING_ADDRESS:
+        return parse_address(text, field, err);
+    case SETTING_LISTENER:
+        return parse_listener(text, field, err);
+    case SETTING_VOTERS:
+        return parse_voters(text, field, err);
+    case SETTING_RATIO:
+        return is_ratio(text) || refuse(setting, text, unit, err);
+    case SETTING_LIST:
+        return true;
+    }
+    UNREACHABLE();
+}
+
+static void format_choice(const struct setting *setting, int32_t number, struct buffer *out)
+{
+    struct bytes choices = bytes_of(choices_of(setting));
+    for (int32_t i = 0; i < number; i++) {
+        bytes_split(&choices, '|');
+    }
+    buffer_put(out, bytes_split(&choices, '|'));
+}
+
+static void format_voters(const struct voters *voters, struct buffer *out)
+{
+    EACH (voter, *voters) {
+        buffer_format(out, "%s%" PRId32 "@%s", voter == voters->items ? "" : ",", voter->id,
+                      address_format(&voter->address).text);
+    }
+}
+
+void setting_format(const struct setting *setting, const struct settings *settings,
+                    struct buffer *out)
+{
+    ASSERT(setting->effect == SETTING_ACTIVE);
+    const void *field = (const char *)settings + setting->offset;
+    switch (setting->type) {
+    case SETTING_BOOLEAN:
+        format_choice(setting, *(const bool *)field, out);
+        break;
+    case SETTING_CHOICE:
+        format_choice(setting, *(const int32_t *)field, out);
+        break;
+    case SETTING_INT:
+        buffer_format(out, "%" PRId32, *(const int32_t *)field);
+        break;
+    case SETTING_LONG:
+        buffer_format(out, "%" PRId64, *(const int64_t *)field);
+        break;
+    case SETTING_TEXT:
+    case SETTING_FOLDER:
+        buffer_put(out, string_bytes(*(const struct string *)field));
+        break;
+    case SETTING_ADDRESS:
+    case SETTING_LISTENER:
+        buffer_format(out, "%s%s", setting->type == SETTING_LISTENER ? LISTENER_SCHEME : "",
+                      address_format(field).text);
+        break;
+    case SETTING_VOTERS:
+        format_voters(field, out);
+        break;
+    case SETTING_RATIO:
+    case SETTING_LIST:
+        UNREACHABLE();
+    }
+}
