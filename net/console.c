@@ -1,0 +1,31 @@
+#include "net/console.h"
+
+#include <stdio.h>
+
+#include "common/buffer.h"
+#include "config.h"
+
+enum exit_status console_print(const char *program, struct bytes text)
+{
+    if (printf("%.*s", BYTES_ARG(text)) < 0 || fflush(stdout) != 0) {
+        console_complain(program, "cannot write to standard output");
+        return EXIT_FAILED;
+    }
+    return EXIT_OK;
+}
+
+void console_complain(const char *program, const char *message)
+{
+    struct buffer line = {0};
+    buffer_put_escaped(&line, bytes_of(message));
+    (void)fprintf(stderr, "%s: %.*s\n", program, BYTES_ARG(buffer_bytes(&line)));
+    buffer_deinit(&line);
+}
+
+enum exit_status console_print_version(const char *program)
+{
+    struct string line = string_format("%s (" PACKAGE_NAME ") " PACKAGE_VERSION "\n", program);
+    const enum exit_status status = console_print(program, string_bytes(line));
+    string_deinit(&line);
+    return status;
+}

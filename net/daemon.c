@@ -1,0 +1,110 @@
+#include "net/daemon.h"
+
+#include "common/settings/manual.h"
+#include "net/console.h"
+#include "net/named_file.h"
+#include "platform/process.h"
+
+struct run {
+    const struct daemon *daemon;
+    struct loop *loop;
+    void *node;
+    bool is_stopping;
+};
+
+static enum exit_status print_help(const struct daemon *daemon)
+{
+    struct buffer help = {0};
+    buffer_format(
+        &help,
+        "Usage: %s SETTINGS_FILE\n"
+        "       %s --help | --version\n\n"
+        "%s\n"
+        "Prepare its data folder first, with `ballast format`. Diagnostics go to standard "
+        "error,\nand SIGTERM stops it cleanly.\n\n"
+        "Example:\n  %s etc/%s.properties\n\n"
+        "Settings, one NAME=VALUE to a line:\n",
+        daemon->name, daemon->name, daemon->summary, daemon->name, node_role_name(daemon->role));
+    settings_write_help(daemon->role, &help);
+    const enum exit_status status = console_print(daemon->name, buffer_bytes(&help));
+    buffer_deinit(&help);
+    return status;
+}
+
+static void on_terminate(void *context)
+{
+    struct run *run = context;
+    const bool stops_now = run->is_stopping || run->daemon->begin_shutdown == NULL;
+    run->is_stopping = true;
+    diag_info(loop_diag(run->loop), "%s", stops_now ? "stopping" : "preparing to stop");
+    if (stops_now) {
+        loop_stop(run->loop, EXIT_OK);
+    } else {
+        run->daemon->begin_shutdown(run->node);
+    }
+}
+
+static int fail(const struct daemon *daemon, const struct error *err)
+{
+    console_complain(daemon->name, err->message);
+    return EXIT_FAILED;
+}
+
+static int serve(struct run *run, const struct settings *settings)
+{
+    const struct daemon *daemon = run->daemon;
+    struct error err;
+    if (settings->role != daemon->role) {
+        error_set(&err, "%s has process.roles=%s, so it is for %sd", settings->file_name.data,
+                  node_role_name(settings->role), node_role_name(settings->role));
+        return fail(daemon, &err);
+    }
+    settings_report_inert(settings, loop_diag(run->loop));
+    run->node = daemon->open(run->loop, settings, &err);
+    if (run->node == NULL) {
+        return fail(daemon, &err);
+    }
+    int status = loop_run(run->loop);
+    if (status == EXIT_OK && daemon->finish_shutdown != NULL &&
+        !daemon->finish_shutdown(run->node, &err)) {
+        status = fail(daemon, &err);
+    }
+    daemon->close(run->node);
+    return status;
+}
+
+static int run_from_file(const struct daemon *daemon, const char *path)
+{
+    struct run run = {.daemon = daemon, .loop = loop_open()};
+
+    /* From the start, so that a signal during recovery is acted on once that is over. */
+    struct task terminate;
+    task_init(&terminate, run.loop, on_terminate, &run);
+    loop_on_terminate(run.loop, &terminate);
+
+    struct settings settings;
+    struct error err;
+    const int status = named_file_load_settings(run.loop, path, &settings, &err)
+                           ? serve(&run, &settings)
+                           : fail(daemon, &err);
+    settings_deinit(&settings);
+    task_cancel(&terminate);
+    loop_close(&run.loop);
+    return status;
+}
+
+int daemon_main(const struct daemon *daemon, int argc, char **argv)
+{
+    const char *argument = argc == 2 ? argv[1] : "-";
+    if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0) {
+        return (int)print_help(daemon);
+    }
+    if (strcmp(argument, "--version") == 0) {
+        return (int)console_print_version(daemon->name);
+    }
+    if (argument[0] == '-') {
+        console_complain(daemon->name, "give one settings file as the only argument; see --help");
+        return EXIT_MISUSED;
+    }
+    return run_from_file(daemon, argument);
+}
