@@ -31,7 +31,7 @@ void connection_complain(struct connection *connection, const char *reason)
     const struct instant now = loop_now(server->loop);
     if (complaints->written == 0 || !instant_before(now, complaints->period_end)) {
         if (complaints->withheld > 0) {
-            diag_warn(diag, "%zu more connections to %s were turned away without a line here",
+            diag_warn(diag, "%zu more requests or connections were refused at %s",
                       complaints->withheld, address_format(&server->options.address).text);
         }
         *complaints = (struct complaints){.period_end = instant_after(now, COMPLAINT_PERIOD_MS)};
@@ -41,7 +41,7 @@ void connection_complain(struct connection *connection, const char *reason)
         return;
     }
     complaints->written++;
-    diag_warn(diag, "closing the connection from %s to %s: %s",
+    diag_warn(diag, "refused %s at %s: %s",
               address_format(socket_peer(connection->stream.socket)).text,
               address_format(&server->options.address).text, reason);
 }

@@ -269,6 +269,11 @@ uint64_t request_connection_id(const struct request *request)
     return request->connection->id;
 }
 
+void request_complain(struct request *request, const char *reason)
+{
+    connection_complain(request->connection, reason);
+}
+
 bool request_may(const struct request *request, enum acl_operation operation,
                  struct acl_resource resource)
 {

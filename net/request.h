@@ -46,6 +46,9 @@ uint64_t request_connection_id(const struct request *request);
 bool request_may(const struct request *request, enum acl_operation operation,
                  struct acl_resource resource);
 
+/* Tells the operator why the request is refused, in a line that repeats cannot make a flood of. */
+void request_complain(struct request *request, const char *reason);
+
 struct parking {
     /* Runs in a task after each wake and at the deadline, when it must not keep waiting. */
     enum api_outcome (*resume)(void *state, struct request *request);

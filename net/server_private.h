@@ -112,7 +112,7 @@ void connection_close(struct connection **connection);
 /* Starts no more requests, and closes in a task. */
 void connection_end(struct connection *connection, enum connection_state state);
 
-/* Says, unless too much has been said of late, why the connection is being turned away. */
+/* Says, unless too much has been said of late, why the peer or its request is refused. */
 void connection_complain(struct connection *connection, const char *reason);
 
 /* Complains, and ends the connection. */
