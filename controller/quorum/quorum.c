@@ -1,0 +1,360 @@
+/* Feeds libraft one input at a time, and watches what becomes of its leadership. */
+#include "controller/quorum/quorum.h"
+
+#include "controller/quorum/inbox.h"
+#include "controller/quorum/io.h"
+#include "controller/quorum/machine.h"
+
+/* These three are counted in election timeouts. */
+#define STALL_TIMEOUTS 10    /* How long a voter may hold its place while it waits for its disk. */
+#define SNAPSHOT_TIMEOUTS 10 /* How long until a snapshot that got no answer is sent again. */
+#define REACHABLE_TIMEOUTS 3
+
+struct leadership {
+    raft_term term; /* In which the barrier was appended; 0 for a node that does not lead. */
+    raft_index barrier_index;
+    struct raft_barrier barrier;
+    uint64_t number; /* As the listener was told. */
+    uint64_t last_number;
+    struct raft_buffer proposal; /* Not yet in the log. */
+    struct raft_apply request;
+};
+
+struct quorum {
+    struct loop *loop;
+    struct quorum_listener listener;
+    struct roster roster;
+    struct peers *peers;
+    struct io *io;
+    struct machine machine;
+    struct raft raft;
+
+    struct election_clock clock;
+    struct timer ticker;
+    bool is_tick_due;
+    struct inbox inbox;
+    struct task step;
+
+    struct leadership leadership;
+    raft_id followed; /* The last leader heard from, until its port refuses. */
+};
+
+/* The library's inputs */
+
+/*
+ * A follower turns candidates away until its own timeout has passed, so a failover would take the
+ * longest timeout of a majority. This one gives way as soon as it has cause to doubt its leader.
+ */
+static bool doubts_leader(const struct quorum *quorum)
+{
+    const struct raft *raft = &quorum->raft;
+    const int64_t silent_ms =
+        election_clock_reading_ms(&quorum->clock) - (int64_t)raft->election_timer_start;
+    return raft->state == RAFT_FOLLOWER && (election_clock_is_hurried(&quorum->clock) ||
+                                            silent_ms >= quorum->clock.timeout_ms * 3 / 4);
+}
+
+static void feed_message(struct quorum *quorum, struct raft_message *message)
+{
+    const raft_id sender = message->server_id;
+    const bool is_from_leader = libraft_is_from_leader(message);
+    const raft_term term = libraft_message_term(message);
+    if (message->type == RAFT_IO_REQUEST_VOTE) {
+        message->request_vote.disrupt_leader = doubts_leader(quorum);
+    }
+    if (!io_receive(quorum->io, message)) {
+        diag_warn(loop_diag(quorum->loop),
+                  "ignoring a message of controller %d that contradicts this one's Raft state",
+                  voter_id_of(sender));
+    } else if (is_from_leader && term == quorum->raft.current_term) {
+        quorum->followed = sender;
+        election_clock_calm(&quorum->clock);
+    }
+}
+
+static void feed_barrier(struct quorum *quorum)
+{
+    struct leadership *leadership = &quorum->leadership;
+    const int status = raft_barrier(&quorum->raft, &leadership->barrier, NULL);
+    ASSERT(status == 0);
+    leadership->term = quorum->raft.current_term;
+    leadership->barrier_index = libraft_last_index(&quorum->raft);
+    quorum->followed = 0;
+    election_clock_calm(&quorum->clock);
+    diag_info(loop_diag(quorum->loop), "leading the quorum in term %llu", leadership->term);
+}
+
+static void feed_proposal(struct quorum *quorum)
+{
+    struct leadership *leadership = &quorum->leadership;
+    const int status =
+        raft_apply(&quorum->raft, &leadership->request, &leadership->proposal, 1, NULL);
+    ASSERT(status == 0);
+    leadership->proposal = (struct raft_buffer){0};
+}
+
+/* False if there is nothing to feed. */
+static bool feed(struct quorum *quorum)
+{
+    const struct raft *raft = &quorum->raft;
+    struct raft_message message;
+    if (raft->state == RAFT_LEADER && quorum->leadership.term != raft->current_term) {
+        /* Before any reply, or the library would commit an old term's entry by counting copies. */
+        feed_barrier(quorum);
+    } else if (inbox_pop(&quorum->inbox, &message)) {
+        feed_message(quorum, &message);
+    } else if (quorum->is_tick_due) {
+        quorum->is_tick_due = false;
+        io_tick(quorum->io);
+    } else if (quorum->leadership.proposal.base != NULL &&
+               raft->last_applied == libraft_last_index(raft)) {
+        /* One at a time: the library only tries to commit its newest entry. */
+        feed_proposal(quorum);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* What came of them */
+
+static bool is_stalled(const struct quorum *quorum)
+{
+    return io_storing_ms(quorum->io) > STALL_TIMEOUTS * quorum->clock.timeout_ms;
+}
+
+static void drop_proposal(struct leadership *leadership)
+{
+    raft_free(leadership->proposal.base);
+    leadership->proposal = (struct raft_buffer){0};
+}
+
+static void announce(struct quorum *quorum)
+{
+    const struct raft *raft = &quorum->raft;
+    struct leadership *leadership = &quorum->leadership;
+    if (raft->state != RAFT_LEADER && leadership->term != 0) {
+        diag_info(loop_diag(quorum->loop), "no longer leading the quorum, in term %llu",
+                  raft->current_term);
+        leadership->term = 0;
+    }
+    const bool leads = leadership->term != 0 && raft->last_applied >= leadership->barrier_index;
+    if (leads && leadership->number != 0 && is_stalled(quorum)) {
+        diag_warn(loop_diag(quorum->loop), "giving up the lead: a write to disk has hung");
+    }
+    if (!leads || is_stalled(quorum)) {
+        leadership->number = 0;
+        drop_proposal(leadership);
+    } else if (leadership->number == 0) {
+        leadership->number = ++leadership->last_number;
+    }
+    quorum->listener.stepped(quorum->listener.context, leadership->number);
+}
+
+static bool check_health(const struct quorum *quorum, struct error *err)
+{
+    const struct error *failure =
+        quorum->machine.has_failed ? &quorum->machine.failure : io_failure(quorum->io);
+    if (failure != NULL) {
+        *err = *failure;
+        return false;
+    }
+    return quorum->raft.state != RAFT_UNAVAILABLE ||
+           error_set(err, "libraft has shut down: %s", quorum->raft.errmsg);
+}
+
+/* Ticks are too coarse to keep the voters' timeouts apart, so one is aimed at the timeout. */
+static void aim_ticker(struct quorum *quorum)
+{
+    const struct raft *raft = &quorum->raft;
+    if (raft->state == RAFT_LEADER) {
+        return;
+    }
+    const unsigned timeout_ms = raft->state == RAFT_FOLLOWER
+                                    ? raft->follower_state.randomized_election_timeout
+                                    : raft->candidate_state.randomized_election_timeout;
+    const struct instant due =
+        election_clock_when(&quorum->clock, (int64_t)(raft->election_timer_start + timeout_ms));
+    if (instant_before(due, quorum->ticker.due)) {
+        timer_start_at(&quorum->ticker, due);
+    }
+}
+
+static void step(void *context)
+{
+    struct quorum *quorum = context;
+    if (io_storing_ms(quorum->io) < 0) {
+        election_clock_advance(&quorum->clock, loop_now(quorum->loop));
+    }
+    do {
+        const bool is_settled = io_settle(quorum->io);
+        struct error err;
+        if (!check_health(quorum, &err)) {
+            diag_error(loop_diag(quorum->loop), "stopping: %s", err.message);
+            quorum->listener.stepped(quorum->listener.context, 0);
+            loop_stop(quorum->loop, 1);
+            return;
+        }
+        announce(quorum);
+        if (!is_settled) {
+            return;
+        }
+    } while (feed(quorum));
+    aim_ticker(quorum);
+}
+
+/* Events */
+
+/*
+ * While a commit runs the library is silent, and a slow disk would look like a dead voter. These
+ * messages claim nothing about the log, and only restart the receiver's timers.
+ */
+static void send_signs_of_life(struct quorum *quorum)
+{
+    const struct raft *raft = &quorum->raft;
+    if (raft->state == RAFT_LEADER) {
+        EACH (seat, quorum->roster) {
+            peers_send(quorum->peers,
+                       &(struct raft_message){.type = RAFT_IO_APPEND_ENTRIES,
+                                              .server_id = raft_id_of(seat->id),
+                                              .append_entries = {.term = raft->current_term}});
+        }
+    } else if (raft->state == RAFT_FOLLOWER && quorum->followed != 0) {
+        peers_send(quorum->peers,
+                   &(struct raft_message){.type = RAFT_IO_APPEND_ENTRIES_RESULT,
+                                          .server_id = quorum->followed,
+                                          .append_entries_result = {.term = raft->current_term}});
+    }
+}
+
+static void tick(void *context)
+{
+    struct quorum *quorum = context;
+    timer_start(&quorum->ticker, election_clock_tick_ms(&quorum->clock));
+    if (io_storing_ms(quorum->io) >= 0 && !is_stalled(quorum)) {
+        send_signs_of_life(quorum);
+    }
+    quorum->is_tick_due = true;
+    task_schedule(&quorum->step);
+}
+
+static void peer_sent(void *context, const struct raft_message *message)
+{
+    struct quorum *quorum = context;
+    inbox_push(&quorum->inbox, message);
+    task_schedule(&quorum->step);
+}
+
+static void peer_met(void *context, const struct seat *seat)
+{
+    struct quorum *quorum = context;
+    io_remember(quorum->io, seat);
+    task_schedule(&quorum->step);
+}
+
+static void peer_refused(void *context, const struct seat *seat)
+{
+    struct quorum *quorum = context;
+    if (quorum->followed == raft_id_of(seat->id)) {
+        quorum->followed = 0;
+        election_clock_advance(&quorum->clock, loop_now(quorum->loop));
+        election_clock_hurry(&quorum->clock);
+        task_schedule(&quorum->step);
+    }
+}
+
+/* The owner's calls */
+
+static bool start_library(struct quorum *quorum, const struct settings *settings, struct error *err)
+{
+    struct raft *raft = &quorum->raft;
+    const unsigned timeout_ms = (unsigned)settings->election_timeout_ms;
+    const unsigned interval_entries = (unsigned)settings->snapshot_interval_entries;
+    machine_init(&quorum->machine, raft, &quorum->listener, interval_entries);
+    const int status = raft_init(raft, io_methods(quorum->io), &quorum->machine.methods,
+                                 raft_id_of(settings->node_id), "");
+    ASSERT(status == 0);
+
+    raft_set_pre_vote(raft, true);
+    raft_set_election_timeout(raft, timeout_ms);
+    /* Well under a tick, so that each tick sends a heartbeat. */
+    raft_set_heartbeat_timeout(raft, (unsigned)(election_clock_tick_ms(&quorum->clock) + 1) / 2);
+    raft_set_install_snapshot_timeout(raft, SNAPSHOT_TIMEOUTS * timeout_ms);
+    raft_set_snapshot_threshold(raft, interval_entries);
+    raft_start(raft); /* If it fails, the library stays unavailable. */
+    return check_health(quorum, err);
+}
+
+struct quorum *quorum_open(struct loop *loop, struct dir *dir, const struct identity *identity,
+                           const struct settings *settings, struct server *server,
+                           struct quorum_listener listener, struct error *err)
+{
+    struct quorum *quorum = NEW(struct quorum);
+    quorum->loop = loop;
+    quorum->listener = listener;
+    task_init(&quorum->step, loop, step, quorum);
+    timer_init(&quorum->ticker, loop, tick, quorum);
+    election_clock_init(&quorum->clock, settings->election_timeout_ms, loop_now(loop));
+    if (!roster_init(&quorum->roster, settings, identity->disk_id, err)) {
+        goto close;
+    }
+    const struct peers_listener events = {
+        .received = peer_sent, .met = peer_met, .refused = peer_refused, .context = quorum};
+    quorum->peers = peers_open(loop, &quorum->roster, &identity->key, server, events);
+
+    const struct io_options options = {.loop = loop,
+                                       .dir = dir,
+                                       .roster = &quorum->roster,
+                                       .peers = quorum->peers,
+                                       .clock = &quorum->clock,
+                                       .stored = &quorum->step};
+    quorum->io = io_open(&options, err);
+    if (quorum->io == NULL || !start_library(quorum, settings, err)) {
+        goto close;
+    }
+
+    /* This may be a cold start. If there is a leader, pre-votes against it change nothing. */
+    election_clock_hurry(&quorum->clock);
+    timer_start(&quorum->ticker, election_clock_tick_ms(&quorum->clock));
+    task_schedule(&quorum->step);
+    return quorum;
+
+close:
+    quorum_close(&quorum);
+    return NULL;
+}
+
+void quorum_close(struct quorum **owner)
+{
+    struct quorum *quorum = *owner;
+    if (quorum == NULL) {
+        return;
+    }
+    if (quorum->io != NULL) {
+        raft_close(&quorum->raft, NULL);
+        io_close(&quorum->io);
+    }
+    peers_close(&quorum->peers);
+    task_cancel(&quorum->step);
+    timer_stop(&quorum->ticker);
+    inbox_deinit(&quorum->inbox);
+    drop_proposal(&quorum->leadership);
+    roster_deinit(&quorum->roster);
+    memory_free(quorum);
+    *owner = NULL;
+}
+
+void quorum_propose(struct quorum *quorum, struct bytes entry)
+{
+    ASSERT(quorum->leadership.number != 0);
+    drop_proposal(&quorum->leadership);
+    quorum->leadership.proposal = libraft_copy(entry);
+    task_schedule(&quorum->step);
+}
+
+bool quorum_hears(const struct quorum *quorum, int32_t voter_id)
+{
+    return voter_id == quorum->roster.own->id ||
+           peers_heard_within(quorum->peers, voter_id,
+                              REACHABLE_TIMEOUTS * quorum->clock.timeout_ms);
+}

@@ -1,0 +1,141 @@
+#include "controller/store/state.h"
+
+/* Leads each command and snapshot, since controllers of different versions exchange them. */
+#define FORMAT_VERSION 1
+
+static bool take_version(struct cursor *cursor, struct error *err)
+{
+    const int16_t version = cursor_int16(cursor);
+    return version == FORMAT_VERSION ||
+           error_set(err, "it has format %d, and this program reads only format %d", version,
+                     FORMAT_VERSION);
+}
+
+void store_command_encode(const struct store_command *command, struct buffer *out)
+{
+    buffer_put_int16(out, FORMAT_VERSION);
+    buffer_put_int8(out, (int8_t)command->kind);
+    buffer_put_int64(out, command->request_id);
+    buffer_put_int32(out, command->epoch);
+    buffer_put(out, command->steps);
+}
+
+bool store_command_decode(struct bytes entry, struct store_command *command, struct error *err)
+{
+    struct cursor cursor = cursor_over(entry);
+    if (!take_version(&cursor, err)) {
+        return false;
+    }
+    command->kind = (uint8_t)cursor_int8(&cursor);
+    command->request_id = cursor_int64(&cursor);
+    command->epoch = cursor_int32(&cursor);
+    command->steps = cursor.rest;
+
+    struct multi_op_step step;
+    while (multi_op_next(&cursor, &step)) {
+    }
+    const bool is_known = command->kind == COMMAND_CLAIM || command->kind == COMMAND_MULTI_OP;
+    return (is_known && !cursor.failed) || error_set(err, "it is malformed");
+}
+
+static void put(struct store_state *state, struct bytes key, struct bytes value, int64_t version)
+{
+    struct store_entry *entry = memory_alloc(sizeof *entry + value.size);
+    memcpy(entry + 1, value.data, value.size);
+    *entry = (struct store_entry){.value = bytes_at(entry + 1, value.size), .version = version};
+    memory_free(map_put(&state->entries, key, entry));
+}
+
+static bool checks_hold(const struct store_state *state, struct bytes steps)
+{
+    struct cursor cursor = cursor_over(steps);
+    for (struct multi_op_step step; multi_op_next(&cursor, &step);) {
+        if (step.verb == MULTI_OP_CHECK) {
+            const struct store_entry *entry = map_get(&state->entries, step.key);
+            if ((entry != NULL ? entry->version : STORE_ABSENT) != step.version) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+enum command_result store_state_apply(struct store_state *state,
+                                      const struct store_command *command)
+{
+    if (command->kind == COMMAND_CLAIM) {
+        state->epoch++;
+        state->revision++;
+        return COMMAND_APPLIED;
+    }
+    if (command->epoch != state->epoch) {
+        return COMMAND_FENCED;
+    }
+    if (!checks_hold(state, command->steps)) {
+        return COMMAND_STALE;
+    }
+
+    state->revision++;
+    struct cursor cursor = cursor_over(command->steps);
+    for (struct multi_op_step step; multi_op_next(&cursor, &step);) {
+        if (step.verb == MULTI_OP_PUT) {
+            put(state, step.key, step.value, state->revision);
+        } else if (step.verb == MULTI_OP_DELETE) {
+            memory_free(map_remove(&state->entries, step.key));
+        }
+    }
+    return COMMAND_APPLIED;
+}
+
+void store_state_snapshot(const struct store_state *state, struct buffer *out)
+{
+    buffer_put_int16(out, FORMAT_VERSION);
+    buffer_put_int64(out, state->revision);
+    buffer_put_int32(out, state->epoch);
+    buffer_put_int64(out, (int64_t)state->entries.count);
+    MAP_EACH (item, &state->entries) {
+        const struct store_entry *entry = item->value;
+        sized_bytes_put(out, item->key);
+        buffer_put_int64(out, entry->version);
+        sized_bytes_put(out, entry->value);
+    }
+}
+
+bool store_state_restore(struct store_state *state, struct bytes snapshot, struct error *err)
+{
+    struct cursor cursor = cursor_over(snapshot);
+    if (!take_version(&cursor, err)) {
+        return false;
+    }
+    struct store_state restored = {0};
+    restored.revision = cursor_int64(&cursor);
+    restored.epoch = cursor_int32(&cursor);
+    const int64_t count = cursor_int64(&cursor);
+    while (cursor.rest.size > 0) {
+        const struct bytes key = sized_bytes_take(&cursor);
+        const int64_t version = cursor_int64(&cursor);
+        const struct bytes value = sized_bytes_take(&cursor);
+        if (version <= STORE_ABSENT || version > restored.revision) {
+            cursor_fail(&cursor);
+        }
+        if (!cursor.failed) {
+            put(&restored, key, value, version);
+        }
+    }
+    if (cursor.failed || count != (int64_t)restored.entries.count) {
+        store_state_deinit(&restored);
+        return error_set(err, "it is malformed");
+    }
+    store_state_deinit(state);
+    *state = restored;
+    return true;
+}
+
+void store_state_deinit(struct store_state *state)
+{
+    MAP_EACH (item, &state->entries) {
+        memory_free(item->value);
+    }
+    map_deinit(&state->entries);
+    *state = (struct store_state){0};
+}
