@@ -1,0 +1,80 @@
+#include "broker/api/group_apis.h"
+#include "broker/api/group_request.h"
+
+static int32_t authorized_operations(const struct request *request, struct bytes group_id)
+{
+    static const enum acl_operation operations[] = {ACL_READ, ACL_DELETE, ACL_DESCRIBE,
+                                                    ACL_DESCRIBE_CONFIGS, ACL_ALTER_CONFIGS};
+    int32_t bits = 0;
+    for (size_t i = 0; i < COUNT_OF(operations); i++) {
+        if (request_may(request, operations[i], acl_group(group_id))) {
+            bits |= 1 << operations[i];
+        }
+    }
+    return bits;
+}
+
+static void describe_membership(const struct membership *membership, struct arena *arena,
+                                struct describe_groups_response_group *out)
+{
+    /* During a rebalance there is no protocol to read the members' bytes by. */
+    const bool is_stable = membership->state == GROUP_STABLE;
+    const struct bytes protocol = string_bytes(membership->protocol);
+    out->group_state = bytes_of(group_state_name(membership->state));
+    out->protocol_type = arena_copy(arena, string_bytes(membership->protocol_type));
+    out->protocol_data = is_stable ? arena_copy(arena, protocol) : BYTES("");
+
+    MAP_EACH (entry, &membership->roster.members) {
+        const struct member *member = entry->value;
+        struct describe_groups_response_member *described =
+            describe_groups_response_member_array_push(&out->members, arena);
+        described->member_id = arena_copy(arena, string_bytes(member->id));
+        described->group_instance_id = arena_copy(arena, string_bytes(member->instance_id));
+        described->client_id = arena_copy(arena, string_bytes(member->profile.client_id));
+        described->client_host = arena_copy(arena, string_bytes(member->profile.client_host));
+        if (is_stable) {
+            described->member_metadata = arena_copy(arena, member_metadata(member, protocol));
+            described->member_assignment = arena_copy(arena, string_bytes(member->assignment));
+        }
+    }
+}
+
+static void describe(const struct groups *groups, struct request *request,
+                     struct describe_groups_response_group *out)
+{
+    const struct group *group = NULL;
+    out->error_code = request_may(request, ACL_DESCRIBE, acl_group(out->group_id))
+                          ? groups_find(groups, out->group_id, &group)
+                          : KAFKA_GROUP_AUTHORIZATION_FAILED;
+    if (group != NULL) {
+        describe_membership(&group->membership, request_arena(request), out);
+    } else if (out->error_code == KAFKA_NONE) {
+        out->group_state = BYTES("Dead");
+    }
+}
+
+enum api_outcome api_describe_groups(struct groups *groups, struct request *request,
+                                     const struct describe_groups_request *in,
+                                     struct describe_groups_response *out)
+{
+    if (group_request_is_too_long(request, in->groups.count)) {
+        return API_DISCONNECT;
+    }
+
+    /* A group is described once, however often it is named, so that asking cannot multiply it. */
+    struct map seen = {0};
+    EACH (group_id, in->groups) {
+        if (map_put(&seen, *group_id, group_id) != NULL) {
+            continue;
+        }
+        struct describe_groups_response_group *described =
+            describe_groups_response_group_array_push(&out->groups, request_arena(request));
+        described->group_id = *group_id;
+        describe(groups, request, described);
+        if (in->include_authorized_operations && described->error_code == KAFKA_NONE) {
+            described->authorized_operations = authorized_operations(request, *group_id);
+        }
+    }
+    map_deinit(&seen);
+    return API_REPLY;
+}

@@ -1,0 +1,84 @@
+#include "broker/coordinator/playback.h"
+
+#include <inttypes.h>
+
+/* A few thousand records: a millisecond or two of the loop. */
+#define PIECE_BYTES (256 * KIB)
+
+static bool deliver_batch(struct playback *playback, const struct batch *batch, struct error *err)
+{
+    struct record_reader reader;
+    const enum kafka_error error = record_reader_init(&reader, batch, playback->inflater);
+    if (error != KAFKA_NONE) {
+        return error_set(err, "%s", kafka_error_text(error));
+    }
+    for (struct record record; record_reader_next(&reader, &record);) {
+        if (!playback->deliver(playback->context, &record, err)) {
+            return false;
+        }
+    }
+    if (reader.cursor.failed) {
+        return error_set(err, "a record is malformed");
+    }
+    playback->next = batch->header.end_offset;
+    return true;
+}
+
+static bool deliver_piece(struct playback *playback, const struct chain *piece, struct error *err)
+{
+    if (piece->size == 0) {
+        return error_set(err, "the log has no batch there");
+    }
+    struct buffer whole = {0};
+    chain_copy_out(piece, buffer_extend(&whole, piece->size));
+
+    bool is_sound = true;
+    for (struct bytes rest = buffer_bytes(&whole); is_sound && rest.size > 0;) {
+        struct batch batch;
+        is_sound = batch_take(&rest, &batch) == BATCH_OK ? deliver_batch(playback, &batch, err)
+                                                         : error_set(err, "a batch is malformed");
+    }
+    buffer_deinit(&whole);
+    return is_sound;
+}
+
+enum playback_status playback_advance(struct playback *playback, struct log *log, int64_t end,
+                                      struct error *err)
+{
+    if (playback->next >= end) {
+        return PLAYBACK_CAUGHT_UP;
+    }
+
+    bool is_sound = false;
+    if (playback->read != NULL) {
+        const struct log_read_result *result = log_read_result(playback->read);
+        if (!result->is_done) {
+            return PLAYBACK_READING;
+        }
+        is_sound = result->error == KAFKA_NONE
+                       ? deliver_piece(playback, &result->records, err)
+                       : error_set(err, "%s", kafka_error_text(result->error));
+        log_read_close(&playback->read);
+    } else {
+        const struct log_range range = {playback->next, end, PIECE_BYTES, .at_least_one = true};
+        struct chain piece = {0};
+        int64_t after_piece = 0;
+        if (!log_read_tail(log, range, &piece, &after_piece)) {
+            playback->read = log_read_open(log, range, playback->wake);
+            return PLAYBACK_READING;
+        }
+        is_sound = deliver_piece(playback, &piece, err);
+        chain_deinit(&piece);
+    }
+
+    if (!is_sound) {
+        error_wrap(err, "reading offset %" PRId64, playback->next);
+        return PLAYBACK_FAILED;
+    }
+    return playback->next < end ? PLAYBACK_BEHIND : PLAYBACK_CAUGHT_UP;
+}
+
+void playback_deinit(struct playback *playback)
+{
+    log_read_close(&playback->read);
+}

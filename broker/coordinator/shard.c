@@ -1,0 +1,273 @@
+#include "broker/coordinator/shard.h"
+
+#include <inttypes.h>
+
+#include "broker/coordinator/playback.h"
+#include "broker/partition/partition.h"
+
+#define RELOAD_DELAY_MS 5000
+
+enum shard_phase {
+    SHARD_UNLOADED,
+    SHARD_LOADING,
+    SHARD_ACTIVE,
+    SHARD_DEPOSED, /* The state belongs to a leadership that has ended. */
+};
+
+struct shard {
+    const struct shard_parts *parts;
+    struct log_id id;
+    enum shard_phase phase;
+    void *state;
+    int64_t load_end;
+
+    struct playback playback;
+    struct task step;
+    struct timer resume; /* Runs `step` in a later turn. */
+    struct waiter watermark;
+
+    struct batch_builder batch; /* This turn's records. */
+    struct task flush;
+    struct list staged;   /* The writes of `batch`. */
+    struct list appended; /* In order of offset. */
+};
+
+/* NULL unless this broker leads the partition. */
+static struct partition *led_partition(const struct shard *shard)
+{
+    struct partition *partition = partitions_find(shard->parts->partitions, shard->id);
+    return partition != NULL && partition_is_leader(partition) ? partition : NULL;
+}
+
+/* Writing */
+
+void shard_write_cancel(struct shard_write *write)
+{
+    list_remove(&write->node);
+    timer_stop(&write->deadline);
+}
+
+static void finish_write(struct shard_write *write, enum kafka_error error)
+{
+    shard_write_cancel(write);
+    write->is_done = true;
+    write->error = error;
+    task_schedule(write->wake);
+}
+
+static void fail_writes(struct list *writes, enum kafka_error error)
+{
+    LIST_EACH (write, writes, struct shard_write, node) {
+        finish_write(write, error);
+    }
+}
+
+static void expire_write(void *write)
+{
+    finish_write(write, KAFKA_COORDINATOR_NOT_AVAILABLE);
+}
+
+static enum kafka_error append_batch(struct shard *shard, struct append_receipt *receipt)
+{
+    struct partition *partition = led_partition(shard);
+    if (shard->phase != SHARD_ACTIVE || partition == NULL) {
+        return KAFKA_NOT_COORDINATOR;
+    }
+    const struct batch batch = batch_builder_finish(&shard->batch, NO_PRODUCER);
+    const enum kafka_error error = partition_append(partition, &batch, ACKS_ALL, receipt);
+    if (error == KAFKA_NOT_LEADER_OR_FOLLOWER || error == KAFKA_STORAGE_ERROR) {
+        return KAFKA_NOT_COORDINATOR;
+    }
+    if (error == KAFKA_NONE || error == KAFKA_MESSAGE_TOO_LARGE) {
+        return error;
+    }
+    return KAFKA_COORDINATOR_NOT_AVAILABLE;
+}
+
+static void discard_batch(struct shard *shard)
+{
+    task_cancel(&shard->flush);
+    batch_builder_deinit(&shard->batch);
+    shard->batch = (struct batch_builder){0};
+}
+
+static void flush(void *context)
+{
+    struct shard *shard = context;
+    struct append_receipt receipt = {0};
+    const enum kafka_error error = append_batch(shard, &receipt);
+    discard_batch(shard);
+    if (error != KAFKA_NONE) {
+        fail_writes(&shard->staged, error);
+    }
+    LIST_EACH (write, &shard->staged, struct shard_write, node) {
+        write->end_offset = receipt.end_offset;
+        list_remove(&write->node);
+        list_append(&shard->appended, &write->node);
+    }
+}
+
+bool shard_accepts(const struct shard *shard, const struct draft *draft)
+{
+    return BATCH_HEADER_SIZE + draft_size(draft) <= shard->parts->batch_max_bytes;
+}
+
+void shard_submit(struct shard *shard, const struct draft *draft, struct shard_write *write)
+{
+    ASSERT(draft->count > 0);
+    const struct shard_parts *parts = shard->parts;
+    if (!shard_accepts(shard, draft)) {
+        if (write != NULL) {
+            finish_write(write, KAFKA_MESSAGE_TOO_LARGE);
+        }
+        return;
+    }
+    if (shard->batch.buffer.size + draft_size(draft) > parts->batch_max_bytes) {
+        flush(shard);
+    }
+    draft_copy_to(draft, loop_wall_ms(parts->loop), &shard->batch);
+    task_schedule(&shard->flush);
+
+    if (write != NULL) {
+        write->is_done = false;
+        list_append(&shard->staged, &write->node);
+        timer_init(&write->deadline, parts->loop, expire_write, write);
+        timer_start(&write->deadline, parts->write_timeout_ms);
+    }
+}
+
+static void finish_applied_writes(struct shard *shard)
+{
+    LIST_EACH (write, &shard->appended, struct shard_write, node) {
+        if (write->end_offset > shard->playback.next) {
+            break;
+        }
+        finish_write(write, KAFKA_NONE);
+    }
+}
+
+/* Loading and applying */
+
+static void begin_load(struct shard *shard, const struct partition *partition)
+{
+    /* The high watermark may be behind what an earlier leader committed, but the log's end is
+     * not. On a second load in one epoch, it also covers what the first one appended. */
+    shard->load_end = log_end_offset(partition_log(partition));
+    shard->state = shard->parts->machine->open(shard->parts->context, shard);
+    shard->playback.next = log_start_offset(partition_log(partition));
+    shard->playback.context = shard->state;
+    shard->phase = SHARD_LOADING;
+}
+
+static void unload(struct shard *shard)
+{
+    fail_writes(&shard->appended, KAFKA_NOT_COORDINATOR);
+    fail_writes(&shard->staged, KAFKA_NOT_COORDINATOR);
+    discard_batch(shard);
+    playback_deinit(&shard->playback);
+    waiter_cancel(&shard->watermark);
+    timer_stop(&shard->resume);
+    if (shard->state != NULL) {
+        shard->parts->machine->close(shard->state);
+        shard->state = NULL;
+    }
+    shard->phase = SHARD_UNLOADED;
+}
+
+static void activate(struct shard *shard, const struct partition *partition)
+{
+    shard->phase = SHARD_ACTIVE;
+    shard->parts->machine->activate(shard->state);
+    if (shard->load_end > 0) {
+        diag_info(loop_diag(shard->parts->loop),
+                  "%.*s-%d: coordinator loaded to offset %" PRId64 " in leader epoch %d",
+                  BYTES_ARG(shard->parts->topic_name), shard->id.index, shard->load_end,
+                  partition_leader_epoch(partition));
+    }
+}
+
+static void fail(struct shard *shard, const struct error *err)
+{
+    diag_error(loop_diag(shard->parts->loop), "%.*s-%d: coordinator loads again in %d ms: %s",
+               BYTES_ARG(shard->parts->topic_name), shard->id.index, RELOAD_DELAY_MS, err->message);
+    unload(shard);
+    timer_start(&shard->resume, RELOAD_DELAY_MS);
+}
+
+static void apply_committed(struct shard *shard, struct partition *partition)
+{
+    struct error err;
+    switch (playback_advance(&shard->playback, partition_log(partition),
+                             partition_high_watermark(partition), &err)) {
+    case PLAYBACK_CAUGHT_UP:
+        shard->watermark.offset = shard->playback.next + 1;
+        partition_await(partition, &shard->watermark);
+        break;
+    case PLAYBACK_BEHIND:
+        timer_start(&shard->resume, 0);
+        break;
+    case PLAYBACK_READING:
+        break;
+    case PLAYBACK_FAILED:
+        fail(shard, &err);
+        return;
+    }
+    finish_applied_writes(shard);
+    if (shard->phase == SHARD_LOADING && shard->playback.next >= shard->load_end) {
+        activate(shard, partition);
+    }
+}
+
+static void step(void *context)
+{
+    struct shard *shard = context;
+    struct partition *partition = led_partition(shard);
+    if (shard->phase == SHARD_DEPOSED || partition == NULL) {
+        unload(shard);
+    }
+    if (partition == NULL) {
+        return;
+    }
+    if (shard->state == NULL) {
+        begin_load(shard, partition);
+    }
+    apply_committed(shard, partition);
+}
+
+struct shard *shard_open(const struct shard_parts *parts, struct inflater *inflater)
+{
+    struct shard *shard = NEW(struct shard);
+    shard->parts = parts;
+    shard->playback = (struct playback){
+        .wake = &shard->step, .inflater = inflater, .deliver = parts->machine->apply};
+    shard->watermark.wake = &shard->step;
+    task_init(&shard->step, parts->loop, step, shard);
+    timer_init(&shard->resume, parts->loop, step, shard);
+    task_init(&shard->flush, parts->loop, flush, shard);
+    return shard;
+}
+
+void shard_close(struct shard **shard)
+{
+    unload(*shard);
+    task_cancel(&(*shard)->step);
+    memory_free(*shard);
+    *shard = NULL;
+}
+
+void shard_note_role(struct shard *shard, struct log_id id)
+{
+    shard->id = id;
+    shard->phase = SHARD_DEPOSED;
+    task_schedule(&shard->step);
+}
+
+enum kafka_error shard_state(const struct shard *shard, void **state)
+{
+    if (shard->phase == SHARD_ACTIVE) {
+        *state = shard->state;
+        return KAFKA_NONE;
+    }
+    return led_partition(shard) != NULL ? KAFKA_COORDINATOR_LOAD_IN_PROGRESS
+                                        : KAFKA_NOT_COORDINATOR;
+}

@@ -1,0 +1,77 @@
+/*
+ * One partition of a coordinator's topic, and the state that its records build. Loop thread only.
+ *
+ * The state exists only while this broker leads the partition, and starts afresh in each leader
+ * epoch. It learns of a record in one way, whoever wrote it: by reading it from the log, below the
+ * high watermark. So it never holds what a failover could take back.
+ */
+#pragma once
+
+#include "broker/coordinator/draft.h"
+#include "broker/partition/partitions.h"
+
+struct shard;
+
+/* What a coordinator keeps in its shards. */
+struct shard_machine {
+    /* An empty state. */
+    void *(*open)(void *context, struct shard *shard);
+
+    /* Takes the next committed record. On failure the state is closed, and later loaded again. */
+    bool (*apply)(void *state, const struct record *record, struct error *err);
+
+    /* It has every record of earlier leaders. From now on it is found, and may write. */
+    void (*activate)(void *state);
+
+    /* Answers whoever still waits on the state, and frees it. */
+    void (*close)(void *state);
+};
+
+/* The same for all shards of a coordinator. */
+struct shard_parts {
+    struct loop *loop;
+    struct partitions *partitions;
+    struct bytes topic_name;
+    const struct shard_machine *machine;
+    void *context; /* For the machine's `open`. */
+    int64_t write_timeout_ms;
+    size_t batch_max_bytes;
+};
+
+/* Borrows its arguments. */
+struct shard *shard_open(const struct shard_parts *parts, struct inflater *inflater);
+void shard_close(struct shard **shard);
+
+/* The partition's role has changed. The shard stops serving at once, and follows in a task. */
+void shard_note_role(struct shard *shard, struct log_id id);
+
+/* Sets `*state`, or gives NOT_COORDINATOR or COORDINATOR_LOAD_IN_PROGRESS. */
+enum kafka_error shard_state(const struct shard *shard, void **state);
+
+/* Embedded in whatever waits for a draft to be stored. */
+struct shard_write {
+    struct task *wake; /* The owner sets this. It is scheduled when the write is done. */
+    bool is_done;
+
+    /*
+     * NONE: committed, and applied. MESSAGE_TOO_LARGE: not stored. NOT_COORDINATOR and
+     * COORDINATOR_NOT_AVAILABLE: it may or may not be stored.
+     */
+    enum kafka_error error;
+
+    struct list_node node;
+    struct timer deadline;
+    int64_t end_offset;
+};
+
+/* Whether `draft` fits in a batch. */
+bool shard_accepts(const struct shard *shard, const struct draft *draft);
+
+/*
+ * Copies a draft that has records. Drafts are stored in the order of these calls, and those of one
+ * turn share a batch. Borrows `write` until it is done or cancelled; NULL if nobody waits.
+ */
+void shard_submit(struct shard *shard, const struct draft *draft, struct shard_write *write);
+
+/* Stops the waiting, not the storing. Safe to repeat, and on a zeroed write. */
+void shard_write_cancel(struct shard_write *write);

@@ -1,0 +1,46 @@
+/*
+ * What members ask of their group. A call is embedded in its request and points into it, so a
+ * request that ends early must take `node` off its list.
+ */
+#pragma once
+
+#include "platform/loop.h"
+#include "protocol/messages/join_group.h"
+#include "protocol/messages/sync_group.h"
+
+/* Who a request says it is from. */
+struct member_claim {
+    struct bytes group_id;
+    struct bytes member_id;
+    struct bytes instance_id; /* Null unless the member is static. */
+    int32_t generation;
+};
+
+/* A request whose answer may have to wait for other members. */
+struct group_call {
+    struct list_node node;
+    struct arena *arena;     /* The answer is copied here. */
+    enum kafka_error *error; /* In the response. */
+    bool is_answered;
+    struct task *wake; /* If set, it is scheduled with the answer. */
+};
+
+struct join_call {
+    struct group_call call;
+    const struct join_group_request *in;
+    struct join_group_response *out;
+    struct bytes client_id;
+    struct bytes client_host;
+    int32_t rebalance_timeout_ms;
+    struct uuid nonce;        /* Makes a new member's id unique. */
+    bool accepts_invitation;  /* It understands MEMBER_ID_REQUIRED. */
+    bool can_skip_assignment; /* It can be told that it leads and yet must not assign. */
+
+    struct bytes former_leader; /* The group's: who led before this call replaced a member. */
+};
+
+struct sync_call {
+    struct group_call call;
+    const struct sync_group_request *in;
+    struct sync_group_response *out;
+};

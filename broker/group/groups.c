@@ -1,0 +1,216 @@
+#include "broker/group/groups.h"
+
+#include "broker/coordinator/coordinator.h"
+#include "broker/group/replay.h"
+#include "metadata/topic.h"
+
+struct groups {
+    const struct settings *settings;
+    const struct cluster_view *view;
+    struct group_table blank_table;
+    struct coordinator *coordinator;
+};
+
+struct groups *groups_open(struct loop *loop, const struct settings *settings,
+                           const struct cluster_view *view, struct partitions *partitions)
+{
+    struct groups *groups = NEW(struct groups);
+    groups->settings = settings;
+    groups->view = view;
+    groups->blank_table = (struct group_table){
+        .loop = loop,
+        .limits = {settings->group_initial_rebalance_delay_ms, (size_t)settings->group_max_size},
+    };
+    const struct shard_parts parts = {
+        .loop = loop,
+        .partitions = partitions,
+        .topic_name = OFFSETS_TOPIC_NAME,
+        .machine = &replay_machine,
+        .context = &groups->blank_table,
+        .write_timeout_ms = settings->offsets_commit_timeout_ms,
+        .batch_max_bytes = (size_t)settings->topic_defaults.message_max_bytes,
+    };
+    groups->coordinator = coordinator_open(&parts, view);
+    return groups;
+}
+
+void groups_close(struct groups **groups)
+{
+    if (*groups != NULL) {
+        coordinator_close(&(*groups)->coordinator);
+        memory_free(*groups);
+        *groups = NULL;
+    }
+}
+
+/* Looking up */
+
+const struct image *groups_image(const struct groups *groups)
+{
+    return &groups->view->image;
+}
+
+const struct broker_record *groups_locate(const struct groups *groups, struct bytes group_id)
+{
+    return coordinator_locate(groups->coordinator, group_id);
+}
+
+static enum kafka_error find_table(const struct groups *groups, struct bytes group_id,
+                                   struct group_table **table)
+{
+    void *state = NULL;
+    const enum kafka_error error = coordinator_find(groups->coordinator, group_id, &state);
+    if (error == KAFKA_NONE) {
+        *table = replay_table(state);
+    }
+    return error;
+}
+
+enum kafka_error groups_find(const struct groups *groups, struct bytes group_id,
+                             const struct group **group)
+{
+    struct group_table *table = NULL;
+    const enum kafka_error error = find_table(groups, group_id, &table);
+    *group = error == KAFKA_NONE ? map_get(&table->groups, group_id) : NULL;
+    return error;
+}
+
+struct group_visitor {
+    void (*visit)(void *context, const struct group *group);
+    void *context;
+};
+
+static void visit_table(void *context, void *state)
+{
+    const struct group_visitor *visitor = context;
+    MAP_EACH (entry, &replay_table(state)->groups) {
+        visitor->visit(visitor->context, entry->value);
+    }
+}
+
+enum kafka_error groups_visit(const struct groups *groups,
+                              void (*visit)(void *context, const struct group *group),
+                              void *context)
+{
+    struct group_visitor visitor = {visit, context};
+    return coordinator_visit(groups->coordinator, visit_table, &visitor);
+}
+
+/* Membership. A group that does not exist behaves as an empty one, and settling removes it. */
+
+static enum kafka_error obtain(struct groups *groups, struct bytes group_id, struct group **group)
+{
+    struct group_table *table = NULL;
+    const enum kafka_error error =
+        group_id.size > 0 ? find_table(groups, group_id, &table) : KAFKA_INVALID_GROUP_ID;
+    if (error == KAFKA_NONE) {
+        *group = group_obtain(table, group_id);
+    }
+    return error;
+}
+
+enum kafka_error groups_join(struct groups *groups, struct join_call *join, struct instant now)
+{
+    const int32_t session_timeout_ms = join->in->session_timeout_ms;
+    if (session_timeout_ms < groups->settings->group_min_session_timeout_ms ||
+        session_timeout_ms > groups->settings->group_max_session_timeout_ms) {
+        return KAFKA_INVALID_SESSION_TIMEOUT;
+    }
+    struct group *group = NULL;
+    const enum kafka_error error = obtain(groups, join->in->group_id, &group);
+    if (error == KAFKA_NONE) {
+        membership_join(&group->membership, join, now);
+        group_settle(group);
+    }
+    return error;
+}
+
+enum kafka_error groups_sync(struct groups *groups, struct sync_call *sync, struct instant now)
+{
+    struct group *group = NULL;
+    const enum kafka_error error = obtain(groups, sync->in->group_id, &group);
+    if (error == KAFKA_NONE) {
+        membership_sync(&group->membership, sync, now);
+        group_settle(group);
+    }
+    return error;
+}
+
+enum kafka_error groups_heartbeat(struct groups *groups, const struct member_claim *claim,
+                                  struct instant now)
+{
+    struct group *group = NULL;
+    enum kafka_error error = obtain(groups, claim->group_id, &group);
+    if (error == KAFKA_NONE) {
+        error = membership_heartbeat(&group->membership, claim, now);
+        group_settle(group);
+    }
+    return error;
+}
+
+enum kafka_error groups_leave(struct groups *groups, struct bytes group_id,
+                              struct leave_group_response_member_array members, struct instant now)
+{
+    struct group *group = NULL;
+    const enum kafka_error error = obtain(groups, group_id, &group);
+    if (error == KAFKA_NONE) {
+        EACH (member, members) {
+            member->error_code = membership_leave(&group->membership, member->member_id,
+                                                  member->group_instance_id, now);
+        }
+        group_settle(group);
+    }
+    return error;
+}
+
+/* Offsets */
+
+enum kafka_error groups_check_offset(const struct groups *groups, const struct image_topic *topic,
+                                     struct offset_entry *entry)
+{
+    if (topic == NULL || image_partition(topic, entry->key.partition) == NULL) {
+        return KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
+    }
+    if (entry->value.metadata.size > (size_t)groups->settings->offset_metadata_max_bytes) {
+        return KAFKA_OFFSET_METADATA_TOO_LARGE;
+    }
+    entry->value.topic_id = topic->record.topic_id;
+    return KAFKA_NONE;
+}
+
+static enum kafka_error permit_commit(struct group_table *table, const struct member_claim *claim)
+{
+    struct group *group = map_get(&table->groups, claim->group_id);
+    if (group == NULL) {
+        return claim->generation < 0 ? KAFKA_NONE : KAFKA_GROUP_ID_NOT_FOUND;
+    }
+    const enum kafka_error error =
+        membership_permit_commit(&group->membership, claim, loop_now(table->loop));
+    group_settle(group);
+    return error;
+}
+
+enum kafka_error groups_commit(struct groups *groups, const struct member_claim *claim,
+                               const struct offset_entry *entries, size_t count,
+                               struct shard_write *write)
+{
+    struct group_table *table = NULL;
+    enum kafka_error error = find_table(groups, claim->group_id, &table);
+    if (error == KAFKA_NONE) {
+        error = permit_commit(table, claim);
+    }
+    if (error != KAFKA_NONE) {
+        return error;
+    }
+
+    /* Each key repeats the group's id, so a small request can make a huge draft. Stop early: the
+     * shard refuses it anyway. */
+    struct draft draft = {0};
+    for (size_t i = 0; i < count && (i == 0 || shard_accepts(table->shard, &draft)); i++) {
+        draft_add(&draft, &offset_key_stored, &entries[i].key, &offset_value_stored,
+                  &entries[i].value);
+    }
+    shard_submit(table->shard, &draft, write);
+    draft_deinit(&draft);
+    return KAFKA_NONE;
+}
