@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/partition/waitlist.h"
+#include "protocol/internal/cluster_records.h"
 #include "storage/log/log.h"
 
 struct partition;
@@ -9,12 +10,19 @@ struct partition;
 struct log_id partition_id(const struct partition *partition);
 struct bytes partition_topic_name(const struct partition *partition);
 int32_t partition_leader_epoch(const struct partition *partition);
+const struct partition_record *partition_record(const struct partition *partition);
+const struct topic_settings *partition_settings(const struct partition *partition);
 bool partition_is_leader(const struct partition *partition);
+bool partition_is_follower(const struct partition *partition);
+
+/* Of a leader, to read from; of a follower, to copy into. */
+struct log *partition_log(const struct partition *partition);
+
+/* Wakes `waiter` at the next event that log_watch names. Its offset is not used. */
+void partition_await_log(struct partition *partition, struct waiter *waiter);
 
 /* The rest is for a partition that leads. */
 
-/* To read from. */
-struct log *partition_log(const struct partition *partition);
 int64_t partition_high_watermark(const struct partition *partition);
 
 /* The log's end when this leadership began. The high watermark may be stale until it gets there. */
@@ -22,6 +30,13 @@ int64_t partition_epoch_start(const struct partition *partition);
 
 /* Wakes `waiter` when the high watermark reaches its offset, or the leadership ends. */
 void partition_await(struct partition *partition, struct waiter *waiter);
+
+/* Likewise for the end of the log. */
+void partition_await_append(struct partition *partition, struct waiter *waiter);
+
+/* A follower's log agrees with this one, and is durable up to `durable_end`. */
+void partition_note_fetch(struct partition *partition, int32_t broker_id, int64_t broker_epoch,
+                          int64_t durable_end);
 
 enum acks {
     ACKS_NONE = 0,
@@ -35,6 +50,7 @@ struct append_receipt {
     int32_t leader_epoch;
     int64_t base_offset;
     int64_t end_offset;
+    bool is_duplicate;
 };
 
 /*

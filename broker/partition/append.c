@@ -1,0 +1,86 @@
+/* A leader's append: who may write, which batches are repeats, and the stamping of the rest. */
+#include "broker/partition/partition_private.h"
+
+static bool is_idempotent(const struct batch_header *header)
+{
+    return header->producer_id >= 0;
+}
+
+/* For reasons that pass, so that the producer will send the batch again. */
+static enum kafka_error refuse_for_now(struct partition *partition,
+                                       const struct batch_header *header, enum kafka_error error)
+{
+    const bool is_known = partition->log != NULL && !log_is_busy(partition->log) &&
+                          is_idempotent(header) &&
+                          !log_check_sequence(partition->log, header).is_new_producer;
+    if (is_idempotent(header) && !is_known) {
+        refusals_note(&partition->refusals, header, loop_now(partition->owner->loop));
+    }
+    return error;
+}
+
+static struct sequence_verdict check_sequence(struct partition *partition,
+                                              const struct batch_header *header)
+{
+    if (!is_idempotent(header)) {
+        return (struct sequence_verdict){0};
+    }
+    struct sequence_verdict verdict = log_check_sequence(partition->log, header);
+    if (verdict.is_new_producer && header->base_sequence != 0) {
+        /* A log that was never written has forgotten nobody, so an earlier batch is missing. */
+        if (log_end_offset(partition->log) == 0 ||
+            refusals_precede(&partition->refusals, header, loop_now(partition->owner->loop))) {
+            verdict.error = KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER;
+        }
+    }
+    return verdict;
+}
+
+static void append(struct partition *partition, struct batch batch, struct append_receipt *receipt)
+{
+    struct leadership *leadership = &partition->leadership;
+    receipt->base_offset = leadership->rules.end_offset;
+    receipt->end_offset =
+        receipt->base_offset + (batch.header.end_offset - batch.header.base_offset);
+    batch.header.base_offset = receipt->base_offset;
+    batch.header.end_offset = receipt->end_offset;
+    batch.header.leader_epoch = partition->role_epoch;
+    log_append(partition->log, &batch);
+
+    leader_on_append(&leadership->rules, receipt->end_offset, loop_now(partition->owner->loop));
+    waitlist_advance(&leadership->on_append, receipt->end_offset);
+    leadership_review(partition);
+}
+
+enum kafka_error partition_append(struct partition *partition, const struct batch *batch,
+                                  enum acks acks, struct append_receipt *receipt)
+{
+    const struct batch_header *header = &batch->header;
+    if (!partition_is_leader(partition)) {
+        return refuse_for_now(partition, header, KAFKA_NOT_LEADER_OR_FOLLOWER);
+    }
+    *receipt = (struct append_receipt){.id = partition_id(partition),
+                                       .leader_epoch = partition->role_epoch};
+
+    /* Repeats come first: the errors below tell a client that its batch is not in the log. */
+    const struct sequence_verdict verdict = check_sequence(partition, header);
+    if (verdict.error != KAFKA_NONE) {
+        return verdict.error;
+    }
+    if (verdict.is_duplicate) {
+        receipt->is_duplicate = true;
+        receipt->base_offset = verdict.base_offset;
+        receipt->end_offset = verdict.end_offset;
+        return KAFKA_NONE;
+    }
+
+    const struct leader *rules = &partition->leadership.rules;
+    if (log_store_has_failed(partition->owner->logs)) {
+        return refuse_for_now(partition, header, KAFKA_STORAGE_ERROR);
+    }
+    if (acks == ACKS_ALL && leader_committed_isr_size(rules) < rules->min_isr) {
+        return refuse_for_now(partition, header, KAFKA_NOT_ENOUGH_REPLICAS);
+    }
+    append(partition, *batch, receipt);
+    return KAFKA_NONE;
+}

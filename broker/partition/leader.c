@@ -1,0 +1,166 @@
+#include "broker/partition/leader.h"
+
+#include "common/assert.h"
+
+/* How recently a follower must have held the whole log to be let in, or waited for. */
+enum {
+    CLOSE_MS = 250
+};
+
+static bool is_behind(const struct follower_progress *follower)
+{
+    return !follower->has_fetched || follower->durable_end < follower->target;
+}
+
+static int64_t lag_ms(const struct follower_progress *follower, struct instant now)
+{
+    return is_behind(follower) ? instant_ms_between(follower->target_set_at, now) : 0;
+}
+
+static void set_target(const struct leader *leader, struct follower_progress *follower,
+                       struct instant now)
+{
+    follower->target = leader->end_offset;
+    follower->target_set_at = now;
+}
+
+struct follower_progress leader_new_follower(const struct leader *leader, int32_t broker_id,
+                                             struct instant now)
+{
+    struct follower_progress follower = {.broker_id = broker_id, .broker_epoch = -1};
+    set_target(leader, &follower, now);
+    return follower;
+}
+
+void leader_on_append(struct leader *leader, int64_t end_offset, struct instant now)
+{
+    leader->end_offset = end_offset;
+    for (size_t i = 0; i < leader->follower_count; i++) {
+        if (!is_behind(&leader->followers[i])) {
+            set_target(leader, &leader->followers[i], now);
+        }
+    }
+}
+
+void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
+                     struct fetch_report report, struct instant now)
+{
+    ASSERT(report.durable_end <= leader->end_offset); /* The caller has refused diverged fetches. */
+    follower->has_fetched = true;
+    follower->broker_epoch = report.broker_epoch;
+    follower->durable_end = report.durable_end;
+    if (!is_behind(follower)) {
+        follower->is_close = report.durable_end == leader->end_offset ||
+                             instant_ms_between(follower->target_set_at, now) <= CLOSE_MS;
+        set_target(leader, follower, now);
+    }
+}
+
+void leader_forgive_lag(struct leader *leader, struct instant now)
+{
+    for (size_t i = 0; i < leader->follower_count; i++) {
+        if (leader->followers[i].membership == ISR_IN) {
+            leader->followers[i].target_set_at = now;
+        }
+    }
+}
+
+static bool is_committed_member(const struct follower_progress *follower)
+{
+    return follower->membership == ISR_IN || follower->membership == ISR_LEAVING;
+}
+
+bool leader_proposes(const struct follower_progress *follower)
+{
+    return follower->membership == ISR_IN || follower->membership == ISR_JOINING;
+}
+
+int32_t leader_committed_isr_size(const struct leader *leader)
+{
+    int32_t size = 1;
+    for (size_t i = 0; i < leader->follower_count; i++) {
+        size += is_committed_member(&leader->followers[i]);
+    }
+    return size;
+}
+
+/*
+ * Under steady writes, a follower outside the ISR could trail the high watermark by one round trip
+ * for ever. Waiting for it lets it in; that ends as soon as it falls back or may not join.
+ */
+static void wait_for_close_followers(struct leader *leader, struct instant now)
+{
+    for (size_t i = 0; i < leader->follower_count; i++) {
+        struct follower_progress *follower = &leader->followers[i];
+        if (follower->membership == ISR_OUT || follower->membership == ISR_CLOSING) {
+            const bool is_close = follower->has_fetched && follower->is_eligible &&
+                                  follower->is_close && lag_ms(follower, now) <= CLOSE_MS;
+            follower->membership = is_close ? ISR_CLOSING : ISR_OUT;
+        }
+    }
+}
+
+static bool propose(struct leader *leader, struct instant now)
+{
+    bool changes = false;
+    bool all_have_logs = leader->is_established;
+    for (size_t i = 0; i < leader->follower_count; i++) {
+        struct follower_progress *follower = &leader->followers[i];
+        if (follower->membership == ISR_CLOSING &&
+            follower->durable_end >= MAX(leader->high_watermark, leader->epoch_start)) {
+            follower->membership = ISR_JOINING;
+            follower->joining_broker_epoch = follower->broker_epoch;
+            changes = true;
+        } else if (follower->membership == ISR_IN && lag_ms(follower, now) > leader->lag_max_ms) {
+            follower->membership = ISR_LEAVING;
+            follower->is_close = false;
+            changes = true;
+        }
+        /* A follower fetches only once its log is on disk. */
+        all_have_logs = all_have_logs && (follower->has_fetched || !leader_proposes(follower));
+    }
+    leader->proposal_ends_fresh = leader->is_fresh && all_have_logs;
+    leader->is_proposing = changes || leader->proposal_ends_fresh;
+    return leader->is_proposing;
+}
+
+static bool advance_watermark(struct leader *leader)
+{
+    if (leader->is_fresh || leader_committed_isr_size(leader) < leader->min_isr) {
+        return false;
+    }
+    int64_t lowest = leader->durable_end;
+    for (size_t i = 0; i < leader->follower_count; i++) {
+        const struct follower_progress *follower = &leader->followers[i];
+        if (follower->membership != ISR_OUT) {
+            lowest = MIN(lowest, follower->has_fetched ? follower->durable_end : 0);
+        }
+    }
+    if (lowest <= leader->high_watermark) {
+        return false;
+    }
+    leader->high_watermark = lowest;
+    return true;
+}
+
+struct leader_effects leader_decide(struct leader *leader, struct instant now)
+{
+    struct leader_effects effects = {0};
+    wait_for_close_followers(leader, now);
+    if (!leader->is_proposing && !leader->is_backing_off) {
+        effects.propose_isr = propose(leader, now);
+    }
+    effects.watermark_moved = advance_watermark(leader);
+    return effects;
+}
+
+bool leader_needs_tick(const struct leader *leader)
+{
+    for (size_t i = 0; i < leader->follower_count; i++) {
+        const struct follower_progress *follower = &leader->followers[i];
+        if (follower->membership != ISR_OUT && is_behind(follower)) {
+            return true;
+        }
+    }
+    return leader->is_backing_off;
+}

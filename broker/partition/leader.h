@@ -1,0 +1,88 @@
+/*
+ * A leader's rules: where the high watermark stands, and who belongs in the ISR. Pure.
+ *
+ * The leader never changes the ISR itself. It makes one proposal at a time, which lives in its
+ * followers' memberships, and ends only when a newer partition record arrives.
+ */
+#pragma once
+
+#include "common/instant.h"
+
+enum isr_membership {
+    ISR_OUT,
+    ISR_CLOSING, /* Out, and nearly caught up: the high watermark waits a moment for it. */
+    ISR_JOINING, /* Proposed. The controller may have admitted and elected it already. */
+    ISR_IN,
+    ISR_LEAVING, /* Proposed. It counts until the controller has removed it. */
+};
+
+struct follower_progress {
+    int32_t broker_id;
+    enum isr_membership membership;
+
+    bool has_fetched; /* In this leader epoch, and without diverging. */
+    int64_t broker_epoch;
+    int64_t durable_end;
+
+    /* The run named by `broker_epoch` is registered, and neither fenced nor shutting down. */
+    bool is_eligible;
+    int64_t joining_broker_epoch;
+
+    /* Lag is the time for which it has been short of `target`, once the end of the leader's log. */
+    int64_t target;
+    struct instant target_set_at;
+    bool is_close; /* It reached its last target quickly. */
+};
+
+struct leader {
+    int64_t end_offset;
+    int64_t durable_end;
+    int64_t high_watermark;
+    int64_t epoch_start;
+    int32_t min_isr;
+    int64_t lag_max_ms;
+
+    bool is_fresh;       /* Some member of the ISR may have no log yet. */
+    bool is_established; /* The leader's own log is on disk. */
+
+    bool is_proposing;
+    bool proposal_ends_fresh;
+    bool is_backing_off; /* After a refusal, until the next tick. */
+
+    struct follower_progress *followers;
+    size_t follower_count;
+};
+
+struct fetch_report {
+    int64_t broker_epoch;
+    int64_t durable_end;
+};
+
+struct leader_effects {
+    bool watermark_moved;
+    bool propose_isr;
+};
+
+/* A follower that nothing is known about, and that has from `now` to show itself. */
+struct follower_progress leader_new_follower(const struct leader *leader, int32_t broker_id,
+                                             struct instant now);
+
+/* These three take in a fact. Call leader_decide after any change of input. */
+void leader_on_append(struct leader *leader, int64_t end_offset, struct instant now);
+void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
+                     struct fetch_report report, struct instant now);
+
+/* Restarts the followers' lag: the leader was stalled, so the time that passed is not their fault.
+ */
+void leader_forgive_lag(struct leader *leader, struct instant now);
+
+struct leader_effects leader_decide(struct leader *leader, struct instant now);
+
+/* Whether time alone could change a decision. If not, the partition needs no timer. */
+bool leader_needs_tick(const struct leader *leader);
+
+/* The leader included. */
+int32_t leader_committed_isr_size(const struct leader *leader);
+
+/* Whether the open proposal has this follower in its ISR. */
+bool leader_proposes(const struct follower_progress *follower);

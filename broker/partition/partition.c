@@ -1,0 +1,87 @@
+#include "broker/partition/partition_private.h"
+
+struct log_id partition_id(const struct partition *partition)
+{
+    return (struct log_id){partition->record.topic_id, partition->record.index};
+}
+
+struct bytes partition_topic_name(const struct partition *partition)
+{
+    return string_bytes(partition->topic_name);
+}
+
+int32_t partition_leader_epoch(const struct partition *partition)
+{
+    return partition->record.leader_epoch;
+}
+
+const struct partition_record *partition_record(const struct partition *partition)
+{
+    return &partition->record;
+}
+
+const struct topic_settings *partition_settings(const struct partition *partition)
+{
+    return &partition->settings;
+}
+
+bool partition_is_leader(const struct partition *partition)
+{
+    return partition->role == ROLE_LEADER;
+}
+
+bool partition_is_follower(const struct partition *partition)
+{
+    return partition->role == ROLE_FOLLOWER;
+}
+
+struct log *partition_log(const struct partition *partition)
+{
+    ASSERT(partition->role != ROLE_IDLE);
+    return partition->log;
+}
+
+void partition_await_log(struct partition *partition, struct waiter *waiter)
+{
+    waitlist_add(&partition->on_log_change, waiter);
+}
+
+int64_t partition_high_watermark(const struct partition *partition)
+{
+    ASSERT(partition_is_leader(partition));
+    return partition->leadership.rules.high_watermark;
+}
+
+int64_t partition_epoch_start(const struct partition *partition)
+{
+    ASSERT(partition_is_leader(partition));
+    return partition->leadership.rules.epoch_start;
+}
+
+static void await(struct waitlist *list, int64_t reached, struct waiter *waiter)
+{
+    waitlist_add(list, waiter);
+    waitlist_advance(list, reached);
+}
+
+void partition_await(struct partition *partition, struct waiter *waiter)
+{
+    await(&partition->leadership.on_watermark, partition_high_watermark(partition), waiter);
+}
+
+void partition_await_append(struct partition *partition, struct waiter *waiter)
+{
+    ASSERT(partition_is_leader(partition));
+    await(&partition->leadership.on_append, partition->leadership.rules.end_offset, waiter);
+}
+
+enum commit_status partition_commit_status(const struct partition *partition,
+                                           const struct append_receipt *receipt)
+{
+    if (partition == NULL || !partition_is_leader(partition) ||
+        partition->role_epoch != receipt->leader_epoch) {
+        return COMMIT_UNKNOWN;
+    }
+    return partition_high_watermark(partition) >= receipt->end_offset ? COMMIT_DONE
+                                                                      : COMMIT_PENDING;
+}

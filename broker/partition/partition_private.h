@@ -1,0 +1,81 @@
+/* What the files of broker/partition share. */
+#pragma once
+
+#include "broker/partition/leader.h"
+#include "broker/partition/partition.h"
+#include "broker/partition/partitions.h"
+#include "broker/partition/refusals.h"
+
+struct partitions {
+    struct loop *loop;
+    const struct settings *settings;
+    const struct cluster_view *view;
+    struct log_store *logs;
+
+    struct map by_id;
+    struct map by_folder; /* A topic made again has a new id, but the same folders. */
+    struct list observers;
+
+    /* Leaders that wait for time to pass, for a broker's state, and for the controller. */
+    struct list ticking;
+    struct list held_up;
+    struct list proposing;
+    struct timer tick;
+    struct task *proposal_watcher;
+};
+
+enum role {
+    ROLE_IDLE,
+    ROLE_LEADER,
+    ROLE_FOLLOWER
+};
+
+/* What exists only while a partition leads. */
+struct leadership {
+    struct leader rules;
+    struct waitlist on_watermark;
+    struct waitlist on_append;
+    struct list_node ticking;
+    struct list_node held_up;
+    struct list_node proposing;
+};
+
+struct partition {
+    struct partitions *owner;
+    struct string topic_name;
+    struct topic_settings settings;
+    struct partition_record record;
+    bool is_record_void; /* It was given to an earlier broker epoch. */
+
+    struct log *log; /* NULL while it is missing and may not be created. */
+    bool has_admitted_loss;
+    struct task log_changed;
+    struct waitlist on_log_change;
+    struct refusals refusals;
+
+    enum role role;
+    int32_t role_epoch;
+    struct leadership leadership;
+};
+
+/* role.c */
+struct partition *partition_open(struct partitions *owner, const struct topic_record *topic,
+                                 const struct partition_record *record);
+
+/* Leaves the log in the store, unwatched. */
+void partition_close(struct partition **partition);
+
+/* Ignores a record that is no newer than the one it has. */
+void partition_adopt(struct partition *partition, const struct partition_record *record);
+void partition_void_record(struct partition *partition);
+
+/* leadership.c */
+void leadership_begin(struct partition *partition);
+void leadership_end(struct partition *partition);
+
+/* Takes the ISR from the partition's record, which ends any proposal. */
+void leadership_adopt_record(struct partition *partition);
+
+/* Decides again, and acts. For after any input has changed. */
+void leadership_review(struct partition *partition);
+void leadership_tick(void *partitions);

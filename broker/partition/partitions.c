@@ -1,0 +1,159 @@
+#include "broker/partition/partition_private.h"
+
+#include "broker/partition/partition_key.h"
+#include "metadata/topic.h"
+
+struct partitions *partitions_open(struct loop *loop, const struct settings *settings,
+                                   const struct cluster_view *view, struct log_store *logs)
+{
+    struct partitions *partitions = NEW(struct partitions);
+    *partitions =
+        (struct partitions){.loop = loop, .settings = settings, .view = view, .logs = logs};
+    timer_init(&partitions->tick, loop, leadership_tick, partitions);
+    return partitions;
+}
+
+static struct string folder_key(const struct partition *partition)
+{
+    return string_format("%s-%d", partition->topic_name.data, partition->record.index);
+}
+
+static void drop(struct partitions *partitions, struct partition *partition)
+{
+    struct string folder = folder_key(partition);
+    map_remove(&partitions->by_folder, string_bytes(folder));
+    string_deinit(&folder);
+    map_remove(&partitions->by_id, PARTITION_KEY(partition_id(partition)));
+    partition_close(&partition);
+}
+
+void partitions_close(struct partitions **partitions)
+{
+    struct partitions *closing = *partitions;
+    *partitions = NULL;
+    if (closing == NULL) {
+        return;
+    }
+    MAP_EACH (entry, &closing->by_id) {
+        drop(closing, entry->value);
+    }
+    timer_stop(&closing->tick);
+    memory_free(closing);
+}
+
+struct partition *partitions_find(const struct partitions *partitions, struct log_id id)
+{
+    return map_get(&partitions->by_id, PARTITION_KEY(id));
+}
+
+void partitions_observe(struct partitions *partitions, struct role_observer *observer)
+{
+    list_append(&partitions->observers, &observer->node);
+}
+
+static struct partition *add(struct partitions *partitions, const struct topic_record *topic,
+                             const struct partition_record *record)
+{
+    struct partition *partition = partition_open(partitions, topic, record);
+    struct string folder = folder_key(partition);
+    struct partition *namesake = map_get(&partitions->by_folder, string_bytes(folder));
+    if (namesake != NULL) {
+        drop(partitions, namesake);
+    }
+    map_put(&partitions->by_folder, string_bytes(folder), partition);
+    map_put(&partitions->by_id, PARTITION_KEY(partition_id(partition)), partition);
+    string_deinit(&folder);
+    return partition;
+}
+
+/* The topic, if the view has this broker as a replica of that partition of it. */
+static const struct image_topic *assigned_topic(const struct cluster_view *view, struct log_id id)
+{
+    const struct image_topic *topic = image_topic_by_id(&view->image, id.topic_id);
+    const struct partition_record *record = topic != NULL ? image_partition(topic, id.index) : NULL;
+    return record != NULL && brokers_contain(record->replicas, view->broker_id) ? topic : NULL;
+}
+
+void partitions_apply(struct partitions *partitions, const struct leader_and_isr_request *push)
+{
+    /* The view says what is ours, since a push on an old connection can be read after newer ones.
+     */
+    EACH (record, push->partitions) {
+        const struct log_id id = {record->topic_id, record->index};
+        const struct image_topic *topic = assigned_topic(partitions->view, id);
+        if (topic != NULL) {
+            struct partition *partition = partitions_find(partitions, id);
+            partition_adopt(partition != NULL ? partition : add(partitions, &topic->record, record),
+                            record);
+        }
+    }
+    if (push->is_full) {
+        MAP_EACH (entry, &partitions->by_id) {
+            if (assigned_topic(partitions->view, partition_id(entry->value)) == NULL) {
+                drop(partitions, entry->value);
+            }
+        }
+        log_store_set_aside_unwatched(partitions->logs);
+    }
+}
+
+void partitions_stop(struct partitions *partitions, const struct stop_replica_request *push)
+{
+    EACH (replica, push->replicas) {
+        const struct log_id id = {replica->topic_id, replica->index};
+        struct partition *partition = partitions_find(partitions, id);
+        if (partition != NULL && partition->record.partition_epoch > replica->partition_epoch) {
+            continue;
+        }
+        if (partition != NULL) {
+            drop(partitions, partition);
+        }
+        log_store_delete(partitions->logs, id);
+    }
+}
+
+static enum kafka_error describe_log(struct partition *partition, int32_t leader_epoch,
+                                     struct replica_log_info_response_result *result)
+{
+    if (partition == NULL || partition->is_record_void ||
+        partition->record.leader_epoch < leader_epoch) {
+        return KAFKA_UNKNOWN_LEADER_EPOCH;
+    }
+    if (partition->record.leader_epoch > leader_epoch || partition->record.leader >= 0) {
+        return KAFKA_FENCED_LEADER_EPOCH;
+    }
+    struct log *log = partition->log;
+    if (log == NULL) {
+        partition->has_admitted_loss = true;
+        result->is_damaged = true;
+        return KAFKA_NONE;
+    }
+    if (log_is_busy(log) || !log_ensure_synced(log)) {
+        return KAFKA_REPLICA_NOT_AVAILABLE;
+    }
+    result->end_offset = log_end_offset(log);
+    result->last_epoch = log_last_epoch(log);
+    result->high_watermark = log_high_watermark(log);
+    result->is_damaged = log_is_damaged(log);
+    return KAFKA_NONE;
+}
+
+void partitions_describe_logs(struct partitions *partitions,
+                              const struct replica_log_info_request *question, struct arena *arena,
+                              struct replica_log_info_response *answer)
+{
+    EACH (replica, question->replicas) {
+        struct replica_log_info_response_result *result =
+            replica_log_info_response_result_array_push(&answer->results, arena);
+        struct partition *partition =
+            partitions_find(partitions, (struct log_id){replica->topic_id, replica->index});
+        result->error_code = describe_log(partition, replica->leader_epoch, result);
+    }
+}
+
+void partitions_resign(struct partitions *partitions)
+{
+    MAP_EACH (entry, &partitions->by_id) {
+        partition_void_record(entry->value);
+    }
+}

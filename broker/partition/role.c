@@ -1,0 +1,137 @@
+/* A partition's life, and its role, which follows from its record and its log and waits for
+ * nothing. */
+#include "broker/partition/partition_private.h"
+
+#include "metadata/topic.h"
+
+static void notify_observers(struct partition *partition)
+{
+    LIST_EACH (observer, &partition->owner->observers, struct role_observer, node) {
+        observer->changed(observer->context, partition);
+    }
+}
+
+/* An empty log in place of a lost one must never pass for a replica that others rely on. */
+static bool may_create_log(const struct partition *partition)
+{
+    const struct partition_record *record = &partition->record;
+    const int32_t self = partition->owner->view->broker_id;
+    if (record->is_fresh) {
+        return true;
+    }
+    if (record->leader == self) {
+        return partition->has_admitted_loss || record->lossy_epoch == record->leader_epoch;
+    }
+    return record->leader >= 0 && !brokers_contain(record->isr, self) &&
+           (!brokers_contain(record->witnesses, self) || brokers_contain(record->suspects, self));
+}
+
+static void attach_log(struct partition *partition)
+{
+    struct log_store *logs = partition->owner->logs;
+    if (partition->log == NULL) {
+        partition->log = log_store_find(logs, partition_id(partition));
+    }
+    if (partition->log == NULL && may_create_log(partition)) {
+        partition->log =
+            log_store_create(logs, partition_id(partition), partition_topic_name(partition));
+    }
+    if (partition->log != NULL) {
+        partition->settings.durability = partition->record.durability == DURABILITY_RELAXED
+                                             ? DURABILITY_RELAXED
+                                             : DURABILITY_SYNC;
+        log_configure(partition->log, &partition->settings);
+        log_watch(partition->log, &partition->log_changed);
+    }
+}
+
+static enum role due_role(const struct partition *partition)
+{
+    if (partition->is_record_void || partition->log == NULL || partition->record.leader < 0) {
+        return ROLE_IDLE;
+    }
+    if (partition->record.leader != partition->owner->view->broker_id) {
+        return ROLE_FOLLOWER;
+    }
+    return log_is_busy(partition->log) ? ROLE_IDLE : ROLE_LEADER;
+}
+
+static void take_due_role(struct partition *partition)
+{
+    const enum role due = due_role(partition);
+    if (due == partition->role && partition->role_epoch == partition->record.leader_epoch) {
+        return;
+    }
+    if (partition->role == ROLE_LEADER) {
+        leadership_end(partition);
+    }
+    partition->role = due;
+    partition->role_epoch = partition->record.leader_epoch;
+    if (due == ROLE_LEADER) {
+        leadership_begin(partition);
+    }
+    notify_observers(partition);
+}
+
+static void on_log_changed(void *context)
+{
+    struct partition *partition = context;
+    take_due_role(partition);
+    if (partition->role == ROLE_LEADER) {
+        leadership_review(partition);
+    }
+    waitlist_drain(&partition->on_log_change);
+}
+
+struct partition *partition_open(struct partitions *owner, const struct topic_record *topic,
+                                 const struct partition_record *record)
+{
+    struct partition *partition = NEW(struct partition);
+    partition->owner = owner;
+    partition->topic_name = string_copy(topic->name);
+    partition->settings = topic_effective_settings(topic, &owner->settings->topic_defaults);
+    partition->record = partition_record_copy(record);
+    partition->is_record_void = true;
+    task_init(&partition->log_changed, owner->loop, on_log_changed, partition);
+    return partition;
+}
+
+void partition_adopt(struct partition *partition, const struct partition_record *record)
+{
+    const int32_t known = partition->record.partition_epoch;
+    if (record->partition_epoch < known ||
+        (record->partition_epoch == known && !partition->is_record_void)) {
+        return;
+    }
+    partition_record_free(&partition->record);
+    partition->record = partition_record_copy(record);
+    partition->is_record_void = false;
+
+    attach_log(partition);
+    take_due_role(partition);
+    if (partition->role == ROLE_LEADER) {
+        leadership_adopt_record(partition);
+    }
+}
+
+void partition_void_record(struct partition *partition)
+{
+    partition->is_record_void = true;
+    take_due_role(partition);
+}
+
+void partition_close(struct partition **partition)
+{
+    struct partition *closing = *partition;
+    *partition = NULL;
+    partition_void_record(closing);
+    if (closing->log != NULL) {
+        log_watch(closing->log, NULL);
+    }
+    task_cancel(&closing->log_changed);
+    waitlist_drain(&closing->on_log_change);
+    refusals_deinit(&closing->refusals);
+    partition_record_free(&closing->record);
+    string_deinit(&closing->topic_name);
+    memory_free(closing);
+}
