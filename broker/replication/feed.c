@@ -1,0 +1,322 @@
+#include "broker/replication/feed.h"
+
+#include "broker/partition/partition.h"
+#include "broker/partition/partition_key.h"
+#include "broker/replication/divergence.h"
+#include "metadata/topic.h"
+
+/* Small enough for a response to be still in the processor's cache when the follower checks it. */
+#define RESPONSE_BYTES (1 * MIB)
+
+enum {
+    COLD_READS_MAX = 4,
+    WATERMARK_DELAY_MS = 100, /* A watermark alone can wait for records to travel with. */
+};
+
+struct feed {
+    struct loop *loop;
+    struct partitions *partitions;
+    struct map streams;
+    struct list waiters;
+
+    /* A stream is in at most one of these. */
+    struct list ready;
+    struct list watermark_only;
+    struct list awaiting_read_slot;
+    struct timer watermark_timer;
+    size_t cold_reads;
+
+    struct {
+        ARRAY_OF(struct replica_fetch_response_partition);
+    } endings;
+};
+
+struct stream {
+    struct feed *feed;
+    struct partition *partition;
+    int32_t number;
+    int64_t next_offset;
+    int64_t sent_watermark;
+    struct log_read *cold_read;
+
+    struct list_node queued;
+    struct waiter on_append;
+    struct waiter on_watermark;
+    struct task changed;
+};
+
+bool feed_has_news(const struct feed *feed)
+{
+    return !list_is_empty(&feed->ready) || feed->endings.count > 0;
+}
+
+static void wake_a_fetch(struct feed *feed)
+{
+    const struct feed_waiter *waiter = LIST_FRONT(&feed->waiters, struct feed_waiter, node);
+    if (waiter != NULL && feed_has_news(feed)) {
+        task_schedule(waiter->wake);
+    }
+}
+
+void feed_await(struct feed *feed, struct feed_waiter *waiter)
+{
+    list_append(&feed->waiters, &waiter->node);
+    wake_a_fetch(feed);
+}
+
+static void make_ready(struct stream *stream)
+{
+    if (stream->queued.list != &stream->feed->ready) {
+        list_remove(&stream->queued);
+        list_append(&stream->feed->ready, &stream->queued);
+    }
+}
+
+static void send_watermarks(void *context)
+{
+    struct feed *feed = context;
+    LIST_EACH (stream, &feed->watermark_only, struct stream, queued) {
+        make_ready(stream);
+    }
+    wake_a_fetch(feed);
+}
+
+/* Queues the stream if it has anything to send, and otherwise waits until it has. */
+static void review_stream(void *context)
+{
+    struct stream *stream = context;
+    struct feed *feed = stream->feed;
+    if (stream->cold_read != NULL && !log_read_result(stream->cold_read)->is_done) {
+        return;
+    }
+    if (log_end_offset(partition_log(stream->partition)) > stream->next_offset) {
+        make_ready(stream);
+        wake_a_fetch(feed);
+        return;
+    }
+    stream->on_append.offset = stream->next_offset + 1;
+    partition_await_append(stream->partition, &stream->on_append);
+    if (partition_high_watermark(stream->partition) <= stream->sent_watermark) {
+        stream->on_watermark.offset = stream->sent_watermark + 1;
+        partition_await(stream->partition, &stream->on_watermark);
+        return;
+    }
+    list_include(&feed->watermark_only, &stream->queued);
+    if (!timer_is_running(&feed->watermark_timer)) {
+        timer_start(&feed->watermark_timer, WATERMARK_DELAY_MS);
+    }
+}
+
+static void close_cold_read(struct stream *stream)
+{
+    struct feed *feed = stream->feed;
+    if (stream->cold_read == NULL) {
+        return;
+    }
+    log_read_close(&stream->cold_read);
+    feed->cold_reads--;
+    LIST_EACH (waiting, &feed->awaiting_read_slot, struct stream, queued) {
+        make_ready(waiting);
+    }
+}
+
+static void close_stream(struct stream *stream)
+{
+    map_remove(&stream->feed->streams, PARTITION_KEY(partition_id(stream->partition)));
+    close_cold_read(stream);
+    list_remove(&stream->queued);
+    waiter_cancel(&stream->on_append);
+    waiter_cancel(&stream->on_watermark);
+    task_cancel(&stream->changed);
+    memory_free(stream);
+}
+
+static void open_stream(struct feed *feed, struct partition *partition,
+                        const struct replica_fetch_request_partition *position)
+{
+    struct stream *stream = NEW(struct stream);
+    stream->feed = feed;
+    stream->partition = partition;
+    stream->number = position->stream;
+    stream->next_offset = position->fetch_offset;
+    stream->sent_watermark = -1;
+    stream->on_append.wake = &stream->changed;
+    stream->on_watermark.wake = &stream->changed;
+    task_init(&stream->changed, feed->loop, review_stream, stream);
+    map_put(&feed->streams, PARTITION_KEY(partition_id(partition)), stream);
+    review_stream(stream);
+}
+
+static struct replica_fetch_response_partition begin_answer(const struct partition *partition,
+                                                            int32_t stream)
+{
+    struct replica_fetch_response_partition answer = {.stream = stream, .leader_epoch = -1};
+    if (partition != NULL && partition_is_leader(partition)) {
+        answer.leader_epoch = partition_leader_epoch(partition);
+        answer.log_start_offset = log_start_offset(partition_log(partition));
+        answer.high_watermark = partition_high_watermark(partition);
+    }
+    return answer;
+}
+
+static void end_stream(struct stream *stream, enum kafka_error error)
+{
+    struct feed *feed = stream->feed;
+    ARRAY_PUSH(feed->endings, begin_answer(stream->partition, stream->number));
+    ARRAY_LAST(feed->endings).error_code = error;
+    close_stream(stream);
+}
+
+void feed_end_stream(struct feed *feed, struct partition *partition)
+{
+    struct stream *stream = map_get(&feed->streams, PARTITION_KEY(partition_id(partition)));
+    if (stream != NULL) {
+        end_stream(stream, KAFKA_FENCED_LEADER_EPOCH);
+        wake_a_fetch(feed);
+    }
+}
+
+/* True if the follower's log is a prefix of this leader's. Otherwise `answer` says what is wrong.
+ */
+static bool check_position(const struct partition *partition, int32_t broker_id,
+                           const struct replica_fetch_request_partition *position,
+                           struct replica_fetch_response_partition *answer)
+{
+    if (answer->leader_epoch < 0 || answer->leader_epoch != position->leader_epoch ||
+        !brokers_contain(partition_record(partition)->replicas, broker_id)) {
+        answer->error_code = KAFKA_NOT_LEADER_OR_FOLLOWER;
+        return false;
+    }
+    if (position->durable_end > position->fetch_offset) {
+        answer->error_code = KAFKA_INVALID_REQUEST;
+        return false;
+    }
+    if (position->fetch_offset < answer->log_start_offset) {
+        answer->error_code = KAFKA_OFFSET_OUT_OF_RANGE;
+        return false;
+    }
+    const struct log *log = partition_log(partition);
+    const struct epoch_end ours = log_epoch_end(log, position->last_epoch);
+    answer->is_diverged = divergence_is_found(position->fetch_offset, position->last_epoch, ours,
+                                              log_end_offset(log));
+    answer->diverging_epoch = ours.epoch;
+    answer->diverging_end_offset = MAX(ours.end_offset, answer->log_start_offset);
+    return !answer->is_diverged;
+}
+
+static void take_position(struct feed *feed, const struct replica_fetch_request *report,
+                          const struct replica_fetch_request_partition *position)
+{
+    const struct log_id id = {position->topic_id, position->index};
+    struct stream *stream = map_get(&feed->streams, PARTITION_KEY(id));
+    struct partition *partition =
+        stream != NULL ? stream->partition : partitions_find(feed->partitions, id);
+    struct replica_fetch_response_partition answer = begin_answer(partition, position->stream);
+    const bool agrees = check_position(partition, report->broker_id, position, &answer);
+
+    if (stream != NULL && (!agrees || stream->number != position->stream)) {
+        close_stream(stream);
+        stream = NULL;
+    }
+    if (!agrees) {
+        ARRAY_PUSH(feed->endings, answer);
+        return;
+    }
+    if (stream == NULL) {
+        open_stream(feed, partition, position);
+    }
+    partition_note_fetch(partition, report->broker_id, report->broker_epoch, position->durable_end);
+}
+
+void feed_take_report(struct feed *feed, const struct replica_fetch_request *report)
+{
+    EACH (position, report->partitions) {
+        take_position(feed, report, position);
+    }
+    wake_a_fetch(feed);
+}
+
+/* Moves the stream's next records to `records`, or starts reading them from disk. */
+static enum kafka_error read_next(struct stream *stream, size_t room, struct chain *records)
+{
+    struct feed *feed = stream->feed;
+    if (stream->cold_read != NULL) {
+        struct log_read_result *result = log_read_result(stream->cold_read);
+        const enum kafka_error error = result->error;
+        if (error == KAFKA_NONE) {
+            chain_take(records, &result->records);
+            stream->next_offset = result->next;
+        }
+        close_cold_read(stream);
+        return error;
+    }
+
+    struct log *log = partition_log(stream->partition);
+    if (stream->next_offset < log_start_offset(log)) {
+        return KAFKA_OFFSET_OUT_OF_RANGE;
+    }
+    struct log_range range = {stream->next_offset, log_end_offset(log), room, true};
+    if (log_read_tail(log, range, records, &stream->next_offset)) {
+        return KAFKA_NONE;
+    }
+    if (feed->cold_reads == COLD_READS_MAX) {
+        list_append(&feed->awaiting_read_slot, &stream->queued);
+        return KAFKA_NONE;
+    }
+    range.max_bytes = RESPONSE_BYTES;
+    stream->cold_read = log_read_open(log, range, &stream->changed);
+    feed->cold_reads++;
+    return KAFKA_NONE;
+}
+
+void feed_fill(struct feed *feed, struct request *request, struct replica_fetch_response *out)
+{
+    struct arena *arena = request_arena(request);
+    for (size_t size = 0; size < RESPONSE_BYTES && !list_is_empty(&feed->ready);) {
+        struct stream *stream = LIST_POP(&feed->ready, struct stream, queued);
+        struct chain *records = request_chain(request);
+        const enum kafka_error error = read_next(stream, RESPONSE_BYTES - size, records);
+        if (error != KAFKA_NONE) {
+            end_stream(stream, error);
+            continue;
+        }
+        struct replica_fetch_response_partition *answer =
+            replica_fetch_response_partition_array_push(&out->partitions, arena);
+        *answer = begin_answer(stream->partition, stream->number);
+        answer->records.shared = records;
+        stream->sent_watermark = answer->high_watermark;
+        size += records->size;
+        if (!list_is_linked(&stream->queued)) {
+            review_stream(stream);
+        }
+    }
+    EACH (ending, feed->endings) {
+        *replica_fetch_response_partition_array_push(&out->partitions, arena) = *ending;
+    }
+    ARRAY_DEINIT(feed->endings);
+    wake_a_fetch(feed);
+}
+
+struct feed *feed_open(struct loop *loop, struct partitions *partitions)
+{
+    struct feed *feed = NEW(struct feed);
+    feed->loop = loop;
+    feed->partitions = partitions;
+    timer_init(&feed->watermark_timer, loop, send_watermarks, feed);
+    return feed;
+}
+
+void feed_close(struct feed **feed)
+{
+    struct feed *closing = *feed;
+    *feed = NULL;
+    MAP_EACH (entry, &closing->streams) {
+        close_stream(entry->value);
+    }
+    LIST_EACH (waiter, &closing->waiters, struct feed_waiter, node) {
+        list_remove(&waiter->node);
+    }
+    timer_stop(&closing->watermark_timer);
+    ARRAY_DEINIT(closing->endings);
+    memory_free(closing);
+}

@@ -1,0 +1,78 @@
+#include "broker/replication/fetchers.h"
+
+#include "broker/partition/partition_key.h"
+
+struct fetchers {
+    struct fetcher_parts parts;
+    struct role_observer observer;
+    struct map by_leader;
+    struct map pulls; /* By partition. */
+
+    /* Runs after a whole push, so that a new epoch under the same leader keeps its connection. */
+    struct task close_unused;
+};
+
+static struct fetcher *fetcher_for(struct fetchers *fetchers, int32_t leader_id)
+{
+    const struct bytes key = bytes_at(&leader_id, sizeof leader_id);
+    struct fetcher *fetcher = map_get(&fetchers->by_leader, key);
+    if (fetcher == NULL) {
+        fetcher = fetcher_open(&fetchers->parts, leader_id);
+        map_put(&fetchers->by_leader, key, fetcher);
+    }
+    return fetcher;
+}
+
+static void on_role_changed(void *context, struct partition *partition)
+{
+    struct fetchers *fetchers = context;
+    struct pull *pull = map_remove(&fetchers->pulls, PARTITION_KEY(partition_id(partition)));
+    if (pull != NULL) {
+        pull_close(&pull);
+        task_schedule(&fetchers->close_unused);
+    }
+    if (partition_is_follower(partition)) {
+        pull = pull_open(fetcher_for(fetchers, partition_record(partition)->leader), partition);
+        map_put(&fetchers->pulls, PARTITION_KEY(partition_id(partition)), pull);
+    }
+}
+
+static void close_unused(void *context)
+{
+    struct fetchers *fetchers = context;
+    MAP_EACH (entry, &fetchers->by_leader) {
+        struct fetcher *fetcher = entry->value;
+        if (fetcher_is_unused(fetcher)) {
+            map_remove(&fetchers->by_leader, entry->key);
+            fetcher_close(&fetcher);
+        }
+    }
+}
+
+struct fetchers *fetchers_open(const struct fetcher_parts *parts, struct partitions *partitions)
+{
+    struct fetchers *fetchers = NEW(struct fetchers);
+    fetchers->parts = *parts;
+    fetchers->observer = (struct role_observer){.changed = on_role_changed, .context = fetchers};
+    task_init(&fetchers->close_unused, parts->loop, close_unused, fetchers);
+    partitions_observe(partitions, &fetchers->observer);
+    return fetchers;
+}
+
+void fetchers_close(struct fetchers **fetchers)
+{
+    struct fetchers *closing = *fetchers;
+    *fetchers = NULL;
+    if (closing == NULL) {
+        return;
+    }
+    MAP_EACH (entry, &closing->pulls) {
+        struct pull *pull = entry->value;
+        pull_close(&pull);
+    }
+    map_deinit(&closing->pulls);
+    close_unused(closing);
+    task_cancel(&closing->close_unused);
+    list_remove(&closing->observer.node);
+    memory_free(closing);
+}

@@ -1,0 +1,133 @@
+#include "broker/replication/follower.h"
+
+#include <inttypes.h>
+
+#include "broker/replication/divergence.h"
+
+#define NAME_FORMAT "%.*s-%d"
+#define NAME_ARG(partition)                                                                        \
+    BYTES_ARG(partition_topic_name(partition)), partition_id(partition).index
+
+static struct repair plan_repair(struct partition *partition, struct epoch_end leaders)
+{
+    const struct log *log = partition_log(partition);
+    const int64_t committed_end = MIN(log_high_watermark(log), log_end_offset(log));
+    return divergence_plan_repair(&(struct divergence){
+        .leaders = leaders,
+        .own_epoch_end = log_epoch_end(log, leaders.epoch).end_offset,
+        .committed_end = committed_end,
+        .committed_epoch =
+            committed_end > log_start_offset(log) ? log_epoch_at(log, committed_end - 1) : -1,
+        .lossy_epoch = partition_record(partition)->lossy_epoch,
+    });
+}
+
+static enum follow_step repair(struct partition *partition, struct epoch_end leaders,
+                               struct diag *diag)
+{
+    struct log *log = partition_log(partition);
+    const struct repair plan = plan_repair(partition, leaders);
+    const int32_t leader = partition_record(partition)->leader;
+    if (plan.offset < 0 || (plan.action != REPAIR_RESET && plan.offset >= log_end_offset(log))) {
+        return FOLLOW_LATER;
+    }
+    switch (plan.action) {
+    case REPAIR_CUT:
+        diag_info(diag,
+                  NAME_FORMAT ": dropping uncommitted offsets from %" PRId64 " to %" PRId64
+                              ", which leader %d does not have",
+                  NAME_ARG(partition), plan.offset, log_end_offset(log), leader);
+        log_cut(log, plan.offset, false);
+        return FOLLOW_RESTART;
+    case REPAIR_CUT_ASIDE:
+        diag_warn(diag,
+                  NAME_FORMAT ": setting aside offsets from %" PRId64 " to %" PRId64
+                              ", which were lost in the election of leader epoch %d",
+                  NAME_ARG(partition), plan.offset, log_end_offset(log),
+                  partition_record(partition)->lossy_epoch);
+        log_cut(log, plan.offset, true);
+        return FOLLOW_RESTART;
+    case REPAIR_RESET:
+        diag_info(diag, NAME_FORMAT ": starting again from offset %" PRId64 ", as leader %d does",
+                  NAME_ARG(partition), plan.offset, leader);
+        log_reset(log, plan.offset);
+        return FOLLOW_RESTART;
+    case REPAIR_REFUSE:
+        diag_error(diag,
+                   NAME_FORMAT ": leader %d lacks committed offsets from %" PRId64 " to %" PRId64
+                               "; this replica keeps them and stops following",
+                   NAME_ARG(partition), leader, plan.offset, log_high_watermark(log));
+        return FOLLOW_HALT;
+    }
+    UNREACHABLE();
+}
+
+/* NULL if the batch may be appended. */
+static const char *find_fault(const struct partition *partition, const struct batch *batch)
+{
+    const struct log *log = partition_log(partition);
+    if (batch->header.base_offset != log_end_offset(log)) {
+        return "does not start at the end of this log";
+    }
+    if (batch->header.leader_epoch < MAX(log_last_epoch(log), 0) ||
+        batch->header.leader_epoch > partition_leader_epoch(partition)) {
+        return "has a leader epoch out of order";
+    }
+    return batch_crc_holds(batch) ? NULL : "fails its CRC";
+}
+
+static enum follow_step append(struct partition *partition,
+                               const struct replica_fetch_response_partition *answer,
+                               struct diag *diag)
+{
+    struct log *log = partition_log(partition);
+
+    /* A crash can leave the stored watermark past the end, where other records are now to go. */
+    const int64_t known_watermark = MIN(log_high_watermark(log), log_end_offset(log));
+    const char *fault = NULL;
+    for (struct bytes rest = answer->records.bytes; rest.size > 0 && fault == NULL;) {
+        struct batch batch;
+        fault =
+            batch_take(&rest, &batch) == BATCH_OK ? find_fault(partition, &batch) : "is malformed";
+        if (fault == NULL) {
+            log_append(log, &batch);
+        }
+    }
+    log_set_high_watermark(log,
+                           MAX(known_watermark, MIN(answer->high_watermark, log_end_offset(log))));
+    if (fault == NULL) {
+        return FOLLOW_ON;
+    }
+
+    diag_warn(diag, NAME_FORMAT ": leader %d sent a batch for offset %" PRId64 " that %s",
+              NAME_ARG(partition), partition_record(partition)->leader, log_end_offset(log), fault);
+    const bool is_empty = log_start_offset(log) == log_end_offset(log);
+    if (is_empty && answer->log_start_offset >= 0 &&
+        answer->log_start_offset != log_end_offset(log)) {
+        /* An empty log has no epoch to show that it ends in the middle of the leader's batch. */
+        log_reset(log, answer->log_start_offset);
+    }
+    return FOLLOW_LATER;
+}
+
+enum follow_step follower_take(struct partition *partition,
+                               const struct replica_fetch_response_partition *answer,
+                               struct diag *diag)
+{
+    if (answer->leader_epoch != partition_leader_epoch(partition)) {
+        return FOLLOW_LATER;
+    }
+    if (answer->error_code == KAFKA_OFFSET_OUT_OF_RANGE &&
+        answer->log_start_offset > log_end_offset(partition_log(partition))) {
+        return repair(partition, (struct epoch_end){-1, answer->log_start_offset}, diag);
+    }
+    if (answer->error_code != KAFKA_NONE) {
+        return FOLLOW_LATER;
+    }
+    if (answer->is_diverged) {
+        return repair(partition,
+                      (struct epoch_end){answer->diverging_epoch, answer->diverging_end_offset},
+                      diag);
+    }
+    return append(partition, answer, diag);
+}
