@@ -1,0 +1,191 @@
+/* Fetch, for consumers. Followers use ReplicaFetch, on the internal listener. */
+#include "broker/api/log_apis.h"
+#include "broker/partition/target.h"
+
+enum {
+    READ_COMMITTED = 1,
+    FIRST_VERSION_WITH_TOP_ERROR = 7,
+
+    /* How long past its wait a fetch may stay for the disk. Its reads end with it. */
+    COLD_GRACE_MS = 10000,
+
+    /* A request's partitions take memory and a turn of the loop in proportion. */
+    PARTITIONS_MAX = 200000,
+};
+
+struct fetch {
+    struct log_access *access;
+    const struct fetch_request *in;
+    struct fetch_response *out;
+    struct fetch_session *session;
+    struct timer wait;
+};
+
+static bool may_read(void *request, struct bytes topic_name)
+{
+    return request_may(request, ACL_READ, acl_topic(topic_name));
+}
+
+static void take_changes(struct reading *reading, const struct fetch_request *in)
+{
+    EACH (topic, in->topics) {
+        EACH (asked, topic->partitions) {
+            reading_set(reading,
+                        (struct source_name){topic->topic_id, topic->topic, asked->partition},
+                        (struct source_position){.offset = asked->fetch_offset,
+                                                 .max_bytes = asked->partition_max_bytes,
+                                                 .leader_epoch = asked->current_leader_epoch,
+                                                 .last_epoch = asked->last_fetched_epoch});
+        }
+    }
+    EACH (topic, in->forgotten_topics_data) {
+        EACH (index, topic->partitions) {
+            reading_forget(reading, (struct source_name){topic->topic_id, topic->topic, *index});
+        }
+    }
+}
+
+static struct fetch_response_partition *add_answer(struct fetch_response *out, struct arena *arena,
+                                                   struct source_name name)
+{
+    struct fetch_response_topic *topic = out->topics.count > 0 ? &ARRAY_LAST(out->topics) : NULL;
+    if (topic == NULL || !uuid_equal(topic->topic_id, name.topic_id) ||
+        !bytes_equal(topic->topic, name.topic_name)) {
+        topic = fetch_response_topic_array_push(&out->topics, arena);
+        topic->topic_id = name.topic_id;
+        topic->topic = arena_copy(arena, name.topic_name);
+    }
+    struct fetch_response_partition *answer =
+        fetch_response_partition_array_push(&topic->partitions, arena);
+    answer->partition_index = name.index;
+    return answer;
+}
+
+static void report(struct fetch *fetch, struct request *request, struct source *source)
+{
+    struct arena *arena = request_arena(request);
+    struct fetch_response_partition *answer = add_answer(fetch->out, arena, source->name);
+    const struct source_state *state = &source->state;
+    answer->error_code = state->error;
+    answer->high_watermark = state->high_watermark;
+    answer->last_stable_offset = state->high_watermark;
+    answer->log_start_offset = state->log_start_offset;
+    answer->diverging_epoch.epoch = state->diverging.epoch;
+    answer->diverging_epoch.end_offset = state->diverging.end_offset;
+    answer->aborted_transactions.is_null = fetch->in->isolation_level != READ_COMMITTED;
+
+    struct chain *records = request_chain(request);
+    source_send(source, records);
+    answer->records.shared = records;
+
+    const struct leader_hint hint = state->error == KAFKA_NONE
+                                        ? (struct leader_hint){0}
+                                        : target_hint(fetch->access->image, source_topic(source),
+                                                      source->name.index, state->error);
+    if (hint.leader != NULL) {
+        answer->current_leader.leader_id = hint.leader->broker_id;
+        answer->current_leader.leader_epoch = hint.leader_epoch;
+        ADD_HINTED_ENDPOINT(fetch_response_endpoint, fetch->out->node_endpoints, hint, arena);
+    }
+}
+
+static void answer(struct fetch *fetch, struct request *request)
+{
+    struct reading *reading = &fetch->session->reading;
+    fetch->out->session_id = fetch->session->id;
+    if (fetch->session->is_incremental) {
+        LIST_EACH (source, &reading->reportable, struct source, reportable) {
+            report(fetch, request, source);
+        }
+    } else {
+        LIST_EACH (source, &reading->sources, struct source, member) {
+            report(fetch, request, source);
+        }
+    }
+}
+
+/* True if it is time to answer. */
+static bool gather(struct fetch *fetch, struct request *request, bool has_waited)
+{
+    struct reading *reading = &fetch->session->reading;
+    const int32_t max_bytes = MIN(fetch->in->max_bytes, fetch->access->settings->fetch_max_bytes);
+    const struct reading_limits limits = {
+        .min_bytes = (size_t)MAX(fetch->in->min_bytes, 0),
+        .max_bytes = (size_t)MAX(max_bytes, 0),
+        .may_read = may_read,
+        .context = request,
+    };
+    const bool is_due =
+        reading_gather(reading, &limits) || has_waited || list_is_empty(&reading->sources);
+
+    /* Otherwise a consumer that never waits, or also reads a busy tail, would get no old records.
+     */
+    return is_due && reading->cold_count == 0;
+}
+
+static void release(void *state)
+{
+    struct fetch *fetch = state;
+    timer_stop(&fetch->wait);
+    fetch_sessions_put(fetch->access->sessions, &fetch->session);
+}
+
+static enum api_outcome resume(void *state, struct request *request)
+{
+    struct fetch *fetch = state;
+    if (!gather(fetch, request, !timer_is_running(&fetch->wait)) && !request_expired(request)) {
+        return request_keep_waiting(request);
+    }
+    answer(fetch, request);
+    return API_REPLY;
+}
+
+static void end_wait(void *request)
+{
+    task_schedule(request_wake_task(request));
+}
+
+static enum kafka_error check_request(struct request *request, const struct fetch_request *in)
+{
+    if (in->replica_id >= 0 || in->replica_state.replica_id >= 0) {
+        request_complain(request, "a replica's Fetch is not accepted on the client listener");
+        return KAFKA_CLUSTER_AUTHORIZATION_FAILED;
+    }
+    size_t count = 0;
+    EACH (topic, in->topics) {
+        count += topic->partitions.count;
+    }
+    if (count > PARTITIONS_MAX) {
+        request_complain(request, "a Fetch names more than 200,000 partitions");
+        return KAFKA_INVALID_REQUEST;
+    }
+    return KAFKA_NONE;
+}
+
+enum api_outcome api_fetch(struct log_access *access, struct request *request,
+                           const struct fetch_request *in, struct fetch_response *out)
+{
+    struct fetch *fetch = ARENA_NEW(request_arena(request), struct fetch);
+    *fetch = (struct fetch){.access = access, .in = in, .out = out};
+    out->error_code = check_request(request, in);
+    if (out->error_code == KAFKA_NONE) {
+        out->error_code = fetch_sessions_take(access->sessions, in->session_id, in->session_epoch,
+                                              &fetch->session);
+    }
+    if (out->error_code != KAFKA_NONE) {
+        return request_version(request) >= FIRST_VERSION_WITH_TOP_ERROR ? API_REPLY
+                                                                        : API_DISCONNECT;
+    }
+
+    take_changes(&fetch->session->reading, in);
+    reading_begin(&fetch->session->reading, request_wake_task(request));
+    const int64_t wait_ms = MAX(in->max_wait_ms, 0);
+    if (gather(fetch, request, wait_ms == 0)) {
+        answer(fetch, request);
+        release(fetch);
+        return API_REPLY;
+    }
+    timer_init(&fetch->wait, request_loop(request), end_wait, request);
+    timer_start(&fetch->wait, wait_ms);
+    return request_park(request, (struct parking){resume, release, fetch, wait_ms + COLD_GRACE_MS});
+}

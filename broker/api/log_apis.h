@@ -1,0 +1,40 @@
+/* The APIs that write and read partitions' logs. */
+#pragma once
+
+#include "broker/fetch/fetch_sessions.h"
+#include "broker/partition/partitions.h"
+#include "broker/replication/feeds.h"
+#include "net/request.h"
+#include "protocol/messages/fetch.h"
+#include "protocol/messages/list_offsets.h"
+#include "protocol/messages/offset_for_leader_epoch.h"
+#include "protocol/messages/produce.h"
+#include "protocol/record.h"
+
+/* All are borrowed. */
+struct log_access {
+    const struct settings *settings;
+    const struct image *image;
+    struct partitions *partitions;
+    struct log_store *logs;
+    struct inflater *inflater;
+    struct fetch_sessions *sessions;
+};
+
+enum api_outcome api_produce(struct log_access *access, struct request *request,
+                             const struct produce_request *in, struct produce_response *out);
+
+enum api_outcome api_fetch(struct log_access *access, struct request *request,
+                           const struct fetch_request *in, struct fetch_response *out);
+
+enum api_outcome api_list_offsets(struct log_access *access, struct request *request,
+                                  const struct list_offsets_request *in,
+                                  struct list_offsets_response *out);
+
+enum api_outcome api_offset_for_leader_epoch(struct log_access *access, struct request *request,
+                                             const struct offset_for_leader_epoch_request *in,
+                                             struct offset_for_leader_epoch_response *out);
+
+enum api_outcome api_replica_fetch(struct feeds *feeds, struct request *request,
+                                   const struct replica_fetch_request *in,
+                                   struct replica_fetch_response *out);
