@@ -1,0 +1,236 @@
+#include "broker/partition/leader.h"
+#include "tests/unit/harness.h"
+
+enum {
+    LAG_MAX_MS = 3000
+};
+
+/* A leader of three replicas that all hold, and have committed, ten records. */
+struct trio {
+    struct leader leader;
+    struct follower_progress followers[2];
+};
+
+static struct instant at_ms(int64_t ms)
+{
+    return (struct instant){ms * 1000};
+}
+
+static struct leader_effects fetch(struct trio *trio, size_t follower, int64_t durable_end,
+                                   int64_t now_ms)
+{
+    leader_on_fetch(&trio->leader, &trio->followers[follower],
+                    (struct fetch_report){.broker_epoch = 7, .durable_end = durable_end},
+                    at_ms(now_ms));
+    return leader_decide(&trio->leader, at_ms(now_ms));
+}
+
+static struct leader_effects write_to(struct trio *trio, int64_t end_offset, int64_t now_ms)
+{
+    leader_on_append(&trio->leader, end_offset, at_ms(now_ms));
+    trio->leader.durable_end = end_offset;
+    return leader_decide(&trio->leader, at_ms(now_ms));
+}
+
+static void trio_init(struct trio *trio, enum isr_membership first, enum isr_membership second)
+{
+    trio->leader = (struct leader){.end_offset = 10,
+                                   .durable_end = 10,
+                                   .high_watermark = 10,
+                                   .epoch_start = 10,
+                                   .min_isr = 2,
+                                   .lag_max_ms = LAG_MAX_MS,
+                                   .is_established = true,
+                                   .followers = trio->followers,
+                                   .follower_count = 2};
+    for (size_t i = 0; i < 2; i++) {
+        trio->followers[i] = leader_new_follower(&trio->leader, (int32_t)i + 2, at_ms(0));
+        trio->followers[i].membership = i == 0 ? first : second;
+        trio->followers[i].is_eligible = true;
+    }
+}
+
+START_TEST(the_watermark_is_the_lowest_durable_end_of_the_isr)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_IN);
+    write_to(&trio, 20, 1);
+
+    ck_assert(!fetch(&trio, 0, 20, 2).watermark_moved);
+    ck_assert(fetch(&trio, 1, 15, 3).watermark_moved);
+    ck_assert_int_eq(trio.leader.high_watermark, 15);
+}
+END_TEST
+
+START_TEST(the_leaders_own_sync_counts)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_IN);
+    leader_on_append(&trio.leader, 20, at_ms(1));
+    fetch(&trio, 0, 20, 2);
+    ck_assert(!fetch(&trio, 1, 20, 2).watermark_moved);
+
+    trio.leader.durable_end = 20;
+    ck_assert(leader_decide(&trio.leader, at_ms(3)).watermark_moved);
+}
+END_TEST
+
+START_TEST(the_watermark_stands_still_below_min_isr_whoever_is_joining)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_OUT, ISR_OUT);
+    ck_assert(!write_to(&trio, 20, 1).watermark_moved);
+
+    const struct leader_effects effects = fetch(&trio, 0, 20, 2);
+    ck_assert(effects.propose_isr);
+    ck_assert(!effects.watermark_moved);
+
+    trio.followers[0].membership = ISR_IN;
+    ck_assert(leader_decide(&trio.leader, at_ms(3)).watermark_moved);
+}
+END_TEST
+
+START_TEST(a_joining_follower_holds_back_the_watermark)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_OUT);
+    ck_assert(fetch(&trio, 1, 10, 1).propose_isr);
+    ck_assert_int_eq(trio.followers[1].joining_broker_epoch, 7);
+
+    write_to(&trio, 20, 2);
+    ck_assert(!fetch(&trio, 0, 20, 60000).watermark_moved);
+    ck_assert(fetch(&trio, 1, 15, 60001).watermark_moved);
+    ck_assert_int_eq(trio.leader.high_watermark, 15);
+}
+END_TEST
+
+START_TEST(a_follower_at_a_stale_watermark_does_not_join)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_OUT);
+    trio.leader.high_watermark = 4;
+
+    ck_assert(!fetch(&trio, 1, 4, 1).propose_isr);
+    ck_assert(!fetch(&trio, 1, 9, 2).propose_isr);
+    ck_assert(fetch(&trio, 1, 10, 3).propose_isr);
+}
+END_TEST
+
+START_TEST(a_follower_that_may_not_join_is_neither_proposed_nor_waited_for)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_OUT);
+    trio.followers[1].is_eligible = false;
+    ck_assert(!fetch(&trio, 1, 10, 1).propose_isr);
+
+    write_to(&trio, 20, 2);
+    ck_assert(fetch(&trio, 0, 20, 3).watermark_moved);
+}
+END_TEST
+
+START_TEST(a_follower_one_round_trip_behind_steady_writes_gets_in)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_OUT);
+    write_to(&trio, 20, 1);
+    fetch(&trio, 0, 20, 2);
+    ck_assert(!fetch(&trio, 1, 10, 3).propose_isr);
+
+    write_to(&trio, 30, 4);
+    ck_assert(!fetch(&trio, 0, 30, 5).watermark_moved);
+    ck_assert(fetch(&trio, 1, 20, 6).propose_isr);
+}
+END_TEST
+
+START_TEST(the_wait_for_a_close_follower_ends_when_it_falls_back)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_OUT);
+    write_to(&trio, 20, 1);
+    fetch(&trio, 0, 20, 2);
+    fetch(&trio, 1, 10, 3);
+    write_to(&trio, 30, 4);
+    fetch(&trio, 0, 30, 5);
+
+    ck_assert(leader_needs_tick(&trio.leader));
+    ck_assert(leader_decide(&trio.leader, at_ms(300)).watermark_moved);
+    ck_assert_int_eq(trio.leader.high_watermark, 30);
+}
+END_TEST
+
+START_TEST(a_lagging_follower_counts_until_the_controller_removes_it)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_IN);
+    fetch(&trio, 1, 10, 0);
+    write_to(&trio, 20, 1000);
+    fetch(&trio, 0, 20, 1001);
+    ck_assert(!leader_decide(&trio.leader, at_ms(1000 + LAG_MAX_MS)).propose_isr);
+
+    const struct leader_effects effects = leader_decide(&trio.leader, at_ms(1001 + LAG_MAX_MS));
+    ck_assert(effects.propose_isr);
+    ck_assert(!effects.watermark_moved);
+    ck_assert(!leader_proposes(&trio.followers[1]));
+
+    trio.followers[1].membership = ISR_OUT;
+    ck_assert(leader_decide(&trio.leader, at_ms(5000)).watermark_moved);
+}
+END_TEST
+
+START_TEST(there_is_one_proposal_at_a_time)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_OUT, ISR_OUT);
+    ck_assert(fetch(&trio, 0, 10, 1).propose_isr);
+    ck_assert(!fetch(&trio, 1, 10, 2).propose_isr);
+    ck_assert(!leader_proposes(&trio.followers[1]));
+}
+END_TEST
+
+START_TEST(an_idle_partition_needs_no_tick_and_loses_no_follower)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_IN);
+    ck_assert(leader_needs_tick(&trio.leader));
+    fetch(&trio, 0, 10, 1);
+    fetch(&trio, 1, 10, 1);
+
+    ck_assert(!leader_needs_tick(&trio.leader));
+    ck_assert(!write_to(&trio, 20, 3600000).propose_isr);
+}
+END_TEST
+
+START_TEST(a_stalled_leader_does_not_blame_its_followers)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_IN);
+    write_to(&trio, 20, 1);
+    leader_forgive_lag(&trio.leader, at_ms(10000));
+    ck_assert(!leader_decide(&trio.leader, at_ms(10000)).propose_isr);
+}
+END_TEST
+
+START_TEST(nothing_commits_until_every_member_of_a_new_partition_has_its_log)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_IN);
+    trio.leader.is_fresh = true;
+    write_to(&trio, 20, 1);
+    ck_assert(!fetch(&trio, 0, 20, 2).propose_isr);
+
+    const struct leader_effects effects = fetch(&trio, 1, 20, 3);
+    ck_assert(effects.propose_isr && trio.leader.proposal_ends_fresh);
+    ck_assert(!effects.watermark_moved);
+}
+END_TEST
+
+SUITE(leader, the_watermark_is_the_lowest_durable_end_of_the_isr, the_leaders_own_sync_counts,
+      the_watermark_stands_still_below_min_isr_whoever_is_joining,
+      a_joining_follower_holds_back_the_watermark, a_follower_at_a_stale_watermark_does_not_join,
+      a_follower_that_may_not_join_is_neither_proposed_nor_waited_for,
+      a_follower_one_round_trip_behind_steady_writes_gets_in,
+      the_wait_for_a_close_follower_ends_when_it_falls_back,
+      a_lagging_follower_counts_until_the_controller_removes_it, there_is_one_proposal_at_a_time,
+      an_idle_partition_needs_no_tick_and_loses_no_follower,
+      a_stalled_leader_does_not_blame_its_followers,
+      nothing_commits_until_every_member_of_a_new_partition_has_its_log)
