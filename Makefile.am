@@ -40,6 +40,7 @@ include cli/Local.am
 if WITH_TESTS
 include tests/unit/Local.am
 include tests/sim/Local.am
+include tests/client/Local.am
 include tests/drills/Local.am
 include tests/interop/Local.am
 include bench/Local.am

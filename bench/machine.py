@@ -1,0 +1,30 @@
+"""The machine under the benchmark."""
+
+import os
+import re
+import tempfile
+import time
+from pathlib import Path
+
+from bench.workloads import MEGABYTE
+
+APPEND_BYTES = 1 << 20
+
+
+def describe() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cores = len(os.sched_getaffinity(0))
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / (1 << 30)
+    return f"{cores} cores ({model[1] if model else os.uname().machine}), {memory:.0f} GiB"
+
+
+def synced_disk_rate(folder: Path, seconds: float) -> float:
+    """MB/s of 1 MiB appends, each synced. Three replicas share what this gives."""
+    block = os.urandom(APPEND_BYTES)
+    written = 0
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+        began = time.monotonic()
+        while (elapsed := time.monotonic() - began) < seconds:
+            written += file.write(block)
+            os.fdatasync(file.fileno())
+    return written / MEGABYTE / elapsed

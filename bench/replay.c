@@ -1,0 +1,213 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "bench/load.h"
+#include "tests/client/clock.h"
+
+#define MAX_IN_FLIGHT 5
+#define RETRY_PAUSE_MS 20
+
+/* One connection and its request. */
+struct stream {
+    struct address broker;
+    struct connection connection;
+    struct produce_request request;
+    struct buffer frame;
+    size_t unsent; /* The end of the frame that the socket has not taken yet. */
+    int32_t begun; /* Counts requests, and so gives their correlation ids. */
+    int32_t answered;
+};
+
+struct replay {
+    struct topic topic;
+    struct workload workload;
+    struct arena arena;
+    struct {
+        ARRAY_OF(struct stream);
+    } streams;
+    int64_t *end_offsets;
+};
+
+/* The connections to a broker take its partitions in turn. */
+static void add_streams(struct replay *replay, int32_t broker)
+{
+    struct int32_array led = {0};
+    for (int32_t partition = 0; partition < replay->topic.partition_count; partition++) {
+        if (topic_preferred_leader(partition) == broker) {
+            *int32_array_push(&led, &replay->arena) = partition;
+        }
+    }
+    size_t turn = 0;
+    for (int32_t i = 0; led.count > 0 && i < replay->workload.connections_per_broker; i++) {
+        struct int32_array partitions = {0};
+        while (partitions.count < MIN((size_t)replay->workload.batches_per_request, led.count)) {
+            *int32_array_push(&partitions, &replay->arena) = led.items[turn++ % led.count];
+        }
+        struct stream stream = {
+            .broker = topic_broker_address(&replay->topic, broker),
+            .request = writes_make_request(&replay->topic, partitions, replay->workload.batch,
+                                           &replay->arena),
+        };
+        request_encode(PRODUCE, &stream.request, &stream.frame);
+        ARRAY_PUSH(replay->streams, stream);
+    }
+}
+
+static bool try_every_stream(struct replay *replay, struct error *err)
+{
+    EACH (stream, replay->streams) {
+        if (!writes_try(&stream->connection, &stream->broker, &stream->request, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The ISR is checked after the writes too, since a slow follower may have left it meanwhile. */
+static bool is_ready(struct replay *replay, struct error *err)
+{
+    return topic_check_whole(&replay->topic, err) && try_every_stream(replay, err) &&
+           topic_check_whole(&replay->topic, err) &&
+           topic_end_offsets(&replay->topic, replay->end_offsets, err);
+}
+
+static bool await_ready(struct replay *replay, struct error *err)
+{
+    const struct instant deadline = instant_after(clock_now(), READY_TIMEOUT_MS);
+    while (!is_ready(replay, err)) {
+        if (!clock_pause_before(deadline, RETRY_PAUSE_MS)) {
+            return error_wrap(err, "waiting for every partition to take a write");
+        }
+    }
+    return true;
+}
+
+/* Each request gets a system call of its own, as it does in real clients. */
+static bool send_requests(struct stream *stream, bool may_begin, struct error *err)
+{
+    for (;;) {
+        if (stream->unsent == 0) {
+            if (!may_begin || stream->begun - stream->answered == MAX_IN_FLIGHT) {
+                return true;
+            }
+            request_set_correlation_id(&stream->frame, stream->begun++);
+            stream->unsent = stream->frame.size;
+        }
+        const uint8_t *rest = stream->frame.data + stream->frame.size - stream->unsent;
+        const ssize_t sent =
+            send(stream->connection.socket, rest, stream->unsent, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (sent < 0) {
+            return errno == EAGAIN || error_set_errno(err, errno, "sending a request");
+        }
+        stream->unsent -= (size_t)sent;
+        if (stream->unsent > 0) {
+            return true;
+        }
+    }
+}
+
+static bool count_records(struct replay *replay, const struct produce_response *response,
+                          struct load_totals *totals, struct error *err)
+{
+    EACH (partition, response->topics.items->partitions) {
+        if (partition->index < 0 || partition->index >= replay->topic.partition_count ||
+            partition->base_offset < 0) {
+            return error_set(err, "an answer gives offset %" PRId64 " of partition %d",
+                             partition->base_offset, partition->index);
+        }
+        replay->end_offsets[partition->index] += replay->workload.batch.record_count;
+        totals->records += replay->workload.batch.record_count;
+    }
+    totals->requests++;
+    return true;
+}
+
+static bool take_answer(struct replay *replay, struct stream *stream, struct bytes frame,
+                        struct load_totals *totals, struct error *err)
+{
+    int32_t correlation_id = -1;
+    if (!frame_peek_response(frame, &correlation_id) || correlation_id != stream->answered) {
+        return error_set(err, "answer %d came in place of %d", correlation_id, stream->answered);
+    }
+    stream->answered++;
+
+    struct arena arena = {0};
+    struct produce_response response = {0};
+    const bool is_good =
+        frame_decode_response(PRODUCE.api, PRODUCE.version, frame, &arena, &response, err) &&
+        writes_check_response(&stream->request, &response, err) &&
+        count_records(replay, &response, totals, err);
+    arena_deinit(&arena);
+    return is_good;
+}
+
+static bool take_answers(struct replay *replay, struct stream *stream, struct load_totals *totals,
+                         struct error *err)
+{
+    bool is_good = connection_receive(&stream->connection, err);
+    struct bytes frame;
+    while (is_good && connection_take_frame(&stream->connection, &frame)) {
+        is_good = take_answer(replay, stream, frame, totals, err);
+    }
+    return is_good;
+}
+
+static bool run(struct replay *replay, int64_t span_ms, struct load_totals *totals,
+                struct error *err)
+{
+    const size_t count = replay->streams.count;
+    struct pollfd *watches = arena_alloc(&replay->arena, count, sizeof *watches);
+    for (size_t i = 0; i < count; i++) {
+        watches[i] = (struct pollfd){replay->streams.items[i].connection.socket, 0, POLLOUT};
+    }
+
+    *totals = (struct load_totals){0};
+    const struct instant start = clock_now();
+    for (;;) {
+        const bool may_begin = instant_before(clock_now(), instant_after(start, span_ms));
+        bool awaits_answers = false;
+        for (size_t i = 0; i < count; i++) {
+            struct stream *stream = &replay->streams.items[i];
+            const short ready = watches[i].revents;
+            if (((ready & ~POLLOUT) != 0 && !take_answers(replay, stream, totals, err)) ||
+                (ready != 0 && !send_requests(stream, may_begin, err))) {
+                return error_wrap(err, "at %s", address_format(&stream->broker).text);
+            }
+            watches[i].events = stream->unsent > 0 ? POLLIN | POLLOUT : POLLIN;
+            awaits_answers = awaits_answers || stream->answered < stream->begun;
+        }
+        if (!awaits_answers) {
+            totals->elapsed_us = clock_now().us - start.us;
+            return true;
+        }
+        const int ready_count = poll(watches, count, SILENCE_TIMEOUT_MS);
+        if (ready_count <= 0) {
+            return error_set_errno(err, ready_count == 0 ? ETIMEDOUT : errno, "awaiting answers");
+        }
+    }
+}
+
+bool replay_load(const struct load *load, struct load_totals *totals, struct error *err)
+{
+    struct replay replay = {.topic = *load->topic, .workload = *load->workload};
+    replay.end_offsets = load->end_offsets;
+    for (int32_t broker = 1; broker <= BROKER_COUNT; broker++) {
+        add_streams(&replay, broker);
+    }
+
+    bool is_sound = await_ready(&replay, err);
+    if (is_sound) {
+        load->on_timing();
+        is_sound = run(&replay, load->span_ms, totals, err);
+    }
+
+    EACH (stream, replay.streams) {
+        connection_deinit(&stream->connection);
+        buffer_deinit(&stream->frame);
+    }
+    ARRAY_DEINIT(replay.streams);
+    arena_deinit(&replay.arena);
+    return is_sound;
+}

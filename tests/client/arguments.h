@@ -1,0 +1,17 @@
+/* The command line of a tool: [--port P] [--seconds S] [--set KEY=VALUE]... OPERAND... */
+#pragma once
+
+#include "common/array.h"
+
+struct arguments {
+    uint16_t port; /* Broker 1's. */
+    int64_t span_ms;
+    struct {
+        ARRAY_OF(const char *);
+    } settings; /* The caller frees the array. */
+    char **operands;
+    int operand_count;
+};
+
+/* Overrides the defaults in `arguments`, and ends its settings with NULL. */
+bool arguments_parse(struct arguments *arguments, int argc, char **argv);

@@ -1,0 +1,41 @@
+/* A blocking connection to a broker's client port. One thread at a time. Zeroed is closed. */
+#pragma once
+
+#include "common/address.h"
+#include "protocol/frame.h"
+
+struct connection {
+    bool is_open;
+    int socket;
+    struct buffer input;
+    size_t taken; /* How much of `input` has been handed out as frames. */
+};
+
+/* An API, and the version of it to speak. */
+struct dialect {
+    const struct api *api;
+    int16_t version;
+};
+
+/* Any step that blocks for longer than `timeout_ms` fails. The host must be a numeric IPv4 one. */
+bool connection_init(struct connection *connection, const struct address *address,
+                     int32_t timeout_ms, struct error *err);
+
+/* Safe to repeat. */
+void connection_deinit(struct connection *connection);
+
+/* Sends one request and waits for its response, which lives in `arena`. */
+bool connection_call(struct connection *connection, struct dialect dialect, const void *request,
+                     struct arena *arena, void *response, struct error *err);
+
+/* The rest is for callers that keep several requests in flight. */
+
+/* Adds a whole frame to `out`. */
+void request_encode(struct dialect dialect, const void *request, struct buffer *out);
+void request_set_correlation_id(struct buffer *frame, int32_t correlation_id);
+
+/* Reads once, and voids the frames taken so far. Fails at the end of the stream. */
+bool connection_receive(struct connection *connection, struct error *err);
+
+/* False until a whole frame has been received. */
+bool connection_take_frame(struct connection *connection, struct bytes *frame);
