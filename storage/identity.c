@@ -14,11 +14,6 @@
 
 #define SIZE_LIMIT (64 * KIB)
 
-static const char *role_name(enum node_role role)
-{
-    return role == ROLE_BROKER ? "broker" : "controller";
-}
-
 /* The checksum covers the values and the secret, so that neither can change unnoticed. */
 static void describe(const struct identity *identity, struct buffer *text)
 {
@@ -26,7 +21,7 @@ static void describe(const struct identity *identity, struct buffer *text)
                   FORMAT_KEY "=%d\ncluster.id=%s\nbroker.count=%" PRId32
                              "\nprocess.roles=%s\nnode.id=%" PRId32 "\ndirectory.id=%s\n",
                   FORMAT_VERSION, uuid_format(identity->key.cluster_id).text,
-                  identity->broker_count, role_name(identity->role), identity->node_id,
+                  identity->broker_count, node_role_name(identity->role), identity->node_id,
                   uuid_format(identity->disk_id).text);
     const struct bytes secret = bytes_at(identity->key.secret, sizeof identity->key.secret);
     const uint32_t crc = crc32c_extend(crc32c(buffer_bytes(text)), secret);
@@ -60,6 +55,14 @@ static bool check_empty(struct dir *dir, struct error *err)
     }
     dir_listing_deinit(&listing);
     return ok;
+}
+
+bool identity_check_blank(struct loop *loop, const char *path, struct error *err)
+{
+    struct dir *dir = open_locked(loop, path, false, err);
+    const bool is_blank = dir != NULL ? check_empty(dir, err) : err->code == ENOENT;
+    dir_close(&dir);
+    return is_blank;
 }
 
 bool identity_format(struct loop *loop, const char *path, const struct identity *identity,
@@ -163,8 +166,8 @@ static bool check_owner(struct dir *dir, const struct settings *settings,
         return true;
     }
     return error_set(err, "the data folder %s belongs to %s %" PRId32 ", not to %s %" PRId32,
-                     dir_path(dir), role_name(identity->role), identity->node_id,
-                     role_name(settings->role), settings->node_id);
+                     dir_path(dir), node_role_name(identity->role), identity->node_id,
+                     node_role_name(settings->role), settings->node_id);
 }
 
 struct dir *identity_claim_folder(struct loop *loop, const struct settings *settings,

@@ -13,6 +13,9 @@ struct identity {
     struct uuid disk_id; /* New at each format. */
 };
 
+/* Whether identity_format would take the folder, which need not exist. Writes nothing. */
+bool identity_check_blank(struct loop *loop, const char *path, struct error *err);
+
 /* Creates the folder if need be. Refuses, untouched, one that is in use or holds anything. */
 bool identity_format(struct loop *loop, const char *path, const struct identity *identity,
                      struct error *err);

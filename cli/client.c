@@ -1,0 +1,147 @@
+#include "cli/client.h"
+
+#include "common/assert.h"
+#include "platform/process.h"
+#include "protocol/frame.h"
+#include "protocol/messages/api_versions.h"
+
+#define DEFAULT_BROKER "127.0.0.1:9092"
+
+enum {
+    DEFAULT_TIMEOUT_MS = 10000
+};
+
+void client_add_peer(struct client *client, const struct address *address)
+{
+    ARRAY_PUSH(*client, (struct peer){.client = client, .address = *address});
+}
+
+bool client_init(struct client *client, const struct invocation *invocation, struct error *err)
+{
+    *client = (struct client){
+        .loop = invocation->loop, .kind = "broker", .timeout_ms = DEFAULT_TIMEOUT_MS};
+    const char *given = arguments_text(&invocation->arguments, OPTION_BOOTSTRAP_SERVER);
+    struct bytes list = bytes_of(given != NULL ? given : DEFAULT_BROKER);
+    while (!bytes_is_null(list)) {
+        struct address address;
+        if (!address_parse(&address, bytes_trim(bytes_split(&list, ',')), err)) {
+            return error_wrap(err, "--bootstrap-server");
+        }
+        if (address.host[0] == '\0') {
+            return error_set(err, "--bootstrap-server needs a host before each port");
+        }
+        client_add_peer(client, &address);
+    }
+    return arguments_span_ms(&invocation->arguments, OPTION_TIMEOUT, &client->timeout_ms, err);
+}
+
+/* A link only lends its response. The codec makes a deep copy of a message of any type. */
+static const void *keep(const struct api *api, const void *response, struct arena *arena)
+{
+    struct chain chain = {0};
+    frame_encode_response(api, api->max_version, 0, response, &chain);
+    uint8_t *bytes = arena_alloc(arena, chain.size, 1);
+    chain_copy_out(&chain, bytes);
+    const struct bytes frame = bytes_at(bytes + FRAME_PREFIX_SIZE, chain.size - FRAME_PREFIX_SIZE);
+    chain_deinit(&chain);
+
+    struct error err;
+    void *copy = message_new(api->response, arena);
+    return frame_decode_response(api, api->max_version, frame, arena, copy, &err) ? copy : NULL;
+}
+
+static void stop_waiting(struct client *client)
+{
+    EACH (peer, *client) {
+        call_cancel(&peer->call);
+    }
+    loop_stop(client->loop, 0);
+}
+
+static void on_answer(void *context, const void *response)
+{
+    struct peer *peer = context;
+    struct client *client = peer->client;
+    const struct question *question = client->question;
+    peer->response = response != NULL ? keep(question->api, response, question->arena) : NULL;
+    if (peer->response != NULL) {
+        client->chosen = peer;
+    } else {
+        error_set(&peer->failure, "%s",
+                  link_is_up(peer->link) ? "it did not answer in time" : link_failure(peer->link));
+        /* The next question then connects at once, whatever the link's back-off. */
+        link_close(&peer->link);
+    }
+    if (--client->awaited == 0 ||
+        (peer->response != NULL && question->settles != NULL && question->settles(response))) {
+        stop_waiting(client);
+    }
+}
+
+static void send_question(struct peer *peer)
+{
+    struct client *client = peer->client;
+    if (peer->link == NULL) {
+        const struct link_options options = {.address = peer->address, .key = client->key};
+        peer->link = link_open(client->loop, &options);
+    }
+    peer->response = NULL;
+    call_init(&peer->call, on_answer, peer);
+    link_call(peer->link, &peer->call, client->question->api, client->question->request,
+              client->timeout_ms);
+}
+
+static const void *ask(struct client *client, struct peer *peers, size_t count,
+                       const struct question *question, struct error *err)
+{
+    ASSERT(count > 0);
+    client->question = question;
+    client->awaited = count;
+    client->chosen = NULL;
+    for (size_t i = 0; i < count; i++) {
+        send_question(&peers[i]);
+    }
+    loop_run(client->loop);
+    client->question = NULL;
+    if (client->chosen != NULL) {
+        return client->chosen->response;
+    }
+
+    error_set(err, "no answer from a %s", client->kind);
+    for (size_t i = 0; i < count; i++) {
+        error_set(err, "%s%s at %s (%s)", err->message, i > 0 ? " or" : "",
+                  address_format(&peers[i].address).text, peers[i].failure.message);
+    }
+    return NULL;
+}
+
+const void *client_ask_all(struct client *client, const struct question *question,
+                           struct error *err)
+{
+    return ask(client, client->items, client->count, question, err);
+}
+
+static bool any_response(const void *response)
+{
+    (void)response;
+    return true;
+}
+
+const void *client_ask_one(struct client *client, const struct api *api, const void *request,
+                           struct arena *arena, struct error *err)
+{
+    const struct api_versions_request greeting = {0};
+    const struct question probe = {&api_versions_api, &greeting, arena, any_response};
+    if (client->chosen == NULL && client_ask_all(client, &probe, err) == NULL) {
+        return NULL;
+    }
+    return ask(client, client->chosen, 1, &(struct question){api, request, arena, NULL}, err);
+}
+
+void client_deinit(struct client *client)
+{
+    EACH (peer, *client) {
+        link_close(&peer->link);
+    }
+    memory_free(client->items);
+}

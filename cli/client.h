@@ -1,0 +1,57 @@
+/*
+ * Asks a set of nodes, and waits for the answers: each call runs the loop. Nodes are asked side by
+ * side, so one that hangs costs nothing while another answers.
+ */
+#pragma once
+
+#include "cli/command.h"
+#include "net/link.h"
+
+struct peer {
+    struct client *client;
+    struct address address;
+    struct link *link;
+    struct call call;
+
+    /* Of the last question. The response lies in the arena that the question was given. */
+    const void *response;
+    struct error failure;
+};
+
+struct client {
+    struct loop *loop;
+    const char *kind; /* "broker" or "controller". */
+    const struct cluster_key *key;
+    int64_t timeout_ms;
+    ARRAY_OF(struct peer);
+
+    const struct question *question;
+    size_t awaited;
+    struct peer *chosen; /* The one that answered the last question. */
+};
+
+struct question {
+    const struct api *api;
+    const void *request;
+    struct arena *arena;
+
+    /* Whether a response makes the others needless. If NULL, all are awaited. */
+    bool (*settles)(const void *response);
+};
+
+/* For the brokers that the command line names. Call client_deinit even if it fails. */
+bool client_init(struct client *client, const struct invocation *invocation, struct error *err);
+
+/* Before the first question. */
+void client_add_peer(struct client *client, const struct address *address);
+
+/* Returns the response that settles it, or else any. With none, the error names each failure. */
+const void *client_ask_all(struct client *client, const struct question *question,
+                           struct error *err);
+
+/* Sends `request` once, to the broker that shows signs of life first. NULL if there is no answer.
+ */
+const void *client_ask_one(struct client *client, const struct api *api, const void *request,
+                           struct arena *arena, struct error *err);
+
+void client_deinit(struct client *client);

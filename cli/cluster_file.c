@@ -1,0 +1,82 @@
+#include "cli/cluster_file.h"
+
+#include <inttypes.h>
+
+#include "net/named_file.h"
+
+#define FORMAT_KEY "ballast.cluster.format"
+#define FORMAT_VERSION "1"
+
+static struct bytes value_of(const struct properties *properties, const char *key)
+{
+    const struct property *property = properties_find(properties, bytes_of(key));
+    return property != NULL ? property->value : BYTES("");
+}
+
+static bool parse_hex(struct bytes text, uint8_t *out, size_t size)
+{
+    static const char digits[] = "0123456789abcdef";
+    if (text.size != 2 * size) {
+        return false;
+    }
+    memset(out, 0, size);
+    for (size_t i = 0; i < text.size; i++) {
+        const char *digit = memchr(digits, text.data[i], sizeof digits - 1);
+        if (digit == NULL) {
+            return false;
+        }
+        out[i / 2] = (uint8_t)(out[i / 2] << 4 | (digit - digits));
+    }
+    return true;
+}
+
+static bool parse(const struct properties *properties, struct cluster_file *cluster)
+{
+    struct cluster_key *key = &cluster->key;
+    int64_t count = 0;
+    if (!bytes_equal(value_of(properties, FORMAT_KEY), BYTES(FORMAT_VERSION)) ||
+        !uuid_parse(value_of(properties, "cluster.id"), &key->cluster_id) ||
+        !parse_hex(value_of(properties, "secret"), key->secret, sizeof key->secret) ||
+        !bytes_to_int64(value_of(properties, "broker.count"), &count) || count < 1 ||
+        count > INT32_MAX) {
+        return false;
+    }
+    cluster->broker_count = (int32_t)count;
+    return true;
+}
+
+bool cluster_file_load(struct loop *loop, const char *path, struct cluster_file *cluster,
+                       struct error *err)
+{
+    struct buffer text = {0};
+    struct properties properties = {0};
+    bool ok = named_file_load(loop, path, &text, err);
+    if (ok && (!properties_parse(&properties, path, buffer_bytes(&text), err) ||
+               !parse(&properties, cluster))) {
+        ok = error_set(err, "%s is not a cluster file that this version of Ballast can read", path);
+    }
+    properties_deinit(&properties);
+    buffer_deinit(&text);
+    return ok;
+}
+
+bool cluster_file_save(struct loop *loop, const char *path, const struct cluster_file *cluster,
+                       struct error *err)
+{
+    struct buffer text = {0};
+    buffer_format(&text,
+                  "# Whoever can read this file can act as a node of the cluster.\n" FORMAT_KEY
+                  "=" FORMAT_VERSION "\ncluster.id=%s\nbroker.count=%" PRId32 "\nsecret=",
+                  uuid_format(cluster->key.cluster_id).text, cluster->broker_count);
+    for (size_t i = 0; i < sizeof cluster->key.secret; i++) {
+        buffer_format(&text, "%02x", cluster->key.secret[i]);
+    }
+    buffer_put(&text, BYTES("\n"));
+
+    const char *name = NULL;
+    struct dir *dir = named_file_folder(loop, path, &name, err);
+    const bool ok = dir != NULL && file_replace(dir, name, buffer_bytes(&text), FILE_PRIVATE, err);
+    dir_close(&dir);
+    buffer_deinit(&text);
+    return ok || error_set_errno(err, err->code, "cannot write the cluster file %s", path);
+}

@@ -1,0 +1,50 @@
+/* What a command of `ballast` is, and what it is run with. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "common/arena.h"
+#include "net/console.h"
+#include "platform/loop.h"
+
+struct invocation {
+    const struct command *command;
+    struct arguments arguments; /* Without the command's name. */
+    struct loop *loop;
+    struct arena arena;
+    struct buffer output; /* Printed when the command returns, whatever its status. */
+};
+
+enum operands {
+    OPERANDS_NONE,
+    OPERANDS_ANY,
+    OPERANDS_ONE_OR_MORE,
+};
+
+struct command {
+    const char *group; /* The first word of a name that has two. */
+    const char *name;
+    const char *synopsis;
+    const char *summary;
+    const char *help; /* Paragraphs, and then examples. */
+    unsigned options;
+    enum operands operands;
+    enum exit_status (*run)(struct invocation *invocation);
+};
+
+extern const struct command format_command;
+extern const struct command settings_command;
+extern const struct command status_command;
+extern const struct command topic_create_command;
+extern const struct command topic_delete_command;
+extern const struct command topic_describe_command;
+extern const struct command topic_list_command;
+
+/* "topic list", say. */
+struct bytes command_name(const struct command *command, struct arena *arena);
+
+/* Adds a line to the output. Control characters in it are escaped. */
+void command_say(struct invocation *invocation, const char *format, ...) PRINTF_LIKE(2);
+
+/* Explains a failure on standard error, and returns `status`. */
+enum exit_status command_fail(struct invocation *invocation, enum exit_status status,
+                              const struct error *err);

@@ -1,0 +1,192 @@
+/* `ballast format`. Everything is checked before anything is written. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "cli/cluster_file.h"
+#include "cli/command.h"
+#include "net/named_file.h"
+#include "storage/identity.h"
+
+struct node {
+    struct settings settings;
+    bool is_formatted;
+};
+
+struct plan {
+    struct loop *loop;
+    ARRAY_OF(struct node);
+    const char *cluster_path;
+    struct cluster_file cluster;
+    bool is_new_cluster;
+};
+
+static bool have_same_voters(const struct voters *a, const struct voters *b)
+{
+    size_t shared = 0;
+    EACH (mine, *a) {
+        EACH (theirs, *b) {
+            shared += mine->id == theirs->id && address_equal(&mine->address, &theirs->address);
+        }
+    }
+    return shared == a->count && shared == b->count;
+}
+
+static bool check_pair(const struct settings *a, const struct settings *b, struct error *err)
+{
+    const char *problem = NULL;
+    if (a->role == b->role && a->node_id == b->node_id) {
+        problem = "have the same role and node.id";
+    } else if (strcmp(a->data_path.data, b->data_path.data) == 0) {
+        problem = "have the same log.dirs";
+    } else if (!have_same_voters(&a->voters, &b->voters)) {
+        problem = "differ in controller.quorum.voters";
+    }
+    return problem == NULL ||
+           error_set(err, "%s and %s %s", a->file_name.data, b->file_name.data, problem);
+}
+
+static bool load_nodes(struct plan *plan, const struct words *paths, struct error *err)
+{
+    EACH (path, *paths) {
+        ARRAY_PUSH(*plan, (struct node){0});
+        struct node *node = &ARRAY_LAST(*plan);
+        if (!named_file_load_settings(plan->loop, *path, &node->settings, err)) {
+            return false;
+        }
+        for (const struct node *earlier = plan->items; earlier < node; earlier++) {
+            if (!check_pair(&earlier->settings, &node->settings, err)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* `broker_count` is 0 if it was not given. */
+static bool invent_cluster(struct plan *plan, int32_t broker_count, struct error *err)
+{
+    int32_t named = 0;
+    EACH (node, *plan) {
+        named += node->settings.role == ROLE_BROKER;
+    }
+    struct cluster_file *cluster = &plan->cluster;
+    cluster->broker_count = broker_count > 0 ? broker_count : named;
+    cluster->key.cluster_id = loop_random_uuid(plan->loop);
+    loop_random(plan->loop, cluster->key.secret, sizeof cluster->key.secret);
+    plan->is_new_cluster = true;
+    return cluster->broker_count > 0 ||
+           error_set(err, "%s does not exist, and a new cluster needs --brokers or a broker's file",
+                     plan->cluster_path);
+}
+
+static bool choose_cluster(struct plan *plan, int32_t broker_count, struct error *err)
+{
+    if (!cluster_file_load(plan->loop, plan->cluster_path, &plan->cluster, err)) {
+        return err->code == ENOENT && invent_cluster(plan, broker_count, err);
+    }
+    return broker_count == 0 || broker_count == plan->cluster.broker_count ||
+           error_set(err, "%s was made with --brokers %" PRId32 ", which cannot change",
+                     plan->cluster_path, plan->cluster.broker_count);
+}
+
+static bool inspect_folder(const struct plan *plan, struct node *node, struct error *err)
+{
+    const char *path = node->settings.data_path.data;
+    struct identity identity;
+    struct dir *dir = identity_claim_folder(plan->loop, &node->settings, &identity, err);
+    if (dir == NULL) {
+        return err->code == ENOENT && identity_check_blank(plan->loop, path, err);
+    }
+    dir_close(&dir);
+    node->is_formatted = true;
+    return memcmp(&identity.key, &plan->cluster.key, sizeof identity.key) == 0 ||
+           error_set(err, "the data folder %s belongs to another cluster, %s, than %s %s", path,
+                     uuid_format(identity.key.cluster_id).text,
+                     plan->is_new_cluster ? "would be made for the missing" : "that of",
+                     plan->cluster_path);
+}
+
+static bool inspect_folders(struct plan *plan, struct error *err)
+{
+    EACH (node, *plan) {
+        if (!inspect_folder(plan, node, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool carry_out(struct invocation *invocation, const struct plan *plan, struct error *err)
+{
+    const struct cluster_file *cluster = &plan->cluster;
+    if (plan->is_new_cluster) {
+        if (!cluster_file_save(plan->loop, plan->cluster_path, cluster, err)) {
+            return false;
+        }
+        command_say(invocation, "Created cluster %s, of %" PRId32 " broker%s. Its secret is in %s",
+                    uuid_format(cluster->key.cluster_id).text, cluster->broker_count,
+                    cluster->broker_count == 1 ? "" : "s", plan->cluster_path);
+    }
+    EACH (node, *plan) {
+        const struct settings *settings = &node->settings;
+        const struct identity identity = {
+            .key = cluster->key,
+            .broker_count = cluster->broker_count,
+            .role = settings->role,
+            .node_id = settings->node_id,
+            .disk_id = loop_random_uuid(plan->loop),
+        };
+        if (!node->is_formatted &&
+            !identity_format(plan->loop, settings->data_path.data, &identity, err)) {
+            return false;
+        }
+        command_say(invocation, "%s %s for %s %" PRId32,
+                    node->is_formatted ? "Had already formatted" : "Formatted",
+                    settings->data_path.data, node_role_name(settings->role), settings->node_id);
+    }
+    return true;
+}
+
+static enum exit_status run(struct invocation *invocation)
+{
+    const struct arguments *arguments = &invocation->arguments;
+    struct plan plan = {
+        .loop = invocation->loop,
+        .cluster_path = arguments_text(arguments, OPTION_CLUSTER_FILE),
+    };
+    struct error err;
+    int64_t broker_count = 0;
+    if (plan.cluster_path == NULL || plan.cluster_path[0] == '\0') {
+        error_set(&err, "--cluster-file is required");
+        return command_fail(invocation, EXIT_MISUSED, &err);
+    }
+    if (!arguments_count(arguments, OPTION_BROKERS, INT32_MAX, &broker_count, &err)) {
+        return command_fail(invocation, EXIT_MISUSED, &err);
+    }
+
+    const bool ok = load_nodes(&plan, &arguments->operands, &err) &&
+                    choose_cluster(&plan, (int32_t)broker_count, &err) &&
+                    inspect_folders(&plan, &err) && carry_out(invocation, &plan, &err);
+    EACH (node, plan) {
+        settings_deinit(&node->settings);
+    }
+    memory_free(plan.items);
+    return ok ? EXIT_OK : command_fail(invocation, EXIT_FAILED, &err);
+}
+
+const struct command format_command = {
+    .name = "format",
+    .synopsis = " --cluster-file PATH [--brokers N] SETTINGS_FILE...",
+    .summary = "prepare nodes' data folders",
+    .help =
+        "Prepares the data folder that each settings file names. If the cluster file does not\n"
+        "exist, this makes a new cluster and keeps its id and secret there. Give the same file\n"
+        "to add a broker or to replace its disk. Nothing is written if any folder is in use,\n"
+        "is another cluster's or another node's, or holds other files.\n\n"
+        "Examples:\n"
+        "  ballast format --cluster-file my.cluster controller.properties broker.properties\n"
+        "  ballast format --cluster-file my.cluster broker-2.properties\n",
+    .options = OPTION_BIT(CLUSTER_FILE) | OPTION_BIT(BROKERS),
+    .operands = OPERANDS_ONE_OR_MORE,
+    .run = run,
+};

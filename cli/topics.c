@@ -1,0 +1,82 @@
+#include "cli/topics.h"
+
+#include <stdlib.h>
+
+#include "metadata/topic.h"
+
+static bool check_names(const struct words *names, struct error *err)
+{
+    EACH (name, *names) {
+        if (!topic_name_check(bytes_of(*name), err)) {
+            return error_wrap(err, "\"%.*s\"", TOPIC_NAME_MAX, *name);
+        }
+    }
+    return true;
+}
+
+enum exit_status topics_run(struct invocation *invocation, topics_action *action)
+{
+    struct client client;
+    struct error err;
+    const bool is_usable = client_init(&client, invocation, &err) &&
+                           check_names(&invocation->arguments.operands, &err);
+    const enum exit_status status =
+        is_usable ? action(invocation, &client) : command_fail(invocation, EXIT_MISUSED, &err);
+    client_deinit(&client);
+    return status;
+}
+
+int32_t topics_broker_timeout_ms(const struct client *client)
+{
+    return (int32_t)(client->timeout_ms - client->timeout_ms / 10);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return bytes_compare(((const struct metadata_response_topic *)a)->name,
+                         ((const struct metadata_response_topic *)b)->name);
+}
+
+bool topics_fetch(struct invocation *invocation, struct client *client,
+                  struct metadata_response_topic_array *topics, struct error *err)
+{
+    const struct arguments *arguments = &invocation->arguments;
+    struct arena *arena = &invocation->arena;
+    struct metadata_request request = {.topics.is_null = true, .allow_auto_topic_creation = false};
+    EACH (name, arguments->operands) {
+        metadata_request_topic_array_push(&request.topics, arena)->name = bytes_of(*name);
+    }
+    const struct metadata_response *response =
+        client_ask_one(client, &metadata_api, &request, arena, err);
+    if (response == NULL) {
+        return false;
+    }
+    if (response->brokers.count == 0) {
+        /* Its list of topics would be empty, or stale, and look like the truth. */
+        return error_set(err, "the broker at %s has not joined its cluster; try `ballast status`",
+                         address_format(&client->chosen->address).text);
+    }
+
+    const bool wants_internal = request.topics.count > 0 || arguments_have(arguments, OPTION_ALL);
+    *topics = (struct metadata_response_topic_array){0};
+    EACH (topic, response->topics) {
+        if (wants_internal || !topic->is_internal) {
+            *metadata_response_topic_array_push(topics, arena) = *topic;
+        }
+    }
+    if (topics->count > 0) {
+        qsort(topics->items, topics->count, sizeof *topics->items, compare_names);
+    }
+    return true;
+}
+
+enum exit_status topics_refused(struct invocation *invocation, const char *verb, struct bytes name,
+                                enum kafka_error code, struct bytes message)
+{
+    const struct bytes reason = message.size > 0 ? message : bytes_of(kafka_error_text(code));
+    struct error err;
+    error_set(&err, "cannot %s topic %.*s: %.*s (%s)", verb, BYTES_ARG(name), BYTES_ARG(reason),
+              kafka_error_name(code));
+    return command_fail(invocation, code == KAFKA_REQUEST_TIMED_OUT ? EXIT_UNANSWERED : EXIT_FAILED,
+                        &err);
+}
