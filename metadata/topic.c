@@ -48,6 +48,16 @@ struct topic_settings topic_effective_settings(const struct topic_record *topic,
     return settings;
 }
 
+int32_t topic_default_replication_factor(int32_t broker_count)
+{
+    return MIN(3, broker_count);
+}
+
+int32_t topic_min_isr(int32_t setting, int32_t replication_factor)
+{
+    return setting == -1 ? (replication_factor + 1) / 2 : MIN(setting, replication_factor);
+}
+
 bool brokers_contain(struct int32_array brokers, int32_t broker_id)
 {
     for (size_t i = 0; i < brokers.count; i++) {

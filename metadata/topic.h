@@ -15,6 +15,12 @@ bool topic_name_check(struct bytes name, struct error *err);
 struct topic_settings topic_effective_settings(const struct topic_record *topic,
                                                const struct topic_settings *defaults);
 
+/* For a topic that names none, in a cluster that was formatted for `broker_count` brokers. */
+int32_t topic_default_replication_factor(int32_t broker_count);
+
+/* What `min.insync.replicas`, which may be -1, comes to for a topic with this many replicas. */
+int32_t topic_min_isr(int32_t setting, int32_t replication_factor);
+
 /* For replicas, ISRs and the like. */
 bool brokers_contain(struct int32_array brokers, int32_t broker_id);
 
