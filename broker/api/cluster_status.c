@@ -1,0 +1,110 @@
+#include "broker/api/cluster_apis.h"
+#include "broker/cluster/forward.h"
+#include "metadata/endpoint.h"
+#include "metadata/status.h"
+
+enum {
+    CONTROLLER_WAIT_MS = 1000
+};
+
+struct inquiry {
+    struct forward forward;
+    struct arena *arena;
+    const struct cluster_status_request *in;
+    struct cluster_status_response *out;
+};
+
+static const void *prepare(void *context, int32_t controller_epoch, struct arena *scratch)
+{
+    (void)controller_epoch;
+    (void)scratch;
+    const struct inquiry *inquiry = context;
+    return inquiry->in;
+}
+
+static void copy_host(struct endpoint *endpoint, struct arena *arena)
+{
+    endpoint->host = arena_copy(arena, endpoint->host);
+}
+
+static enum errand_verdict keep_status(void *context, const void *answer)
+{
+    struct inquiry *inquiry = context;
+    const struct cluster_status_response *status = answer;
+    if (status->error_code != KAFKA_NONE) {
+        return ERRAND_AGAIN;
+    }
+    struct arena *arena = inquiry->arena;
+    struct cluster_status_response *out = inquiry->out;
+    *out = *status;
+    cluster_status_response_controller_array_alloc(&out->controllers, arena,
+                                                   status->controllers.count);
+    for (size_t i = 0; i < out->controllers.count; i++) {
+        out->controllers.items[i] = status->controllers.items[i];
+        copy_host(&out->controllers.items[i].endpoint, arena);
+    }
+    broker_record_array_alloc(&out->brokers, arena, status->brokers.count);
+    for (size_t i = 0; i < out->brokers.count; i++) {
+        struct broker_record *broker = &out->brokers.items[i];
+        *broker = status->brokers.items[i];
+        broker->rack = arena_copy(arena, broker->rack);
+        copy_host(&broker->client_endpoint, arena);
+        copy_host(&broker->internal_endpoint, arena);
+    }
+    return forward_finish(&inquiry->forward, -1);
+}
+
+static const struct errand_type status_errand = {&cluster_status_api, prepare, keep_status};
+
+static void describe_own_view(const struct cluster *cluster, struct arena *arena,
+                              struct cluster_status_response *out)
+{
+    const struct cluster_parts *parts = cluster_parts(cluster);
+    const struct session *session = cluster_session(cluster);
+    out->error_code = KAFKA_NOT_CONTROLLER;
+    out->cluster_id = parts->view->key.cluster_id;
+    out->controller_epoch = session_controller_epoch(session);
+    for (size_t i = 0; i < parts->settings->voters.count; i++) {
+        const struct voter *voter = &parts->settings->voters.items[i];
+        *cluster_status_response_controller_array_push(&out->controllers, arena) =
+            (struct cluster_status_response_controller){
+                .id = voter->id,
+                .endpoint = endpoint_of(&voter->address),
+                .is_reachable = session_reaches(session, i),
+            };
+    }
+    status_describe_image(&parts->view->image, arena, out);
+}
+
+static enum api_outcome resume(void *state, struct request *request)
+{
+    struct inquiry *inquiry = state;
+    if (inquiry->forward.is_answered) {
+        return API_REPLY;
+    }
+    if (!request_expired(request)) {
+        return request_keep_waiting(request);
+    }
+    describe_own_view(inquiry->forward.cluster, inquiry->arena, inquiry->out);
+    return API_REPLY;
+}
+
+static void release(void *state)
+{
+    struct inquiry *inquiry = state;
+    forward_cancel(&inquiry->forward);
+}
+
+enum api_outcome api_cluster_status(struct cluster *cluster, struct request *request,
+                                    const struct cluster_status_request *in,
+                                    struct cluster_status_response *out)
+{
+    if (!request_may(request, ACL_DESCRIBE, acl_cluster())) {
+        out->error_code = KAFKA_CLUSTER_AUTHORIZATION_FAILED;
+        return API_REPLY;
+    }
+    struct inquiry *inquiry = ARENA_NEW(request_arena(request), struct inquiry);
+    *inquiry = (struct inquiry){.arena = request_arena(request), .in = in, .out = out};
+    forward_start(&inquiry->forward, cluster, &status_errand, inquiry, request_wake_task(request));
+    return request_park(request, (struct parking){resume, release, inquiry, CONTROLLER_WAIT_MS});
+}

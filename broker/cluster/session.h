@@ -1,0 +1,53 @@
+/*
+ * A broker's session with the active controller: finding it, registering, and heartbeats.
+ * Loop thread only.
+ *
+ * A connection to every controller is kept open. To find the active one, the broker offers its
+ * registration to all of them at once and repeats it every few milliseconds to each that declines,
+ * so a hung controller delays nothing. It does that when it has no session, and also beside its
+ * session as soon as a heartbeat is answered late.
+ */
+#pragma once
+
+#include "broker/cluster/errand.h"
+#include "common/settings/settings.h"
+#include "protocol/internal/session.h"
+
+struct session;
+
+/* All are borrowed. */
+struct session_options {
+    struct loop *loop;
+    const struct settings *settings;
+    const struct cluster_key *key;
+
+    /* These two fill in what describes the broker. The session adds what it knows itself. */
+    void (*fill_registration)(void *context, struct broker_registration_request *registration);
+    void (*fill_heartbeat)(void *context, struct broker_heartbeat_request *heartbeat);
+
+    /* Called for every new session, before anything is sent in it. */
+    void (*registered)(void *context, int64_t broker_epoch);
+    void *context;
+};
+
+struct session *session_open(const struct session_options *options);
+
+/* Every errand must have been cancelled. Accepts NULL. */
+void session_close(struct session **session);
+
+struct errands *session_errands(struct session *session);
+
+/* The newest that any controller has shown. */
+int32_t session_controller_epoch(const struct session *session);
+
+/* A push came from a controller of this epoch. A session with an older one ends. */
+void session_note_controller_epoch(struct session *session, int32_t controller_epoch);
+
+/* Whether the search for the active controller has gone on for longer than an election takes. */
+bool session_is_long_lost(const struct session *session);
+
+/* Whether the connection to the controller at this place in the settings' voters is up. */
+bool session_reaches(const struct session *session, size_t voter_index);
+
+/* `done` is scheduled when the controller lets the broker go, or there is no more hope of that. */
+void session_ask_to_leave(struct session *session, struct task *done);
