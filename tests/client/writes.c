@@ -9,6 +9,13 @@
 #define ACKS_ALL (-1)
 #define WRITE_TIMEOUT_MS 60000
 
+struct int32_array writes_one_partition(int32_t partition, struct arena *arena)
+{
+    struct int32_array partitions = {0};
+    *int32_array_push(&partitions, arena) = partition;
+    return partitions;
+}
+
 struct bytes writes_make_value(size_t size, struct arena *arena)
 {
     uint8_t *value = arena_alloc(arena, size, 1);

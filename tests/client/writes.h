@@ -12,7 +12,8 @@ struct batch_shape {
     size_t value_size;
 };
 
-/* Both live in `arena`. */
+/* What these return lives in `arena`. */
+struct int32_array writes_one_partition(int32_t partition, struct arena *arena);
 struct bytes writes_make_value(size_t size, struct arena *arena);
 struct produce_request writes_make_request(const struct topic *topic, struct int32_array partitions,
                                            struct batch_shape shape, struct arena *arena);

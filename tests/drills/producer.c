@@ -1,0 +1,92 @@
+#include "tests/drills/producer.h"
+
+#include <inttypes.h>
+
+#include "tests/client/clock.h"
+#include "tests/client/standard.h"
+#include "tests/drills/worker.h"
+
+#define RECORDS_PER_STEP 5
+#define STEP_PAUSE_MS 1
+#define FLUSH_TIMEOUT_MS 60000
+
+struct producer {
+    const struct topic *topic;
+    const struct timeline *timeline;
+    struct progress *progress;
+    rd_kafka_t *client;
+    _Atomic int64_t sent_count;
+    struct worker worker;
+};
+
+static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *context)
+{
+    (void)client;
+    struct producer *producer = context;
+    int64_t number = -1;
+    ASSERT(bytes_to_int64(bytes_at(message->payload, message->len), &number));
+    if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        timeline_fail(producer->timeline, "writing record %" PRId64 ": %s", number,
+                      rd_kafka_err2str(message->err));
+    }
+    if (message->offset != number) {
+        timeline_fail(producer->timeline, "record %" PRId64 " was acknowledged at offset %" PRId64,
+                      number, message->offset);
+    }
+    progress_advance(producer->progress);
+}
+
+static void send_record(struct producer *producer)
+{
+    struct string value = string_format("%" PRId64, producer->sent_count);
+    const rd_kafka_resp_err_t code =
+        rd_kafka_producev(producer->client, RD_KAFKA_V_TOPIC(producer->topic->name),
+                          RD_KAFKA_V_PARTITION(0), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+                          RD_KAFKA_V_VALUE(value.data, value.size), RD_KAFKA_V_END);
+    string_deinit(&value);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        producer->sent_count++;
+    } else if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) {
+        timeline_fail(producer->timeline, "the producer gave up: %s", rd_kafka_err2str(code));
+    }
+}
+
+static void send_records(void *context)
+{
+    struct producer *producer = context;
+    for (int i = 0; i < RECORDS_PER_STEP; i++) {
+        send_record(producer);
+    }
+    rd_kafka_poll(producer->client, 0);
+    clock_sleep_ms(STEP_PAUSE_MS);
+}
+
+struct producer *producer_open(const struct topic *topic, const char *const *settings,
+                               const struct timeline *timeline, struct progress *progress)
+{
+    struct producer *producer = NEW(struct producer);
+    *producer = (struct producer){.topic = topic, .timeline = timeline, .progress = progress};
+    struct error err;
+    producer->client = standard_producer_open(topic, settings, on_delivery, producer, &err);
+    if (producer->client == NULL) {
+        timeline_fail(timeline, "%s", err.message);
+    }
+    worker_start(&producer->worker, send_records, producer);
+    return producer;
+}
+
+int64_t producer_sent_count(const struct producer *producer)
+{
+    return producer->sent_count;
+}
+
+void producer_close(struct producer **producer)
+{
+    worker_stop(&(*producer)->worker);
+    if (rd_kafka_flush((*producer)->client, FLUSH_TIMEOUT_MS) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        timeline_fail((*producer)->timeline, "the last records were never acknowledged");
+    }
+    rd_kafka_destroy((*producer)->client);
+    memory_free(*producer);
+    *producer = NULL;
+}
