@@ -39,14 +39,29 @@ static bool guard_append(struct guard *guard, const struct raft *raft,
 }
 
 static bool guard_snapshot(struct guard *guard, const struct raft *raft,
-                           const struct raft_install_snapshot *snapshot)
+                           struct raft_install_snapshot *snapshot)
 {
     guard->matched_index = snapshot->last_index;
+    guard->snapshot_term = snapshot->last_term;
 
-    /* Installing it would take back what is committed. */
     const raft_term own_term = libraft_term_at(raft, snapshot->last_index);
-    return snapshot->last_index > raft->commit_index || own_term == 0 ||
-           own_term == snapshot->last_term;
+    if (own_term == 0 || own_term == snapshot->last_term) {
+        return true;
+    }
+
+    /*
+     * The library takes an entry of a later term for a match, though a deposed leader wrote it. It
+     * would acknowledge the snapshot, keep its log, and never catch up. So it is shown a term that
+     * is later still, until guard_installing.
+     */
+    snapshot->last_term = own_term + 1;
+    return snapshot->last_index > raft->commit_index;
+}
+
+void guard_installing(const struct guard *guard, struct raft *raft, struct raft_snapshot *snapshot)
+{
+    snapshot->term = guard->snapshot_term;
+    raft->log.snapshot.last_term = guard->snapshot_term;
 }
 
 bool guard_incoming(struct guard *guard, const struct raft *raft, struct raft_message *message)

@@ -39,7 +39,7 @@ struct operation {
         raft_index truncate_from;
         struct {
             struct raft_io_snapshot_put *request;
-            const struct raft_snapshot *snapshot;
+            struct raft_snapshot snapshot; /* Borrows the library's contents. */
             unsigned trailing; /* 0 for a leader's snapshot, which replaces the whole log. */
         } put;
         struct {
@@ -129,7 +129,7 @@ static void store_operation(struct database *database, struct operation *operati
         database_remove_entries(database, operation->truncate_from, DATABASE_INDEX_END);
         break;
     case OPERATION_PUT_SNAPSHOT:
-        store_snapshot(database, operation->put.snapshot, operation->put.trailing);
+        store_snapshot(database, &operation->put.snapshot, operation->put.trailing);
         break;
     case OPERATION_GET_SNAPSHOT:
         /* It goes out under the term stored with it: the log may have lost that entry by now. */
@@ -160,7 +160,7 @@ static void complete_put(struct operation *operation, int status)
 {
     /* When the library gives up on a leader's snapshot, it frees all but this array. */
     const bool is_abandoned = status != 0 && operation->put.trailing == 0;
-    struct raft_buffer *leaked = is_abandoned ? operation->put.snapshot->bufs : NULL;
+    struct raft_buffer *leaked = is_abandoned ? operation->put.snapshot.bufs : NULL;
     operation->put.request->cb(operation->put.request, status);
     raft_free(leaked);
 }
@@ -334,12 +334,13 @@ static int put_snapshot(struct raft_io *methods, unsigned trailing,
                         raft_io_snapshot_put_cb done)
 {
     struct io *io = methods->impl;
+    struct operation operation = {OPERATION_PUT_SNAPSHOT, .put = {request, *snapshot, trailing}};
     if (trailing == 0) {
+        guard_installing(&io->guard, methods->data, &operation.put.snapshot);
         io->end_index = snapshot->index + 1;
     }
     request->cb = done;
-    return note(io,
-                (struct operation){OPERATION_PUT_SNAPSHOT, .put = {request, snapshot, trailing}});
+    return note(io, operation);
 }
 
 static int get_snapshot(struct raft_io *methods, struct raft_io_snapshot_get *request,

@@ -34,7 +34,7 @@ size_t libraft_message_size(const struct raft_message *message);
 /* Frees what a received message owns, in place of handing it to the library. */
 void libraft_message_deinit(struct raft_message *message);
 
-/* Frees the first `count` entries of a received AppendEntries, and changes nothing else in it. */
+/* Drops the first `count` entries of a received AppendEntries, and changes nothing else in it. */
 void libraft_drop_entries(struct raft_append_entries *append, unsigned count);
 
 /* Frees a snapshot that came from libraft_alloc, and all that it owns. Accepts NULL. */

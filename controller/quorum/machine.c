@@ -101,3 +101,23 @@ void machine_init(struct machine *machine, struct raft *raft,
         .interval_entries = interval_entries,
     };
 }
+
+bool machine_can_read(const struct machine *machine, const struct raft_message *message,
+                      struct error *err)
+{
+    const struct quorum_listener *listener = machine->listener;
+    if (message->type == RAFT_IO_INSTALL_SNAPSHOT) {
+        return listener->check_snapshot(libraft_bytes(message->install_snapshot.data), err) ||
+               error_wrap(err, "cannot read its snapshot");
+    }
+    if (message->type == RAFT_IO_APPEND_ENTRIES) {
+        for (unsigned i = 0; i < message->append_entries.n_entries; i++) {
+            const struct raft_entry *entry = &message->append_entries.entries[i];
+            if (entry->type == RAFT_COMMAND &&
+                !listener->check_entry(libraft_bytes(entry->buf), err)) {
+                return error_wrap(err, "cannot read its entry");
+            }
+        }
+    }
+    return true;
+}

@@ -24,3 +24,7 @@ struct machine {
 /* Before raft_init, to which `methods` goes. Borrows `raft` and `listener`. */
 void machine_init(struct machine *machine, struct raft *raft,
                   const struct quorum_listener *listener, unsigned interval_entries);
+
+/* Whether the listener can read the entries or the snapshot that a received message carries. */
+bool machine_can_read(const struct machine *machine, const struct raft_message *message,
+                      struct error *err);

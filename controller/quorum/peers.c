@@ -13,6 +13,8 @@
 #define UNANSWERED_MAX 16
 #define UNANSWERED_MAX_MS 5000
 
+#define COMPLAINT_INTERVAL_MS 10000
+
 struct peer {
     struct peers *peers;
     struct seat *seat;
@@ -89,14 +91,11 @@ bool peers_send(struct peers *peers, const struct raft_message *message)
 
 /* Receiving */
 
-/* A voter repeats itself many times a second, and the operator needs to hear it only now and then.
- */
-static void complain(struct peers *peers, int32_t voter_id, const char *fault)
+void peers_complain(struct peers *peers, int32_t voter_id, const char *fault)
 {
-    const int64_t interval_ms = 10000;
     const struct instant now = loop_now(peers->loop);
     if (!instant_before(now, peers->next_complaint)) {
-        peers->next_complaint = instant_after(now, interval_ms);
+        peers->next_complaint = instant_after(now, COMPLAINT_INTERVAL_MS);
         diag_warn(loop_diag(peers->loop), "ignoring controller %d: %s", voter_id, fault);
     }
 }
@@ -119,7 +118,7 @@ static struct peer *admit(struct peers *peers, const struct quorum_sender *sende
     struct peer *peer = find_peer(peers, sender->voter_id);
     const char *fault = find_fault(peers, peer, sender);
     if (fault != NULL) {
-        complain(peers, sender->voter_id, fault);
+        peers_complain(peers, sender->voter_id, fault);
         return NULL;
     }
     if (peers->is_disowned) {
@@ -145,7 +144,7 @@ static void deliver(struct peer *peer, bool is_valid, struct raft_message *messa
 {
     struct peers *peers = peer->peers;
     if (!is_valid) {
-        complain(peers, peer->seat->id, "it sent a Raft message that contradicts itself");
+        peers_complain(peers, peer->seat->id, "it sent a Raft message that contradicts itself");
     } else if (message->type != 0) {
         message->server_id = raft_id_of(peer->seat->id);
         message->server_address = "";

@@ -32,5 +32,8 @@ void peers_close(struct peers **peers); /* Accepts NULL. */
 /* Encodes `message` now. False if it was dropped, because the link is down or backed up. */
 bool peers_send(struct peers *peers, const struct raft_message *message);
 
+/* Tells the operator why a voter's message was ignored. Voters repeat themselves, so not always. */
+void peers_complain(struct peers *peers, int32_t voter_id, const char *fault);
+
 /* Whether that voter has been heard in the last `span_ms`. */
 bool peers_heard_within(const struct peers *peers, int32_t voter_id, int64_t span_ms);

@@ -62,10 +62,13 @@ static void feed_message(struct quorum *quorum, struct raft_message *message)
     if (message->type == RAFT_IO_REQUEST_VOTE) {
         message->request_vote.disrupt_leader = doubts_leader(quorum);
     }
-    if (!io_receive(quorum->io, message)) {
-        diag_warn(loop_diag(quorum->loop),
-                  "ignoring a message of controller %d that contradicts this one's Raft state",
-                  voter_id_of(sender));
+    struct error err;
+    if (!machine_can_read(&quorum->machine, message, &err)) {
+        libraft_message_deinit(message);
+        peers_complain(quorum->peers, voter_id_of(sender), err.message);
+    } else if (!io_receive(quorum->io, message)) {
+        peers_complain(quorum->peers, voter_id_of(sender),
+                       "it sent a Raft message that contradicts this controller's state");
     } else if (is_from_leader && term == quorum->raft.current_term) {
         quorum->followed = sender;
         election_clock_calm(&quorum->clock);

@@ -11,6 +11,10 @@
 struct quorum;
 
 struct quorum_listener {
+    /* Whether `apply` or `restore` could read this. What fails is refused before it is stored. */
+    bool (*check_entry)(struct bytes entry, struct error *err);
+    bool (*check_snapshot)(struct bytes snapshot, struct error *err);
+
     /*
      * These three run inside libraft, perhaps during quorum_open, and must not call the quorum.
      * A failure stops the process.

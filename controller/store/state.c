@@ -101,34 +101,51 @@ void store_state_snapshot(const struct store_state *state, struct buffer *out)
     }
 }
 
-bool store_state_restore(struct store_state *state, struct bytes snapshot, struct error *err)
+/* Fills the empty `state`, unless that is NULL. */
+static bool read_snapshot(struct bytes snapshot, struct store_state *state, struct error *err)
 {
     struct cursor cursor = cursor_over(snapshot);
     if (!take_version(&cursor, err)) {
         return false;
     }
-    struct store_state restored = {0};
-    restored.revision = cursor_int64(&cursor);
-    restored.epoch = cursor_int32(&cursor);
+    const int64_t revision = cursor_int64(&cursor);
+    const int32_t epoch = cursor_int32(&cursor);
     const int64_t count = cursor_int64(&cursor);
-    while (cursor.rest.size > 0) {
+    bool is_valid = epoch >= 0 && epoch < INT32_MAX && revision >= epoch &&
+                    revision < INT64_MAX / 2 && count >= 0;
+
+    struct bytes previous = BYTES_NULL;
+    for (int64_t i = 0; i < count && is_valid; i++) {
         const struct bytes key = sized_bytes_take(&cursor);
         const int64_t version = cursor_int64(&cursor);
         const struct bytes value = sized_bytes_take(&cursor);
-        if (version <= STORE_ABSENT || version > restored.revision) {
-            cursor_fail(&cursor);
+        is_valid = !cursor.failed && version > STORE_ABSENT && version <= revision &&
+                   (i == 0 || bytes_compare(previous, key) < 0);
+        if (is_valid && state != NULL) {
+            put(state, key, value, version);
         }
-        if (!cursor.failed) {
-            put(&restored, key, value, version);
-        }
+        previous = key;
     }
-    if (cursor.failed || count != (int64_t)restored.entries.count) {
-        store_state_deinit(&restored);
-        return error_set(err, "it is malformed");
+    if (state != NULL) {
+        state->revision = revision;
+        state->epoch = epoch;
+    }
+    return (is_valid && !cursor.failed && cursor.rest.size == 0) ||
+           error_set(err, "it is malformed");
+}
+
+bool store_snapshot_check(struct bytes snapshot, struct error *err)
+{
+    return read_snapshot(snapshot, NULL, err);
+}
+
+bool store_state_restore(struct store_state *state, struct bytes snapshot, struct error *err)
+{
+    if (!store_snapshot_check(snapshot, err)) {
+        return false;
     }
     store_state_deinit(state);
-    *state = restored;
-    return true;
+    return read_snapshot(snapshot, state, err);
 }
 
 void store_state_deinit(struct store_state *state)

@@ -44,6 +44,9 @@ enum command_result store_state_apply(struct store_state *state,
 /* Equal states give equal bytes. */
 void store_state_snapshot(const struct store_state *state, struct buffer *out);
 
+/* Whether store_state_restore would succeed. */
+bool store_snapshot_check(struct bytes snapshot, struct error *err);
+
 /* Replaces the state, or on failure leaves it as it was. */
 bool store_state_restore(struct store_state *state, struct bytes snapshot, struct error *err);
 

@@ -32,7 +32,13 @@ struct store {
     struct task resignation;
 };
 
-/* Inside libraft */
+/* The state machine, as the quorum sees it */
+
+static bool check_entry(struct bytes entry, struct error *err)
+{
+    struct store_command command;
+    return store_command_decode(entry, &command, err);
+}
 
 static bool apply_entry(void *context, struct bytes entry, struct error *err)
 {
@@ -164,7 +170,9 @@ struct store *store_open(struct loop *loop, struct dir *dir, const struct identi
     store->listener = listener;
     task_init(&store->resignation, loop, resign, store);
 
-    const struct quorum_listener machine = {.apply = apply_entry,
+    const struct quorum_listener machine = {.check_entry = check_entry,
+                                            .check_snapshot = store_snapshot_check,
+                                            .apply = apply_entry,
                                             .restore = restore_snapshot,
                                             .snapshot = take_snapshot,
                                             .stepped = follow_quorum,

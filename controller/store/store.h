@@ -14,8 +14,7 @@
 
 struct store;
 
-/* The least that the server's `request_max_bytes` may be: one Raft message holds a whole multi-op.
- */
+/* The least that the server's `request_max_bytes` may be: a multi-op travels in one message. */
 #define STORE_REQUEST_MAX_BYTES (MULTI_OP_MAX_BYTES + MIB)
 
 enum store_outcome {
