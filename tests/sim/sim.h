@@ -50,6 +50,9 @@ uint64_t sim_trace_hash(const struct sim *sim);
 /* Adds a line of the test's own to the diagnostics. */
 void sim_note(struct sim *sim, const char *format, ...) PRINTF_LIKE(2);
 
+/* Adds such a line, and aborts. */
+_Noreturn void sim_fail(struct sim *sim, const char *format, ...) PRINTF_LIKE(2);
+
 /* How many lines of diagnostics so far contain `text`. */
 size_t sim_count_diagnostics(const struct sim *sim, const char *text);
 
@@ -82,7 +85,10 @@ struct loop *sim_node_loop(struct sim_node *node);
  */
 struct address sim_address(const struct sim_node *node, uint16_t port);
 
-/* Optional. Calls `close` once, when the current process has ended in any way. */
+/*
+ * Optional. Calls `close` once, when the current process ends in any way. After loop_stop it is the
+ * rest of main(): the process still runs, and its files work.
+ */
 void sim_on_exit(struct sim_node *node, void (*close)(void *context), void *context);
 
 /*
@@ -149,6 +155,9 @@ void sim_fail_at(struct sim_node *node, uint64_t operation, int code);
 
 /* Writes fail with ENOSPC where they would take the files past `size` bytes in all. */
 void sim_limit_disk(struct sim_node *node, int64_t size);
+
+/* Each job of the node waits up to this much longer before its `work`. At first 0. */
+void sim_slow_disk(struct sim_node *node, int64_t delay_us);
 
 /* Jobs hang before their `work`, on lanes whose name starts with `prefix`. "" means all. */
 void sim_hang_lanes(struct sim_node *node, const char *prefix);

@@ -77,14 +77,29 @@ void diagnostics_write(struct diag *diag, enum diag_level level, struct bytes li
     }
 }
 
+__attribute__((format(printf, 3, 0))) static void note(struct sim *sim, const char *level,
+                                                       const char *format, va_list arguments)
+{
+    char text[2 * KIB];
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    record(sim, "*", level, bytes_of(text));
+}
+
 void sim_note(struct sim *sim, const char *format, ...)
 {
-    char text[KIB];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
+    note(sim, "", format, arguments);
     va_end(arguments);
-    record(sim, "*", "", bytes_of(text));
+}
+
+void sim_fail(struct sim *sim, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    note(sim, "FAIL", format, arguments);
+    va_end(arguments);
+    abort();
 }
 
 size_t sim_count_diagnostics(const struct sim *sim, const char *text)

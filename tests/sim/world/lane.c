@@ -27,8 +27,9 @@ static bool is_stalled(const struct lane *lane)
 static void start_unless_running(struct lane *lane, struct timer *timer)
 {
     struct sim *sim = lane->node->sim;
+    const int64_t disk_delay_us = timer == &lane->work ? lane->node->disk_delay_us : 0;
     if (!timer_is_running(timer)) {
-        world_delay(sim, timer, sim->conditions.job_delay_us);
+        world_delay(sim, timer, sim->conditions.job_delay_us + disk_delay_us);
     }
 }
 
@@ -84,6 +85,11 @@ void lanes_continue(struct sim_node *node)
             start_unless_running(lane, &lane->work);
         }
     }
+}
+
+void sim_slow_disk(struct sim_node *node, int64_t delay_us)
+{
+    node->disk_delay_us = delay_us;
 }
 
 void sim_hang_lanes(struct sim_node *node, const char *prefix)

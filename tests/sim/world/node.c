@@ -82,12 +82,19 @@ void sim_on_exit(struct sim_node *node, void (*close)(void *context), void *cont
     node->process.context = context;
 }
 
-void node_reap(struct sim_node *node)
+static void close_process(struct sim_node *node)
 {
     void (*close)(void *context) = node->process.close;
-    if (close != NULL && !sim_is_running(node) && node->sim->activity == SIM_IDLE) {
-        node->process.close = NULL;
+    node->process.close = NULL;
+    if (close != NULL) {
         close(node->process.context);
+    }
+}
+
+void node_reap(struct sim_node *node)
+{
+    if (node->process.close != NULL && !sim_is_running(node) && node->sim->activity == SIM_IDLE) {
+        close_process(node);
     }
 }
 
@@ -188,6 +195,7 @@ void node_take_turn(struct sim_node *node)
     sim->activity = SIM_IDLE;
 
     if (node->process.exit_status >= 0) {
+        close_process(node);
         sim_crash(node);
     }
 }

@@ -87,6 +87,7 @@ struct sim_node {
 
     struct disk disk;
     struct disk_fault fault;
+    int64_t disk_delay_us;
     struct sim_disk_counts counts;
 };
 
