@@ -22,6 +22,8 @@ BASE_LIBS = libprotocol.a libcommon.a $(DEPS_LIBS)
 LINUX_LIBS = libnet.a libmetadata.a libstorage.a liblinux.a libplatform.a $(BASE_LIBS)
 SIM_LIBS = libnet.a libmetadata.a libstorage.a libsim.a libplatform.a $(BASE_LIBS)
 HARNESS_LIBS = libharness.a $(CHECK_LIBS)
+DRILL_LIBS = libdrill.a libbroker.a libbrokercluster.a libgroups.a libcontroller.a libquorum.a \
+    $(SIM_LIBS) $(QUORUM_LIBS)
 
 include common/Local.am
 include common/settings/Local.am
@@ -40,6 +42,7 @@ include cli/Local.am
 if WITH_TESTS
 include tests/unit/Local.am
 include tests/sim/Local.am
+include tests/sim/api/Local.am
 include tests/client/Local.am
 include tests/drills/Local.am
 include tests/interop/Local.am

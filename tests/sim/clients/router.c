@@ -1,0 +1,95 @@
+#include "tests/sim/clients/router.h"
+
+#include "protocol/messages/metadata.h"
+
+enum {
+    BACKOFF_MAX_MS = 100,
+    INQUIRY_TIMEOUT_MS = 500,
+};
+
+void router_learn(struct router *router, int32_t partition, struct route route)
+{
+    if (route.leader >= 0) {
+        ledger_see_leader(router->ledger, partition, route.epoch, route.leader);
+    }
+    if (route.epoch >= router->routes[partition].epoch) {
+        router->routes[partition] = route;
+    }
+}
+
+static void refresh_soon(struct router *router)
+{
+    if (!router->is_inquiring && !timer_is_running(&router->refresh)) {
+        timer_start(&router->refresh, site_pick(router->site, 1, BACKOFF_MAX_MS));
+    }
+}
+
+void router_doubt(struct router *router, int32_t partition)
+{
+    router->routes[partition].leader = -1;
+    refresh_soon(router);
+}
+
+static void on_metadata(void *context, const void *response)
+{
+    struct router *router = context;
+    const struct metadata_response *metadata = response;
+    router->is_inquiring = false;
+    if (metadata != NULL && metadata->topics.count == 1 &&
+        uuid_equal(metadata->topics.items[0].topic_id, router->ledger->topic_id)) {
+        EACH (partition, metadata->topics.items[0].partitions) {
+            router_learn(router, partition->partition_index,
+                         (struct route){partition->leader_id, partition->leader_epoch});
+        }
+    }
+    for (int32_t i = 0; i < router->ledger->partition_count; i++) {
+        if (router->routes[i].leader < 0) {
+            refresh_soon(router);
+        }
+    }
+}
+
+static void inquire(void *context)
+{
+    struct router *router = context;
+    struct site *site = router->site;
+    struct metadata_request_topic topic = {.name = string_bytes(router->ledger->name)};
+    const struct metadata_request request = {.topics = {.items = &topic, .count = 1}};
+    router->is_inquiring = true;
+    wire_send(wire_renew(&router->inquiry, site, site_pick(site, 1, site->broker_count)),
+              (struct exchange){.api = &metadata_api,
+                                .version = metadata_api.max_version,
+                                .request = &request,
+                                .timeout_ms = INQUIRY_TIMEOUT_MS,
+                                .done = on_metadata,
+                                .context = router});
+}
+
+void router_init(struct router *router, struct site *site, struct ledger *ledger)
+{
+    *router = (struct router){
+        .site = site,
+        .ledger = ledger,
+        .routes = memory_zeroed((size_t)ledger->partition_count, sizeof(struct route)),
+    };
+    for (int32_t i = 0; i < ledger->partition_count; i++) {
+        router->routes[i] = (struct route){-1, -1};
+    }
+    timer_init(&router->refresh, site->loop, inquire, router);
+    timer_start(&router->refresh, 0);
+}
+
+void router_deinit(struct router *router)
+{
+    for (size_t i = 0; i < COUNT_OF(router->wires); i++) {
+        wire_close(&router->wires[i]);
+    }
+    wire_close(&router->inquiry);
+    timer_stop(&router->refresh);
+    memory_free(router->routes);
+}
+
+struct wire *router_wire(struct router *router, int32_t broker)
+{
+    return wire_renew(&router->wires[broker], router->site, broker);
+}

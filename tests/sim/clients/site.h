@@ -1,0 +1,41 @@
+/* What the simulated clients share: their machine, the brokers' addresses, and their counts. */
+#pragma once
+
+#include "tests/sim/sim.h"
+
+#define SITE_BROKER_LIMIT 9
+
+struct client_counts {
+    uint64_t records_acknowledged;
+    uint64_t records_consumed;
+    uint64_t batches_resent;
+    uint64_t incremental_fetches;
+    uint64_t offsets_not_available;
+    uint64_t offsets_out_of_range;
+    uint64_t offsets_committed;
+    uint64_t generations_joined;
+};
+
+struct site {
+    struct sim *sim;
+    struct loop *loop;
+    int32_t broker_count;
+    struct address brokers[SITE_BROKER_LIMIT + 1]; /* By id, from 1. */
+    struct client_counts counts;
+};
+
+/* In [least, most]. */
+static inline int32_t site_pick(struct site *site, int32_t least, int32_t most)
+{
+    return least + (int32_t)sim_random_below(site->sim, (uint64_t)(most - least) + 1);
+}
+
+static inline bool site_chance(struct site *site, int32_t percent)
+{
+    return site_pick(site, 0, 99) < percent;
+}
+
+/* One of the arguments, which are numbers. */
+#define SITE_CHOOSE(site, ...)                                                                     \
+    ((const int32_t[]){__VA_ARGS__})[sim_random_below(                                             \
+        (site)->sim, sizeof((const int32_t[]){__VA_ARGS__}) / sizeof(int32_t))]

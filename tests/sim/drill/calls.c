@@ -1,0 +1,112 @@
+/* Requests that a test sends itself, and waits for. */
+#include "tests/sim/clients/wire.h"
+#include "tests/sim/drill/private.h"
+
+struct drill_connection {
+    struct drill *drill;
+    struct list_node node;
+    struct wire *wire; /* NULL once the test has disconnected. */
+};
+
+struct drill_call {
+    struct drill *drill;
+    const struct api *api;
+    bool is_over;
+    const void *response;
+};
+
+struct drill_connection *drill_connect(struct drill_node *broker)
+{
+    ASSERT(broker->role == ROLE_BROKER);
+    struct drill *drill = broker->drill;
+    struct drill_connection *connection = ARENA_NEW(&drill->arena, struct drill_connection);
+    connection->drill = drill;
+    connection->wire = wire_open(&drill->site, broker->id);
+    list_append(&drill->connections, &connection->node);
+    return connection;
+}
+
+void drill_disconnect(struct drill_connection *connection)
+{
+    list_remove(&connection->node);
+    wire_close(&connection->wire);
+}
+
+void calls_deinit(struct drill *drill)
+{
+    LIST_EACH (connection, &drill->connections, struct drill_connection, node) {
+        drill_disconnect(connection);
+    }
+}
+
+static bool is_open(const struct drill_connection *connection)
+{
+    return connection->wire != NULL && !wire_has_ended(connection->wire);
+}
+
+static void on_response(void *context, const void *response)
+{
+    struct drill_call *call = context;
+    call->is_over = true;
+    call->response = response;
+}
+
+struct drill_call *drill_send(struct drill_connection *connection, const struct api *api,
+                              int16_t version, const void *request)
+{
+    struct drill *drill = connection->drill;
+    struct drill_call *call = ARENA_NEW(&drill->arena, struct drill_call);
+    *call = (struct drill_call){.drill = drill, .api = api, .is_over = !is_open(connection)};
+    if (!call->is_over) {
+        wire_send(connection->wire, (struct exchange){.api = api,
+                                                      .version = version,
+                                                      .request = request,
+                                                      .timeout_ms = INT32_MAX,
+                                                      .done = on_response,
+                                                      .context = call,
+                                                      .keep = &drill->arena});
+    }
+    return call;
+}
+
+void drill_post(struct drill_connection *connection, const struct api *api, int16_t version,
+                const void *request)
+{
+    if (is_open(connection)) {
+        wire_send(connection->wire,
+                  (struct exchange){.api = api, .version = version, .request = request});
+    }
+}
+
+bool drill_call_is_over(const struct drill_call *call)
+{
+    return call->is_over;
+}
+
+const void *drill_receive(struct drill_call *call)
+{
+    if (!sim_run_until(call->drill->sim, sim_flag_is_set, &call->is_over, DRILL_PATIENCE_MS)) {
+        sim_fail(call->drill->sim, "waited %d ms for a %s response", DRILL_PATIENCE_MS,
+                 call->api->name);
+    }
+    return call->response;
+}
+
+const void *drill_request(struct drill_node *broker, const struct api *api, int16_t version,
+                          const void *request)
+{
+    struct drill_connection *connection = drill_connect(broker);
+    const void *response = drill_receive(drill_send(connection, api, version, request));
+    drill_disconnect(connection);
+    return response;
+}
+
+const void *call_within(struct drill_node *broker, const struct api *api, const void *request,
+                        int64_t limit_ms)
+{
+    struct drill_connection *connection = drill_connect(broker);
+    struct drill_call *call = drill_send(connection, api, api->max_version, request);
+    sim_run_until(broker->drill->sim, sim_flag_is_set, &call->is_over, limit_ms);
+    drill_disconnect(connection);
+    return call->response;
+}

@@ -1,0 +1,69 @@
+/* Opening, closing and waiting. */
+#include "tests/sim/drill/private.h"
+
+enum {
+    POLL_MIN_MS = 2,
+    POLL_MAX_MS = 100,
+};
+
+struct drill *drill_open(struct drill_shape shape)
+{
+    shape.brokers = shape.brokers > 0 ? shape.brokers : 3;
+    shape.controllers = MAX(shape.controllers, 1);
+    ASSERT(shape.brokers <= SITE_BROKER_LIMIT);
+
+    struct drill *drill = NEW(struct drill);
+    drill->sim = sim_open(shape.seed);
+    drill->clients = sim_add_node(drill->sim, "clients");
+    drill->site.sim = drill->sim;
+    drill->site.loop = sim_node_loop(drill->clients);
+    drill->key.cluster_id = loop_random_uuid(drill->site.loop);
+    loop_random(drill->site.loop, drill->key.secret, sizeof drill->key.secret);
+    nodes_init(drill, &shape);
+    survey_await_health(drill);
+    return drill;
+}
+
+void drill_close(struct drill **drill)
+{
+    audit_run(*drill);
+    drill_abandon(drill);
+}
+
+void drill_abandon(struct drill **drill)
+{
+    struct drill *closing = *drill;
+    *drill = NULL;
+    calls_deinit(closing);
+    nodes_deinit(closing);
+    LIST_EACH (topic, &closing->topics, struct drill_topic, node) {
+        ledger_deinit(&topic->ledger);
+    }
+    sim_close(&closing->sim);
+    arena_deinit(&closing->arena);
+    memory_free(closing);
+}
+
+struct sim *drill_sim(struct drill *drill)
+{
+    return drill->sim;
+}
+
+struct arena *drill_arena(struct drill *drill)
+{
+    return &drill->arena;
+}
+
+void drill_await(struct drill *drill, const char *what, bool (*holds)(void *context), void *context,
+                 int64_t limit_ms)
+{
+    const int64_t start_ms = sim_elapsed_ms(drill->sim);
+    while (!holds(context)) {
+        const int64_t waited_ms = sim_elapsed_ms(drill->sim) - start_ms;
+        if (waited_ms >= limit_ms) {
+            sim_fail(drill->sim, "waited %ld ms for %s", waited_ms, what);
+        }
+        /* A tenth of the wait so far keeps a timing sharp, and a long wait cheap. */
+        sim_run_for(drill->sim, MAX(MIN(waited_ms / 10, POLL_MAX_MS), POLL_MIN_MS));
+    }
+}

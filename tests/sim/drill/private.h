@@ -1,0 +1,119 @@
+/* What the parts of the drill share, with each other and with the random runs of chaos/. */
+#pragma once
+
+#include "common/cluster_key.h"
+#include "common/settings/settings.h"
+#include "tests/sim/checks/ledger.h"
+#include "tests/sim/clients/site.h"
+#include "tests/sim/drill.h"
+
+#define DRILL_DATA_PATH "/data"
+
+struct drill_node {
+    struct drill *drill;
+    enum node_role role;
+    int32_t id;
+    struct sim_node *machine;
+    struct settings settings;
+    struct broker *broker;
+    struct controller *controller;
+    bool is_paused;
+    bool is_stopping;
+};
+
+struct drill_topic {
+    struct drill *drill;
+    struct list_node node;
+    struct ledger ledger;
+    bool is_deleted;
+};
+
+/* Part of the drill's array of nodes, which has the controllers first. */
+struct drill_nodes {
+    struct drill_node *items;
+    size_t count;
+};
+
+struct drill {
+    struct sim *sim;
+    struct arena arena;
+    struct cluster_key key;
+    struct sim_node *clients;
+    struct site site;
+
+    struct drill_nodes nodes;
+    struct drill_nodes controllers;
+    struct drill_nodes brokers;
+    struct list topics;
+    struct list connections;
+};
+
+/* nodes.c */
+
+/* Adds the machines, formats their disks and starts every process. */
+void nodes_init(struct drill *drill, const struct drill_shape *shape);
+void nodes_deinit(struct drill *drill);
+
+/* SIGTERM, without the wait. */
+void node_begin_stop(struct drill_node *node);
+void node_await_end(struct drill_node *node);
+
+/* Starts an empty process on a node that is down, so that a fault can be armed before node_run. */
+void node_prepare(struct drill_node *node);
+void node_run(struct drill_node *node);
+
+/* Asks each controller once. NULL if none is active. */
+struct drill_node *node_find_active_controller(struct drill *drill);
+
+/* It runs, and is not paused. */
+bool node_is_awake(const struct drill_node *node);
+
+/* calls.c */
+
+/* As drill_request, at the newest version, and also NULL after `limit_ms`. */
+const void *call_within(struct drill_node *broker, const struct api *api, const void *request,
+                        int64_t limit_ms);
+void calls_deinit(struct drill *drill);
+
+/* survey.c */
+
+/* The broker's Metadata for every topic. NULL if it does not answer soon. */
+const struct metadata_response *survey_broker(struct drill_node *broker);
+
+/* NULL if `metadata` is, or lacks it. */
+const struct metadata_response_topic *survey_topic(const struct metadata_response *metadata,
+                                                   struct bytes name);
+bool survey_lists_broker(const struct metadata_response *metadata, int32_t id);
+bool ids_contain(struct int32_array ids, int32_t id);
+
+/* The first partition that lacks a leader or a member of its ISR, or NULL. */
+const struct metadata_response_partition *
+survey_find_ailing(const struct metadata_response_topic *topic);
+
+struct drill_node *survey_await_leader(struct drill_topic *topic, int32_t partition);
+
+/* Waits until every broker names all the others, and shows each partition led and its ISR whole. */
+const struct metadata_response *survey_await_health(struct drill *drill);
+
+/* topics.c */
+
+/* Each makes one attempt, and is true if the topic is known to exist, or to be gone, after it. */
+bool topic_try_create(struct drill *drill, const char *name, const char *spec);
+bool topic_try_delete(struct drill_topic *topic);
+
+/* Starts a ledger for a topic that exists. NULL if its id has one already. */
+struct drill_topic *topic_adopt(struct drill *drill, const struct metadata_response_topic *listed,
+                                const char *spec);
+
+/* records.c */
+
+/* Reads all of a partition into its ledger, settles that, and returns the number of records. */
+int64_t records_read_all(struct drill_topic *topic, int32_t partition);
+
+/* audit.c */
+
+/* Ends every fault and restarts what is down. */
+void audit_restore(struct drill *drill);
+
+/* The checks of drill_close. It leaves the brokers stopped. */
+void audit_run(struct drill *drill);
