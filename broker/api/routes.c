@@ -1,0 +1,65 @@
+#include "broker/api/routes.h"
+
+ROUTE_ADAPTER(produce)
+ROUTE_ADAPTER(fetch)
+ROUTE_ADAPTER(list_offsets)
+ROUTE_ADAPTER(metadata)
+ROUTE_ADAPTER(offset_commit)
+ROUTE_ADAPTER(offset_fetch)
+ROUTE_ADAPTER(find_coordinator)
+ROUTE_ADAPTER(join_group)
+ROUTE_ADAPTER(heartbeat)
+ROUTE_ADAPTER(leave_group)
+ROUTE_ADAPTER(sync_group)
+ROUTE_ADAPTER(describe_groups)
+ROUTE_ADAPTER(list_groups)
+ROUTE_ADAPTER(create_topics)
+ROUTE_ADAPTER(delete_topics)
+ROUTE_ADAPTER(init_producer_id)
+ROUTE_ADAPTER(offset_for_leader_epoch)
+ROUTE_ADAPTER(describe_configs)
+ROUTE_ADAPTER(describe_cluster)
+ROUTE_ADAPTER(cluster_status)
+
+void routes_add_client(struct server *server, struct log_access *access, struct cluster *cluster,
+                       struct groups *groups)
+{
+    server_add_route(server, ROUTE(produce, ROUTE_PIPELINED), access);
+    server_add_route(server, ROUTE(fetch, 0), access);
+    server_add_route(server, ROUTE(list_offsets, 0), access);
+    server_add_route(server, ROUTE(offset_for_leader_epoch, 0), access);
+
+    server_add_route(server, ROUTE(metadata, 0), cluster);
+    server_add_route(server, ROUTE(create_topics, 0), cluster);
+    server_add_route(server, ROUTE(delete_topics, 0), cluster);
+    server_add_route(server, ROUTE(init_producer_id, 0), cluster);
+    server_add_route(server, ROUTE(describe_configs, 0), cluster);
+    server_add_route(server, ROUTE(describe_cluster, 0), cluster);
+    server_add_route(server, ROUTE(cluster_status, ROUTE_UNLISTED), cluster);
+
+    server_add_route(server, ROUTE(offset_commit, ROUTE_PIPELINED), groups);
+    server_add_route(server, ROUTE(offset_fetch, 0), groups);
+    server_add_route(server, ROUTE(find_coordinator, 0), groups);
+    server_add_route(server, ROUTE(join_group, 0), groups);
+    server_add_route(server, ROUTE(heartbeat, 0), groups);
+    server_add_route(server, ROUTE(leave_group, 0), groups);
+    server_add_route(server, ROUTE(sync_group, 0), groups);
+    server_add_route(server, ROUTE(describe_groups, 0), groups);
+    server_add_route(server, ROUTE(list_groups, 0), groups);
+}
+
+ROUTE_ADAPTER(replica_fetch)
+ROUTE_ADAPTER(update_metadata)
+ROUTE_ADAPTER(leader_and_isr)
+ROUTE_ADAPTER(stop_replica)
+ROUTE_ADAPTER(replica_log_info)
+
+void routes_add_internal(struct server *server, struct feeds *feeds, struct cluster *cluster)
+{
+    server_add_route(server, ROUTE(replica_fetch, 0), feeds);
+
+    server_add_route(server, ROUTE(update_metadata, 0), cluster);
+    server_add_route(server, ROUTE(leader_and_isr, 0), cluster);
+    server_add_route(server, ROUTE(stop_replica, 0), cluster);
+    server_add_route(server, ROUTE(replica_log_info, 0), cluster);
+}

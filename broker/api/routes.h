@@ -1,0 +1,12 @@
+/* Which API is served on which listener, and by whom. ApiVersions is answered from this. */
+#pragma once
+
+#include "broker/api/cluster_apis.h"
+#include "broker/api/group_apis.h"
+#include "broker/api/log_apis.h"
+#include "net/server.h"
+
+/* The server borrows the other arguments. */
+void routes_add_client(struct server *server, struct log_access *access, struct cluster *cluster,
+                       struct groups *groups);
+void routes_add_internal(struct server *server, struct feeds *feeds, struct cluster *cluster);

@@ -1,0 +1,168 @@
+/* The wiring: the only file that sees all of a broker's parts. */
+#include "broker/broker.h"
+
+#include "broker/api/routes.h"
+#include "broker/replication/fetchers.h"
+
+/* A peer's frames are bounded by what the cluster holds, and not by what a client may send. */
+#define INTERNAL_FRAME_BYTES_MAX (1024 * MIB)
+
+struct broker {
+    struct loop *loop;
+    const struct settings *settings;
+    struct identity identity;
+    struct cluster_view view;
+    struct dir *folder;
+    struct log_access access;
+    struct feeds *feeds;
+    struct fetchers *fetchers;
+    struct groups *groups;
+    struct cluster *cluster;
+    struct server *client_server;
+    struct server *internal_server;
+    struct task stop;
+};
+
+static void doubt_peer(void *context, int32_t broker_id, bool is_doubted)
+{
+    struct broker *broker = context;
+    cluster_doubt_peer(broker->cluster, broker_id, is_doubted);
+}
+
+static void drop_feed(void *context, uint64_t connection_id)
+{
+    struct broker *broker = context;
+    feeds_drop(broker->feeds, connection_id);
+}
+
+static void stop(void *context)
+{
+    struct broker *broker = context;
+    loop_stop(broker->loop, 0);
+}
+
+static bool open_servers(struct broker *broker, struct error *err)
+{
+    const struct settings *settings = broker->settings;
+    const struct server_options client = {
+        .address = settings->listener,
+        .request_max_bytes = (size_t)settings->request_max_bytes,
+        .queued_max_bytes = (size_t)settings->queued_request_max_bytes,
+        .max_idle_ms = settings->connection_max_idle_ms,
+    };
+    const struct server_options internal = {
+        .address = settings->internal_listener,
+        .key = &broker->identity.key,
+        .request_max_bytes = INTERNAL_FRAME_BYTES_MAX,
+        .queued_max_bytes = INTERNAL_FRAME_BYTES_MAX,
+        .connection_lost = drop_feed,
+        .context = broker,
+    };
+    broker->client_server = server_open(broker->loop, &client, err);
+    if (broker->client_server == NULL) {
+        return false;
+    }
+    broker->internal_server = server_open(broker->loop, &internal, err);
+    return broker->internal_server != NULL;
+}
+
+static void open_parts(struct broker *broker)
+{
+    struct loop *loop = broker->loop;
+    const struct settings *settings = broker->settings;
+    struct cluster_view *view = &broker->view;
+    struct log_access *access = &broker->access;
+
+    *view = (struct cluster_view){
+        .key = broker->identity.key, .broker_id = settings->node_id, .broker_epoch = -1};
+    access->settings = settings;
+    access->image = &view->image;
+    access->partitions = partitions_open(loop, settings, view, access->logs);
+    access->inflater = inflater_open((size_t)settings->decompressed_max_bytes);
+    access->sessions = fetch_sessions_open(loop, &view->image, access->partitions,
+                                           (size_t)settings->fetch_session_slots);
+
+    const struct fetcher_parts fetching = {loop, view, access->logs, doubt_peer, broker};
+    broker->fetchers = fetchers_open(&fetching, access->partitions);
+    broker->feeds = feeds_open(loop, access->partitions);
+    broker->groups = groups_open(loop, settings, view, access->partitions);
+    broker->cluster = cluster_open(&(struct cluster_parts){
+        .loop = loop,
+        .settings = settings,
+        .identity = &broker->identity,
+        .view = view,
+        .logs = access->logs,
+        .partitions = access->partitions,
+    });
+
+    routes_add_client(broker->client_server, access, broker->cluster, broker->groups);
+    routes_add_internal(broker->internal_server, broker->feeds, broker->cluster);
+}
+
+struct broker *broker_open(struct loop *loop, const struct settings *settings, struct error *err)
+{
+    struct broker *broker = NEW(struct broker);
+    broker->loop = loop;
+    broker->settings = settings;
+    task_init(&broker->stop, loop, stop, broker);
+
+    broker->folder = identity_claim_folder(loop, settings, &broker->identity, err);
+    if (broker->folder == NULL) {
+        goto close;
+    }
+    /* Until recovery ends, the ports refuse connections, which tells the peers to do without us. */
+    broker->access.logs = log_store_open(loop, broker->folder, settings, err);
+    if (broker->access.logs == NULL) {
+        goto close;
+    }
+    if (!open_servers(broker, err)) {
+        /* A port that is taken must not make a clean folder look like a crashed one. */
+        struct error ignored;
+        (void)log_store_shut_down(broker->access.logs, log_store_clean_epoch(broker->access.logs),
+                                  &ignored);
+        goto close;
+    }
+    open_parts(broker);
+    return broker;
+
+close:
+    broker_close(&broker);
+    return NULL;
+}
+
+void broker_begin_shutdown(struct broker *broker)
+{
+    cluster_begin_shutdown(broker->cluster, &broker->stop);
+}
+
+bool broker_finish_shutdown(struct broker *broker, struct error *err)
+{
+    /* A run that never registered took no role, so the logs are as the run before it left them. */
+    struct log_store *logs = broker->access.logs;
+    const int64_t epoch =
+        broker->view.broker_epoch >= 0 ? broker->view.broker_epoch : log_store_clean_epoch(logs);
+    return log_store_shut_down(logs, epoch, err);
+}
+
+void broker_close(struct broker **broker)
+{
+    struct broker *closing = *broker;
+    *broker = NULL;
+    if (closing == NULL) {
+        return;
+    }
+    server_close(&closing->client_server);
+    server_close(&closing->internal_server);
+    cluster_close(&closing->cluster);
+    groups_close(&closing->groups);
+    feeds_close(&closing->feeds);
+    fetchers_close(&closing->fetchers);
+    fetch_sessions_close(&closing->access.sessions);
+    inflater_close(&closing->access.inflater);
+    partitions_close(&closing->access.partitions);
+    log_store_close(&closing->access.logs);
+    image_deinit(&closing->view.image);
+    dir_close(&closing->folder);
+    task_cancel(&closing->stop);
+    memory_free(closing);
+}
