@@ -4,6 +4,7 @@
 #include "broker/cluster/cluster.h"
 #include "net/request.h"
 #include "protocol/internal/admin.h"
+#include "protocol/internal/peer.h"
 #include "protocol/internal/push.h"
 #include "protocol/messages/create_topics.h"
 #include "protocol/messages/delete_topics.h"
@@ -59,3 +60,7 @@ enum api_outcome api_stop_replica(struct cluster *cluster, struct request *reque
 enum api_outcome api_replica_log_info(struct cluster *cluster, struct request *request,
                                       const struct replica_log_info_request *in,
                                       struct replica_log_info_response *out);
+
+enum api_outcome api_peer_probe(struct cluster *cluster, struct request *request,
+                                const struct peer_probe_request *in,
+                                struct peer_probe_response *out);

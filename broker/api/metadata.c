@@ -198,8 +198,9 @@ static enum api_outcome answer(const struct lookup *lookup)
     }
     report_refused_creation(lookup);
 
-    /* Metadata has no way to say "ask another broker", and clients believe an empty cluster. */
-    return out->brokers.count > 0 ? API_REPLY : API_DISCONNECT;
+    /* Metadata has no other way to say "ask another broker". */
+    return out->brokers.count > 0 && !cluster_is_cut_off(lookup->cluster) ? API_REPLY
+                                                                          : API_DISCONNECT;
 }
 
 static enum api_outcome resume(void *state, struct request *request)

@@ -1,3 +1,4 @@
+#include "broker/cluster/isolation.h"
 #include "broker/cluster/isr_sender.h"
 #include "broker/cluster/producer_ids.h"
 #include "broker/cluster/push.h"
@@ -11,6 +12,7 @@ struct cluster {
     struct isr_sender isr_sender;
     struct producer_ids producer_ids;
     struct doubts doubts;
+    struct isolation isolation;
 
     struct push_source last_push;
     int64_t metadata_version;
@@ -69,6 +71,16 @@ static void adopt_broker_epoch(void *context, int64_t broker_epoch)
     }
 }
 
+static void probe_peers_while(void *context, bool is_lost)
+{
+    struct cluster *cluster = context;
+    if (is_lost) {
+        isolation_begin_probing(&cluster->isolation);
+    } else {
+        isolation_end_probing(&cluster->isolation);
+    }
+}
+
 static void wake_watchers(void *context)
 {
     const struct cluster *cluster = context;
@@ -85,6 +97,7 @@ struct cluster *cluster_open(const struct cluster_parts *parts)
     cluster->metadata_version = -1;
     task_init(&cluster->wake_watchers, parts->loop, wake_watchers, cluster);
     cluster->doubts = (struct doubts){.loop = parts->loop, .lifted = &cluster->wake_watchers};
+    isolation_init(&cluster->isolation, parts->loop, parts->view);
     cluster->session = session_open(&(struct session_options){
         .loop = parts->loop,
         .settings = parts->settings,
@@ -92,6 +105,7 @@ struct cluster *cluster_open(const struct cluster_parts *parts)
         .fill_registration = fill_registration,
         .fill_heartbeat = fill_heartbeat,
         .registered = adopt_broker_epoch,
+        .long_lost = probe_peers_while,
         .context = cluster,
     });
     struct errands *errands = session_errands(cluster->session);
@@ -110,6 +124,7 @@ void cluster_close(struct cluster **cluster)
     producer_ids_deinit(&closing->producer_ids);
     isr_sender_deinit(&closing->isr_sender);
     session_close(&closing->session);
+    isolation_end_probing(&closing->isolation);
     doubts_deinit(&closing->doubts);
     task_cancel(&closing->wake_watchers);
     memory_free(closing);
@@ -152,6 +167,11 @@ const struct doubts *cluster_doubts(const struct cluster *cluster)
 int64_t cluster_metadata_version(const struct cluster *cluster)
 {
     return cluster->metadata_version;
+}
+
+bool cluster_is_cut_off(const struct cluster *cluster)
+{
+    return cluster->isolation.verdict != ISOLATION_NONE;
 }
 
 int32_t cluster_pick_admin_broker(const struct cluster *cluster)

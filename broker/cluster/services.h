@@ -12,6 +12,9 @@ const struct doubts *cluster_doubts(const struct cluster *cluster);
 /* Of the view's image; -1 until the first push. */
 int64_t cluster_metadata_version(const struct cluster *cluster);
 
+/* Whether other brokers probably have a newer image. See isolation.h. */
+bool cluster_is_cut_off(const struct cluster *cluster);
+
 /* A live broker at random, or -1. Clients are told it is the controller, since any forwards. */
 int32_t cluster_pick_admin_broker(const struct cluster *cluster);
 

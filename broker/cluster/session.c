@@ -104,14 +104,18 @@ static void begin_search(struct session *session)
 static void end_search(struct session *session)
 {
     session->is_searching = false;
-    session->is_search_long = false;
     timer_stop(&session->search_limit);
+    if (session->is_search_long) {
+        session->is_search_long = false;
+        session->options.long_lost(session->options.context, false);
+    }
 }
 
 static void on_search_limit(void *context)
 {
     struct session *session = context;
     session->is_search_long = true;
+    session->options.long_lost(session->options.context, true);
     struct buffer states = {0};
     EACH (contact, session->contacts) {
         const char *state = call_is_pending(&contact->offer) || contact == session->active
@@ -326,6 +330,11 @@ void session_note_controller_epoch(struct session *session, int32_t controller_e
     if (session->active != NULL) {
         end_session(session, "a newer controller has taken office");
     }
+}
+
+bool session_is_healthy(const struct session *session)
+{
+    return !session->is_searching;
 }
 
 bool session_is_long_lost(const struct session *session)

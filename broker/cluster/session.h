@@ -27,6 +27,9 @@ struct session_options {
 
     /* Called for every new session, before anything is sent in it. */
     void (*registered)(void *context, int64_t broker_epoch);
+
+    /* Called whenever session_is_long_lost changes. */
+    void (*long_lost)(void *context, bool is_lost);
     void *context;
 };
 
@@ -42,6 +45,9 @@ int32_t session_controller_epoch(const struct session *session);
 
 /* A push came from a controller of this epoch. A session with an older one ends. */
 void session_note_controller_epoch(struct session *session, int32_t controller_epoch);
+
+/* Whether there is a session, and its heartbeats are answered in time. */
+bool session_is_healthy(const struct session *session);
 
 /* Whether the search for the active controller has gone on for longer than an election takes. */
 bool session_is_long_lost(const struct session *session);
