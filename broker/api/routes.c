@@ -53,6 +53,7 @@ ROUTE_ADAPTER(update_metadata)
 ROUTE_ADAPTER(leader_and_isr)
 ROUTE_ADAPTER(stop_replica)
 ROUTE_ADAPTER(replica_log_info)
+ROUTE_ADAPTER(peer_probe)
 
 void routes_add_internal(struct server *server, struct feeds *feeds, struct cluster *cluster)
 {
@@ -62,4 +63,5 @@ void routes_add_internal(struct server *server, struct feeds *feeds, struct clus
     server_add_route(server, ROUTE(leader_and_isr, 0), cluster);
     server_add_route(server, ROUTE(stop_replica, 0), cluster);
     server_add_route(server, ROUTE(replica_log_info, 0), cluster);
+    server_add_route(server, ROUTE(peer_probe, 0), cluster);
 }
