@@ -1,18 +1,6 @@
+#include "broker/api/authorized_operations.h"
 #include "broker/api/group_apis.h"
 #include "broker/api/group_request.h"
-
-static int32_t authorized_operations(const struct request *request, struct bytes group_id)
-{
-    static const enum acl_operation operations[] = {ACL_READ, ACL_DELETE, ACL_DESCRIBE,
-                                                    ACL_DESCRIBE_CONFIGS, ACL_ALTER_CONFIGS};
-    int32_t bits = 0;
-    for (size_t i = 0; i < COUNT_OF(operations); i++) {
-        if (request_may(request, operations[i], acl_group(group_id))) {
-            bits |= 1 << operations[i];
-        }
-    }
-    return bits;
-}
 
 static void describe_membership(const struct membership *membership, struct arena *arena,
                                 struct describe_groups_response_group *out)
@@ -72,7 +60,7 @@ enum api_outcome api_describe_groups(struct groups *groups, struct request *requ
         described->group_id = *group_id;
         describe(groups, request, described);
         if (in->include_authorized_operations && described->error_code == KAFKA_NONE) {
-            described->authorized_operations = authorized_operations(request, *group_id);
+            described->authorized_operations = authorized_operations(request, acl_group(*group_id));
         }
     }
     map_deinit(&seen);

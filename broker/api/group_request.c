@@ -8,9 +8,10 @@ bool group_request_is_too_long(struct request *request, size_t item_count)
     if (item_count <= GROUP_REQUEST_MAX_ITEMS) {
         return false;
     }
-    diag_warn(loop_diag(request_loop(request)),
-              "closing the connection from %s: a group request names %zu items, and may name %zu",
-              address_format(request_peer(request)).text, item_count, GROUP_REQUEST_MAX_ITEMS);
+    const struct bytes reason =
+        arena_format(request_arena(request), "it names %zu items, and may name %zu", item_count,
+                     GROUP_REQUEST_MAX_ITEMS);
+    request_complain(request, (const char *)reason.data);
     return true;
 }
 
