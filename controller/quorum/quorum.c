@@ -90,8 +90,8 @@ static void feed_barrier(struct quorum *quorum)
 static void feed_proposal(struct quorum *quorum)
 {
     struct leadership *leadership = &quorum->leadership;
-    const int status =
-        raft_apply(&quorum->raft, &leadership->request, &leadership->proposal, 1, NULL);
+    const struct raft_buffer entries[] = {leadership->proposal};
+    const int status = raft_apply(&quorum->raft, &leadership->request, entries, 1, NULL);
     ASSERT(status == 0);
     leadership->proposal = (struct raft_buffer){0};
 }
