@@ -49,10 +49,16 @@ static void relieve(void *context)
     }
 }
 
+/* Whether it has more than its allowance, or the turn that others wait for. */
+static bool is_in_the_way(const struct connection *connection)
+{
+    return connection->stream.input.bytes.size >= STREAM_ALLOWANCE ||
+           connection->server->shortage.favoured == connection;
+}
+
 static bool is_stalling(const struct connection *connection, struct instant now)
 {
-    const struct stream *stream = &connection->stream;
-    return stream->is_reading && stream->input.bytes.size >= STREAM_ALLOWANCE &&
+    return connection->stream.is_reading && is_in_the_way(connection) &&
            instant_ms_between(connection->frame_awaited_since, now) >= FRAME_PATIENCE_MS;
 }
 
@@ -76,7 +82,7 @@ bool shortage_admit(struct connection *connection)
 {
     struct server *server = connection->server;
     struct shortage *shortage = &server->shortage;
-    if (connection->stream.input.bytes.size < STREAM_ALLOWANCE) {
+    if (!is_in_the_way(connection)) {
         restart_patience(connection);
     }
     if (!blob_pool_is_exhausted(&server->pool) || shortage->favoured == connection ||
