@@ -6,6 +6,7 @@
 enum {
     REQUESTS_PER_TURN = 256,
     HANDSHAKE_TIMEOUT_MS = 5000,
+    DRAIN_TIMEOUT_MS = 30000,
     COMPLAINTS_PER_PERIOD = 10,
     COMPLAINT_PERIOD_MS = 30000,
 };
@@ -161,6 +162,14 @@ static enum progress start_next_request(struct connection *connection, struct er
     return request_start(connection, bound, kept, err) ? PROGRESS_MADE : PROGRESS_REFUSED;
 }
 
+/* A producer with acks=0 hangs up without waiting, and what it has sent must still be appended. */
+static bool is_drained(const struct connection *connection, enum progress progress)
+{
+    const struct pipeline *pipeline = &connection->pipeline;
+    return progress == PROGRESS_NEEDS_INPUT &&
+           (pipeline->blocking == 0 || !pipeline->last_is_pipelined);
+}
+
 static void start_requests(struct connection *connection)
 {
     struct stream *stream = &connection->stream;
@@ -176,6 +185,8 @@ static void start_requests(struct connection *connection)
     }
     if (progress == PROGRESS_REFUSED) {
         connection_reject(connection, err.message);
+    } else if (connection->has_hung_up && is_drained(connection, progress)) {
+        connection_end(connection, CONNECTION_LOST);
     }
     stream_settle(stream);
     shortage_review(connection->server);
@@ -184,7 +195,8 @@ static void start_requests(struct connection *connection)
     const bool wants_input =
         progress == PROGRESS_NEEDS_INPUT ||
         (progress == PROGRESS_HELD && stream->input.bytes.size < STREAM_ALLOWANCE);
-    stream_set_reading(stream, wants_input && !list_is_linked(&connection->in_shortage));
+    stream_set_reading(stream, wants_input && !connection->has_hung_up &&
+                                   !list_is_linked(&connection->in_shortage));
 }
 
 static void serve(void *context)
@@ -220,8 +232,12 @@ static void read_input(struct connection *connection)
     const enum socket_status status = stream_read(&connection->stream);
     if (status == SOCKET_OK || status == SOCKET_AGAIN) {
         begin_turn(connection);
-    } else {
+    } else if (server_is_internal(connection->server)) {
         connection_end(connection, CONNECTION_LOST);
+    } else {
+        connection->has_hung_up = true;
+        timer_start(&connection->deadline, DRAIN_TIMEOUT_MS);
+        begin_turn(connection);
     }
 }
 
@@ -251,6 +267,10 @@ static void on_deadline(void *context)
     const int64_t max_idle_ms = connection->server->options.max_idle_ms;
     if (connection->peer != PEER_ADMITTED) {
         connection_reject(connection, "it did not finish the handshake in time");
+        return;
+    }
+    if (connection->has_hung_up) {
+        connection_end(connection, CONNECTION_LOST);
         return;
     }
     if (max_idle_ms <= 0) {

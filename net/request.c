@@ -117,7 +117,8 @@ static void resume(void *context)
     struct connection *connection = request->connection;
     const enum api_outcome outcome = request->parking.resume(request->parking.state, request);
     act_on(request, outcome);
-    if (outcome != API_PARKED && connection->stream.input.bytes.size > 0) {
+    if (outcome != API_PARKED &&
+        (connection->stream.input.bytes.size > 0 || connection->has_hung_up)) {
         task_schedule(&connection->serve);
     }
 }
@@ -159,6 +160,7 @@ bool request_start(struct connection *connection, const struct bound_route *rout
 {
     const struct api *api = route->route.api;
     struct request *request = open_request(connection, api, frame);
+    connection->pipeline.last_is_pipelined = (route->route.flags & ROUTE_PIPELINED) != 0;
     const struct request_header *header = &request->header;
     void *in = message_new(api->request, &request->arena);
     if (!frame_decode_request(api, header->version, frame.bytes, &request->arena, in, err)) {

@@ -3,7 +3,8 @@
  *
  * On a client listener, replies go out in the order of their requests, and a request starts only
  * when all earlier ones have finished, unless it is ROUTE_PIPELINED. ApiVersions is answered from
- * the routes.
+ * the routes. When a client hangs up, requests that have arrived whole are still started, and a
+ * ROUTE_PIPELINED one runs until it lets others pass. The rest are abandoned.
  *
  * On an internal listener, the peer first proves that it holds the cluster's key. After that each
  * request starts on arrival and is answered when it is ready, so none holds up another.

@@ -69,12 +69,14 @@ struct pipeline {
     size_t bytes;         /* That their frames had. */
     size_t unfinished;
     size_t blocking; /* Unfinished, and not letting others pass. */
+    bool last_is_pipelined;
 };
 
 struct connection {
     struct server *server;
     uint64_t id;
     enum connection_state state;
+    bool has_hung_up; /* The client has, and its last requests are being served. */
     struct stream stream;
     struct pipeline pipeline;
 
@@ -85,7 +87,7 @@ struct connection {
     int quota; /* Requests that may still start in this turn. */
     struct timer next_turn;
 
-    struct timer deadline; /* For the handshake, and then for idleness. */
+    struct timer deadline; /* For the handshake, for idleness, or for those last requests. */
     struct instant active_at;
 
     struct list_node in_shortage;
