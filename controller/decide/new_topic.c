@@ -1,0 +1,173 @@
+#include "controller/decide/new_topic.h"
+
+#include "controller/decide/partition.h"
+
+struct bytes topic_name_fold(struct bytes name, struct arena *arena)
+{
+    uint8_t *folded = arena_alloc(arena, name.size, 1);
+    for (size_t i = 0; i < name.size; i++) {
+        folded[i] = name.data[i] == '.' ? '_' : name.data[i];
+    }
+    return bytes_at(folded, name.size);
+}
+
+bool topic_name_is_reserved(struct bytes folded_name)
+{
+    return bytes_equal(folded_name, OFFSETS_TOPIC_NAME) ||
+           bytes_equal(folded_name, BYTES("__transaction_state"));
+}
+
+static const struct site *find_site(struct sites sites, int32_t broker_id)
+{
+    EACH (site, sites) {
+        if (site->broker_id == broker_id) {
+            return site;
+        }
+    }
+    return NULL;
+}
+
+static bool check_assignment(struct int32_array replicas, size_t factor, struct sites sites,
+                             struct error *err)
+{
+    if (replicas.count == 0) {
+        return error_set(err, "it has no replicas");
+    }
+    if (replicas.count != factor) {
+        return error_set(err, "it has %zu replicas, but partition 0 has %zu", replicas.count,
+                         factor);
+    }
+    bool has_live_replica = false;
+    for (size_t i = 0; i < replicas.count; i++) {
+        const int32_t id = replicas.items[i];
+        const struct site *site = find_site(sites, id);
+        if (site == NULL) {
+            return error_set(err, "broker %d is not registered", id);
+        }
+        if (brokers_contain((struct int32_array){.items = replicas.items, .count = i}, id)) {
+            return error_set(err, "it names broker %d twice", id);
+        }
+        has_live_replica |= site->is_live;
+    }
+    return has_live_replica || error_set(err, "all of its brokers are fenced or shutting down");
+}
+
+static enum kafka_error check_assignments(const struct forward_create_topics_request_topic *wish,
+                                          struct sites sites, struct error *err)
+{
+    for (size_t index = 0; index < wish->assignments.count; index++) {
+        if (!check_assignment(wish->assignments.items[index].replicas,
+                              wish->assignments.items[0].replicas.count, sites, err)) {
+            error_wrap(err, "the assignment of partition %zu", index);
+            return KAFKA_INVALID_REPLICA_ASSIGNMENT;
+        }
+    }
+    return KAFKA_NONE;
+}
+
+static bool check_settings(const struct forward_create_topics_request_topic *wish,
+                           struct error *err)
+{
+    if (wish->min_isr < 1 && wish->min_isr != -1) {
+        return error_set(err, "min.insync.replicas must be at least 1, not %d", wish->min_isr);
+    }
+    if (wish->durability != DURABILITY_SYNC && wish->durability != DURABILITY_RELAXED) {
+        return error_set(err, "this controller does not know durability %d", wish->durability);
+    }
+    size_t size = 0;
+    EACH (setting, wish->settings) {
+        size += setting->name.size + sizeof "=" + setting->value.size;
+    }
+    return size <= TOPIC_MAX_SETTINGS_BYTES ||
+           error_set(err, "a topic's settings can take at most %zu bytes, not %zu",
+                     TOPIC_MAX_SETTINGS_BYTES, size);
+}
+
+enum kafka_error topic_shape_check(struct topic_shape shape, size_t broker_count, struct error *err)
+{
+    if (shape.partition_count < 1 || shape.partition_count > TOPIC_MAX_PARTITIONS) {
+        error_set(err, "the number of partitions must be from 1 to %d, not %d",
+                  TOPIC_MAX_PARTITIONS, shape.partition_count);
+        return KAFKA_INVALID_PARTITIONS;
+    }
+    if (shape.factor < 1) {
+        error_set(err, "the replication factor must be at least 1, not %d", shape.factor);
+        return KAFKA_INVALID_REPLICATION_FACTOR;
+    }
+    if ((size_t)shape.factor > broker_count) {
+        error_set(err, "the replication factor %d is more than the %zu registered brokers",
+                  shape.factor, broker_count);
+        return KAFKA_INVALID_REPLICATION_FACTOR;
+    }
+    if (shape.factor > TOPIC_MAX_REPLICAS / shape.partition_count) {
+        error_set(err, "a topic can have at most %d replicas in all, not %d partitions of %d",
+                  TOPIC_MAX_REPLICAS, shape.partition_count, shape.factor);
+        return KAFKA_POLICY_VIOLATION;
+    }
+    return KAFKA_NONE;
+}
+
+enum kafka_error decide_topic_shape(const struct forward_create_topics_request_topic *wish,
+                                    struct sites sites, int32_t default_factor,
+                                    struct topic_shape *shape, struct error *err)
+{
+    if (!check_settings(wish, err)) {
+        return KAFKA_INVALID_CONFIG;
+    }
+    const enum kafka_error error = check_assignments(wish, sites, err);
+    if (error != KAFKA_NONE) {
+        return error;
+    }
+    if (wish->assignments.count > 0) {
+        shape->partition_count = (int32_t)MIN(wish->assignments.count, INT32_MAX);
+        shape->factor = (int32_t)wish->assignments.items[0].replicas.count;
+    } else {
+        shape->partition_count = wish->partition_count;
+        shape->factor = wish->replication_factor == -1 ? default_factor : wish->replication_factor;
+    }
+    return topic_shape_check(*shape, sites.count, err);
+}
+
+static void seat_live_replicas(struct partition_record *partition, struct sites sites,
+                               struct arena *arena)
+{
+    EACH (id, partition->replicas) {
+        const struct site *site = find_site(sites, *id);
+        if (site != NULL && site->is_live) {
+            brokers_add(&partition->isr, *id, arena);
+        }
+    }
+    partition->witnesses = partition->isr;
+    partition->leader = partition->isr.count > 0 ? partition->isr.items[0] : NO_LEADER;
+}
+
+struct new_topic decide_new_topic(const struct forward_create_topics_request_topic *wish,
+                                  struct topic_shape shape, struct sites sites, struct arena *arena)
+{
+    const size_t count = (size_t)shape.partition_count;
+    const struct int32_array *placed =
+        wish->assignments.count == 0 ? decide_placement(sites, count, (size_t)shape.factor, arena)
+                                     : NULL;
+    const struct new_topic topic = {
+        .record = {.topic_id = wish->topic_id,
+                   .name = wish->name,
+                   .partition_count = shape.partition_count,
+                   .is_internal = topic_name_is_reserved(wish->name),
+                   .unclean_election = wish->unclean_election,
+                   .settings = wish->settings},
+        .partitions = arena_alloc(arena, count, sizeof(struct partition_record)),
+    };
+    for (size_t index = 0; index < count; index++) {
+        topic.partitions[index] = (struct partition_record){
+            .topic_id = wish->topic_id,
+            .index = (int32_t)index,
+            .replicas = placed != NULL ? placed[index] : wish->assignments.items[index].replicas,
+            .min_isr = topic_min_isr(wish->min_isr, shape.factor),
+            .durability = wish->durability,
+            .is_fresh = true,
+            .lossy_epoch = -1,
+        };
+        seat_live_replicas(&topic.partitions[index], sites, arena);
+    }
+    return topic;
+}

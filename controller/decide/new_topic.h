@@ -1,0 +1,40 @@
+/* Whether a topic can be made as it was asked for, and the records that make it. */
+#pragma once
+
+#include "controller/decide/placement.h"
+#include "metadata/topic.h"
+#include "protocol/internal/admin.h"
+
+/* These keep a topic, and so its creation and its deletion, within one multi-op. */
+#define TOPIC_MAX_REPLICAS (3 * TOPIC_MAX_PARTITIONS)
+#define TOPIC_MAX_SETTINGS_BYTES (16 * KIB)
+
+struct topic_shape {
+    int32_t partition_count;
+    int32_t factor;
+};
+
+struct new_topic {
+    struct topic_record record;
+    struct partition_record *partitions;
+};
+
+/* '.' and '_' are the same in metrics' names, so Kafka lets no two topics differ only in them. */
+struct bytes topic_name_fold(struct bytes name, struct arena *arena);
+
+/* Whether it is an internal topic's name, or would collide with one. */
+bool topic_name_is_reserved(struct bytes folded_name);
+
+/* Against the limits, and the number of brokers. Fills `err` on failure. */
+enum kafka_error topic_shape_check(struct topic_shape shape, size_t broker_count,
+                                   struct error *err);
+
+/* Checks all but the name. On success fills `shape`, and otherwise `err`. */
+enum kafka_error decide_topic_shape(const struct forward_create_topics_request_topic *wish,
+                                    struct sites sites, int32_t default_factor,
+                                    struct topic_shape *shape, struct error *err);
+
+/* `shape` is from decide_topic_shape. The records borrow from `wish`. */
+struct new_topic decide_new_topic(const struct forward_create_topics_request_topic *wish,
+                                  struct topic_shape shape, struct sites sites,
+                                  struct arena *arena);

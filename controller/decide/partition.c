@@ -1,0 +1,93 @@
+#include "controller/decide/partition.h"
+
+bool brokers_equal(struct int32_array a, struct int32_array b)
+{
+    return a.count == b.count &&
+           (a.count == 0 || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
+}
+
+const struct replica_facts *partition_replica(const struct partition_facts *facts,
+                                              int32_t broker_id)
+{
+    EACH (replica, facts->replicas) {
+        if (replica->broker_id == broker_id) {
+            return replica;
+        }
+    }
+    return NULL;
+}
+
+struct partition_change partition_advance(const struct partition_facts *facts,
+                                          struct transition transition, struct bytes reason,
+                                          struct arena *arena)
+{
+    const struct partition_record *old = facts->record;
+    struct partition_record next = *old;
+    next.partition_epoch++;
+    next.leader = transition.leader;
+    next.leader_epoch += next.leader != old->leader;
+    next.isr = transition.isr;
+    next.is_fresh = old->is_fresh && !transition.ends_fresh;
+    if (transition.loss != LOSS_NONE) {
+        next.lossy_epoch = next.leader_epoch;
+    }
+
+    /* Nothing commits while the ISR is short, so those who left it still have everything. */
+    const bool keeps_witnesses =
+        partition_is_below_min_isr(&next) && !old->is_fresh && transition.loss != LOSS_ACCEPTED;
+    next.witnesses = next.suspects = (struct int32_array){0};
+    EACH (replica, facts->replicas) {
+        const int32_t id = replica->broker_id;
+        if (brokers_contain(next.isr, id)) {
+            brokers_add(&next.witnesses, id, arena);
+        } else if (keeps_witnesses && brokers_contain(old->witnesses, id)) {
+            brokers_add(&next.witnesses, id, arena);
+            if (replica->may_have_lost_data || brokers_contain(old->suspects, id)) {
+                brokers_add(&next.suspects, id, arena);
+            }
+        }
+    }
+    return (struct partition_change){.is_needed = true, .next = next, .reason = reason};
+}
+
+static void put_leader(struct buffer *line, int32_t leader)
+{
+    if (leader == NO_LEADER) {
+        buffer_put(line, BYTES("none"));
+    } else {
+        buffer_format(line, "%d", leader);
+    }
+}
+
+struct bytes partition_describe_change(struct bytes topic_name, const struct partition_record *old,
+                                       const struct partition_change *change, struct arena *arena)
+{
+    const struct partition_record *next = &change->next;
+    const bool isr_changes = !brokers_equal(old->isr, next->isr);
+    if (next->leader == old->leader && !isr_changes) {
+        return BYTES_NULL;
+    }
+
+    struct buffer line = {0};
+    buffer_format(&line, "%.*s-%d: leader ", BYTES_ARG(topic_name), next->index);
+    if (next->leader != old->leader) {
+        put_leader(&line, old->leader);
+        buffer_put(&line, BYTES(" -> "));
+    }
+    put_leader(&line, next->leader);
+    buffer_format(&line, ", leader epoch %d, ISR ", next->leader_epoch);
+    if (isr_changes) {
+        buffer_put(&line, brokers_format(old->isr, arena));
+        buffer_put(&line, BYTES(" -> "));
+    }
+    buffer_put(&line, brokers_format(next->isr, arena));
+    buffer_format(&line, ", partition epoch %d: %.*s", next->partition_epoch,
+                  BYTES_ARG(change->reason));
+    if (next->leader != NO_LEADER && partition_is_below_min_isr(next)) {
+        buffer_format(&line, "; below min.insync.replicas=%d", next->min_isr);
+    }
+
+    const struct bytes text = arena_copy(arena, buffer_bytes(&line));
+    buffer_deinit(&line);
+    return text;
+}
