@@ -1,0 +1,46 @@
+/* The handlers of controllerd's listener, apart from Raft's. */
+#pragma once
+
+#include "controller/office/office.h"
+#include "protocol/internal/admin.h"
+#include "protocol/internal/session.h"
+
+/* Where requests arrive, whether or not this controller is the active one. */
+struct desk {
+    const struct settings *settings;
+    const struct identity *identity;
+    struct store *store;
+    struct office *office; /* NULL unless it is. */
+};
+
+/* NULL unless this controller is active, and the sender has seen no newer one. */
+static inline struct office *desk_office(const struct desk *desk, int32_t senders_controller_epoch)
+{
+    const bool has_authority =
+        desk->office != NULL && senders_controller_epoch <= desk->office->term.controller_epoch;
+    return has_authority ? desk->office : NULL;
+}
+
+/* Submits the petition, or answers NOT_CONTROLLER. */
+static inline enum api_outcome
+desk_submit(const struct desk *desk, int32_t senders_controller_epoch, struct petition petition)
+{
+    struct office *office = desk_office(desk, senders_controller_epoch);
+    if (office == NULL) {
+        *petition.error_code = KAFKA_NOT_CONTROLLER;
+        return API_REPLY;
+    }
+    return petitions_submit(&office->petitions, petition);
+}
+
+#define DECLARE_API(name)                                                                          \
+    enum api_outcome api_##name(const struct desk *desk, struct request *request,                  \
+                                const struct name##_request *in, struct name##_response *out)
+
+DECLARE_API(allocate_producer_ids);
+DECLARE_API(alter_isr);
+DECLARE_API(broker_heartbeat);
+DECLARE_API(broker_registration);
+DECLARE_API(cluster_status);
+DECLARE_API(forward_create_topics);
+DECLARE_API(forward_delete_topics);

@@ -1,0 +1,115 @@
+#include "controller/api/apis.h"
+
+/* Its logs would be deleted by a StopReplica that was meant for the topic's last life. */
+static bool is_being_removed(const struct state *state, struct uuid topic_id)
+{
+    MAP_EACH (entry, &state->image.brokers) {
+        const struct broker_record *broker = entry->value;
+        if (state_removal(state, removal_key(broker->broker_id, topic_id)) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum kafka_error check_identity(const struct state *state,
+                                       const struct forward_create_topics_request_topic *wish,
+                                       struct bytes folded_name, struct error *err)
+{
+    if (!topic_name_check(wish->name, err)) {
+        return KAFKA_INVALID_TOPIC_EXCEPTION;
+    }
+    const struct image_topic *namesake = map_get(&state->folded_names, folded_name);
+    if (namesake != NULL && bytes_equal(namesake->record.name, wish->name)) {
+        error_set(err, "Topic '%.*s' already exists.", BYTES_ARG(wish->name));
+        return KAFKA_TOPIC_ALREADY_EXISTS;
+    }
+    if (namesake != NULL) {
+        error_set(err, "the name collides with topic %.*s, since '.' and '_' count as the same",
+                  BYTES_ARG(namesake->record.name));
+        return KAFKA_INVALID_TOPIC_EXCEPTION;
+    }
+    if (topic_name_is_reserved(folded_name)) {
+        error_set(err, "the name is reserved for an internal topic");
+        return KAFKA_INVALID_TOPIC_EXCEPTION;
+    }
+    if (uuid_is_none(wish->topic_id) || image_topic_by_id(&state->image, wish->topic_id) != NULL ||
+        is_being_removed(state, wish->topic_id)) {
+        error_set(err, "the topic id %s is not a new one", uuid_format(wish->topic_id).text);
+        return KAFKA_INVALID_REQUEST;
+    }
+    return KAFKA_NONE;
+}
+
+/* Returns false if the topic must wait for the next batch. */
+static bool plan_topic(const struct office *office, const struct petition *petition,
+                       struct sites sites, struct batch *batch)
+{
+    const struct forward_create_topics_request *in = petition->in;
+    const struct forward_create_topics_response *out = petition->out;
+    const struct forward_create_topics_request_topic *wish =
+        &in->topics.items[petition->planned_count];
+    struct forward_create_topics_response_result *result =
+        &out->results.items[petition->planned_count];
+    const struct bytes folded_name = topic_name_fold(wish->name, &batch->arena);
+    if (!batch_has_room_for(batch, folded_name) ||
+        !batch_has_room_for(batch, KEY_BYTES(topic_key(wish->topic_id)))) {
+        return false;
+    }
+
+    const struct image_topic *made = image_topic_by_id(&office->state.image, wish->topic_id);
+    if (made != NULL && bytes_equal(made->record.name, wish->name)) {
+        /* An earlier copy of this request made it. */
+        result->partition_count = made->record.partition_count;
+        result->replication_factor = (int32_t)made->partitions[0].replicas.count;
+        return true;
+    }
+
+    struct error err;
+    struct topic_shape shape = {0};
+    result->error_code = check_identity(&office->state, wish, folded_name, &err);
+    if (result->error_code == KAFKA_NONE) {
+        const int32_t factor =
+            topic_default_replication_factor(office->term.identity->broker_count);
+        result->error_code = decide_topic_shape(wish, sites, factor, &shape, &err);
+    }
+    if (result->error_code != KAFKA_NONE) {
+        result->error_message = arena_copy(request_arena(petition->request), bytes_of(err.message));
+        return true;
+    }
+    result->partition_count = shape.partition_count;
+    result->replication_factor = shape.factor;
+    if (!in->validate_only) {
+        const struct new_topic topic = decide_new_topic(wish, shape, sites, &batch->arena);
+        batch_create_topic(batch, &topic);
+    }
+    return true;
+}
+
+static bool plan(struct office *office, struct petition *petition, struct batch *batch)
+{
+    const struct forward_create_topics_request *in = petition->in;
+    const struct sites sites = members_sites(&office->members, &batch->arena);
+    while (petition->planned_count < in->topics.count &&
+           plan_topic(office, petition, sites, batch)) {
+        petition->planned_count++;
+    }
+    return petition->planned_count == in->topics.count;
+}
+
+static void answer(struct office *office, struct petition *petition)
+{
+    struct forward_create_topics_response *out = petition->out;
+    out->metadata_version = office->state.metadata_version;
+}
+
+static const struct petition_type type = {plan, answer};
+
+enum api_outcome api_forward_create_topics(const struct desk *desk, struct request *request,
+                                           const struct forward_create_topics_request *in,
+                                           struct forward_create_topics_response *out)
+{
+    forward_create_topics_response_result_array_alloc(&out->results, request_arena(request),
+                                                      in->topics.count);
+    return desk_submit(desk, in->controller_epoch, PETITION(&type, request, in, out));
+}

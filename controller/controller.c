@@ -1,0 +1,170 @@
+/* Wires a controller together, and opens and closes its office as the store says. */
+#include "controller/controller.h"
+
+#include "controller/api/apis.h"
+
+/* Room for a few of the largest requests at once. */
+#define QUEUED_MAX_BYTES (4 * STORE_REQUEST_MAX_BYTES)
+
+struct controller {
+    struct loop *loop;
+    struct dir *dir;
+    struct identity identity;
+    struct server *server;
+    struct desk desk;
+};
+
+ROUTE_ADAPTER(allocate_producer_ids)
+ROUTE_ADAPTER(alter_isr)
+ROUTE_ADAPTER(broker_heartbeat)
+ROUTE_ADAPTER(broker_registration)
+ROUTE_ADAPTER(cluster_status)
+ROUTE_ADAPTER(forward_create_topics)
+ROUTE_ADAPTER(forward_delete_topics)
+
+static void add_routes(struct server *server, struct desk *desk)
+{
+    server_add_route(server, ROUTE(allocate_producer_ids, 0), desk);
+    server_add_route(server, ROUTE(alter_isr, 0), desk);
+    server_add_route(server, ROUTE(broker_heartbeat, 0), desk);
+    server_add_route(server, ROUTE(broker_registration, 0), desk);
+    server_add_route(server, ROUTE(cluster_status, 0), desk);
+    server_add_route(server, ROUTE(forward_create_topics, 0), desk);
+    server_add_route(server, ROUTE(forward_delete_topics, 0), desk);
+}
+
+static void leave_office(void *context)
+{
+    struct controller *controller = context;
+    if (controller->desk.office != NULL) {
+        diag_info(loop_diag(controller->loop), "left office, which had controller epoch %d",
+                  controller->desk.office->term.controller_epoch);
+        office_close(&controller->desk.office);
+    }
+}
+
+/* Deciding from a part of the state could undo the rest. Another controller may read all of it. */
+static void stop_serving(struct controller *controller, const struct error *err)
+{
+    diag_error(loop_diag(controller->loop), "stopping, since the stored state cannot be read: %s",
+               err->message);
+    leave_office(controller);
+    loop_stop(controller->loop, 1);
+}
+
+static void take_office(void *context, int32_t controller_epoch)
+{
+    struct controller *controller = context;
+    struct desk *desk = &controller->desk;
+    const struct term term = {.loop = controller->loop,
+                              .settings = desk->settings,
+                              .identity = desk->identity,
+                              .controller_epoch = controller_epoch};
+    struct error err;
+    desk->office = office_open(desk->store, term, &err);
+    if (desk->office == NULL) {
+        stop_serving(controller, &err);
+        return;
+    }
+    const struct state *state = &desk->office->state;
+    diag_info(loop_diag(controller->loop),
+              "took office with controller epoch %d: %zu brokers, %zu topics, %d partitions",
+              controller_epoch, state->image.brokers.count, state->image.topics_by_id.count,
+              state->partition_count);
+}
+
+static void apply_change(void *context, struct bytes key, const struct store_entry *entry)
+{
+    struct controller *controller = context;
+    struct error err;
+    if (controller->desk.office != NULL &&
+        !office_apply(controller->desk.office, key, entry, &err)) {
+        stop_serving(controller, &err);
+    }
+}
+
+static void finish_commit(void *context, enum store_outcome outcome)
+{
+    struct controller *controller = context;
+    if (controller->desk.office == NULL) {
+        return;
+    }
+    if (outcome == STORE_COMMITTED) {
+        office_finish_commit(controller->desk.office);
+        return;
+    }
+    /* The same write would fail for ever. Taking office anew reads everything again. */
+    diag_warn(loop_diag(controller->loop), "a write was computed from a stale version of its key");
+    leave_office(controller);
+    store_resign(controller->desk.store);
+}
+
+static void lose_connection(void *context, uint64_t connection_id)
+{
+    const struct controller *controller = context;
+    if (controller->desk.office != NULL) {
+        members_lose_connection(&controller->desk.office->members, connection_id);
+    }
+}
+
+static struct server *open_server(struct controller *controller, struct error *err)
+{
+    const struct settings *settings = controller->desk.settings;
+    EACH (voter, settings->voters) {
+        if (voter->id == settings->node_id) {
+            const struct server_options options = {
+                .address = voter->address,
+                .key = &controller->identity.key,
+                .request_max_bytes = STORE_REQUEST_MAX_BYTES,
+                .queued_max_bytes = QUEUED_MAX_BYTES,
+                .connection_lost = lose_connection,
+                .context = controller,
+            };
+            return server_open(controller->loop, &options, err);
+        }
+    }
+    UNREACHABLE(); /* Parsing the settings has checked it. */
+}
+
+struct controller *controller_open(struct loop *loop, const struct settings *settings,
+                                   struct error *err)
+{
+    struct controller *controller = NEW(struct controller);
+    controller->loop = loop;
+    controller->desk = (struct desk){.settings = settings, .identity = &controller->identity};
+    controller->dir = identity_claim_folder(loop, settings, &controller->identity, err);
+    if (controller->dir == NULL) {
+        goto close;
+    }
+    controller->server = open_server(controller, err);
+    if (controller->server == NULL) {
+        goto close;
+    }
+    const struct store_listener listener = {take_office, leave_office, apply_change, finish_commit,
+                                            controller};
+    controller->desk.store = store_open(loop, controller->dir, &controller->identity, settings,
+                                        controller->server, listener, err);
+    if (controller->desk.store == NULL) {
+        goto close;
+    }
+    add_routes(controller->server, &controller->desk);
+    return controller;
+
+close:
+    controller_close(&controller);
+    return NULL;
+}
+
+void controller_close(struct controller **controller)
+{
+    struct controller *closing = *controller;
+    *controller = NULL;
+    if (closing == NULL) {
+        return;
+    }
+    server_close(&closing->server);
+    office_close(&closing->desk.office);
+    store_close(&closing->desk.store);
+    dir_close(&closing->dir);
+    memory_free(closing);
+}

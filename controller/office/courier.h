@@ -1,0 +1,43 @@
+/*
+ * The link to one run of a broker, and the pushes on it.
+ *
+ * One round of pushes is on its way at a time, and what changes meanwhile goes into the next. So a
+ * hung broker costs a bounded amount of memory, and delays nobody else. After any failure the
+ * courier starts again with the whole state.
+ */
+#pragma once
+
+#include "controller/office/term.h"
+#include "controller/state/batch.h"
+#include "controller/state/news.h"
+#include "net/link.h"
+
+struct courier;
+
+/* Connects at once, and calls `refused` whenever nothing listens at the broker's address. */
+struct courier *courier_open(const struct term *term, const struct broker_record *broker,
+                             void (*refused)(void *context), void *context);
+void courier_close(struct courier **courier); /* Accepts NULL. */
+
+/* Pushes go out between these two. Starting again sends the whole state again. */
+void courier_start(struct courier *courier);
+void courier_stop(struct courier *courier);
+
+/* The state has changed. */
+void courier_notify(struct courier *courier);
+
+/* Unless the link is up, tries to connect now. */
+void courier_probe(struct courier *courier);
+
+/* Drops the connection, and so starts again. */
+void courier_reconnect(struct courier *courier);
+
+/* The metadata version whose pushes the broker has all answered, or NOTHING_KNOWN. */
+int64_t courier_delivered_version(const struct courier *courier);
+
+/* For other calls to the broker. The link closes with the courier, which cancels them. */
+struct link *courier_link(const struct courier *courier);
+struct push_header courier_header(const struct courier *courier);
+
+/* Deletes the removals that the broker has carried out. */
+void courier_plan(struct courier *courier, struct batch *batch);

@@ -1,0 +1,40 @@
+/*
+ * Keeps each partition's leader and ISR in line with how its brokers stand, by asking
+ * decide/election.h whenever an input has changed. A healthy partition costs nothing here.
+ *
+ * All that it does follows from the state, so a new controller picks up half-done work by looking
+ * at every partition once.
+ */
+#pragma once
+
+#include "controller/office/members.h"
+
+struct elections {
+    const struct term *term;
+    const struct members *members;
+    struct map dockets; /* Of partitions that are due for a decision, or waiting for something. */
+    struct list due;
+    struct map inquiries; /* By broker. */
+};
+
+void elections_init(struct elections *elections, const struct term *term,
+                    const struct members *members);
+void elections_deinit(struct elections *elections);
+
+/* A partition's record has been committed or deleted. */
+void elections_review(struct elections *elections, struct key partition);
+
+/* The partitions that have a replica on one of these. */
+void elections_review_brokers(struct elections *elections, struct int32_array broker_ids);
+
+/* A broker's record has been committed. */
+void elections_note_broker(struct elections *elections, int32_t broker_id);
+
+/* Decides what is due, until the batch is full. */
+void elections_plan(struct elections *elections, struct batch *batch);
+
+bool elections_are_settled(const struct elections *elections);
+
+/* How the replicas of a partition stand. */
+struct partition_facts elections_facts(const struct elections *elections,
+                                       const struct partition_record *record, struct arena *arena);

@@ -1,0 +1,69 @@
+#include "controller/office/offsets_topic.h"
+
+/* With enough brokers for its replicas, the topic waits only so long for the rest of them. */
+#define PATIENCE_MS 3000
+
+static bool exists(const struct offsets_topic *offsets)
+{
+    return image_topic_by_name(&offsets->term->state->image, OFFSETS_TOPIC_NAME) != NULL;
+}
+
+static void on_waited(void *context)
+{
+    struct offsets_topic *offsets = context;
+    offsets->has_waited = true;
+    task_schedule(offsets->term->plan);
+}
+
+void offsets_topic_init(struct offsets_topic *offsets, const struct term *term)
+{
+    *offsets = (struct offsets_topic){.term = term};
+    timer_init(&offsets->patience, term->loop, on_waited, offsets);
+}
+
+void offsets_topic_deinit(struct offsets_topic *offsets)
+{
+    timer_stop(&offsets->patience);
+}
+
+struct topic_shape offsets_topic_shape(const struct offsets_topic *offsets,
+                                       const struct broker_registration_request *registration)
+{
+    return (struct topic_shape){
+        .partition_count = registration->offsets_partition_count,
+        .factor =
+            MIN(registration->offsets_replication_factor, offsets->term->identity->broker_count),
+    };
+}
+
+void offsets_topic_note(struct offsets_topic *offsets,
+                        const struct broker_registration_request *registration)
+{
+    if (!exists(offsets)) {
+        offsets->shape = offsets_topic_shape(offsets, registration);
+        offsets->has_waited = false;
+        timer_start(&offsets->patience, PATIENCE_MS);
+        task_schedule(offsets->term->plan);
+    }
+}
+
+void offsets_topic_plan(const struct offsets_topic *offsets, const struct members *members,
+                        struct batch *batch)
+{
+    const int32_t needed =
+        offsets->has_waited ? offsets->shape.factor : offsets->term->identity->broker_count;
+    if (offsets->shape.factor == 0 || (int64_t)members->by_id.count < needed || exists(offsets)) {
+        return;
+    }
+    struct setting compact = {.name = BYTES("cleanup.policy"), .value = BYTES("compact")};
+    const struct forward_create_topics_request_topic wish = {
+        .topic_id = loop_random_uuid(offsets->term->loop),
+        .name = OFFSETS_TOPIC_NAME,
+        .settings = {.items = &compact, .count = 1},
+        .min_isr = -1,
+        .durability = DURABILITY_SYNC,
+    };
+    const struct new_topic topic = decide_new_topic(
+        &wish, offsets->shape, members_sites(members, &batch->arena), &batch->arena);
+    batch_create_topic(batch, &topic);
+}

@@ -1,0 +1,26 @@
+/* Creates __consumer_offsets ahead of need, so that a first group does not depend on a controller.
+ */
+#pragma once
+
+#include "controller/office/members.h"
+
+struct offsets_topic {
+    const struct term *term;
+    struct topic_shape shape; /* Zeroed until a broker has said what it expects. */
+    struct timer patience;
+    bool has_waited;
+};
+
+void offsets_topic_init(struct offsets_topic *offsets, const struct term *term);
+void offsets_topic_deinit(struct offsets_topic *offsets);
+
+/* What a broker expects of the topic, with no more replicas than the cluster was formatted for. */
+struct topic_shape offsets_topic_shape(const struct offsets_topic *offsets,
+                                       const struct broker_registration_request *registration);
+
+/* A broker has opened a session. Its shape has been checked. */
+void offsets_topic_note(struct offsets_topic *offsets,
+                        const struct broker_registration_request *registration);
+
+void offsets_topic_plan(const struct offsets_topic *offsets, const struct members *members,
+                        struct batch *batch);

@@ -1,0 +1,78 @@
+#include "controller/office/petition.h"
+
+/* The sender has long since asked again. */
+#define PETITION_TIMEOUT_MS 30000
+
+static enum api_outcome resume(void *state, struct request *request)
+{
+    (void)request;
+    struct petition *petition = state;
+    const struct petitions *owner = petition->owner;
+    if (owner == NULL) {
+        *petition->error_code = KAFKA_NOT_CONTROLLER;
+    } else if (petition->node.list != &owner->granted) {
+        *petition->error_code = KAFKA_REQUEST_TIMED_OUT;
+    } else if (petition->type->answer != NULL) {
+        petition->type->answer(owner->office, petition);
+    }
+    return API_REPLY;
+}
+
+static void release(void *state)
+{
+    struct petition *petition = state;
+    list_remove(&petition->node);
+}
+
+enum api_outcome petitions_submit(struct petitions *petitions, struct petition petition)
+{
+    struct petition *kept = ARENA_NEW(request_arena(petition.request), struct petition);
+    *kept = petition;
+    kept->owner = petitions;
+    list_append(&petitions->waiting, &kept->node);
+    task_schedule(petitions->plan);
+    return request_park(petition.request,
+                        (struct parking){resume, release, kept, PETITION_TIMEOUT_MS});
+}
+
+static void move_to(struct list *list, struct petition *petition)
+{
+    list_remove(&petition->node);
+    list_append(list, &petition->node);
+}
+
+bool petitions_plan(struct petitions *petitions, struct batch *batch)
+{
+    LIST_EACH (petition, &petitions->waiting, struct petition, node) {
+        const bool is_planned = petition->type->plan(petitions->office, petition, batch);
+        if (is_planned || batch->write_count > 0) {
+            move_to(is_planned ? &petitions->committing : &petitions->waiting, petition);
+            return true;
+        }
+    }
+    return false;
+}
+
+void petitions_grant(struct petitions *petitions)
+{
+    LIST_EACH (petition, &petitions->committing, struct petition, node) {
+        move_to(&petitions->granted, petition);
+        task_schedule(request_wake_task(petition->request));
+    }
+}
+
+static void dismiss_all(struct list *list)
+{
+    LIST_EACH (petition, list, struct petition, node) {
+        list_remove(&petition->node);
+        petition->owner = NULL;
+        task_schedule(request_wake_task(petition->request));
+    }
+}
+
+void petitions_dismiss(struct petitions *petitions)
+{
+    dismiss_all(&petitions->waiting);
+    dismiss_all(&petitions->committing);
+    dismiss_all(&petitions->granted);
+}

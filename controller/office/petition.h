@@ -1,0 +1,60 @@
+/*
+ * A request that waits its turn to be planned, and is answered once that has committed.
+ *
+ * Even one that changes nothing has a batch committed. A refusal needs authority too, and only the
+ * store can say that this controller still has it.
+ */
+#pragma once
+
+#include "controller/state/batch.h"
+#include "net/request.h"
+
+struct office;
+struct petition;
+
+struct petition_type {
+    /* Returns false to be called again with a later batch: it needs more room, or must wait. */
+    bool (*plan)(struct office *office, struct petition *petition, struct batch *batch);
+
+    /* Optional. Completes the response just before it is encoded, so it may borrow the state. */
+    void (*answer)(struct office *office, struct petition *petition);
+};
+
+struct petition {
+    const struct petition_type *type;
+    struct request *request;
+    const void *in;
+    void *out;
+    enum kafka_error *error_code; /* The one in `out`. */
+    size_t planned_count;         /* For `plan` to keep its place in a long request. */
+
+    struct petitions *owner; /* NULL once the office is gone. */
+    struct list_node node;
+};
+
+struct petitions {
+    struct office *office;
+    struct task *plan;
+    struct list waiting;
+    struct list committing;
+    struct list granted;
+};
+
+#define PETITION(type_, request_, in_, out_)                                                       \
+    ((struct petition){.type = (type_),                                                            \
+                       .request = (request_),                                                      \
+                       .in = (in_),                                                                \
+                       .out = (out_),                                                              \
+                       .error_code = &(out_)->error_code})
+
+/* Parks the request. */
+enum api_outcome petitions_submit(struct petitions *petitions, struct petition petition);
+
+/* Gives an empty batch to the first petition that can use it. Returns whether to commit it. */
+bool petitions_plan(struct petitions *petitions, struct batch *batch);
+
+/* The batch has committed. */
+void petitions_grant(struct petitions *petitions);
+
+/* Answers each with NOT_CONTROLLER, which leaves its outcome unknown. */
+void petitions_dismiss(struct petitions *petitions);

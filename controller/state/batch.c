@@ -1,0 +1,155 @@
+#include "controller/state/batch.h"
+
+void batch_init(struct batch *batch, const struct state *state, const struct map *entries)
+{
+    *batch = (struct batch){.state = state, .entries = entries};
+}
+
+void batch_deinit(struct batch *batch)
+{
+    arena_deinit(&batch->arena);
+    multi_op_deinit(&batch->op);
+    map_deinit(&batch->subjects);
+    buffer_deinit(&batch->value);
+    ARRAY_DEINIT(batch->lines);
+    *batch = (struct batch){0};
+}
+
+bool batch_is_full(const struct batch *batch)
+{
+    return multi_op_size(&batch->op) >= BATCH_FULL_BYTES;
+}
+
+bool batch_has_room_for(struct batch *batch, struct bytes subject)
+{
+    const bool is_repeat = map_put(&batch->subjects, subject, batch) != NULL;
+    return batch->write_count == 0 || (!is_repeat && !batch_is_full(batch));
+}
+
+void batch_say(struct batch *batch, enum diag_level level, struct bytes text)
+{
+    ARRAY_PUSH(batch->lines, (struct batch_line){level, text});
+}
+
+/* Returns the key's name. An entry that is newer than the state fails the check. */
+static struct bytes checked(struct batch *batch, struct key key)
+{
+    const struct bytes name = key_format(key, &batch->arena);
+    const struct store_entry *entry = map_get(batch->entries, name);
+    multi_op_check(&batch->op, name,
+                   entry != NULL ? MIN(entry->version, batch->state->revision) : STORE_ABSENT);
+    return name;
+}
+
+const struct multi_op *batch_seal(struct batch *batch)
+{
+    MAP_EACH (entry, &batch->state->image.brokers) {
+        const struct broker_record *broker = entry->value;
+        checked(batch, broker_key(broker->broker_id));
+    }
+    return &batch->op;
+}
+
+static void put(struct batch *batch, struct bytes name, const struct stored_type *type,
+                const void *record)
+{
+    batch->value.size = 0;
+    stored_encode(type, record, &batch->value);
+    multi_op_put(&batch->op, name, buffer_bytes(&batch->value));
+    batch->write_count++;
+}
+
+static void erase(struct batch *batch, struct bytes name)
+{
+    multi_op_delete(&batch->op, name);
+    batch->write_count++;
+}
+
+void batch_put_broker(struct batch *batch, const struct broker_record *record)
+{
+    put(batch, checked(batch, broker_key(record->broker_id)), &broker_record_stored, record);
+}
+
+void batch_put_next_producer_id(struct batch *batch, int64_t next_id)
+{
+    put(batch, checked(batch, (struct key){.kind = KEY_PRODUCER_IDS}), &producer_id_mark_stored,
+        &(struct producer_id_mark){.next_id = next_id});
+}
+
+void batch_change_partition(struct batch *batch, const struct partition_change *change)
+{
+    const struct partition_record *next = &change->next;
+    const struct key key = partition_key(next->topic_id, next->index);
+    put(batch, checked(batch, key), &partition_record_stored, next);
+
+    const struct image_topic *topic = image_topic_by_id(&batch->state->image, next->topic_id);
+    const struct partition_record *old = image_partition(topic, next->index);
+    const struct bytes line =
+        partition_describe_change(topic->record.name, old, change, &batch->arena);
+    if (!bytes_is_null(line)) {
+        const bool is_harmful =
+            next->lossy_epoch != old->lossy_epoch ||
+            (partition_is_below_min_isr(next) && next->isr.count < old->isr.count);
+        batch_say(batch, is_harmful ? DIAG_WARN : DIAG_INFO, line);
+    }
+}
+
+/* Partitions come and go only with their topic, so the check of its key stands for theirs. */
+void batch_create_topic(struct batch *batch, const struct new_topic *topic)
+{
+    const struct topic_record *record = &topic->record;
+    put(batch, checked(batch, topic_key(record->topic_id)), &topic_record_stored, record);
+    for (int32_t index = 0; index < record->partition_count; index++) {
+        put(batch, key_format(partition_key(record->topic_id, index), &batch->arena),
+            &partition_record_stored, &topic->partitions[index]);
+    }
+    batch_say(batch, DIAG_INFO,
+              arena_format(&batch->arena,
+                           "created topic %.*s with id %s: %d partitions, replication factor %zu, "
+                           "min.insync.replicas=%d",
+                           BYTES_ARG(record->name), uuid_format(record->topic_id).text,
+                           record->partition_count, topic->partitions[0].replicas.count,
+                           topic->partitions[0].min_isr));
+}
+
+static void put_removals(struct batch *batch, const struct image_topic *topic)
+{
+    const struct uuid topic_id = topic->record.topic_id;
+    struct map removals = {0};
+    for (int32_t index = 0; index < topic->record.partition_count; index++) {
+        EACH (id, topic->partitions[index].replicas) {
+            struct removal *removal = map_get(&removals, KEY_BYTES(broker_key(*id)));
+            if (removal == NULL) {
+                removal = ARENA_NEW(&batch->arena, struct removal);
+                *removal = (struct removal){.broker_id = *id, .topic_id = topic_id};
+                map_put(&removals, KEY_BYTES(broker_key(*id)), removal);
+            }
+            *removal_replica_array_push(&removal->replicas, &batch->arena) =
+                (struct removal_replica){.index = index, .partition_epoch = INT32_MAX};
+        }
+    }
+    MAP_EACH (entry, &removals) {
+        const struct removal *removal = entry->value;
+        put(batch, checked(batch, removal_key(removal->broker_id, topic_id)), &removal_stored,
+            removal);
+    }
+    map_deinit(&removals);
+}
+
+void batch_delete_topic(struct batch *batch, const struct image_topic *topic)
+{
+    const struct topic_record *record = &topic->record;
+    erase(batch, checked(batch, topic_key(record->topic_id)));
+    for (int32_t index = 0; index < record->partition_count; index++) {
+        erase(batch, key_format(partition_key(record->topic_id, index), &batch->arena));
+    }
+    put_removals(batch, topic);
+    batch_say(batch, DIAG_INFO,
+              arena_format(&batch->arena, "deleted topic %.*s with id %s", BYTES_ARG(record->name),
+                           uuid_format(record->topic_id).text));
+}
+
+void batch_delete_removal(struct batch *batch, struct key key)
+{
+    erase(batch, checked(batch, key));
+}

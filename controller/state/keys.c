@@ -1,0 +1,68 @@
+#include "controller/state/keys.h"
+
+#include "common/assert.h"
+#include "common/endian.h"
+
+struct bytes key_format(struct key key, struct arena *arena)
+{
+    const struct uuid_text topic = uuid_format(key.topic_id);
+    switch (key.kind) {
+    case KEY_BROKER:
+        return arena_format(arena, "broker/%d", key.number);
+    case KEY_PRODUCER_IDS:
+        return BYTES("producer-ids");
+    case KEY_REMOVAL:
+        return arena_format(arena, "removal/%d/%s", key.number, topic.text);
+    case KEY_TOPIC:
+        return arena_format(arena, "topic/%s", topic.text);
+    case KEY_PARTITION:
+        return arena_format(arena, "topic/%s/%d", topic.text, key.number);
+    }
+    UNREACHABLE();
+}
+
+static bool take_number(struct bytes *rest, struct key *key)
+{
+    int64_t number = 0;
+    if (bytes_is_null(*rest) || !bytes_to_int64(bytes_split(rest, '/'), &number) || number < 0 ||
+        number > INT32_MAX) {
+        return false;
+    }
+    key->number = (int32_t)number;
+    return true;
+}
+
+static bool take_topic_id(struct bytes *rest, struct key *key)
+{
+    return !bytes_is_null(*rest) && uuid_parse(bytes_split(rest, '/'), &key->topic_id);
+}
+
+bool key_parse(struct bytes text, struct key *key)
+{
+    struct bytes rest = text;
+    const struct bytes word = bytes_split(&rest, '/');
+    bool is_known = false;
+    *key = (struct key){0};
+    if (bytes_equal(word, BYTES("topic")) && take_topic_id(&rest, key)) {
+        key->kind = bytes_is_null(rest) ? KEY_TOPIC : KEY_PARTITION;
+        is_known = key->kind == KEY_TOPIC || take_number(&rest, key);
+    } else if (bytes_equal(word, BYTES("broker"))) {
+        key->kind = KEY_BROKER;
+        is_known = take_number(&rest, key);
+    } else if (bytes_equal(word, BYTES("removal"))) {
+        key->kind = KEY_REMOVAL;
+        is_known = take_number(&rest, key) && take_topic_id(&rest, key);
+    } else if (bytes_equal(word, BYTES("producer-ids"))) {
+        key->kind = KEY_PRODUCER_IDS;
+        is_known = true;
+    }
+    return is_known && bytes_is_null(rest);
+}
+
+struct packed_key key_pack(struct key key)
+{
+    struct packed_key packed = {{(uint8_t)key.kind}};
+    store_int32(&packed.data[1], key.number);
+    memcpy(&packed.data[1 + sizeof key.number], key.topic_id.data, sizeof key.topic_id.data);
+    return packed;
+}

@@ -1,0 +1,60 @@
+/*
+ * The names of the store's keys. They are text, and a topic sorts before its partitions.
+ *
+ *     broker/ID                  BrokerRecord
+ *     producer-ids               ProducerIdMark
+ *     removal/BROKER/TOPIC_ID    Removal
+ *     topic/TOPIC_ID             TopicRecord
+ *     topic/TOPIC_ID/INDEX       PartitionRecord
+ */
+#pragma once
+
+#include "common/arena.h"
+#include "common/uuid.h"
+
+enum key_kind {
+    KEY_BROKER,
+    KEY_PRODUCER_IDS,
+    KEY_REMOVAL,
+    KEY_TOPIC,
+    KEY_PARTITION,
+};
+
+struct key {
+    enum key_kind kind;
+    struct uuid topic_id;
+    int32_t number; /* A broker's id, or a partition's index. */
+};
+
+struct bytes key_format(struct key key, struct arena *arena);
+bool key_parse(struct bytes text, struct key *key);
+
+/* For maps in memory. Keys of one kind and number are neighbours. */
+struct packed_key {
+    uint8_t data[1 + sizeof(int32_t) + sizeof(struct uuid)];
+};
+
+struct packed_key key_pack(struct key key);
+
+/* Valid until the end of the statement. */
+#define KEY_BYTES(key) bytes_at(key_pack(key).data, sizeof(struct packed_key))
+
+static inline struct key broker_key(int32_t broker_id)
+{
+    return (struct key){.kind = KEY_BROKER, .number = broker_id};
+}
+
+static inline struct key removal_key(int32_t broker_id, struct uuid topic_id)
+{
+    return (struct key){KEY_REMOVAL, topic_id, broker_id};
+}
+
+static inline struct key topic_key(struct uuid topic_id)
+{
+    return (struct key){.kind = KEY_TOPIC, .topic_id = topic_id};
+}
+
+static inline struct key partition_key(struct uuid topic_id, int32_t index)
+{
+    return (struct key){KEY_PARTITION, topic_id, index};
+}

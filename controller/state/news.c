@@ -1,0 +1,113 @@
+#include "controller/state/news.h"
+
+#include "metadata/topic.h"
+
+struct draft {
+    const struct state *state;
+    int32_t broker_id;
+    struct arena *arena;
+    struct news news;
+};
+
+static void add_brokers(struct draft *draft)
+{
+    MAP_EACH (entry, &draft->state->image.brokers) {
+        const struct broker_record *broker = entry->value;
+        *broker_record_array_push(&draft->news.metadata.brokers, draft->arena) = *broker;
+    }
+}
+
+static void add_topic(struct draft *draft, const struct image_topic *topic)
+{
+    *topic_record_array_push(&draft->news.metadata.topics, draft->arena) = topic->record;
+}
+
+static void add_partition(struct draft *draft, const struct partition_record *partition)
+{
+    *partition_record_array_push(&draft->news.metadata.partitions, draft->arena) = *partition;
+    if (brokers_contain(partition->replicas, draft->broker_id)) {
+        *partition_record_array_push(&draft->news.roles.partitions, draft->arena) = *partition;
+    }
+}
+
+static void add_removal(struct draft *draft, const struct removal *removal)
+{
+    if (removal == NULL || removal->broker_id != draft->broker_id) {
+        return;
+    }
+    *uuid_array_push(&draft->news.removed_topics, draft->arena) = removal->topic_id;
+    EACH (replica, removal->replicas) {
+        *stop_replica_request_replica_array_push(&draft->news.stops.replicas, draft->arena) =
+            (struct stop_replica_request_replica){removal->topic_id, replica->index,
+                                                  replica->partition_epoch};
+    }
+}
+
+static void add_everything(struct draft *draft)
+{
+    draft->news.metadata.is_full = draft->news.roles.is_full = true;
+    add_brokers(draft);
+    MAP_EACH (entry, &draft->state->image.topics_by_id) {
+        const struct image_topic *topic = entry->value;
+        add_topic(draft, topic);
+        for (int32_t index = 0; index < topic->record.partition_count; index++) {
+            add_partition(draft, &topic->partitions[index]);
+        }
+    }
+    MAP_EACH (entry, &draft->state->removals) {
+        add_removal(draft, entry->value);
+    }
+}
+
+static void add_change(struct draft *draft, const struct change *change)
+{
+    const struct key key = change->key;
+    const struct image_topic *topic = image_topic_by_id(&draft->state->image, key.topic_id);
+    const struct partition_record *partition = image_partition(topic, key.number);
+    switch (key.kind) {
+    case KEY_BROKER:
+        if (draft->news.metadata.brokers.count == 0) {
+            add_brokers(draft);
+        }
+        break;
+    case KEY_REMOVAL:
+        add_removal(draft, state_removal(draft->state, key));
+        break;
+    case KEY_TOPIC:
+        if (topic != NULL) {
+            add_topic(draft, topic);
+        } else {
+            *uuid_array_push(&draft->news.metadata.deleted_topics, draft->arena) = key.topic_id;
+        }
+        break;
+    case KEY_PARTITION:
+        if (partition != NULL && partition->partition_epoch == change->partition_epoch) {
+            add_partition(draft, partition);
+        }
+        break;
+    case KEY_PRODUCER_IDS:
+        break;
+    }
+}
+
+struct news news_since(const struct state *state, int64_t known_version, int32_t broker_id,
+                       struct push_header header, struct arena *arena)
+{
+    struct draft draft = {
+        .state = state,
+        .broker_id = broker_id,
+        .arena = arena,
+        .news = {.metadata = {.header = header, .metadata_version = state->metadata_version},
+                 .stops = {.header = header},
+                 .roles = {.header = header}},
+    };
+    if (known_version < state->changes.horizon) {
+        add_everything(&draft);
+    } else {
+        const struct change_range changes = changes_since(&state->changes, known_version);
+        EACH (change, changes) {
+            add_change(&draft, change);
+        }
+    }
+    return draft.news;
+}
