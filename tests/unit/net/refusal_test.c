@@ -23,6 +23,8 @@ static const struct {
     SAMPLE("\0\0\0\x0a\x03\x84\0\3\0\0\0\1\0\0", "Probe version 3, and only 1 to 2"),
     SAMPLE("\0\0\0\x0c\x03\x84\0\1\0\0\0\1\0\0\0\0", "malformed Probe version 1"),
     SAMPLE("\0\0\0\x0c\x03\xe7\0\0\0\0\0\1\0\2\n\x1b", "client \"\\x0a\\x1b\""),
+    SAMPLE("\0\0\0\x11\x03\xe7\0\0\0\0\0\1\0\7\xc2\x9b\xe2\x80\xa8\xc3\xa9",
+           "client \"\\xc2\\x9b\\xe2\\x80\\xa8é\""),
 };
 
 START_TEST(a_bad_request_closes_its_own_connection_with_one_line)
