@@ -99,11 +99,12 @@ static bool inspect_folder(const struct plan *plan, struct node *node, struct er
     }
     dir_close(&dir);
     node->is_formatted = true;
-    return memcmp(&identity.key, &plan->cluster.key, sizeof identity.key) == 0 ||
-           error_set(err, "the data folder %s belongs to another cluster, %s, than %s %s", path,
-                     uuid_format(identity.key.cluster_id).text,
-                     plan->is_new_cluster ? "would be made for the missing" : "that of",
-                     plan->cluster_path);
+    if (memcmp(&identity.key, &plan->cluster.key, sizeof identity.key) == 0) {
+        return true;
+    }
+    return error_set(err, "the data folder %s belongs to cluster %s, and the cluster file %s %s",
+                     path, uuid_format(identity.key.cluster_id).text, plan->cluster_path,
+                     plan->is_new_cluster ? "does not exist" : "is another cluster's");
 }
 
 static bool inspect_folders(struct plan *plan, struct error *err)

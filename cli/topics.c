@@ -2,16 +2,23 @@
 
 #include <stdlib.h>
 
+#include "common/map.h"
 #include "metadata/topic.h"
 
 static bool check_names(const struct words *names, struct error *err)
 {
-    EACH (name, *names) {
-        if (!topic_name_check(bytes_of(*name), err)) {
-            return error_wrap(err, "\"%.*s\"", TOPIC_NAME_MAX, *name);
+    struct map seen = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < names->count; i++) {
+        const char *name = names->items[i];
+        if (!topic_name_check(bytes_of(name), err)) {
+            ok = error_wrap(err, "\"%.*s\"", TOPIC_NAME_MAX, name);
+        } else if (map_put(&seen, bytes_of(name), &seen) != NULL) {
+            ok = error_set(err, "topic %s is named twice", name);
         }
     }
-    return true;
+    map_deinit(&seen);
+    return ok;
 }
 
 enum exit_status topics_run(struct invocation *invocation, topics_action *action)
