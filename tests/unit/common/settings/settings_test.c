@@ -1,0 +1,185 @@
+/* A node's file: what it may look like, and what is said when it is wrong. */
+#include "common/buffer.h"
+#include "common/settings/settings.h"
+#include "tests/unit/harness.h"
+
+#define REST "node.id=1\nlog.dirs=/data\ncontroller.quorum.voters=1@localhost:9142\n"
+#define BROKER "process.roles=broker\n" REST
+#define CONTROLLER "process.roles=controller\n" REST
+
+static struct settings parse(const char *text)
+{
+    struct settings settings;
+    struct error err;
+    ck_assert_msg(settings_parse(&settings, "file", bytes_of(text), &err), "%s", err.message);
+    return settings;
+}
+
+START_TEST(the_defaults_are_the_safe_ones)
+{
+    struct settings settings = parse(BROKER);
+    ck_assert(address_is_loopback(&settings.listener));
+    ck_assert(address_equal(&settings.advertised_listener, &settings.listener));
+    ck_assert_int_eq(settings.topic_defaults.durability, DURABILITY_SYNC);
+    ck_assert(!settings.topic_defaults.unclean_election);
+    ck_assert_int_eq(settings.session_timeout_ms, 1000);
+    ck_assert_ptr_null(settings.rack.data);
+    settings_deinit(&settings);
+}
+END_TEST
+
+START_TEST(heartbeats_follow_the_session_timeout)
+{
+    struct settings settings = parse(BROKER "broker.session.timeout.ms=300");
+    ck_assert_int_eq(settings.heartbeat_interval_ms, 30);
+    settings_deinit(&settings);
+}
+END_TEST
+
+START_TEST(of_several_names_the_finest_unit_counts)
+{
+    const char *const texts[] = {
+        BROKER "log.retention.hours=2",
+        BROKER "log.retention.hours=9\nlog.retention.minutes=120",
+        BROKER "log.retention.ms=7200000\nlog.retention.minutes=9",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct settings settings = parse(texts[i]);
+        ck_assert_int_eq(settings.topic_defaults.retention_ms, 7200000);
+        settings_deinit(&settings);
+    }
+    struct settings settings = parse(BROKER "log.retention.hours=-1");
+    ck_assert_int_eq(settings.topic_defaults.retention_ms, -1);
+    settings_deinit(&settings);
+}
+END_TEST
+
+START_TEST(escapes_are_those_of_java)
+{
+    struct settings settings = parse(BROKER "broker.rack=a\\\\b\\:\\u00e9\\ud83d\\ude00=é");
+    ck_assert_str_eq(settings.rack.data, "a\\b:é😀=é");
+    settings_deinit(&settings);
+}
+END_TEST
+
+START_TEST(utf16_is_refused_by_name)
+{
+    struct settings settings;
+    struct error err;
+    ck_assert(!settings_parse(&settings, "file", BYTES("\xff\xfen\0o\0"), &err));
+    ck_assert_ptr_nonnull(strstr(err.message, "save it as UTF-8"));
+    settings_deinit(&settings);
+}
+END_TEST
+
+struct recorder {
+    struct diag diag;
+    struct buffer text;
+};
+
+static void record(struct diag *diag, enum diag_level level, struct bytes line)
+{
+    (void)level;
+    buffer_put(&CONTAINER_OF(diag, struct recorder, diag)->text, line);
+}
+
+START_TEST(settings_without_effect_are_named)
+{
+    struct recorder recorder = {{record}, {0}};
+    struct settings settings =
+        parse(CONTROLLER "num.io.threads=8\nnum.partitions=3\ndisk.stall.max.ms=900\nlog.dir=/old");
+    settings_report_inert(&settings, &recorder.diag);
+    ck_assert_bytes_eq(buffer_bytes(&recorder.text),
+                       BYTES("these settings in file have no effect on this controller: "
+                             "num.io.threads, num.partitions, log.dir"));
+    buffer_deinit(&recorder.text);
+    settings_deinit(&settings);
+}
+END_TEST
+
+SUITE(settings, the_defaults_are_the_safe_ones, heartbeats_follow_the_session_timeout,
+      of_several_names_the_finest_unit_counts, escapes_are_those_of_java, utf16_is_refused_by_name,
+      settings_without_effect_are_named)
+
+static const char *const spellings[] = {
+    BROKER "num.partitions=12",
+    "\xef\xbb\xbfnum.partitions=12\n" BROKER,
+    "\xef\xbb\xbf# A comment.\r\n\r\nnum.partitions=12\r\n" BROKER,
+    "num.partitions=12\r" BROKER,
+    BROKER "\n  \t\n \tnum.partitions \t=  12 \t\n\n",
+    BROKER "num.partitions: 12\n",
+    BROKER "num.partitions 12\n",
+    BROKER "num.partitions=1\\\r\n     2\n",
+    BROKER "num.partitions=12\\",
+    BROKER "! A comment is not continued.\\\nnum.partitions=12\n",
+    BROKER "num.partitions=12\nnum.partitions = 12\n",
+};
+
+START_TEST(every_spelling_reads_alike)
+{
+    struct settings settings = parse(spellings[_i]);
+    ck_assert_int_eq(settings.default_partition_count, 12);
+    ck_assert_str_eq(settings.data_path.data, "/data");
+    settings_deinit(&settings);
+}
+END_TEST
+
+LOOP_SUITE(spellings, (int)COUNT_OF(spellings), every_spelling_reads_alike)
+
+static const struct {
+    const char *text;
+    const char *complaint; /* How it starts. */
+} mistakes[] = {
+    {BROKER "num.partitons=3",
+     "file:5: unknown setting \"num.partitons\"; the nearest known name is num.partitions"},
+    {"#\r\n\r\nNODE_ID=1",
+     "file:3: unknown setting \"NODE_ID\"; the nearest known name is node.id"},
+    {BROKER "segment.ms=1",
+     "file:5: unknown setting \"segment.ms\"; the nearest known name is log.roll.ms"},
+    {"a=\\\n b\nnode.id=1\nnode.id=2", "file:4: node.id has another value on line 3"},
+    {"", "file: process.roles is required"},
+    {"process.roles=broker", "file: node.id is required"},
+    {"process.roles=broker,controller", "file:1: process.roles must be broker or controller"},
+    {BROKER "num.partitions=0", "file:5: num.partitions must be a whole number, 1 to 100000"},
+    {BROKER "num.partitions=100001", "file:5: num.partitions must be"},
+    {BROKER "num.partitions=", "file:5: num.partitions must be"},
+    {BROKER "num.partitions=3 # x",
+     "file:5: num.partitions must be a whole number, 1 to 100000, not \"3 # x\" (a comment"},
+    {BROKER "log.retention.hours=9223372036854775807", "file:5: log.retention.hours must be"},
+    {BROKER "delete.topic.enable=yes", "file:5: delete.topic.enable must be false or true"},
+    {BROKER "num.io.threads=many", "file:5: num.io.threads must be a whole number"},
+    {BROKER "broker.rack=\"a\"", "file:5: broker.rack must be written without quotes"},
+    {BROKER "broker.rack=a # b", "file:5: broker.rack is followed by a comment"},
+    {BROKER "broker.rack=C:\\users", "file:5: a backslash and a u"},
+    {BROKER "broker.id=2", "file:5: broker.id differs from node.id"},
+    {BROKER "log.cleanup.policy=compact", "file:5: log.cleanup.policy can only be delete"},
+    {BROKER "ssl.keystore.location=/k", "file:5: ssl.keystore.location is not supported"},
+    {BROKER "listeners=SSL://localhost:1", "file:5: listeners must be PLAINTEXT://"},
+    {BROKER "listeners=PLAINTEXT://a:1,PLAINTEXT://a:2", "file:5: listeners must name one"},
+    {BROKER "listeners=PLAINTEXT://a:65536", "file:5: listeners has a bad address"},
+    {BROKER "listeners=PLAINTEXT://:9092", "file:5: clients cannot be told"},
+    {BROKER "broker.heartbeat.interval.ms=1000",
+     "file:5: broker.heartbeat.interval.ms must be below"},
+    {BROKER "group.max.session.timeout.ms=1", "file:5: group.min.session.timeout.ms is above"},
+    {"process.roles=broker\nnode.id=1\nlog.dirs=/a,/b", "file:3: log.dirs must name exactly one"},
+    {"process.roles=broker\nnode.id=1\nlog.dirs=~/a", "file:3: log.dirs must spell its path out"},
+    {"process.roles=broker\nnode.id=1\nlog.dirs=/a\ncontroller.quorum.voters=a:1",
+     "file:4: controller.quorum.voters has the entry \"a:1\""},
+    {"process.roles=broker\nnode.id=1\nlog.dirs=/a\ncontroller.quorum.voters=1@a:1, 2@a:1",
+     "file:4: controller.quorum.voters repeats"},
+    {"process.roles=controller\nnode.id=2\nlog.dirs=/a\ncontroller.quorum.voters=1@a:1",
+     "file:2: controller 2 is not among"},
+};
+
+START_TEST(a_mistake_is_named_with_its_place)
+{
+    struct settings settings;
+    struct error err;
+    ck_assert(!settings_parse(&settings, "file", bytes_of(mistakes[_i].text), &err));
+    ck_assert_msg(bytes_start_with(bytes_of(err.message), bytes_of(mistakes[_i].complaint)), "%s",
+                  err.message);
+    settings_deinit(&settings);
+}
+END_TEST
+
+LOOP_SUITE(mistakes, (int)COUNT_OF(mistakes), a_mistake_is_named_with_its_place)
