@@ -228,13 +228,13 @@ static bool ship(struct producer *producer, int32_t broker)
         const struct produce_request request = {.acks = habits->acks,
                                                 .timeout_ms = habits->timeout_ms,
                                                 .topics = {.items = &topic, .count = 1}};
-        wire_send(router_wire(&producer->router, broker),
-                  (struct exchange){.api = &produce_api,
-                                    .version = producer->version,
-                                    .request = &request,
-                                    .timeout_ms = habits->timeout_ms + TIMEOUT_GRACE_MS,
-                                    .done = on_produced,
-                                    .context = shipment});
+        channel_send(router_channel(&producer->router, broker),
+                     (struct exchange){.api = &produce_api,
+                                       .version = producer->version,
+                                       .request = &request,
+                                       .timeout_ms = habits->timeout_ms + TIMEOUT_GRACE_MS,
+                                       .done = on_produced,
+                                       .context = shipment});
     }
     arena_deinit(&arena);
     return shipment != NULL;
@@ -256,13 +256,13 @@ static void ask_for_id(struct producer *producer)
     const struct init_producer_id_request request = {.producer_id = -1, .producer_epoch = -1};
     const int32_t broker = site_pick(producer->site, 1, producer->site->broker_count);
     producer->is_asking_for_id = true;
-    wire_send(router_wire(&producer->router, broker),
-              (struct exchange){.api = &init_producer_id_api,
-                                .version = init_producer_id_api.max_version,
-                                .request = &request,
-                                .timeout_ms = TIMEOUT_GRACE_MS,
-                                .done = on_producer_id,
-                                .context = producer});
+    channel_send(router_channel(&producer->router, broker),
+                 (struct exchange){.api = &init_producer_id_api,
+                                   .version = init_producer_id_api.max_version,
+                                   .request = &request,
+                                   .timeout_ms = TIMEOUT_GRACE_MS,
+                                   .done = on_producer_id,
+                                   .context = producer});
 }
 
 static void on_tick(void *context)

@@ -56,13 +56,13 @@ static void inquire(void *context)
     struct metadata_request_topic topic = {.name = string_bytes(router->ledger->name)};
     const struct metadata_request request = {.topics = {.items = &topic, .count = 1}};
     router->is_inquiring = true;
-    wire_send(wire_renew(&router->inquiry, site, site_pick(site, 1, site->broker_count)),
-              (struct exchange){.api = &metadata_api,
-                                .version = metadata_api.max_version,
-                                .request = &request,
-                                .timeout_ms = INQUIRY_TIMEOUT_MS,
-                                .done = on_metadata,
-                                .context = router});
+    channel_send(channel_renew(&router->inquiry, site, site_pick(site, 1, site->broker_count)),
+                 (struct exchange){.api = &metadata_api,
+                                   .version = metadata_api.max_version,
+                                   .request = &request,
+                                   .timeout_ms = INQUIRY_TIMEOUT_MS,
+                                   .done = on_metadata,
+                                   .context = router});
 }
 
 void router_init(struct router *router, struct site *site, struct ledger *ledger)
@@ -81,15 +81,15 @@ void router_init(struct router *router, struct site *site, struct ledger *ledger
 
 void router_deinit(struct router *router)
 {
-    for (size_t i = 0; i < COUNT_OF(router->wires); i++) {
-        wire_close(&router->wires[i]);
+    for (size_t i = 0; i < COUNT_OF(router->channels); i++) {
+        channel_close(&router->channels[i]);
     }
-    wire_close(&router->inquiry);
+    channel_close(&router->inquiry);
     timer_stop(&router->refresh);
     memory_free(router->routes);
 }
 
-struct wire *router_wire(struct router *router, int32_t broker)
+struct channel *router_channel(struct router *router, int32_t broker)
 {
-    return wire_renew(&router->wires[broker], router->site, broker);
+    return channel_renew(&router->channels[broker], router->site, broker);
 }

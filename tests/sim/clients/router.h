@@ -5,7 +5,7 @@
 #pragma once
 
 #include "tests/sim/checks/ledger.h"
-#include "tests/sim/clients/wire.h"
+#include "tests/sim/clients/channel.h"
 
 struct route {
     int32_t leader; /* -1 if none is known. */
@@ -16,20 +16,20 @@ struct router {
     struct site *site;
     struct ledger *ledger;
     struct route *routes; /* By partition. */
-    struct wire *wires[SITE_BROKER_LIMIT + 1];
+    struct channel *channels[SITE_BROKER_LIMIT + 1];
 
-    struct wire *inquiry;
+    struct channel *inquiry;
     bool is_inquiring;
     struct timer refresh;
 };
 
 void router_init(struct router *router, struct site *site, struct ledger *ledger);
 
-/* Each outstanding exchange is told that its wire has ended. */
+/* Each outstanding exchange is told that its channel has ended. */
 void router_deinit(struct router *router);
 
 /* Not for use in an exchange's `done`. */
-struct wire *router_wire(struct router *router, int32_t broker);
+struct channel *router_channel(struct router *router, int32_t broker);
 
 /* Forgets the partition's leader, and asks again after a moment. */
 void router_doubt(struct router *router, int32_t partition);

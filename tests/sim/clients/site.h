@@ -5,7 +5,8 @@
 
 #define SITE_BROKER_LIMIT 9
 
-struct client_counts {
+struct site_counts {
+    uint64_t faults;
     uint64_t records_acknowledged;
     uint64_t records_consumed;
     uint64_t batches_resent;
@@ -21,7 +22,7 @@ struct site {
     struct loop *loop;
     int32_t broker_count;
     struct address brokers[SITE_BROKER_LIMIT + 1]; /* By id, from 1. */
-    struct client_counts counts;
+    struct site_counts counts;
 };
 
 /* In [least, most]. */

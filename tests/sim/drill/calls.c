@@ -1,11 +1,11 @@
 /* Requests that a test sends itself, and waits for. */
-#include "tests/sim/clients/wire.h"
+#include "tests/sim/clients/channel.h"
 #include "tests/sim/drill/private.h"
 
 struct drill_connection {
     struct drill *drill;
     struct list_node node;
-    struct wire *wire; /* NULL once the test has disconnected. */
+    struct channel *channel; /* NULL once the test has disconnected. */
 };
 
 struct drill_call {
@@ -21,7 +21,7 @@ struct drill_connection *drill_connect(struct drill_node *broker)
     struct drill *drill = broker->drill;
     struct drill_connection *connection = ARENA_NEW(&drill->arena, struct drill_connection);
     connection->drill = drill;
-    connection->wire = wire_open(&drill->site, broker->id);
+    connection->channel = channel_open(&drill->site, broker->id);
     list_append(&drill->connections, &connection->node);
     return connection;
 }
@@ -29,7 +29,7 @@ struct drill_connection *drill_connect(struct drill_node *broker)
 void drill_disconnect(struct drill_connection *connection)
 {
     list_remove(&connection->node);
-    wire_close(&connection->wire);
+    channel_close(&connection->channel);
 }
 
 void calls_deinit(struct drill *drill)
@@ -41,7 +41,7 @@ void calls_deinit(struct drill *drill)
 
 static bool is_open(const struct drill_connection *connection)
 {
-    return connection->wire != NULL && !wire_has_ended(connection->wire);
+    return connection->channel != NULL && !channel_has_ended(connection->channel);
 }
 
 static void on_response(void *context, const void *response)
@@ -58,13 +58,13 @@ struct drill_call *drill_send(struct drill_connection *connection, const struct 
     struct drill_call *call = ARENA_NEW(&drill->arena, struct drill_call);
     *call = (struct drill_call){.drill = drill, .api = api, .is_over = !is_open(connection)};
     if (!call->is_over) {
-        wire_send(connection->wire, (struct exchange){.api = api,
-                                                      .version = version,
-                                                      .request = request,
-                                                      .timeout_ms = INT32_MAX,
-                                                      .done = on_response,
-                                                      .context = call,
-                                                      .keep = &drill->arena});
+        channel_send(connection->channel, (struct exchange){.api = api,
+                                                            .version = version,
+                                                            .request = request,
+                                                            .timeout_ms = INT32_MAX,
+                                                            .done = on_response,
+                                                            .context = call,
+                                                            .keep = &drill->arena});
     }
     return call;
 }
@@ -73,8 +73,8 @@ void drill_post(struct drill_connection *connection, const struct api *api, int1
                 const void *request)
 {
     if (is_open(connection)) {
-        wire_send(connection->wire,
-                  (struct exchange){.api = api, .version = version, .request = request});
+        channel_send(connection->channel,
+                     (struct exchange){.api = api, .version = version, .request = request});
     }
 }
 

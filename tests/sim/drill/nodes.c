@@ -348,14 +348,19 @@ void drill_isolate_from_controllers(struct drill_node *node)
     cut_from(node, node->drill->controllers);
 }
 
+void node_heal_disk(struct drill_node *node)
+{
+    sim_release_lanes(node->machine);
+    sim_slow_disk(node->machine, 0);
+    sim_crash_at(node->machine, 0);
+}
+
 void drill_heal(struct drill *drill)
 {
     sim_note(drill->sim, "heal");
     sim_heal_all(drill->sim);
     EACH (node, drill->nodes) {
         drill_resume(node);
-        sim_release_lanes(node->machine);
-        sim_slow_disk(node->machine, 0);
-        sim_crash_at(node->machine, 0);
+        node_heal_disk(node);
     }
 }

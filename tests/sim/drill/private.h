@@ -25,6 +25,7 @@ struct drill_topic {
     struct drill *drill;
     struct list_node node;
     struct ledger ledger;
+    bool is_doomed; /* Its deletion has been asked for. */
     bool is_deleted;
 };
 
@@ -61,6 +62,9 @@ void node_await_end(struct drill_node *node);
 /* Starts an empty process on a node that is down, so that a fault can be armed before node_run. */
 void node_prepare(struct drill_node *node);
 void node_run(struct drill_node *node);
+
+/* Ends hangs and slowness, and disarms a fault that has not come. */
+void node_heal_disk(struct drill_node *node);
 
 /* Asks each controller once. NULL if none is active. */
 struct drill_node *node_find_active_controller(struct drill *drill);

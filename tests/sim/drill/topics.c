@@ -74,6 +74,7 @@ bool topic_try_delete(struct drill_topic *topic)
     struct delete_topics_request_topic target = {.topic_id = topic->ledger.topic_id};
     const struct delete_topics_request request = {.topics = {.items = &target, .count = 1},
                                                   .timeout_ms = ADMIN_TIMEOUT_MS};
+    topic->is_doomed = true;
     const struct delete_topics_response *response =
         ask_any_broker(topic->drill, &delete_topics_api, &request);
     if (response != NULL) {

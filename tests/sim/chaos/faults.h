@@ -1,0 +1,16 @@
+/* The faults of a random run. Each lasts for a span of its own, so they overlap. */
+#pragma once
+
+#include "tests/sim/chaos/plan.h"
+
+struct faults;
+
+/* Draws how likely each kind of fault is in this run; some never come. Borrows `plan`. */
+struct faults *faults_open(const struct plan *plan);
+void faults_close(struct faults **faults);
+
+/* Starts one fault, if the one it draws stays within the promise. Time may pass. */
+bool faults_inject(struct faults *faults);
+
+/* Ends the faults that are due, and restarts nodes. Call it often. Time may pass. */
+void faults_tend(struct faults *faults);

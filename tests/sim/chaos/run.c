@@ -1,0 +1,63 @@
+#include "tests/sim/chaos/run.h"
+
+#include "tests/sim/chaos/faults.h"
+#include "tests/sim/chaos/workload.h"
+
+enum {
+    STORM_MIN_MS = 60000,
+    FAULT_MIN_COUNT = 10,
+    TEND_MAX_MS = 20,
+    CHURN_PERCENT = 25,
+};
+
+/* Faults come in bursts, since most bugs need a second one while the first is being handled. */
+static int64_t draw_gap_ms(struct site *site, int32_t calm_max_ms)
+{
+    return site_pick(site, 0, SITE_CHOOSE(site, 20, 300, calm_max_ms, calm_max_ms));
+}
+
+static uint64_t storm(const struct plan *plan, struct workload *workload)
+{
+    struct sim *sim = plan->drill->sim;
+    struct site *site = &plan->drill->site;
+    struct faults *faults = faults_open(plan);
+    const int32_t calm_max_ms = SITE_CHOOSE(site, 1500, 4000, 10000);
+    const int64_t end_ms = sim_elapsed_ms(sim) + STORM_MIN_MS;
+    uint64_t fault_count = 0;
+    int64_t next_ms = sim_elapsed_ms(sim) + draw_gap_ms(site, calm_max_ms);
+    while (sim_elapsed_ms(sim) < end_ms || fault_count < FAULT_MIN_COUNT) {
+        sim_run_for(sim, site_pick(site, 1, TEND_MAX_MS));
+        faults_tend(faults);
+        if (sim_elapsed_ms(sim) < next_ms) {
+            continue;
+        }
+        if (site_chance(site, CHURN_PERCENT)) {
+            workload_churn(workload);
+        }
+        if (faults_inject(faults)) {
+            fault_count++;
+            next_ms = sim_elapsed_ms(sim) + draw_gap_ms(site, calm_max_ms);
+        }
+    }
+    faults_close(&faults);
+    return fault_count;
+}
+
+uint64_t run_seed(uint64_t seed, struct coverage *coverage)
+{
+    struct plan plan = plan_open(seed);
+    struct drill *drill = plan.drill;
+    struct workload *workload = workload_open(&plan);
+    drill->site.counts.faults = storm(&plan, workload);
+
+    audit_restore(drill);
+    survey_await_health(drill);
+    workload_finish(workload);
+    workload_close(&workload);
+    audit_run(drill);
+
+    coverage_count(coverage, drill->sim, &drill->site.counts);
+    const uint64_t hash = sim_trace_hash(drill->sim);
+    drill_abandon(&drill);
+    return hash;
+}

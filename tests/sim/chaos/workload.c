@@ -1,0 +1,237 @@
+#include "tests/sim/chaos/workload.h"
+
+#include "tests/sim/clients/committer.h"
+#include "tests/sim/clients/consumer.h"
+#include "tests/sim/clients/member.h"
+#include "tests/sim/clients/producer.h"
+#include "tests/sim/clients/watcher.h"
+
+enum {
+    LASTING_MAX = 3,
+    PRODUCERS_PER_TOPIC = 2,
+    MEMBER_COUNT = 3,
+};
+
+/* The clients of one topic. */
+struct crew {
+    struct drill_topic *topic; /* NULL for none. */
+    struct producer *producers[PRODUCERS_PER_TOPIC];
+    struct consumer *consumer;
+    struct watcher *watcher;
+};
+
+enum churn_step {
+    CHURN_PLAN,
+    CHURN_CREATE,
+    CHURN_ADOPT,
+    CHURN_DELETE,
+};
+
+struct workload {
+    const struct plan *plan;
+    struct drill *drill;
+    struct crew crews[LASTING_MAX + 1]; /* The last is the passing topic's. */
+    struct committer *committer;
+    struct member *members[MEMBER_COUNT];
+
+    enum churn_step step;
+    int32_t name_number;
+    const char *name;
+    const char *spec;
+    bool is_name_reused;
+};
+
+static struct producer_habits draw_habits(const struct plan *plan, const struct ledger *ledger,
+                                          bool is_first)
+{
+    struct site *site = &plan->drill->site;
+    struct producer_habits habits = {.partition_count = ledger->partition_count,
+                                     .record_limit = INT64_MAX};
+
+    /* A partition forgets a producer with its last record, so idempotence needs lasting ones. */
+    habits.is_idempotent =
+        !ledger->has_retention && !ledger->is_waived && (is_first || site_chance(site, 30));
+    habits.acks =
+        habits.is_idempotent || is_first || site_chance(site, 50) ? ACKS_ALL : ACKS_LEADER;
+    habits.pause_max_ms = SITE_CHOOSE(site, 50, 200, 200, 1000);
+    habits.batch_max_records = SITE_CHOOSE(site, 1, 4, 10);
+    habits.padding_max_bytes = plan->is_bulky ? SITE_CHOOSE(site, 1000, 8000) : 60;
+    habits.timeout_ms = SITE_CHOOSE(site, 300, 1500, 5000);
+    return habits;
+}
+
+static void crew_init(struct crew *crew, const struct plan *plan, struct drill_topic *topic,
+                      const char *spec)
+{
+    struct site *site = &plan->drill->site;
+    struct ledger *ledger = &topic->ledger;
+    ledger->is_waived |= plan->is_reckless && strstr(spec, "relaxed") != NULL;
+    crew->topic = topic;
+    for (size_t i = 0; i < PRODUCERS_PER_TOPIC; i++) {
+        crew->producers[i] = producer_open(site, ledger, draw_habits(plan, ledger, i == 0));
+    }
+    crew->consumer = consumer_open(site, ledger);
+    crew->watcher = watcher_open(site, ledger);
+}
+
+static void crew_deinit(struct crew *crew)
+{
+    if (crew->topic != NULL) {
+        for (size_t i = 0; i < PRODUCERS_PER_TOPIC; i++) {
+            producer_close(&crew->producers[i]);
+        }
+        consumer_close(&crew->consumer);
+        watcher_close(&crew->watcher);
+        crew->topic = NULL;
+    }
+}
+
+static bool crew_has_produced(void *context)
+{
+    const struct crew *crew = context;
+    for (size_t i = 0; i < PRODUCERS_PER_TOPIC; i++) {
+        if (!producer_is_done(crew->producers[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool crew_has_consumed(void *context)
+{
+    const struct crew *crew = context;
+    return consumer_is_done(crew->consumer);
+}
+
+static void crew_finish(struct crew *crew, struct drill *drill)
+{
+    sim_note(drill->sim, "finish the clients of %s", crew->topic->ledger.name.data);
+    for (size_t i = 0; i < PRODUCERS_PER_TOPIC; i++) {
+        producer_finish(crew->producers[i]);
+    }
+    consumer_finish(crew->consumer);
+    drill_await(drill, "the producers to finish", crew_has_produced, crew, DRILL_PATIENCE_MS);
+    drill_await(drill, "the consumer to catch up", crew_has_consumed, crew, DRILL_PATIENCE_MS);
+}
+
+struct workload *workload_open(const struct plan *plan)
+{
+    static const char *const names[LASTING_MAX] = {"red", "green", "blue"};
+    struct workload *workload = NEW(struct workload);
+    struct site *site = &plan->drill->site;
+    workload->plan = plan;
+    workload->drill = plan->drill;
+    for (int32_t i = site_pick(site, 0, LASTING_MAX - 1); i >= 0; i--) {
+        const char *spec = plan_topic(plan);
+        crew_init(&workload->crews[i], plan, drill_topic(plan->drill, names[i], spec), spec);
+    }
+    workload->committer = committer_open(site, "commits", names[0]);
+    for (size_t i = 0; i < MEMBER_COUNT; i++) {
+        workload->members[i] = member_open(site, "readers", i == 0 ? "static" : NULL);
+    }
+    return workload;
+}
+
+void workload_close(struct workload **workload)
+{
+    struct workload *closing = *workload;
+    *workload = NULL;
+    for (size_t i = 0; i < COUNT_OF(closing->crews); i++) {
+        crew_deinit(&closing->crews[i]);
+    }
+    committer_close(&closing->committer);
+    for (size_t i = 0; i < MEMBER_COUNT; i++) {
+        member_close(&closing->members[i]);
+    }
+    memory_free(closing);
+}
+
+static void plan_passing_topic(struct workload *workload)
+{
+    struct drill *drill = workload->drill;
+    workload->is_name_reused = workload->name != NULL && site_chance(&drill->site, 50);
+    if (!workload->is_name_reused) {
+        workload->name =
+            (const char *)arena_format(&drill->arena, "passing%d", ++workload->name_number).data;
+    }
+    workload->spec = plan_topic(workload->plan);
+    sim_note(drill->sim, "create %s: %s", workload->name, workload->spec);
+}
+
+static bool adopt_passing_topic(struct workload *workload)
+{
+    struct drill *drill = workload->drill;
+    struct drill_node *broker =
+        drill_broker(drill, site_pick(&drill->site, 1, drill->site.broker_count));
+    const struct metadata_response_topic *listed =
+        survey_topic(survey_broker(broker), bytes_of(workload->name));
+    struct drill_topic *topic = listed != NULL ? topic_adopt(drill, listed, workload->spec) : NULL;
+    if (topic == NULL) {
+        return false;
+    }
+    /* Requests that name a topic, and were held back, may reach the other topic of that name. */
+    topic->ledger.is_waived = workload->is_name_reused;
+    crew_init(&workload->crews[LASTING_MAX], workload->plan, topic, workload->spec);
+    return true;
+}
+
+void workload_churn(struct workload *workload)
+{
+    struct crew *crew = &workload->crews[LASTING_MAX];
+    if (workload->step == CHURN_PLAN) {
+        plan_passing_topic(workload);
+        workload->step = CHURN_CREATE;
+    }
+    if (workload->step == CHURN_CREATE &&
+        topic_try_create(workload->drill, workload->name, workload->spec)) {
+        workload->step = CHURN_ADOPT;
+    }
+    if (workload->step == CHURN_ADOPT && adopt_passing_topic(workload)) {
+        workload->step = CHURN_DELETE;
+    } else if (workload->step == CHURN_DELETE) {
+        sim_note(workload->drill->sim, "delete %s", workload->name);
+        if (topic_try_delete(crew->topic)) {
+            crew_deinit(crew);
+            workload->step = CHURN_PLAN;
+        }
+    }
+}
+
+static bool has_verified_commits(void *context)
+{
+    return committer_is_done(context);
+}
+
+static bool members_agree(void *context)
+{
+    const struct workload *workload = context;
+    const int32_t generation = member_settled_generation(workload->members[0]);
+    for (size_t i = 1; i < MEMBER_COUNT; i++) {
+        if (member_settled_generation(workload->members[i]) != generation) {
+            return false;
+        }
+    }
+    return generation >= 0;
+}
+
+void workload_finish(struct workload *workload)
+{
+    struct drill *drill = workload->drill;
+    struct crew *passing = &workload->crews[LASTING_MAX];
+    if (passing->topic != NULL && passing->topic->is_doomed) {
+        drill_delete_topic(passing->topic);
+        crew_deinit(passing);
+    }
+    committer_finish(workload->committer);
+    for (size_t i = 0; i < MEMBER_COUNT; i++) {
+        member_finish(workload->members[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(workload->crews); i++) {
+        if (workload->crews[i].topic != NULL) {
+            crew_finish(&workload->crews[i], drill);
+        }
+    }
+    drill_await(drill, "the committed offsets to be read back", has_verified_commits,
+                workload->committer, DRILL_PATIENCE_MS);
+    drill_await(drill, "the group to settle", members_agree, workload, DRILL_PATIENCE_MS);
+}

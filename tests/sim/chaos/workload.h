@@ -1,0 +1,16 @@
+/* The clients of a random run, and the topics that come and go under them. */
+#pragma once
+
+#include "tests/sim/chaos/plan.h"
+
+struct workload;
+
+/* Creates the lasting topics, and starts their clients. Borrows `plan`. */
+struct workload *workload_open(const struct plan *plan);
+void workload_close(struct workload **workload);
+
+/* Makes the next attempt in the life of a passing topic: create, use, delete. Time may pass. */
+void workload_churn(struct workload *workload);
+
+/* In a healed cluster, waits until every client has made progress and has nothing outstanding. */
+void workload_finish(struct workload *workload);

@@ -1,0 +1,14 @@
+/* Commits rising offsets, and in the end checks that each group has kept its last one. */
+#pragma once
+
+#include "tests/sim/clients/site.h"
+
+struct committer;
+
+/* Its groups' ids start with `name`. It commits for partition 0 of `topic`. Both are borrowed. */
+struct committer *committer_open(struct site *site, const char *name, const char *topic);
+void committer_close(struct committer **committer);
+
+/* Stops committing, and reads the offsets back. */
+void committer_finish(struct committer *committer);
+bool committer_is_done(const struct committer *committer);

@@ -1,0 +1,258 @@
+#include "tests/sim/clients/consumer.h"
+
+#include "protocol/messages/fetch.h"
+#include "tests/sim/clients/router.h"
+
+enum {
+    TIMEOUT_GRACE_MS = 1000,
+    IDLE_MS = 50,
+    REWIND_PERCENT = 1,
+    REWIND_MAX_RECORDS = 2000,
+};
+
+/* What a session's broker has been told about one partition. */
+struct subscription {
+    bool is_active;
+    int64_t offset;
+    int32_t epoch;
+    int64_t watermark_floor;
+};
+
+struct session {
+    struct consumer *consumer;
+    int32_t broker;
+    int32_t id;
+    int32_t epoch; /* 0 for a full fetch. */
+    struct subscription *subscriptions;
+    struct timer next;
+};
+
+struct consumer {
+    struct site *site;
+    struct ledger *ledger;
+    struct router router;
+    int16_t version;
+    int32_t wait_ms;
+    int32_t min_bytes;
+    int32_t max_bytes;
+    bool is_finishing;
+
+    int64_t *positions;
+    struct session sessions[SITE_BROKER_LIMIT + 1];
+};
+
+static void forget_session(struct session *session)
+{
+    session->epoch = 0;
+    memset(session->subscriptions, 0,
+           (size_t)session->consumer->ledger->partition_count * sizeof(struct subscription));
+}
+
+static void on_partition_error(struct session *session,
+                               const struct fetch_response_partition *answer)
+{
+    struct consumer *consumer = session->consumer;
+    struct ledger *ledger = consumer->ledger;
+    const int32_t index = answer->partition_index;
+    const enum kafka_error error = answer->error_code;
+    if (error == KAFKA_OFFSET_OUT_OF_RANGE && (ledger->has_retention || ledger->is_waived)) {
+        /* Stands in for asking where the log is. A guess that misses is made again. */
+        consumer->site->counts.offsets_out_of_range++;
+        consumer->positions[index] = ledger->is_waived && site_chance(consumer->site, 50)
+                                         ? 0
+                                         : ledger_committed_end(ledger, index);
+    } else if (error != KAFKA_NOT_LEADER_OR_FOLLOWER && error != KAFKA_FENCED_LEADER_EPOCH &&
+               error != KAFKA_UNKNOWN_LEADER_EPOCH && error != KAFKA_UNKNOWN_TOPIC_ID &&
+               error != KAFKA_UNKNOWN_TOPIC_OR_PARTITION) {
+        ledger_object(ledger, index, "broker %d answered a fetch from offset %ld with %s",
+                      session->broker, session->subscriptions[index].offset,
+                      kafka_error_name(error));
+    }
+    router_doubt(&consumer->router, index);
+    if (answer->current_leader.leader_id >= 0) {
+        router_learn(
+            &consumer->router, index,
+            (struct route){answer->current_leader.leader_id, answer->current_leader.leader_epoch});
+    }
+}
+
+static void on_partition(struct session *session, const struct fetch_response_partition *answer)
+{
+    struct consumer *consumer = session->consumer;
+    struct ledger *ledger = consumer->ledger;
+    const int32_t index = answer->partition_index;
+    const struct subscription *asked = &session->subscriptions[index];
+    if (!asked->is_active) {
+        sim_fail(ledger->sim, "broker %d answered for %s-%d, which is not in the fetch session",
+                 session->broker, ledger->name.data, index);
+    }
+    if (answer->error_code != KAFKA_NONE) {
+        on_partition_error(session, answer);
+        return;
+    }
+    ledger_see_leader(ledger, index, asked->epoch, session->broker);
+    ledger_see_watermark(ledger, index, asked->epoch, answer->high_watermark,
+                         asked->watermark_floor);
+    const int64_t next =
+        ledger_consume(ledger, index, asked->offset, answer->records.bytes, answer->high_watermark);
+    consumer->site->counts.records_consumed += (uint64_t)(next - asked->offset);
+
+    int64_t *position = &consumer->positions[index];
+    if (*position == asked->offset) {
+        *position = next;
+    }
+    if (!consumer->is_finishing && site_chance(consumer->site, REWIND_PERCENT)) {
+        const int64_t distance = site_pick(consumer->site, 0, REWIND_MAX_RECORDS);
+        *position = MAX(*position - distance, 0);
+    }
+}
+
+static void on_fetched(void *context, const void *response)
+{
+    struct session *session = context;
+    struct consumer *consumer = session->consumer;
+    const struct fetch_response *out = response;
+    timer_start(&session->next, site_pick(consumer->site, 0, IDLE_MS));
+    if (out == NULL || out->error_code != KAFKA_NONE) {
+        for (int32_t i = 0; i < consumer->ledger->partition_count; i++) {
+            if (consumer->router.routes[i].leader == session->broker) {
+                router_doubt(&consumer->router, i);
+            }
+        }
+        forget_session(session);
+        return;
+    }
+    EACH (topic, out->topics) {
+        EACH (answer, topic->partitions) {
+            on_partition(session, answer);
+        }
+    }
+    consumer->site->counts.incremental_fetches += session->epoch > 0;
+    session->id = out->session_id;
+    session->epoch++;
+    if (session->id == 0) {
+        forget_session(session);
+    }
+}
+
+/* Puts what has changed into `request`. Returns the number of partitions in the session. */
+static int32_t subscribe(struct session *session, struct fetch_request *request,
+                         struct arena *arena)
+{
+    struct consumer *consumer = session->consumer;
+    const struct ledger *ledger = consumer->ledger;
+    struct fetch_request_topic changed = {.topic = string_bytes(ledger->name),
+                                          .topic_id = ledger->topic_id};
+    struct fetch_request_forgotten_topic dropped = {.topic = changed.topic,
+                                                    .topic_id = changed.topic_id};
+    int32_t count = 0;
+    for (int32_t i = 0; i < ledger->partition_count; i++) {
+        const struct route route = consumer->router.routes[i];
+        const struct subscription old = session->subscriptions[i];
+        const struct subscription new = {
+            .is_active = route.leader == session->broker,
+            .offset = consumer->positions[i],
+            .epoch = route.epoch,
+            .watermark_floor = ledger_watermark(ledger, i, MAX(route.epoch, 0), route.epoch),
+        };
+        if (new.is_active &&
+            (!old.is_active || old.offset != new.offset || old.epoch != new.epoch)) {
+            struct fetch_request_partition *asked =
+                fetch_request_partition_array_push(&changed.partitions, arena);
+            asked->partition = i;
+            asked->current_leader_epoch = new.epoch;
+            asked->fetch_offset = new.offset;
+            asked->partition_max_bytes = consumer->max_bytes;
+        } else if (old.is_active && !new.is_active) {
+            *int32_array_push(&dropped.partitions, arena) = i;
+        }
+        session->subscriptions[i] = new;
+        count += new.is_active;
+    }
+    if (changed.partitions.count > 0) {
+        *fetch_request_topic_array_push(&request->topics, arena) = changed;
+    }
+    if (dropped.partitions.count > 0) {
+        *fetch_request_forgotten_topic_array_push(&request->forgotten_topics_data, arena) = dropped;
+    }
+    return count;
+}
+
+static void fetch(void *context)
+{
+    struct session *session = context;
+    struct consumer *consumer = session->consumer;
+    struct arena arena = {0};
+    struct fetch_request *request = message_new(fetch_api.request, &arena);
+    request->max_wait_ms = consumer->wait_ms;
+    request->min_bytes = consumer->min_bytes;
+    request->max_bytes = 2 * consumer->max_bytes;
+    request->session_id = session->id;
+    request->session_epoch = session->epoch;
+    if (subscribe(session, request, &arena) == 0) {
+        forget_session(session);
+        timer_start(&session->next, IDLE_MS);
+    } else {
+        channel_send(router_channel(&consumer->router, session->broker),
+                     (struct exchange){.api = &fetch_api,
+                                       .version = consumer->version,
+                                       .request = request,
+                                       .timeout_ms = consumer->wait_ms + TIMEOUT_GRACE_MS,
+                                       .done = on_fetched,
+                                       .context = session});
+    }
+    arena_deinit(&arena);
+}
+
+struct consumer *consumer_open(struct site *site, struct ledger *ledger)
+{
+    const size_t partition_count = (size_t)ledger->partition_count;
+    struct consumer *consumer = NEW(struct consumer);
+    consumer->site = site;
+    consumer->ledger = ledger;
+    consumer->version = (int16_t)SITE_CHOOSE(site, 11, 12, fetch_api.max_version);
+    consumer->wait_ms = SITE_CHOOSE(site, 0, 100, 500, 500, 3000);
+    consumer->min_bytes = SITE_CHOOSE(site, 1, 1, 1, 4096);
+    consumer->max_bytes = SITE_CHOOSE(site, 500, 20000, 20000, 200000);
+    consumer->positions = memory_zeroed(partition_count, sizeof(int64_t));
+    router_init(&consumer->router, site, ledger);
+    for (int32_t broker = 1; broker <= site->broker_count; broker++) {
+        struct session *session = &consumer->sessions[broker];
+        session->consumer = consumer;
+        session->broker = broker;
+        session->subscriptions = memory_zeroed(partition_count, sizeof(struct subscription));
+        timer_init(&session->next, site->loop, fetch, session);
+        timer_start(&session->next, 0);
+    }
+    return consumer;
+}
+
+void consumer_close(struct consumer **consumer)
+{
+    struct consumer *closing = *consumer;
+    *consumer = NULL;
+    router_deinit(&closing->router);
+    for (size_t i = 0; i < COUNT_OF(closing->sessions); i++) {
+        timer_stop(&closing->sessions[i].next);
+        memory_free(closing->sessions[i].subscriptions);
+    }
+    memory_free(closing->positions);
+    memory_free(closing);
+}
+
+void consumer_finish(struct consumer *consumer)
+{
+    /* A consumer with small fetches may be far behind, and need not hold the run up. */
+    consumer->is_finishing = true;
+    consumer->max_bytes = 200000;
+}
+
+bool consumer_is_done(const struct consumer *consumer)
+{
+    for (int32_t i = 0; i < consumer->ledger->partition_count; i++) {
+        if (consumer->positions[i] < ledger_committed_end(consumer->ledger, i)) {
+            return consumer->ledger->is_waived;
+        }
+    }
+    return true;
+}

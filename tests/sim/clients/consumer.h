@@ -1,0 +1,20 @@
+/*
+ * A live consumer of every partition of a topic, with a fetch session at each leader. Now and then
+ * it goes back to read old records again.
+ */
+#pragma once
+
+#include "tests/sim/checks/ledger.h"
+#include "tests/sim/clients/site.h"
+
+struct consumer;
+
+/* It draws its own version of Fetch, waits and size limits. */
+struct consumer *consumer_open(struct site *site, struct ledger *ledger);
+void consumer_close(struct consumer **consumer);
+
+/* From now on it only goes forward. */
+void consumer_finish(struct consumer *consumer);
+
+/* It has read all that the ledger knows to be committed. */
+bool consumer_is_done(const struct consumer *consumer);

@@ -1,0 +1,30 @@
+/* A client's line to a group's coordinator, for one request at a time. */
+#pragma once
+
+#include "tests/sim/clients/channel.h"
+
+struct liaison {
+    struct site *site;
+    struct string group_id;
+    int32_t coordinator; /* -1 while it is being looked for. */
+    struct channel *channel;
+    struct timer next;
+
+    /* Called a moment after each answer, once the coordinator is known. It calls liaison_send. */
+    void (*act)(void *context);
+    void (*done)(void *context, const void *response);
+    void *context;
+};
+
+void liaison_init(struct liaison *liaison, struct site *site, struct bytes group_id,
+                  void (*act)(void *context), void *context);
+void liaison_deinit(struct liaison *liaison);
+
+/* The exchange's context is the liaison's. With no response, the coordinator is forgotten. */
+void liaison_send(struct liaison *liaison, struct exchange exchange);
+
+/* True if `error` is about the coordinator and not the request. It is then looked for again. */
+bool liaison_absorb(struct liaison *liaison, enum kafka_error error);
+
+/* Turns to another group. */
+void liaison_switch(struct liaison *liaison, struct bytes group_id);
