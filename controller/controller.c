@@ -18,7 +18,7 @@ ROUTE_ADAPTER(allocate_producer_ids)
 ROUTE_ADAPTER(alter_isr)
 ROUTE_ADAPTER(broker_heartbeat)
 ROUTE_ADAPTER(broker_registration)
-ROUTE_ADAPTER(cluster_status)
+ROUTE_ADAPTER_TO(cluster_status, api_controller_status)
 ROUTE_ADAPTER(forward_create_topics)
 ROUTE_ADAPTER(forward_delete_topics)
 

@@ -31,12 +31,13 @@ struct route {
 };
 
 /* Defines what ROUTE(name) needs to call `api_name` with its real types. */
-#define ROUTE_ADAPTER(name)                                                                        \
+#define ROUTE_ADAPTER(name) ROUTE_ADAPTER_TO(name, api_##name)
+#define ROUTE_ADAPTER_TO(name, handler)                                                            \
     static enum api_outcome route_##name(void *context, struct request *request, const void *in,   \
                                          void *out)                                                \
     {                                                                                              \
-        return api_##name(context, request, (const struct name##_request *)in,                     \
-                          (struct name##_response *)out);                                          \
+        return handler(context, request, (const struct name##_request *)in,                        \
+                       (struct name##_response *)out);                                             \
     }
 
 #define ROUTE(name, flags) ((struct route){&name##_api, route_##name, flags})

@@ -19,7 +19,7 @@ void membership_dismiss_calls(struct membership *membership, enum kafka_error er
 void membership_deinit(struct membership *membership)
 {
     ASSERT(list_is_empty(&membership->answered));
-    roster_deinit(&membership->roster);
+    roster_clear(&membership->roster);
     string_deinit(&membership->protocol_type);
     string_deinit(&membership->protocol);
 }

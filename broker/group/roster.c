@@ -67,7 +67,7 @@ void roster_remove(struct roster *roster, struct member *member)
     memory_free(member);
 }
 
-void roster_deinit(struct roster *roster)
+void roster_clear(struct roster *roster)
 {
     MAP_EACH (entry, &roster->members) {
         roster_remove(roster, entry->value);

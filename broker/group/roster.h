@@ -68,7 +68,7 @@ void roster_set_status(struct roster *roster, struct member *member, enum member
 
 /* Frees `member`, which has no call. */
 void roster_remove(struct roster *roster, struct member *member);
-void roster_deinit(struct roster *roster);
+void roster_clear(struct roster *roster);
 
 /* Sets `*member`, or gives UNKNOWN_MEMBER_ID or FENCED_INSTANCE_ID. */
 enum kafka_error roster_identify(const struct roster *roster, struct bytes id,

@@ -41,6 +41,10 @@ DECLARE_API(allocate_producer_ids);
 DECLARE_API(alter_isr);
 DECLARE_API(broker_heartbeat);
 DECLARE_API(broker_registration);
-DECLARE_API(cluster_status);
 DECLARE_API(forward_create_topics);
 DECLARE_API(forward_delete_topics);
+
+/* Named apart from the brokers' handler of the same API, since the simulator links both. */
+enum api_outcome api_controller_status(const struct desk *desk, struct request *request,
+                                       const struct cluster_status_request *in,
+                                       struct cluster_status_response *out);

@@ -2,9 +2,9 @@
 #include "metadata/endpoint.h"
 #include "metadata/status.h"
 
-enum api_outcome api_cluster_status(const struct desk *desk, struct request *request,
-                                    const struct cluster_status_request *in,
-                                    struct cluster_status_response *out)
+enum api_outcome api_controller_status(const struct desk *desk, struct request *request,
+                                       const struct cluster_status_request *in,
+                                       struct cluster_status_response *out)
 {
     (void)in;
     struct arena *arena = request_arena(request);

@@ -27,7 +27,7 @@ static void plan(void *context)
     plan_upkeep(office);
     office->is_committing = batch->write_count > 0 || petitions_plan(&office->petitions, batch);
     if (office->is_committing) {
-        store_commit(office->store, batch_seal(batch));
+        store_commit(office->store, batch_finish(batch));
     } else {
         batch_deinit(batch);
     }

@@ -41,7 +41,7 @@ static struct bytes checked(struct batch *batch, struct key key)
     return name;
 }
 
-const struct multi_op *batch_seal(struct batch *batch)
+const struct multi_op *batch_finish(struct batch *batch)
 {
     MAP_EACH (entry, &batch->state->image.brokers) {
         const struct broker_record *broker = entry->value;

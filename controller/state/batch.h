@@ -44,7 +44,7 @@ bool batch_is_full(const struct batch *batch);
 bool batch_has_room_for(struct batch *batch, struct bytes subject);
 
 /* Adds the checks that every batch has, and returns what to commit. */
-const struct multi_op *batch_seal(struct batch *batch);
+const struct multi_op *batch_finish(struct batch *batch);
 
 /* `text` must last as long as the batch. */
 void batch_say(struct batch *batch, enum diag_level level, struct bytes text);
