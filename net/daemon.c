@@ -3,13 +3,17 @@
 #include "common/settings/manual.h"
 #include "net/console.h"
 #include "net/named_file.h"
+#include "net/vetting.h"
 #include "platform/process.h"
+#include "storage/identity.h"
 
 struct run {
     const struct daemon *daemon;
     struct loop *loop;
     void *node;
     bool is_stopping;
+    struct vetting *vetting;
+    struct task on_verdict;
 };
 
 static enum exit_status print_help(const struct daemon *daemon)
@@ -34,7 +38,8 @@ static enum exit_status print_help(const struct daemon *daemon)
 static void on_terminate(void *context)
 {
     struct run *run = context;
-    const bool stops_now = run->is_stopping || run->daemon->begin_shutdown == NULL;
+    const bool stops_now =
+        run->is_stopping || run->node == NULL || run->daemon->begin_shutdown == NULL;
     run->is_stopping = true;
     diag_info(loop_diag(run->loop), "%s", stops_now ? "stopping" : "preparing to stop");
     if (stops_now) {
@@ -50,14 +55,50 @@ static int fail(const struct daemon *daemon, const struct error *err)
     return EXIT_FAILED;
 }
 
+static void on_verdict(void *context)
+{
+    struct run *run = context;
+    struct error unused;
+    if (run->node == NULL || vetting_verdict(run->vetting, &unused) == VERDICT_FOREIGN) {
+        loop_stop(run->loop, EXIT_OK);
+    }
+}
+
+/* Comes before the node is opened, since recovery writes to the folder. */
+static bool vet_folder(struct run *run, const struct settings *settings, struct error *err)
+{
+    struct identity identity;
+    struct dir *folder = identity_claim_folder(run->loop, settings, &identity, err);
+    if (folder == NULL) {
+        return false;
+    }
+    dir_close(&folder);
+    task_init(&run->on_verdict, run->loop, on_verdict, run);
+    run->vetting = vetting_open(run->loop, settings, &identity.key, &run->on_verdict);
+    if (vetting_verdict(run->vetting, err) == VERDICT_PENDING) {
+        loop_run(run->loop);
+    }
+    return vetting_verdict(run->vetting, err) != VERDICT_FOREIGN;
+}
+
+static bool check_role(const struct daemon *daemon, const struct settings *settings,
+                       struct error *err)
+{
+    const char *role = node_role_name(settings->role);
+    return settings->role == daemon->role ||
+           error_set(err, "%s has process.roles=%s, so it is for %sd", settings->file_name.data,
+                     role, role);
+}
+
 static int serve(struct run *run, const struct settings *settings)
 {
     const struct daemon *daemon = run->daemon;
     struct error err;
-    if (settings->role != daemon->role) {
-        error_set(&err, "%s has process.roles=%s, so it is for %sd", settings->file_name.data,
-                  node_role_name(settings->role), node_role_name(settings->role));
+    if (!check_role(daemon, settings, &err) || !vet_folder(run, settings, &err)) {
         return fail(daemon, &err);
+    }
+    if (run->is_stopping) {
+        return EXIT_OK;
     }
     settings_report_inert(settings, loop_diag(run->loop));
     run->node = daemon->open(run->loop, settings, &err);
@@ -67,6 +108,9 @@ static int serve(struct run *run, const struct settings *settings)
     int status = loop_run(run->loop);
     if (status == EXIT_OK && daemon->finish_shutdown != NULL &&
         !daemon->finish_shutdown(run->node, &err)) {
+        status = fail(daemon, &err);
+    }
+    if (vetting_verdict(run->vetting, &err) == VERDICT_FOREIGN) {
         status = fail(daemon, &err);
     }
     daemon->close(run->node);
@@ -87,6 +131,8 @@ static int run_from_file(const struct daemon *daemon, const char *path)
     const int status = named_file_load_settings(run.loop, path, &settings, &err)
                            ? serve(&run, &settings)
                            : fail(daemon, &err);
+    vetting_close(&run.vetting);
+    task_cancel(&run.on_verdict);
     settings_deinit(&settings);
     task_cancel(&terminate);
     loop_close(&run.loop);

@@ -25,5 +25,8 @@ struct daemon {
 /*
  * Serves `NAME FILE`, `NAME --help` and `NAME --version`. Returns the exit status: that of
  * loop_stop, 1 after a failure, which it explains in one line, or 2 for a wrong command line.
+ *
+ * A data folder of another cluster is refused before `open`. If no controller can tell by then, the
+ * node runs, joins nobody, and stops with status 1 once they do.
  */
 int daemon_main(const struct daemon *daemon, int argc, char **argv);

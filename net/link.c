@@ -44,6 +44,7 @@ struct link {
     struct list failed_calls;
     enum link_event loss;
     struct error failure;
+    bool met_another_cluster;
 };
 
 static void free_link(struct link *link)
@@ -98,6 +99,7 @@ static void lose(struct link *link, enum link_event loss, const char *reason)
 {
     error_set(&link->failure, "%s", reason);
     link->loss = loss;
+    link->met_another_cluster = false;
     link->state = STATE_DOWN;
     timer_stop(&link->attempt);
     stream_deinit(&link->stream);
@@ -168,6 +170,7 @@ static void on_hello(void *context, const void *response)
     struct error err;
     if (!proof_check_cluster(&link->key, hello->cluster_id, &err)) {
         lose(link, LINK_LOST, err.message);
+        link->met_another_cluster = true;
         return;
     }
     link->challenges.of_listener = hello->challenge;
@@ -349,6 +352,11 @@ bool link_is_up(const struct link *link)
 const char *link_failure(const struct link *link)
 {
     return link->failure.message;
+}
+
+bool link_met_another_cluster(const struct link *link)
+{
+    return link->met_another_cluster;
 }
 
 void link_reset(struct link *link)

@@ -51,6 +51,9 @@ bool link_is_up(const struct link *link);
 /* Why the last connection or attempt ended, for a message. */
 const char *link_failure(const struct link *link);
 
+/* Whether it ended because the peer named another cluster. */
+bool link_met_another_cluster(const struct link *link);
+
 /* Drops the connection, as if it had been lost, and connects again at once. */
 void link_reset(struct link *link);
 
