@@ -1,0 +1,202 @@
+#include "controller/decide/recovery.h"
+#include "tests/unit/controller/decide/scene.h"
+
+static struct partition_change decide(struct scene scene)
+{
+    const struct partition_facts facts = scene_facts(scene);
+    return decide_recovery(&facts, scene_arena());
+}
+
+static const char *outcome(struct scene scene)
+{
+    return scene_outcome(decide(scene));
+}
+
+START_TEST(the_longest_log_among_the_witnesses_wins)
+{
+    ck_assert_str_eq(outcome((struct scene){.witnesses = "123",
+                                            .suspects = "123",
+                                            .reports = {[1] = REPORT(.end_offset = 5),
+                                                        [2] = REPORT(.end_offset = 9),
+                                                        [3] = REPORT(.end_offset = 7)}}),
+                     "leader 2, isr [2], witnesses [1,2,3], suspects [1,3]");
+}
+END_TEST
+
+START_TEST(a_replica_that_is_no_witness_cannot_win)
+{
+    ck_assert_str_eq(
+        outcome((struct scene){.witnesses = "12",
+                               .suspects = "12",
+                               .reports = {[1] = REPORT(.end_offset = 1, .last_epoch = 1),
+                                           [2] = REPORT(.end_offset = 1, .last_epoch = 1),
+                                           [3] = REPORT(.end_offset = 4, .last_epoch = 2)}}),
+        "leader 1, isr [1], witnesses [1,2], suspects [2]");
+}
+END_TEST
+
+START_TEST(a_newer_epoch_does_not_flatter_a_shorter_log)
+{
+    ck_assert_str_eq(
+        outcome((struct scene){.witnesses = "12",
+                               .suspects = "12",
+                               .gone = "3",
+                               .reports = {[1] = REPORT(.end_offset = 3, .last_epoch = 4),
+                                           [2] = REPORT(.end_offset = 8, .last_epoch = 3)}}),
+        "leader 2, isr [2], witnesses [1,2], suspects [1]");
+}
+END_TEST
+
+START_TEST(no_wait_makes_a_majority_stand_in_for_a_witness)
+{
+    const struct partition_change change = decide(
+        (struct scene){.witnesses = "12",
+                       .suspects = "12",
+                       .gone = "1",
+                       .has_waited = true,
+                       .reports = {[2] = REPORT(.end_offset = 3), [3] = REPORT(.end_offset = 3)}});
+    ck_assert(!change.is_needed);
+    ck_assert_bytes_eq(change.reason,
+                       BYTES("waiting for brokers [1], which may alone hold committed records"));
+}
+END_TEST
+
+START_TEST(min_isr_witnesses_are_enough_after_a_wait)
+{
+    ck_assert_str_eq(
+        outcome((struct scene){
+            .witnesses = "123",
+            .suspects = "123",
+            .gone = "1",
+            .reports = {[2] = REPORT(.end_offset = 3), [3] = REPORT(.end_offset = 4)}}),
+        "no change");
+    ck_assert_str_eq(
+        outcome((struct scene){
+            .witnesses = "123",
+            .suspects = "123",
+            .gone = "1",
+            .has_waited = true,
+            .reports = {[2] = REPORT(.end_offset = 3), [3] = REPORT(.end_offset = 4)}}),
+        "leader 3, isr [3], witnesses [1,2,3], suspects [1,2]");
+}
+END_TEST
+
+START_TEST(an_answer_that_admits_damage_does_not_count_while_one_is_missing)
+{
+    ck_assert_str_eq(
+        outcome((struct scene){.witnesses = "123",
+                               .suspects = "123",
+                               .gone = "1",
+                               .has_waited = true,
+                               .reports = {[2] = REPORT(.end_offset = 0, .is_damaged = true),
+                                           [3] = REPORT(.end_offset = 4)}}),
+        "no change");
+    ck_assert_str_eq(
+        outcome((struct scene){.witnesses = "123",
+                               .suspects = "123",
+                               .reports = {[1] = REPORT(.end_offset = 0, .is_damaged = true),
+                                           [2] = REPORT(.end_offset = 0, .is_damaged = true),
+                                           [3] = REPORT(.end_offset = 4)}}),
+        "leader 3, isr [3], witnesses [1,2,3], suspects [1,2]");
+}
+END_TEST
+
+START_TEST(the_report_of_a_broker_that_has_since_failed_does_not_count)
+{
+    ck_assert_str_eq(
+        outcome((struct scene){
+            .witnesses = "12",
+            .suspects = "12",
+            .silent = "1",
+            .has_waited = true,
+            .reports = {[1] = REPORT(.end_offset = 9), [2] = REPORT(.end_offset = 4)}}),
+        "no change");
+}
+END_TEST
+
+START_TEST(a_live_replica_is_heard_first_since_it_may_know_of_a_loss)
+{
+    ck_assert_str_eq(
+        outcome((struct scene){
+            .witnesses = "12",
+            .suspects = "12",
+            .reports = {[1] = REPORT(.end_offset = 4), [2] = REPORT(.end_offset = 4)}}),
+        "no change");
+    ck_assert_str_eq(
+        outcome((struct scene){
+            .witnesses = "12",
+            .suspects = "12",
+            .has_waited = true,
+            .reports = {[1] = REPORT(.end_offset = 4), [2] = REPORT(.end_offset = 4)}}),
+        "leader 1, isr [1], witnesses [1,2], suspects [2]");
+}
+END_TEST
+
+START_TEST(an_evident_loss_waits_for_the_operator)
+{
+    const struct partition_change change =
+        decide((struct scene){.witnesses = "12",
+                              .suspects = "12",
+                              .has_waited = true,
+                              .reports = {[1] = REPORT(.end_offset = 4),
+                                          [2] = REPORT(.end_offset = 3),
+                                          [3] = REPORT(.end_offset = 6, .high_watermark = 6)}});
+    ck_assert(!change.is_needed);
+    ck_assert(bytes_start_with(change.reason, BYTES("waiting for an operator")));
+}
+END_TEST
+
+START_TEST(a_relaxed_topic_accepts_an_evident_loss)
+{
+    ck_assert_str_eq(
+        outcome((struct scene){.witnesses = "12",
+                               .suspects = "12",
+                               .is_relaxed = true,
+                               .reports = {[1] = REPORT(.end_offset = 4),
+                                           [2] = REPORT(.end_offset = 3),
+                                           [3] = REPORT(.end_offset = 6, .high_watermark = 6)}}),
+        "leader 3, isr [3], witnesses [3], suspects [], lossy");
+}
+END_TEST
+
+START_TEST(every_recovery_of_a_relaxed_topic_is_marked_lossy)
+{
+    ck_assert_str_eq(
+        outcome((struct scene){
+            .witnesses = "12",
+            .suspects = "12",
+            .is_relaxed = true,
+            .gone = "3",
+            .reports = {[1] = REPORT(.end_offset = 4), [2] = REPORT(.end_offset = 3)}}),
+        "leader 1, isr [1], witnesses [1,2], suspects [2], lossy");
+}
+END_TEST
+
+START_TEST(only_an_unclean_election_gives_up_on_missing_witnesses)
+{
+    ck_assert_str_eq(outcome((struct scene){.witnesses = "12",
+                                            .suspects = "12",
+                                            .is_relaxed = true,
+                                            .gone = "12",
+                                            .has_waited = true,
+                                            .reports = {[3] = REPORT(.end_offset = 2)}}),
+                     "no change");
+    ck_assert_str_eq(outcome((struct scene){.witnesses = "12",
+                                            .suspects = "12",
+                                            .unclean_election = true,
+                                            .gone = "12",
+                                            .has_waited = true,
+                                            .reports = {[3] = REPORT(.end_offset = 2)}}),
+                     "leader 3, isr [3], witnesses [3], suspects [], lossy");
+}
+END_TEST
+
+SUITE(recovery, the_longest_log_among_the_witnesses_wins, a_replica_that_is_no_witness_cannot_win,
+      a_newer_epoch_does_not_flatter_a_shorter_log, no_wait_makes_a_majority_stand_in_for_a_witness,
+      min_isr_witnesses_are_enough_after_a_wait,
+      an_answer_that_admits_damage_does_not_count_while_one_is_missing,
+      the_report_of_a_broker_that_has_since_failed_does_not_count,
+      a_live_replica_is_heard_first_since_it_may_know_of_a_loss,
+      an_evident_loss_waits_for_the_operator, a_relaxed_topic_accepts_an_evident_loss,
+      every_recovery_of_a_relaxed_topic_is_marked_lossy,
+      only_an_unclean_election_gives_up_on_missing_witnesses)
