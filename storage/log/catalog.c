@@ -1,0 +1,303 @@
+#include "storage/log/catalog.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "storage/log/checkpoint.h"
+#include "storage/log/flush.h"
+#include "storage/log/retention.h"
+#include "storage/log/sweeper.h"
+
+/* Appends wait behind the chore, so it makes only this many changes at a time. */
+#define CHANGES_PER_CHORE 512
+
+enum change_kind {
+    CHANGE_CREATE,
+    CHANGE_SET_ASIDE,
+    CHANGE_DELETE,
+};
+
+struct change {
+    struct list_node node;
+    enum change_kind kind;
+    struct log *log; /* Owned, unless it is being created. NULL for a folder that was aside. */
+    struct string from;
+    struct string to;
+};
+
+struct catalog {
+    struct log_store *store;
+    struct map by_id;
+    struct map by_folder;
+    struct map aside; /* A set of folders' names. */
+
+    struct list queue;
+    size_t deletions; /* Queued or taken. */
+    struct list deletion_waiters;
+
+    struct chore chore;
+    struct list taken; /* All of them create, or none does. */
+};
+
+static void enter(struct catalog *catalog, struct log *log)
+{
+    map_put(&catalog->by_id, LOG_KEY(log->id), log);
+    map_put(&catalog->by_folder, string_bytes(log->folder), log);
+}
+
+void catalog_adopt(struct catalog *catalog, struct log *log)
+{
+    enter(catalog, log);
+    list_append(&catalog->store->established, &log->in_store);
+}
+
+void catalog_adopt_aside(struct catalog *catalog, struct bytes name)
+{
+    map_put(&catalog->aside, name, catalog);
+}
+
+struct log *log_store_find(const struct log_store *store, struct log_id id)
+{
+    return map_get(&store->catalog->by_id, LOG_KEY(id));
+}
+
+static void enqueue(struct catalog *catalog, struct change content)
+{
+    struct change *change = NEW(struct change);
+    *change = content;
+    list_append(&catalog->queue, &change->node);
+    catalog->deletions += change->kind == CHANGE_DELETE;
+    task_schedule(&catalog->store->plan);
+}
+
+static uint64_t new_tag(const struct catalog *catalog)
+{
+    return loop_random_below(catalog->store->loop, UINT64_MAX);
+}
+
+/* The log goes on being written until its turn comes, since a crash before that would keep it. */
+static void take_out(struct catalog *catalog, struct log *log)
+{
+    map_remove(&catalog->by_id, LOG_KEY(log->id));
+    map_remove(&catalog->by_folder, string_bytes(log->folder));
+    log_watch(log, NULL);
+    log_overtake_reads(log, INT64_MAX);
+}
+
+static void set_aside(struct catalog *catalog, struct log *log)
+{
+    const struct path name = folder_aside_name(log->id, log->folder.data, new_tag(catalog));
+    diag_warn(loop_diag(catalog->store->loop), "%s is not assigned to this broker: moving it to %s",
+              log->folder.data, name.text);
+    take_out(catalog, log);
+    if (!log_is_busy(log)) {
+        flush_request_all(log);
+    }
+    catalog_adopt_aside(catalog, bytes_of(name.text));
+    enqueue(catalog, (struct change){.kind = CHANGE_SET_ASIDE,
+                                     .log = log,
+                                     .from = string_copy(string_bytes(log->folder)),
+                                     .to = string_copy(bytes_of(name.text))});
+}
+
+struct log *log_store_create(struct log_store *store, struct log_id id, struct bytes topic_name)
+{
+    struct catalog *catalog = store->catalog;
+    ASSERT(log_store_find(store, id) == NULL);
+    const struct path folder = path_format("%.*s-%" PRId32, BYTES_ARG(topic_name), id.index);
+    struct log *namesake = map_get(&catalog->by_folder, bytes_of(folder.text));
+    if (namesake != NULL) {
+        ASSERT(namesake->watcher == NULL);
+        set_aside(catalog, namesake);
+    }
+    struct summary summary;
+    summary_init(&summary, 0);
+    struct log *log = log_open(store, id, bytes_of(folder.text), &summary);
+    enter(catalog, log);
+    enqueue(catalog, (struct change){.kind = CHANGE_CREATE, .log = log});
+    return log;
+}
+
+static void delete_folder(struct catalog *catalog, struct log *log, struct bytes name)
+{
+    enqueue(catalog,
+            (struct change){.kind = CHANGE_DELETE,
+                            .log = log,
+                            .from = string_copy(name),
+                            .to = string_format("%016" PRIx64 TRASH_SUFFIX, new_tag(catalog))});
+}
+
+void log_store_delete(struct log_store *store, struct log_id id)
+{
+    struct catalog *catalog = store->catalog;
+    struct log *log = log_store_find(store, id);
+    if (log != NULL) {
+        take_out(catalog, log);
+        delete_folder(catalog, log, string_bytes(log->folder));
+    }
+    const struct path prefix = folder_aside_prefix(id);
+    for (struct map_entry *entry;
+         (entry = map_seek(&catalog->aside, bytes_of(prefix.text))) != NULL &&
+         bytes_start_with(entry->key, bytes_of(prefix.text));) {
+        delete_folder(catalog, NULL, entry->key);
+        map_remove(&catalog->aside, entry->key);
+    }
+}
+
+void log_store_set_aside_unwatched(struct log_store *store)
+{
+    MAP_EACH (entry, &store->catalog->by_id) {
+        struct log *log = entry->value;
+        if (log->watcher == NULL) {
+            set_aside(store->catalog, log);
+        }
+    }
+}
+
+bool log_store_deletions_are_done(struct log_store *store, struct log_store_waiter *waiter)
+{
+    if (store->catalog->deletions > 0) {
+        list_include(&store->catalog->deletion_waiters, &waiter->node);
+    }
+    return store->catalog->deletions == 0;
+}
+
+static bool may_take(const struct catalog *catalog, const struct change *change)
+{
+    const struct change *first = LIST_FRONT(&catalog->taken, struct change, node);
+    if (first != NULL && (first->kind == CHANGE_CREATE) != (change->kind == CHANGE_CREATE)) {
+        return false;
+    }
+    return change->kind != CHANGE_SET_ASIDE ||
+           (flush_is_complete(change->log) && !log_is_busy(change->log));
+}
+
+void catalog_plan(struct catalog *catalog)
+{
+    if (chore_is_pending(&catalog->chore)) {
+        return;
+    }
+    LIST_EACH (change, &catalog->queue, struct change, node) {
+        if (catalog->taken.count == CHANGES_PER_CHORE || !may_take(catalog, change)) {
+            break;
+        }
+        list_append(&catalog->taken, list_pop(&catalog->queue));
+        if (change->kind != CHANGE_CREATE && change->log != NULL) {
+            checkpoint_note_gone(change->log);
+            log_withdraw(change->log);
+        }
+    }
+    if (!list_is_empty(&catalog->taken)) {
+        chores_submit(&catalog->store->chores, LANE_WRITE, &catalog->chore);
+    }
+}
+
+static bool create_folders(struct catalog *catalog, struct error *err)
+{
+    struct dir *root = catalog->store->root;
+    struct sync_set syncs = {0};
+    bool ok = true;
+    LIST_EACH (change, &catalog->taken, struct change, node) {
+        const struct log *log = change->log;
+        ok = ok && folder_create(root, log->folder.data, log->id.topic_id, &syncs, err);
+    }
+    ok = ok && sync_set_run(&syncs, root, err) && dir_sync(root, err);
+    sync_set_deinit(&syncs);
+    return ok;
+}
+
+/* The journal lets go of a log only when its folder has gone, and before a new one can be made. */
+static bool move_folders(struct catalog *catalog, struct error *err)
+{
+    struct log_store *store = catalog->store;
+    LIST_EACH (change, &catalog->taken, struct change, node) {
+        if (change->log != NULL) {
+            segment_writer_close(&change->log->writer);
+            journal_add(&store->disk.journal,
+                        (struct entry){.kind = ENTRY_GONE, .id = change->log->id}, NULL, 0);
+        }
+        /* An operator may have removed a folder that was aside. */
+        if (!dir_rename(store->root, change->from.data, change->to.data, err) &&
+            err->code != ENOENT) {
+            return false;
+        }
+    }
+    return dir_sync(store->root, err) && journal_write(&store->disk.journal, true, err);
+}
+
+static bool make_changes(void *context, struct error *err)
+{
+    struct catalog *catalog = context;
+    return LIST_FRONT(&catalog->taken, struct change, node)->kind == CHANGE_CREATE
+               ? create_folders(catalog, err)
+               : move_folders(catalog, err);
+}
+
+static void close_change(struct change *change)
+{
+    if (change->kind != CHANGE_CREATE && change->log != NULL) {
+        log_close(&change->log);
+    }
+    string_deinit(&change->from);
+    string_deinit(&change->to);
+    memory_free(change);
+}
+
+static void establish(struct log *log)
+{
+    list_append(&log->store->established, &log->in_store);
+    checkpoint_note_change(log);
+    if (log_end_offset(log) > 0 || log->flushing.completion == COMPLETION_WANTED) {
+        log->flushing.must_write = true; /* The tail may have asked for that too early. */
+        flush_request(log);
+    }
+    log_tell_watcher(log);
+}
+
+static void on_changed(void *context)
+{
+    struct catalog *catalog = context;
+    while (!list_is_empty(&catalog->taken)) {
+        struct change *change = LIST_POP(&catalog->taken, struct change, node);
+        if (change->kind == CHANGE_CREATE) {
+            establish(change->log);
+        } else if (change->kind == CHANGE_DELETE) {
+            sweep_path(catalog->store->sweeper, change->to.data, true);
+            catalog->deletions--;
+        }
+        close_change(change);
+    }
+    if (catalog->deletions == 0) {
+        log_store_wake(&catalog->deletion_waiters);
+    }
+}
+
+struct catalog *catalog_open(struct log_store *store)
+{
+    struct catalog *catalog = NEW(struct catalog);
+    catalog->store = store;
+    catalog->chore = (struct chore){.work = make_changes, .done = on_changed, .context = catalog};
+    return catalog;
+}
+
+void catalog_close(struct catalog **catalog)
+{
+    struct catalog *closing = *catalog;
+    *catalog = NULL;
+    while (!list_is_empty(&closing->taken)) {
+        close_change(LIST_POP(&closing->taken, struct change, node));
+    }
+    while (!list_is_empty(&closing->queue)) {
+        close_change(LIST_POP(&closing->queue, struct change, node));
+    }
+    MAP_EACH (entry, &closing->by_id) {
+        struct log *log = entry->value;
+        log_close(&log);
+    }
+    while (list_pop(&closing->deletion_waiters) != NULL) {
+    }
+    map_deinit(&closing->by_id);
+    map_deinit(&closing->by_folder);
+    map_deinit(&closing->aside);
+    memory_free(closing);
+}

@@ -1,0 +1,222 @@
+#include "storage/log/checkpoint.h"
+
+#include "storage/log/flush.h"
+
+enum {
+    /* A change waits longer the more logs have changed, since each costs a write to its files. */
+    DELAY_MIN_MS = 1000,
+    DELAY_PER_LOG_MS = 5,
+    DELAY_MAX_MS = 30000,
+
+    /* The size at which a generation of the journal ends, in units of log.memory.bytes. */
+    JOURNAL_TURN_FACTOR = 2,
+    JOURNAL_OVERDUE_FACTOR = 8,
+
+    REWRITE_FACTOR = 4,
+    REWRITE_MIN_SIZE = 256 * 1024,
+};
+
+struct checkpointer {
+    struct log_store *store;
+    struct list changed;
+    struct buffer gone; /* Entries. */
+    struct timer timer;
+    struct instant first_change;
+    bool is_due;
+    bool is_under_way;
+
+    struct chore chore;
+    struct sync_set syncs;
+    struct buffer frame;
+    bool rewrites;
+    int64_t generation;
+    size_t file_size;
+    size_t rewritten_size;
+};
+
+static void on_timer(void *context)
+{
+    struct checkpointer *checkpointer = context;
+    const int64_t delay_ms =
+        MIN((int64_t)checkpointer->changed.count * DELAY_PER_LOG_MS, DELAY_MAX_MS);
+    const struct instant due = instant_after(checkpointer->first_change, delay_ms);
+    if (instant_before(loop_now(checkpointer->store->loop), due)) {
+        timer_start_at(&checkpointer->timer, due);
+    } else {
+        checkpointer->is_due = true;
+        task_schedule(&checkpointer->store->plan);
+    }
+}
+
+static void start_waiting(struct checkpointer *checkpointer)
+{
+    if (!checkpointer->is_due && !timer_is_running(&checkpointer->timer)) {
+        checkpointer->first_change = loop_now(checkpointer->store->loop);
+        timer_start(&checkpointer->timer, DELAY_MIN_MS);
+    }
+}
+
+void checkpoint_note_change(struct log *log)
+{
+    if (log_is_established(log) && !list_is_linked(&log->checkpointing.in_changed)) {
+        list_append(&log->store->checkpointer->changed, &log->checkpointing.in_changed);
+        start_waiting(log->store->checkpointer);
+    }
+}
+
+void checkpoint_note_gone(struct log *log)
+{
+    entry_put(&log->store->checkpointer->gone, &(struct entry){.kind = ENTRY_GONE, .id = log->id});
+    start_waiting(log->store->checkpointer);
+}
+
+bool checkpoint_is_overdue(const struct checkpointer *checkpointer, int64_t journal_size)
+{
+    return journal_size / JOURNAL_OVERDUE_FACTOR >= checkpointer->store->settings->log_memory_bytes;
+}
+
+bool checkpoint_begin(struct checkpointer *checkpointer, int64_t journal_size)
+{
+    const struct log_store *store = checkpointer->store;
+    const bool is_due = checkpointer->is_due ||
+                        journal_size / JOURNAL_TURN_FACTOR >= store->settings->log_memory_bytes ||
+                        (store->is_shutting_down && !list_is_empty(&checkpointer->changed));
+    if (!is_due || checkpointer->is_under_way) {
+        return false;
+    }
+    checkpointer->is_under_way = true;
+    checkpointer->is_due = false;
+    timer_stop(&checkpointer->timer);
+    LIST_EACH (log, &checkpointer->changed, struct log, checkpointing.in_changed) {
+        /* A log that is being cut has settled, and its offsets are about to change. */
+        if (!log_is_busy(log) || !flush_is_complete(log)) {
+            log->flushing.must_settle = true;
+            flush_request(log);
+        }
+    }
+    return true;
+}
+
+void checkpoint_put_summary(struct buffer *entries, const struct log *log)
+{
+    const size_t start = entries->size;
+    buffer_extend(entries, ENTRY_HEADER_SIZE);
+    buffer_put(entries, bytes_at(log->folder.data, log->folder.size + 1));
+    summary_encode(&log->summary, entries);
+    const struct entry entry = {.kind = ENTRY_SUMMARY,
+                                .id = log->id,
+                                .body.size = entries->size - start - ENTRY_HEADER_SIZE};
+    entry_encode_header(&entry, entries->data + start);
+}
+
+static void list_unsynced_files(struct sync_set *syncs, struct log *log)
+{
+    const struct segment_name active =
+        log_segment_name(log, summary_active(&log->summary)->base_offset);
+    if (log->checkpointing.segment_needs_sync) {
+        sync_set_add_file(syncs, segment_path(active, SEGMENT_SUFFIX).text);
+    }
+    if (log->checkpointing.index_needs_sync) {
+        sync_set_add_file(syncs, segment_path(active, INDEX_SUFFIX).text);
+    }
+    log->checkpointing.segment_needs_sync = log->checkpointing.index_needs_sync = false;
+}
+
+static void capture(struct checkpointer *checkpointer, bool rewrites)
+{
+    const struct log_store *store = checkpointer->store;
+    const int64_t expiry_wall_ms =
+        loop_wall_ms(store->loop) - store->settings->producer_id_expiration_ms;
+    struct buffer *frame = &checkpointer->frame;
+    checkpointer->rewrites = rewrites;
+    buffer_extend(frame, STORED_FRAME_HEADER_SIZE);
+    buffer_put(frame, buffer_bytes(&checkpointer->gone));
+    buffer_deinit(&checkpointer->gone);
+    while (!list_is_empty(&checkpointer->changed)) {
+        struct log *log = LIST_POP(&checkpointer->changed, struct log, checkpointing.in_changed);
+        producers_expire(&log->summary.producers, expiry_wall_ms);
+        list_unsynced_files(&checkpointer->syncs, log);
+        if (!rewrites) {
+            checkpoint_put_summary(frame, log);
+        }
+    }
+    if (rewrites) {
+        LIST_EACH (log, &store->established, struct log, in_store) {
+            checkpoint_put_summary(frame, log);
+        }
+    }
+}
+
+void checkpoint_capture(struct checkpointer *checkpointer)
+{
+    capture(checkpointer, checkpointer->file_size >
+                              REWRITE_FACTOR * checkpointer->rewritten_size + REWRITE_MIN_SIZE);
+}
+
+static bool append_frame(struct dir *root, size_t position, struct bytes frame, struct error *err)
+{
+    struct file *file = file_open(root, CHECKPOINT_FILE, FILE_WRITE, err);
+    const bool ok =
+        file != NULL && file_write(file, (int64_t)position, &frame, 1, err) && file_sync(file, err);
+    file_close(&file);
+    return ok;
+}
+
+static bool store_frame(void *context, struct error *err)
+{
+    struct checkpointer *checkpointer = context;
+    struct dir *root = checkpointer->store->root;
+    const struct bytes frame = buffer_bytes(&checkpointer->frame);
+    stored_frame_seal(checkpointer->frame.data, frame.size, checkpointer->generation, 0);
+    return sync_set_run(&checkpointer->syncs, root, err) &&
+           (checkpointer->rewrites ? file_replace(root, CHECKPOINT_FILE, frame, 0, err)
+                                   : append_frame(root, checkpointer->file_size, frame, err));
+}
+
+static void finish(void *context)
+{
+    struct checkpointer *checkpointer = context;
+    checkpointer->file_size += checkpointer->frame.size;
+    if (checkpointer->rewrites) {
+        checkpointer->file_size = checkpointer->rewritten_size = checkpointer->frame.size;
+    }
+    buffer_deinit(&checkpointer->frame);
+    checkpointer->is_under_way = false;
+}
+
+void checkpoint_commit(struct checkpointer *checkpointer, int64_t generation)
+{
+    checkpointer->generation = generation;
+    chores_submit(&checkpointer->store->chores, LANE_CHECKPOINT, &checkpointer->chore);
+}
+
+bool checkpoint_rewrite(struct checkpointer *checkpointer, int64_t generation, struct error *err)
+{
+    ASSERT(!checkpointer->is_under_way);
+    capture(checkpointer, true);
+    checkpointer->generation = generation;
+    const bool ok = store_frame(checkpointer, err);
+    finish(checkpointer);
+    return ok;
+}
+
+struct checkpointer *checkpointer_open(struct log_store *store)
+{
+    struct checkpointer *checkpointer = NEW(struct checkpointer);
+    checkpointer->store = store;
+    checkpointer->chore =
+        (struct chore){.work = store_frame, .done = finish, .context = checkpointer};
+    timer_init(&checkpointer->timer, store->loop, on_timer, checkpointer);
+    return checkpointer;
+}
+
+void checkpointer_close(struct checkpointer **checkpointer)
+{
+    struct checkpointer *closing = *checkpointer;
+    *checkpointer = NULL;
+    timer_stop(&closing->timer);
+    sync_set_deinit(&closing->syncs);
+    buffer_deinit(&closing->gone);
+    buffer_deinit(&closing->frame);
+    memory_free(closing);
+}

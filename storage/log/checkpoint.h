@@ -1,0 +1,39 @@
+/*
+ * Checkpoints, which make the journal's older generation obsolete and bound recovery's work.
+ *
+ * One round writes all that the changed logs have to their segments, and turns the journal. Then,
+ * beside later rounds, those files are synced and the logs' summaries are added to the checkpoint
+ * file. That is rewritten whole only when it has grown to several times its content.
+ */
+#pragma once
+
+#include "storage/log/store_private.h"
+
+#define CHECKPOINT_FILE "checkpoint"
+
+struct checkpointer *checkpointer_open(struct log_store *store);
+void checkpointer_close(struct checkpointer **checkpointer);
+
+/* Has the log's summary stored before long, as soon as the log is established. */
+void checkpoint_note_change(struct log *log);
+
+/* The log's folder goes before any later round. */
+void checkpoint_note_gone(struct log *log);
+
+/* True if the journal has outgrown its size because a checkpoint is slow. */
+bool checkpoint_is_overdue(const struct checkpointer *checkpointer, int64_t journal_size);
+
+/* Before a round is planned. If a checkpoint is due, puts the changed logs in that round. */
+bool checkpoint_begin(struct checkpointer *checkpointer, int64_t journal_size);
+
+/* Once that round is planned. */
+void checkpoint_capture(struct checkpointer *checkpointer);
+
+/* Once it is done. Recovery will replay the journal from `generation`. */
+void checkpoint_commit(struct checkpointer *checkpointer, int64_t generation);
+
+/* Blocks. Rewrites the file, when no chore is pending and every log is synced in its segments. */
+bool checkpoint_rewrite(struct checkpointer *checkpointer, int64_t generation, struct error *err);
+
+/* Adds the ENTRY_SUMMARY of `log`. */
+void checkpoint_put_summary(struct buffer *entries, const struct log *log);

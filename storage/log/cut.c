@@ -1,0 +1,235 @@
+#include "storage/log/cut.h"
+
+#include "storage/log/checkpoint.h"
+#include "storage/log/flush.h"
+#include "storage/log/retention.h"
+#include "storage/log/segment_reader.h"
+#include "storage/log/sweeper.h"
+
+#define LOCATE_READ_AHEAD (64 * KIB)
+
+struct cut {
+    struct log *log;
+    struct segment kept; /* The segment that will be the active one. */
+    struct index_match end;
+    struct segments removed;
+    uint64_t aside_tag;
+};
+
+struct cutter {
+    struct log_store *store;
+    struct list queue;
+    struct chore locating;
+    struct chore shortening;
+    struct {
+        ARRAY_OF(struct cut);
+    } cuts;
+    struct buffer entries;
+};
+
+static void begin(struct log *log, int64_t offset, bool is_reset, bool set_aside)
+{
+    ASSERT(!log_is_busy(log));
+    log->cutting = (struct log_cutting){
+        .is_under_way = true, .offset = offset, .is_reset = is_reset, .set_aside = set_aside};
+    log_overtake_reads(log, INT64_MAX);
+    flush_request_all(log);
+}
+
+void log_cut(struct log *log, int64_t offset, bool set_aside)
+{
+    if (offset < log_end_offset(log)) {
+        begin(log, offset, offset < log_start_offset(log), set_aside);
+    }
+}
+
+void log_reset(struct log *log, int64_t offset)
+{
+    begin(log, offset, true, false);
+}
+
+void cut_note_flushed(struct log *log)
+{
+    if (log_is_busy(log) && log_is_established(log)) {
+        list_append(&log->store->cutter->queue, &log->cutting.in_queue);
+    }
+}
+
+void cutter_plan(struct cutter *cutter)
+{
+    if (cutter->cuts.count > 0 || list_is_empty(&cutter->queue)) {
+        return;
+    }
+    while (!list_is_empty(&cutter->queue)) {
+        struct log *log = LIST_POP(&cutter->queue, struct log, cutting.in_queue);
+        ARRAY_PUSH(cutter->cuts,
+                   (struct cut){.log = log,
+                                .kept = *summary_segment_at(&log->summary, log->cutting.offset),
+                                .aside_tag = loop_random_below(cutter->store->loop, UINT64_MAX)});
+    }
+    chores_submit(&cutter->store->chores, LANE_WRITE, &cutter->locating);
+}
+
+/* A damaged batch on the way ends the log there, and the leader sends it again. */
+static bool locate(struct cut *cut, struct error *err)
+{
+    const int64_t offset = cut->log->cutting.offset;
+    const struct segment_name name = log_segment_name(cut->log, cut->kept.base_offset);
+    if (!index_find(name, INDEX_KEY_AT(offset), &cut->end, err)) {
+        return false;
+    }
+    struct segment_reader reader;
+    enum scan_status status = SCAN_FAILED;
+    if (segment_reader_init(&reader, name, cut->end.entry, cut->kept.size, LOCATE_READ_AHEAD,
+                            err)) {
+        struct batch batch;
+        while ((status = segment_reader_next(&reader, &batch, err)) == SCAN_BATCH &&
+               batch.header.end_offset <= offset) {
+            cut->end.entry = reader.at;
+        }
+    }
+    segment_reader_deinit(&reader);
+    return status != SCAN_FAILED;
+}
+
+static bool locate_all(void *context, struct error *err)
+{
+    struct cutter *cutter = context;
+    EACH (cut, cutter->cuts) {
+        if (!cut->log->cutting.is_reset && !locate(cut, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void shorten_summary(struct cut *cut)
+{
+    struct log *log = cut->log;
+    struct summary *summary = &log->summary;
+    const int64_t offset = log->cutting.offset;
+    const int64_t kept_base = log->cutting.is_reset ? offset : cut->kept.base_offset;
+    EACH (segment, summary->segments) {
+        if (log->cutting.is_reset ? segment->base_offset != kept_base
+                                  : segment->base_offset > kept_base) {
+            ARRAY_PUSH(cut->removed, *segment);
+        }
+    }
+    if (log->cutting.is_reset) {
+        const int64_t lost_end = summary->lost_end;
+        summary_deinit(summary);
+        summary_init(summary, offset);
+        summary->lost_end = lost_end > offset ? lost_end : 0;
+    } else {
+        summary_cut(summary, summary_segment_at(summary, offset), cut->end.entry, cut->end.count);
+    }
+    cut->kept = *summary_active(summary);
+    log_restart_tail(log);
+    checkpoint_note_change(log);
+}
+
+static void on_located(void *context)
+{
+    struct cutter *cutter = context;
+    size_t count = 0;
+    EACH (cut, cutter->cuts) {
+        if (log_is_established(cut->log)) { /* Or else its folder is about to go. */
+            shorten_summary(cut);
+            checkpoint_put_summary(&cutter->entries, cut->log);
+            cutter->cuts.items[count++] = *cut;
+        }
+    }
+    cutter->cuts.count = count;
+    chores_submit(&cutter->store->chores, LANE_WRITE, &cutter->shortening);
+}
+
+static bool copy_aside(const struct cut *cut, struct error *err)
+{
+    const struct log *log = cut->log;
+    EACH (segment, cut->removed) {
+        if (!segment_copy_aside(log_segment_name(log, segment->base_offset), 0, cut->aside_tag,
+                                err)) {
+            return false;
+        }
+    }
+    return log->cutting.is_reset || segment_copy_aside(log_segment_name(log, cut->kept.base_offset),
+                                                       cut->kept.size, cut->aside_tag, err);
+}
+
+static bool shorten_files(struct cut *cut, struct sync_set *syncs, struct error *err)
+{
+    struct log *log = cut->log;
+    const struct segment_name kept = log_segment_name(log, cut->kept.base_offset);
+    segment_writer_close(&log->writer);
+    for (size_t i = cut->removed.count; i > 0; i--) {
+        if (!segment_discard(log_segment_name(log, cut->removed.items[i - 1].base_offset), err) ||
+            !folder_sync(kept.root, kept.folder, err)) {
+            return false;
+        }
+    }
+    sync_set_add_file(syncs, segment_path(kept, SEGMENT_SUFFIX).text);
+    sync_set_add_file(syncs, segment_path(kept, INDEX_SUFFIX).text);
+    sync_set_add_folder(syncs, kept.folder);
+    return segment_file_truncate(kept, INDEX_SUFFIX, cut->kept.index_count * INDEX_ENTRY_SIZE,
+                                 err) &&
+           segment_file_truncate(kept, SEGMENT_SUFFIX, cut->kept.size, err);
+}
+
+static bool shorten_all(void *context, struct error *err)
+{
+    struct cutter *cutter = context;
+    struct log_store *store = cutter->store;
+    struct sync_set syncs = {0};
+    bool ok = true;
+    EACH (cut, cutter->cuts) {
+        ok = ok && (!cut->log->cutting.set_aside || copy_aside(cut, err));
+    }
+    ok = ok && journal_commit(&store->disk.journal, buffer_bytes(&cutter->entries), err);
+    EACH (cut, cutter->cuts) {
+        ok = ok && shorten_files(cut, &syncs, err);
+    }
+    ok = ok && sync_set_run(&syncs, store->root, err);
+    sync_set_deinit(&syncs);
+    return ok;
+}
+
+static void clear(struct cutter *cutter)
+{
+    EACH (cut, cutter->cuts) {
+        ARRAY_DEINIT(cut->removed);
+    }
+    ARRAY_DEINIT(cutter->cuts);
+    buffer_deinit(&cutter->entries);
+}
+
+static void on_shortened(void *context)
+{
+    struct cutter *cutter = context;
+    EACH (cut, cutter->cuts) {
+        struct log *log = cut->log;
+        EACH (segment, cut->removed) {
+            sweep_segment(log, segment->base_offset);
+        }
+        log->cutting.is_under_way = false;
+        retention_review(log);
+        log_tell_watcher(log);
+    }
+    clear(cutter);
+}
+
+struct cutter *cutter_open(struct log_store *store)
+{
+    struct cutter *cutter = NEW(struct cutter);
+    cutter->store = store;
+    cutter->locating = (struct chore){.work = locate_all, .done = on_located, .context = cutter};
+    cutter->shortening =
+        (struct chore){.work = shorten_all, .done = on_shortened, .context = cutter};
+    return cutter;
+}
+
+void cutter_close(struct cutter **cutter)
+{
+    clear(*cutter);
+    memory_free(*cutter);
+    *cutter = NULL;
+}

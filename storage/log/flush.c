@@ -1,0 +1,270 @@
+#include "storage/log/flush.h"
+
+#include "storage/log/checkpoint.h"
+#include "storage/log/cut.h"
+#include "storage/log/retention.h"
+#include "storage/log/round.h"
+
+/*
+ * A log that brings this much to one round skips the journal. A sync of its own is dear, so it
+ * takes more if it needs one. docs/storage.md has the measurements.
+ */
+#define OWN_WRITE_MIN ((int64_t)(128 * KIB))
+#define OWN_SYNC_MIN ((int64_t)(256 * KIB))
+
+/* What the journal has is written to the segment once there is this much. */
+#define LAZY_WRITE_MIN ((int64_t)MIB)
+
+/* A crash loses the index entries of at most this many bytes before a checkpoint. */
+#define UNINDEXED_MAX ((int64_t)(512 * KIB))
+
+/* What a round will have done for one log. */
+struct promise {
+    struct log *log;
+    int64_t end_offset;
+    int64_t active_base;
+    bool is_written;
+    bool is_synced;
+    bool is_complete;
+};
+
+struct flusher {
+    struct log_store *store;
+    struct list queue;
+    struct chore chore;
+    struct round round;
+    struct {
+        ARRAY_OF(struct promise);
+    } promises;
+    int64_t journal_size;
+};
+
+void flush_request(struct log *log)
+{
+    if (log_is_established(log) && !list_is_linked(&log->flushing.in_queue)) {
+        list_append(&log->store->flusher->queue, &log->flushing.in_queue);
+        task_schedule(&log->store->plan);
+    }
+}
+
+void flush_request_all(struct log *log)
+{
+    log->flushing.completion = COMPLETION_WANTED;
+    flush_request(log);
+}
+
+bool flush_is_complete(const struct log *log)
+{
+    return log->flushing.completion == COMPLETION_REACHED;
+}
+
+/* How many bytes the active segment has from `offset` on. */
+static int64_t size_from(const struct log *log, int64_t offset)
+{
+    const struct summary *summary = &log->summary;
+    return offset < summary->end_offset
+               ? summary_active(summary)->size - tail_position(&log->tail, offset)
+               : 0;
+}
+
+static struct part_range gather(struct round *round, const struct log *log, int64_t from,
+                                int64_t to)
+{
+    const size_t first = round->parts.count;
+    tail_gather(&log->tail, from, to, &round->parts);
+    return (struct part_range){first, round->parts.count - first};
+}
+
+static void plan_journal_entry(struct round *round, const struct log *log, bool sync)
+{
+    const int64_t from = log->flushing.flushed_end;
+    const int64_t end = log->summary.end_offset;
+    const struct entry entry = {.kind = ENTRY_DATA,
+                                .id = log->id,
+                                .offset = log->flushing.filed_base,
+                                .position = tail_position(&log->tail, from),
+                                .synced_end = sync ? end : 0};
+    ARRAY_PUSH(round->journaled, (struct journal_write){entry, gather(round, log, from, end)});
+    round->syncs_journal |= sync;
+}
+
+static bool index_is_due(const struct log *log)
+{
+    const struct summary *summary = &log->summary;
+    const struct index_entries *unfiled = &summary->unfiled;
+    return log->flushing.completion == COMPLETION_WANTED || log->store->is_shutting_down ||
+           (log->flushing.must_settle && unfiled->count > 0 &&
+            summary_active(summary)->size - unfiled->items[0].position >= UNINDEXED_MAX);
+}
+
+static struct part_range take_index_entries(struct round *round, struct log *log,
+                                            struct segment *segment)
+{
+    struct index_entries *unfiled = &log->summary.unfiled;
+    const int64_t end = summary_segment_end(&log->summary, segment);
+    struct part_range taken = {.first = round->index_entries.count};
+    for (; taken.count < unfiled->count && unfiled->items[taken.count].offset < end;
+         taken.count++) {
+        ARRAY_PUSH(round->index_entries, unfiled->items[taken.count]);
+    }
+    if (taken.count == unfiled->count) {
+        ARRAY_DEINIT(*unfiled);
+    } else {
+        ARRAY_REMOVE(*unfiled, 0, taken.count);
+    }
+    segment->index_count += (int64_t)taken.count;
+    log->checkpointing.index_needs_sync |= taken.count > 0;
+    return taken;
+}
+
+static void plan_segment_writes(struct round *round, struct log *log, bool sync)
+{
+    const struct summary *summary = &log->summary;
+    const struct log_flushing *flushing = &log->flushing;
+    const struct segment *active = summary_active(summary);
+    for (struct segment *segment = summary_segment_at(summary, flushing->filed_base);
+         segment <= active; segment++) {
+        const int64_t from = MAX(log->tail.written_end, segment->base_offset);
+        const int64_t to = summary_segment_end(summary, segment);
+        struct segment_write write = {
+            .writer = &log->writer,
+            .name = log_segment_name(log, segment->base_offset),
+            .position = from < to ? tail_position(&log->tail, from) : segment->size,
+            .parts = gather(round, log, from, to),
+            .filed_entries = segment->index_count,
+            .creates = segment->base_offset != flushing->filed_base,
+            .unpads = flushing->must_settle || flushing->completion == COMPLETION_WANTED,
+            .syncs = sync,
+            .closes = segment != active,
+        };
+        if (write.closes || index_is_due(log)) {
+            write.index_entries = take_index_entries(round, log, segment);
+        }
+        ARRAY_PUSH(round->written, write);
+    }
+    log->checkpointing.segment_needs_sync = !sync;
+}
+
+static void plan_log(struct flusher *flusher, struct log *log)
+{
+    struct log_flushing *flushing = &log->flushing;
+    struct promise promise = {
+        .log = log,
+        .end_offset = log->summary.end_offset,
+        .active_base = summary_active(&log->summary)->base_offset,
+        .is_complete = flushing->completion == COMPLETION_WANTED,
+    };
+    promise.is_synced = promise.is_complete || flushing->sync_wanted > flushing->synced_end;
+
+    /* The journal can vouch for new bytes only if all before them are safe already. */
+    bool skips_journal = promise.is_complete || promise.active_base != flushing->filed_base ||
+                         (promise.is_synced && flushing->synced_end < flushing->flushed_end);
+    const int64_t fresh = skips_journal ? 0 : size_from(log, flushing->flushed_end);
+    skips_journal |= fresh >= (promise.is_synced ? OWN_SYNC_MIN : OWN_WRITE_MIN);
+    promise.is_written = skips_journal || flushing->must_write || flushing->must_settle ||
+                         size_from(log, log->tail.written_end) >= LAZY_WRITE_MIN;
+
+    if (!skips_journal && fresh > 0 && (promise.is_synced || !promise.is_written)) {
+        plan_journal_entry(&flusher->round, log, promise.is_synced);
+    }
+    if (promise.is_written) {
+        plan_segment_writes(&flusher->round, log, promise.is_synced && skips_journal);
+    }
+    flushing->must_write = flushing->must_settle = false;
+    ARRAY_PUSH(flusher->promises, promise);
+}
+
+static void hurry(struct tail *tail)
+{
+    struct log *log = CONTAINER_OF(tail, struct log, tail);
+    if (tail->written_end < log->summary.end_offset) {
+        log->flushing.must_write = true;
+        flush_request(log);
+    }
+}
+
+void flusher_plan(struct flusher *flusher)
+{
+    struct log_store *store = flusher->store;
+    if (chore_is_pending(&flusher->chore)) {
+        return;
+    }
+    tail_pool_find_laggards(&store->tails, hurry);
+    const bool checkpoints = checkpoint_begin(store->checkpointer, flusher->journal_size);
+    if (!checkpoints && list_is_empty(&flusher->queue)) {
+        return;
+    }
+    while (!list_is_empty(&flusher->queue)) {
+        plan_log(flusher, LIST_POP(&flusher->queue, struct log, flushing.in_queue));
+    }
+    if (checkpoints) {
+        checkpoint_capture(store->checkpointer);
+    }
+    flusher->round.turns_journal = checkpoints;
+    chores_submit(&store->chores, LANE_WRITE, &flusher->chore);
+}
+
+static bool run_round(void *context, struct error *err)
+{
+    struct flusher *flusher = context;
+    struct log_store *store = flusher->store;
+    return round_run(&flusher->round, store->root, &store->disk.journal, &store->disk.writers, err);
+}
+
+static void keep(const struct promise *promise)
+{
+    struct log *log = promise->log;
+    struct log_flushing *flushing = &log->flushing;
+    if (flushing->flushed_end < promise->end_offset ||
+        (promise->is_synced && flushing->synced_end < promise->end_offset)) {
+        log_tell_watcher(log);
+    }
+    flushing->flushed_end = promise->end_offset;
+    flushing->filed_base = promise->active_base;
+    if (promise->is_synced) {
+        flushing->synced_end = promise->end_offset;
+    }
+    if (promise->is_written) {
+        tail_mark_written(&log->tail, promise->end_offset);
+    }
+    if (promise->is_complete) {
+        flushing->completion = COMPLETION_REACHED;
+        cut_note_flushed(log);
+    }
+    retention_note_growth(log);
+}
+
+static void finish_round(void *context)
+{
+    struct flusher *flusher = context;
+    EACH (promise, flusher->promises) {
+        keep(promise);
+    }
+    flusher->promises.count = 0;
+    flusher->journal_size = flusher->round.journal_size;
+    if (flusher->round.turns_journal) {
+        checkpoint_commit(flusher->store->checkpointer, flusher->round.generation);
+    }
+    round_clear(&flusher->round);
+}
+
+int64_t flusher_journal_size(const struct flusher *flusher)
+{
+    return flusher->journal_size;
+}
+
+struct flusher *flusher_open(struct log_store *store)
+{
+    struct flusher *flusher = NEW(struct flusher);
+    flusher->store = store;
+    flusher->chore = (struct chore){.work = run_round, .done = finish_round, .context = flusher};
+    return flusher;
+}
+
+void flusher_close(struct flusher **flusher)
+{
+    round_deinit(&(*flusher)->round);
+    ARRAY_DEINIT((*flusher)->promises);
+    memory_free(*flusher);
+    *flusher = NULL;
+}

@@ -1,0 +1,82 @@
+/* The names in a data folder, and what is done to them. Calls that take a `struct dir` block. */
+#pragma once
+
+#include "platform/file.h"
+#include "storage/log/log.h"
+
+#define SEGMENT_SUFFIX ".log"
+#define INDEX_SUFFIX ".seek"
+#define TRASH_SUFFIX ".deleted" /* A file or folder that only waits to be removed. */
+#define ASIDE_SUFFIX ".aside"   /* One that is kept for an operator. */
+
+/* Relative to the data folder. Use as `segment_path(...).text`. */
+struct path {
+    char text[384];
+};
+
+struct path path_format(const char *format, ...) PRINTF_LIKE(1);
+bool name_has_suffix(struct bytes name, const char *suffix);
+
+/* Names a segment's files. */
+struct segment_name {
+    struct dir *root;
+    const char *folder;
+    int64_t base_offset;
+};
+
+struct path segment_path(struct segment_name segment, const char *suffix);
+
+/* False unless `name` is that of a segment's batches. */
+bool segment_parse_name(struct bytes name, int64_t *base_offset);
+
+/* -1 if the file is missing. */
+bool segment_file_size(struct segment_name segment, const char *suffix, int64_t *size,
+                       struct error *err);
+
+/* Creates the file if it is missing. Syncs nothing. */
+bool segment_file_truncate(struct segment_name segment, const char *suffix, int64_t size,
+                           struct error *err);
+
+/* Removes the index and renames the batches to segment_path(TRASH_SUFFIX). Syncs nothing. */
+bool segment_discard(struct segment_name segment, struct error *err);
+
+/* Copies the bytes from `position` on to a new file, durably. `tag` makes its name unique. */
+bool segment_copy_aside(struct segment_name segment, int64_t position, uint64_t tag,
+                        struct error *err);
+
+/* Files and folders that are to be synced together. Zeroed is empty. */
+struct sync_set {
+    struct dir_listing names;
+};
+
+void sync_set_add_file(struct sync_set *set, const char *path);
+void sync_set_add_folder(struct sync_set *set, const char *path);
+
+/* Syncs those that still exist, and empties the set. */
+bool sync_set_run(struct sync_set *set, struct dir *root, struct error *err);
+void sync_set_deinit(struct sync_set *set);
+
+/* Makes a log's folder, with an empty segment at offset 0. It is durable once `syncs` has run. */
+bool folder_create(struct dir *root, const char *folder, struct uuid topic_id,
+                   struct sync_set *syncs, struct error *err);
+
+bool folder_write_topic_id(struct dir *root, const char *folder, struct uuid topic_id,
+                           struct error *err);
+
+/* `*topic_id` is none if its file is missing or damaged. */
+bool folder_read_topic_id(struct dir *root, const char *folder, struct uuid *topic_id,
+                          struct error *err);
+
+/* False unless `name` has the form TOPIC-INDEX. */
+bool folder_parse_name(struct bytes name, int32_t *index);
+
+/* A name for a log's folder once it is moved aside. It starts with folder_aside_prefix. */
+struct path folder_aside_name(struct log_id id, const char *folder, uint64_t tag);
+struct path folder_aside_prefix(struct log_id id);
+
+bool folder_list(struct dir *root, const char *folder, struct dir_listing *listing,
+                 struct error *err);
+bool folder_sync(struct dir *root, const char *folder, struct error *err);
+
+/* Removes a file, or a folder of files, if it exists. Syncs nothing. */
+bool folder_erase(struct dir *root, const char *path, bool is_dir, struct error *err);

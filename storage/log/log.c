@@ -1,0 +1,183 @@
+#include "storage/log/checkpoint.h"
+#include "storage/log/flush.h"
+#include "storage/log/retention.h"
+
+struct log *log_open(struct log_store *store, struct log_id id, struct bytes folder,
+                     struct summary *summary)
+{
+    struct log *log = NEW(struct log);
+    log->store = store;
+    log->id = id;
+    log->folder = string_copy(folder);
+    log->settings = store->settings->topic_defaults;
+    log->settings.durability = DURABILITY_SYNC;
+    log->settings.retention_ms = log->settings.retention_bytes = -1;
+    log->summary = *summary;
+    *summary = (struct summary){0};
+    log_restart_tail(log);
+    return log;
+}
+
+void log_restart_tail(struct log *log)
+{
+    struct log_flushing *flushing = &log->flushing;
+    const int64_t end = log->summary.end_offset;
+    tail_reset(&log->tail, end);
+    flushing->flushed_end = flushing->synced_end = flushing->sync_wanted = end;
+    flushing->filed_base = summary_active(&log->summary)->base_offset;
+}
+
+void log_withdraw(struct log *log)
+{
+    list_remove(&log->in_store);
+    list_remove(&log->flushing.in_queue);
+    list_remove(&log->checkpointing.in_changed);
+    list_remove(&log->cutting.in_queue);
+    retention_forget(log);
+}
+
+void log_close(struct log **log)
+{
+    struct log *closing = *log;
+    *log = NULL;
+    log_withdraw(closing);
+    log_overtake_reads(closing, INT64_MAX);
+    segment_writer_close(&closing->writer);
+    tail_reset(&closing->tail, 0);
+    summary_deinit(&closing->summary);
+    string_deinit(&closing->folder);
+    memory_free(closing);
+}
+
+void log_configure(struct log *log, const struct topic_settings *settings)
+{
+    log->settings = *settings;
+    if (settings->durability == DURABILITY_SYNC && !log_is_busy(log)) {
+        log_ensure_synced(log);
+    }
+    retention_review(log);
+}
+
+void log_watch(struct log *log, struct task *task)
+{
+    log->watcher = task;
+}
+
+void log_tell_watcher(const struct log *log)
+{
+    if (log->watcher != NULL) {
+        task_schedule(log->watcher);
+    }
+}
+
+int64_t log_start_offset(const struct log *log)
+{
+    return summary_start(&log->summary);
+}
+
+int64_t log_end_offset(const struct log *log)
+{
+    return log->summary.end_offset;
+}
+
+int64_t log_durable_end(const struct log *log)
+{
+    /* Closing a segment syncs it, so what lies before the last file is safe in any mode. */
+    const struct log_flushing *flushing = &log->flushing;
+    return log->settings.durability == DURABILITY_SYNC
+               ? MAX(flushing->synced_end, flushing->filed_base)
+               : flushing->flushed_end;
+}
+
+bool log_is_established(const struct log *log)
+{
+    return list_is_linked(&log->in_store);
+}
+
+bool log_is_busy(const struct log *log)
+{
+    return log->cutting.is_under_way;
+}
+
+bool log_is_damaged(const struct log *log)
+{
+    return log->summary.lost_end > log->summary.end_offset;
+}
+
+bool log_ensure_synced(struct log *log)
+{
+    const int64_t end = log_end_offset(log);
+    if (log->flushing.sync_wanted < end) {
+        log->flushing.sync_wanted = end;
+        if (!log_is_busy(log)) { /* A cut syncs it anyway. */
+            flush_request(log);
+        }
+    }
+    return log_is_established(log) && !log_is_busy(log) && log->flushing.synced_end == end;
+}
+
+int64_t log_high_watermark(const struct log *log)
+{
+    return log->summary.high_watermark;
+}
+
+void log_set_high_watermark(struct log *log, int64_t offset)
+{
+    if (offset != log->summary.high_watermark) {
+        log->summary.high_watermark = offset;
+        checkpoint_note_change(log);
+    }
+}
+
+static bool needs_roll(const struct log *log, size_t size, int64_t wall_ms)
+{
+    const struct segment *active = summary_active(&log->summary);
+    return active->size > 0 && (active->size + (int64_t)size > log->settings.segment_bytes ||
+                                wall_ms - active->first_append_wall_ms > log->settings.segment_ms);
+}
+
+void log_append(struct log *log, const struct batch *batch)
+{
+    const struct batch_header *header = &batch->header;
+    struct summary *summary = &log->summary;
+    ASSERT(!log_is_busy(log) && header->base_offset == summary->end_offset);
+    const int64_t wall_ms = loop_wall_ms(log->store->loop);
+    if (needs_roll(log, header->size, wall_ms)) {
+        summary_roll(summary);
+    }
+    tail_append(&log->store->tails, &log->tail, batch, summary_active(summary)->size);
+    summary_note(summary, header, wall_ms, log->settings.index_interval_bytes);
+
+    /* A transaction's outcome must not outlive its records. */
+    if (log->settings.durability == DURABILITY_SYNC || header->is_transactional ||
+        header->is_control) {
+        log->flushing.sync_wanted = header->end_offset;
+    }
+    flush_request(log);
+    checkpoint_note_change(log);
+}
+
+int32_t log_last_epoch(const struct log *log)
+{
+    return epochs_last(&log->summary.epochs);
+}
+
+int32_t log_epoch_at(const struct log *log, int64_t offset)
+{
+    return offset < log_end_offset(log) ? epochs_at(&log->summary.epochs, offset) : -1;
+}
+
+struct epoch_end log_epoch_end(const struct log *log, int32_t epoch)
+{
+    return epochs_end(&log->summary.epochs, epoch, log_end_offset(log));
+}
+
+struct sequence_verdict log_check_sequence(const struct log *log, const struct batch_header *batch)
+{
+    return producers_check(&log->summary.producers, batch);
+}
+
+bool log_read_tail(struct log *log, struct log_range range, struct chain *out, int64_t *next)
+{
+    return tail_read(&log->store->tails, &log->tail, range, out, next);
+}

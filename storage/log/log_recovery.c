@@ -1,0 +1,274 @@
+#include "storage/log/log_recovery.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "storage/log/segment_reader.h"
+
+#define SCAN_READ_AHEAD MIB
+
+struct found_file {
+    int64_t base_offset;
+    int64_t size;
+};
+
+struct found_files {
+    ARRAY_OF(struct found_file);
+};
+
+static struct segment_name name_of(const struct log_recovery *recovery, int64_t base_offset)
+{
+    return (struct segment_name){recovery->root, recovery->folder, base_offset};
+}
+
+static bool replay(struct log_recovery *recovery, struct error *err)
+{
+    EACH (run, recovery->history->runs) {
+        const struct path path = segment_path(name_of(recovery, run->base_offset), SEGMENT_SUFFIX);
+        struct file *file = file_open(recovery->root, path.text, FILE_WRITE, err);
+        const bool ok =
+            file != NULL ? file_write(file, run->position, run->parts.items, run->parts.count, err)
+                         : err->code == ENOENT;
+        file_close(&file);
+        if (!ok) {
+            return false;
+        }
+        recovery->is_as_stored = false;
+    }
+    return true;
+}
+
+static bool erase_segment(const struct log_recovery *recovery, int64_t base_offset,
+                          struct error *err)
+{
+    const struct segment_name name = name_of(recovery, base_offset);
+    return folder_erase(name.root, segment_path(name, INDEX_SUFFIX).text, false, err) &&
+           folder_erase(name.root, segment_path(name, SEGMENT_SUFFIX).text, false, err);
+}
+
+/* Lists the segments from `start` on, and removes older ones and the trash. */
+static bool list_files(struct log_recovery *recovery, int64_t start, struct found_files *files,
+                       struct error *err)
+{
+    struct dir_listing listing;
+    bool ok = folder_list(recovery->root, recovery->folder, &listing, err);
+    for (size_t i = 0; ok && i < listing.count; i++) {
+        const struct bytes name = string_bytes(listing.items[i].name);
+        struct found_file file = {0};
+        if (name_has_suffix(name, TRASH_SUFFIX)) {
+            struct string path = string_format("%s/%.*s", recovery->folder, BYTES_ARG(name));
+            ok = folder_erase(recovery->root, path.data, listing.items[i].is_dir, err);
+            string_deinit(&path);
+        } else if (!segment_parse_name(name, &file.base_offset)) {
+            continue;
+        } else if (file.base_offset < start) {
+            ok = erase_segment(recovery, file.base_offset, err);
+        } else {
+            ok = segment_file_size(name_of(recovery, file.base_offset), SEGMENT_SUFFIX, &file.size,
+                                   err);
+            ARRAY_PUSH(*files, file);
+        }
+    }
+    dir_listing_deinit(&listing);
+    return ok;
+}
+
+/* Leaves one empty segment at `offset`, as a reset or a creation that was interrupted would have.
+ */
+static bool start_afresh(struct log_recovery *recovery, int64_t offset, struct found_files *files,
+                         struct error *err)
+{
+    recovery->is_as_stored = false;
+    for (; files->count > 0; files->count--) {
+        if (!erase_segment(recovery, ARRAY_LAST(*files).base_offset, err)) {
+            return false;
+        }
+    }
+    ARRAY_PUSH(*files, (struct found_file){.base_offset = offset});
+    return folder_sync(recovery->root, recovery->folder, err) &&
+           segment_file_truncate(name_of(recovery, offset), SEGMENT_SUFFIX, 0, err);
+}
+
+static bool sizes_agree(const struct summary *summary, const struct found_files *files)
+{
+    if (files->count < summary->segments.count) {
+        return false;
+    }
+    for (size_t i = 0; i < summary->segments.count; i++) {
+        const struct segment *segment = &summary->segments.items[i];
+        const struct found_file *file = &files->items[i];
+        if (file->base_offset != segment->base_offset || file->size < segment->size ||
+            (file->size > segment->size && segment != summary_active(summary))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Reads on from the end of the summary's active segment, for as long as the batches are sound. */
+static bool scan(const struct log_recovery *recovery, struct summary *summary, int64_t limit,
+                 struct error *err)
+{
+    struct segment *active = summary_active(summary);
+    const struct segment_name name = name_of(recovery, active->base_offset);
+    const struct index_entry from = {summary->end_offset, active->size, active->max_timestamp_ms};
+    const int64_t wall_ms = loop_wall_ms(recovery->loop);
+    struct segment_reader reader;
+    enum scan_status status = SCAN_FAILED;
+    if (segment_reader_init(&reader, name, from, limit, SCAN_READ_AHEAD, err)) {
+        struct batch batch;
+        while ((status = segment_reader_next(&reader, &batch, err)) == SCAN_BATCH) {
+            summary_note(summary, &batch.header, wall_ms, recovery->index_interval_bytes);
+        }
+    }
+    segment_reader_deinit(&reader);
+
+    struct index_entries *unfiled = &summary->unfiled;
+    const bool ok =
+        status != SCAN_FAILED &&
+        segment_file_truncate(name, INDEX_SUFFIX, active->index_count * INDEX_ENTRY_SIZE, err) &&
+        index_append(name, active->index_count, unfiled->items, unfiled->count, err);
+    active->index_count += (int64_t)unfiled->count;
+    ARRAY_DEINIT(*unfiled);
+    return ok;
+}
+
+/* Rebuilds an index that is too short, and shortens one that a crash left too long. */
+static bool mend_index(struct log_recovery *recovery, struct segment *segment, struct error *err)
+{
+    const struct segment_name name = name_of(recovery, segment->base_offset);
+    const int64_t expected = segment->index_count * INDEX_ENTRY_SIZE;
+    int64_t size = 0;
+    if (!segment_file_size(name, INDEX_SUFFIX, &size, err)) {
+        return false;
+    }
+    if (MAX(size, 0) == expected) {
+        return true;
+    }
+    recovery->has_mended = true;
+    if (size > expected) {
+        return segment_file_truncate(name, INDEX_SUFFIX, expected, err);
+    }
+    struct summary scratch;
+    summary_init(&scratch, segment->base_offset);
+    const bool ok = scan(recovery, &scratch, segment->size, err);
+    segment->index_count = summary_active(&scratch)->index_count;
+    summary_deinit(&scratch);
+    return ok;
+}
+
+/* Sets aside all that follows the summary's end, and removes the later files. */
+static bool set_aside_rest(struct log_recovery *recovery, const struct found_files *files,
+                           struct error *err)
+{
+    const struct segment *active = summary_active(&recovery->summary);
+    const uint64_t tag = loop_random_below(recovery->loop, UINT64_MAX);
+    for (size_t i = files->count; i >= recovery->summary.segments.count; i--) {
+        const struct found_file *file = &files->items[i - 1];
+        const bool is_kept = file->base_offset == active->base_offset;
+        const int64_t from = is_kept ? active->size : 0;
+        if ((file->size > from &&
+             !segment_copy_aside(name_of(recovery, file->base_offset), from, tag, err)) ||
+            (!is_kept && !erase_segment(recovery, file->base_offset, err))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Takes the summary to the end of the sound batches. */
+static bool extend(struct log_recovery *recovery, const struct found_files *files,
+                   int64_t known_end, struct error *err)
+{
+    struct summary *summary = &recovery->summary;
+    for (size_t i = summary->segments.count - 1;; i++) {
+        const struct found_file *file = &files->items[i];
+        if (file->size > summary_active(summary)->size) {
+            recovery->is_as_stored = false;
+            if (!scan(recovery, summary, file->size, err)) {
+                return false;
+            }
+        }
+        const bool goes_on = i + 1 < files->count && file[1].base_offset == summary->end_offset;
+        if (!goes_on && summary->end_offset < known_end) {
+            diag_error(loop_diag(recovery->loop),
+                       "%s is damaged: it ends at offset %" PRId64 ", and had reached %" PRId64,
+                       recovery->folder, summary->end_offset, known_end);
+            recovery->is_as_stored = false;
+            summary->lost_end = MAX(summary->lost_end, known_end);
+            if (!set_aside_rest(recovery, files, err)) {
+                return false;
+            }
+        }
+        const int64_t size = summary_active(summary)->size;
+        if (file->size > size && !segment_file_truncate(name_of(recovery, file->base_offset),
+                                                        SEGMENT_SUFFIX, size, err)) {
+            return false;
+        }
+        if (!goes_on) {
+            return true;
+        }
+        recovery->is_as_stored = false;
+        summary_roll(summary);
+    }
+}
+
+/* Drops the summary, apart from what no batch can tell. */
+static void distrust(struct log_recovery *recovery, int64_t start)
+{
+    struct summary *summary = &recovery->summary;
+    const int64_t high_watermark = summary->high_watermark;
+    const int64_t lost_end = summary->lost_end;
+    summary_deinit(summary);
+    summary_init(summary, start);
+    summary->high_watermark = MAX(high_watermark, start);
+    summary->lost_end = lost_end;
+    recovery->is_as_stored = false;
+}
+
+static bool recover_files(struct log_recovery *recovery, bool has_summary,
+                          struct found_files *files, struct error *err)
+{
+    struct summary *summary = &recovery->summary;
+    const int64_t start = MAX(summary_start(summary), recovery->history->start_offset);
+    int64_t known_end = MAX(summary->end_offset, recovery->history->synced_end);
+    const bool was_reset = has_summary && summary->size == 0 && start == summary_start(summary) &&
+                           recovery->history->runs.count == 0;
+    if (!replay(recovery, err) || !list_files(recovery, start, files, err)) {
+        return false;
+    }
+    if ((files->count == 0 || (was_reset && files->items[0].base_offset != start)) &&
+        !start_afresh(recovery, start, files, err)) {
+        return false;
+    }
+    known_end = MAX(known_end, ARRAY_LAST(*files).base_offset);
+
+    summary_drop_before(summary, start);
+    if (!sizes_agree(summary, files)) {
+        if (has_summary && summary_start(summary) == start) {
+            diag_warn(loop_diag(recovery->loop),
+                      "the files of %s are not as they were left: reading all of them",
+                      recovery->folder);
+        }
+        distrust(recovery, files->items[0].base_offset);
+    }
+    EACH (segment, summary->segments) {
+        if (!mend_index(recovery, segment, err)) {
+            return false;
+        }
+    }
+    return extend(recovery, files, known_end, err);
+}
+
+bool log_recover(struct log_recovery *recovery, struct error *err)
+{
+    const bool has_summary = summary_decode(&recovery->summary, recovery->history->summary);
+    if (!has_summary) {
+        summary_init(&recovery->summary, 0);
+    }
+    recovery->is_as_stored = has_summary;
+    struct found_files files = {0};
+    const bool ok = recover_files(recovery, has_summary, &files, err);
+    ARRAY_DEINIT(files);
+    return ok || error_wrap(err, "recovering %s", recovery->folder);
+}

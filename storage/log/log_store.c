@@ -1,0 +1,149 @@
+#include "storage/log/catalog.h"
+#include "storage/log/checkpoint.h"
+#include "storage/log/cut.h"
+#include "storage/log/flush.h"
+#include "storage/log/recovery.h"
+#include "storage/log/retention.h"
+#include "storage/log/sweeper.h"
+
+/* A store that has taken no append for this long gives its memory back. */
+#define IDLE_MS 30000
+
+void log_store_wake(struct list *waiters)
+{
+    while (!list_is_empty(waiters)) {
+        task_schedule(LIST_POP(waiters, struct log_store_waiter, node)->wake);
+    }
+}
+
+static bool has_room(const struct log_store *store)
+{
+    return tail_pool_has_room(&store->tails) &&
+           !checkpoint_is_overdue(store->checkpointer, flusher_journal_size(store->flusher));
+}
+
+static void plan(void *context)
+{
+    struct log_store *store = context;
+    if (store->chores.has_failed) {
+        if (!store->has_told_failure) {
+            store->has_told_failure = true;
+            log_store_wake(&store->room_waiters);
+        }
+        return;
+    }
+    catalog_plan(store->catalog);
+    cutter_plan(store->cutter);
+    retention_plan(store->retention);
+    flusher_plan(store->flusher);
+    sweeper_plan(store->sweeper);
+    if (!list_is_empty(&store->room_waiters) && has_room(store)) {
+        log_store_wake(&store->room_waiters);
+    }
+    if (store->tails.size > 0 && !timer_is_running(&store->idle_timer)) {
+        timer_start(&store->idle_timer, IDLE_MS);
+    }
+}
+
+static void on_idle_timer(void *context)
+{
+    struct log_store *store = context;
+    if (!tail_pool_shrink_if_idle(&store->tails)) {
+        timer_start(&store->idle_timer, IDLE_MS);
+    }
+}
+
+struct log_store *log_store_open(struct loop *loop, struct dir *dir,
+                                 const struct settings *settings, struct error *err)
+{
+    struct log_store *store = NEW(struct log_store);
+    store->loop = loop;
+    store->root = dir;
+    store->settings = settings;
+    tail_pool_init(&store->tails, (size_t)settings->log_memory_bytes);
+    timer_init(&store->idle_timer, loop, on_idle_timer, store);
+    task_init(&store->plan, loop, plan, store);
+    chores_init(&store->chores, loop, &store->plan);
+    store->read_lane = lane_open(loop, "log-read");
+    store->catalog = catalog_open(store);
+    store->flusher = flusher_open(store);
+    store->checkpointer = checkpointer_open(store);
+    store->cutter = cutter_open(store);
+    store->retention = retention_open(store);
+    store->sweeper = sweeper_open(store);
+    if (!store_recover(store, err)) {
+        log_store_close(&store);
+    }
+    return store;
+}
+
+int64_t log_store_clean_epoch(const struct log_store *store)
+{
+    return store->clean_epoch;
+}
+
+bool log_store_shut_down(struct log_store *store, int64_t broker_epoch, struct error *err)
+{
+    chores_stop(&store->chores);
+    store->is_shutting_down = true;
+    LIST_EACH (log, &store->established, struct log, in_store) {
+        if (log->summary.unfiled.count > 0) {
+            checkpoint_note_change(log);
+        }
+    }
+    do {
+        plan(store);
+    } while (chores_finish_next(&store->chores));
+
+    if (store->chores.has_failed) {
+        *err = store->chores.failure;
+        return false;
+    }
+    const int64_t generation = store->disk.journal.generation + 1;
+    return checkpoint_rewrite(store->checkpointer, generation, err) &&
+           (broker_epoch < 0 || store_record_clean_shutdown(store, broker_epoch, generation, err));
+}
+
+void log_store_close(struct log_store **store)
+{
+    struct log_store *closing = *store;
+    *store = NULL;
+    if (closing == NULL) {
+        return;
+    }
+    chores_stop(&closing->chores);
+    lane_close(&closing->read_lane);
+    catalog_close(&closing->catalog);
+    sweeper_close(&closing->sweeper);
+    retention_close(&closing->retention);
+    cutter_close(&closing->cutter);
+    checkpointer_close(&closing->checkpointer);
+    flusher_close(&closing->flusher);
+    segment_writers_deinit(&closing->disk.writers);
+    journal_deinit(&closing->disk.journal);
+    tail_pool_deinit(&closing->tails);
+    while (list_pop(&closing->room_waiters) != NULL) {
+    }
+    timer_stop(&closing->idle_timer);
+    task_cancel(&closing->plan);
+    memory_free(closing);
+}
+
+bool log_store_has_room(struct log_store *store, struct log_store_waiter *waiter)
+{
+    if (has_room(store)) {
+        return true;
+    }
+    list_include(&store->room_waiters, &waiter->node);
+    return false;
+}
+
+bool log_store_has_failed(const struct log_store *store)
+{
+    return store->chores.has_failed;
+}
+
+int64_t log_store_busy_ms(const struct log_store *store)
+{
+    return chores_busy_ms(&store->chores);
+}

@@ -1,0 +1,30 @@
+/* The last batches of each idempotent producer in a log. A plain value; zeroed is empty. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/cursor.h"
+#include "common/map.h"
+#include "storage/log/log.h"
+
+struct producers {
+    struct map by_id;
+};
+
+void producers_note(struct producers *producers, const struct batch_header *batch, int64_t wall_ms);
+
+/* This is log_check_sequence. */
+struct sequence_verdict producers_check(const struct producers *producers,
+                                        const struct batch_header *batch);
+
+/*
+ * Forgets the batches at or after `offset`. That is exact for a producer that loses at most five,
+ * which is all that it can have in flight. One that loses ten or more becomes a new producer.
+ */
+void producers_cut(struct producers *producers, int64_t offset);
+
+/* Forgets the producers that have appended nothing since `wall_ms`. */
+void producers_expire(struct producers *producers, int64_t wall_ms);
+
+void producers_encode(const struct producers *producers, struct buffer *out);
+void producers_decode(struct producers *producers, struct cursor *in);
+void producers_deinit(struct producers *producers);

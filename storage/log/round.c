@@ -1,0 +1,96 @@
+#include "storage/log/round.h"
+
+static bool write_journal(const struct round *round, struct journal *journal, struct error *err)
+{
+    EACH (write, round->journaled) {
+        journal_add(journal, write->entry, &round->parts.items[write->parts.first],
+                    write->parts.count);
+        if (journal_frame_is_full(journal) && !journal_write(journal, round->syncs_journal, err)) {
+            return false;
+        }
+    }
+    return journal_write(journal, round->syncs_journal, err);
+}
+
+static bool create_segment(struct segment_name name, struct error *err)
+{
+    struct sync_set syncs = {0};
+    if (!segment_file_truncate(name, SEGMENT_SUFFIX, 0, err)) {
+        return false;
+    }
+    sync_set_add_file(&syncs, segment_path(name, SEGMENT_SUFFIX).text);
+    sync_set_add_folder(&syncs, name.folder);
+    return sync_set_run(&syncs, name.root, err);
+}
+
+/* A segment is whole on disk before the next exists, so recovery can call any gap damage. */
+static bool close_segment(const struct segment_write *write, struct error *err)
+{
+    struct sync_set syncs = {0};
+    segment_writer_close(write->writer);
+    sync_set_add_file(&syncs, segment_path(write->name, SEGMENT_SUFFIX).text);
+    sync_set_add_file(&syncs, segment_path(write->name, INDEX_SUFFIX).text);
+    return sync_set_run(&syncs, write->name.root, err);
+}
+
+static bool write_segment(const struct round *round, const struct segment_write *write,
+                          struct segment_writers *writers, struct error *err)
+{
+    if (write->creates && !create_segment(write->name, err)) {
+        return false;
+    }
+    if (write->parts.count > 0 &&
+        !segment_writer_append(writers, write->writer, write->name, write->position,
+                               &round->parts.items[write->parts.first], write->parts.count, err)) {
+        return false;
+    }
+    if (write->index_entries.count > 0 &&
+        !index_append(write->name, write->filed_entries,
+                      &round->index_entries.items[write->index_entries.first],
+                      write->index_entries.count, err)) {
+        return false;
+    }
+    if ((write->unpads || write->closes) && !segment_writer_unpad(write->writer, err)) {
+        return false;
+    }
+    return !write->closes || close_segment(write, err);
+}
+
+bool round_run(struct round *round, struct dir *root, struct journal *journal,
+               struct segment_writers *writers, struct error *err)
+{
+    struct sync_set syncs = {0};
+    bool ok = write_journal(round, journal, err);
+    EACH (write, round->written) {
+        ok = ok && write_segment(round, write, writers, err);
+        if (write->syncs && !write->closes) {
+            sync_set_add_file(&syncs, segment_path(write->name, SEGMENT_SUFFIX).text);
+        }
+    }
+    ok = ok && sync_set_run(&syncs, root, err);
+    sync_set_deinit(&syncs);
+    if (round->turns_journal) {
+        journal_turn(journal);
+    }
+    round->generation = journal->generation;
+    round->journal_size = journal->position;
+    return ok;
+}
+
+void round_clear(struct round *round)
+{
+    round->journaled.count = 0;
+    round->written.count = 0;
+    round->parts.count = 0;
+    round->index_entries.count = 0;
+    round->syncs_journal = false;
+    round->turns_journal = false;
+}
+
+void round_deinit(struct round *round)
+{
+    ARRAY_DEINIT(round->journaled);
+    ARRAY_DEINIT(round->written);
+    ARRAY_DEINIT(round->parts);
+    ARRAY_DEINIT(round->index_entries);
+}

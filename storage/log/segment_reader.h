@@ -1,0 +1,41 @@
+/*
+ * Walks the batches of a segment's file, and checks the offset and CRC of each. It blocks.
+ *
+ * It reads past the page cache, so it sees what the disk holds even after a failed sync, and a
+ * reader of old records costs the machine no memory.
+ */
+#pragma once
+
+#include "common/blob.h"
+#include "storage/log/segment_index.h"
+
+struct segment_reader {
+    struct file *file;
+    struct index_entry at; /* Before the next batch. */
+    int64_t limit;
+    size_t read_ahead;
+
+    struct blob *window; /* Holds the last batch. It may be retained. */
+    int64_t window_position;
+    size_t window_size;
+};
+
+enum scan_status {
+    SCAN_BATCH,
+    SCAN_END,    /* The limit is reached. */
+    SCAN_BAD,    /* What follows is no whole, intact batch with the right offset. */
+    SCAN_FAILED, /* The file cannot be read. */
+};
+
+/* Reads up to the position `limit`, in steps of `read_ahead` bytes. Deinit it also on failure. */
+bool segment_reader_init(struct segment_reader *reader, struct segment_name segment,
+                         struct index_entry from, int64_t limit, size_t read_ahead,
+                         struct error *err);
+void segment_reader_deinit(struct segment_reader *reader);
+
+/* `batch` is valid until the next call. Fills `err` for the last two statuses. */
+enum scan_status segment_reader_next(struct segment_reader *reader, struct batch *batch,
+                                     struct error *err);
+
+/* True if the next batch has been read already. */
+bool segment_reader_has_next(const struct segment_reader *reader);

@@ -1,0 +1,46 @@
+/*
+ * Appends to segments' files, through a bounded cache of open ones. It blocks, and belongs to the
+ * lane that writes.
+ *
+ * Large appends go past the page cache, at a fraction of the CPU. Those are whole blocks, so they
+ * leave zeroes after the last batch until the next append or segment_writer_unpad.
+ */
+#pragma once
+
+#include "storage/log/folder.h"
+
+/* From this size on, bytes whose address and file position agree modulo a block are not copied. */
+#define SEGMENT_UNCOPIED_MIN (32 * KIB)
+
+struct byte_parts {
+    ARRAY_OF(struct bytes);
+};
+
+/* One for each log. Zeroed is closed. */
+struct segment_writer {
+    struct list_node in_open;
+    struct file *file;
+    int64_t size;        /* Without the padding. */
+    uint8_t *last_block; /* Set while the file is open for direct writes. */
+    bool is_padded;
+};
+
+/* What all the writers share. Zeroed is empty. */
+struct segment_writers {
+    struct list open; /* The least recently used first. */
+    uint8_t *stage;
+    struct byte_parts vectors;
+};
+
+/* `position` is the end of what the file holds. Syncs nothing. */
+bool segment_writer_append(struct segment_writers *writers, struct segment_writer *writer,
+                           struct segment_name segment, int64_t position, const struct bytes *parts,
+                           size_t count, struct error *err);
+
+bool segment_writer_unpad(struct segment_writer *writer, struct error *err);
+
+/* Does no I/O. Required before the writer goes to another segment, or its file is changed. */
+void segment_writer_close(struct segment_writer *writer);
+
+/* Every writer must have been closed. */
+void segment_writers_deinit(struct segment_writers *writers);

@@ -1,0 +1,115 @@
+/*
+ * What the parts of the store share. Each part keeps a queue on the loop, and has a `*_plan`
+ * function that turns the queue into its one chore whenever that is not pending.
+ */
+#pragma once
+
+#include "storage/log/chore.h"
+#include "storage/log/journal.h"
+#include "storage/log/log_store.h"
+#include "storage/log/summary.h"
+#include "storage/log/tail.h"
+
+/* The log's way to the disk: written_end <= flushed_end and synced_end <= flushed_end. */
+struct log_flushing {
+    struct list_node in_queue;
+    int64_t flushed_end; /* In a segment or in the journal. */
+    int64_t synced_end;
+    int64_t sync_wanted; /* The offset up to which the next round must sync. */
+    int64_t filed_base;  /* Of the last segment that has a file. */
+    bool must_write;     /* The next round leaves nothing to the journal alone. */
+    bool must_settle;    /* It also removes the padding, and considers the index. */
+    enum {
+        COMPLETION_UNASKED,
+        COMPLETION_WANTED,
+        COMPLETION_REACHED
+    } completion; /* Of flush_request_all. */
+};
+
+struct log_checkpointing {
+    struct list_node in_changed;
+    bool segment_needs_sync;
+    bool index_needs_sync;
+};
+
+struct log_cutting {
+    struct list_node in_queue;
+    bool is_under_way;
+    int64_t offset;
+    bool is_reset;
+    bool set_aside;
+};
+
+struct log {
+    struct log_store *store;
+    struct log_id id;
+    struct string folder;
+    struct list_node in_store; /* In the store's `established`, while its folder is there. */
+    struct task *watcher;
+    struct topic_settings settings;
+
+    struct summary summary;
+    struct tail tail;
+    struct segment_writer writer; /* The write lane's. */
+    struct list reads;
+
+    struct log_flushing flushing;
+    struct log_checkpointing checkpointing;
+    struct log_cutting cutting;
+    int64_t retention_due_wall_ms; /* Its key in retention's calendar; 0 if it is not there. */
+};
+
+/* Touched only by chores on LANE_WRITE. */
+struct write_lane {
+    struct journal journal;
+    struct segment_writers writers;
+};
+
+struct log_store {
+    struct loop *loop;
+    struct dir *root;
+    const struct settings *settings;
+    int64_t clean_epoch;
+    bool is_shutting_down;
+    bool has_told_failure;
+
+    struct list established;
+    struct tail_pool tails;
+    struct list room_waiters;
+    struct timer idle_timer;
+
+    struct task plan;
+    struct chores chores;
+    struct write_lane disk;
+    struct lane *read_lane;
+
+    struct catalog *catalog;
+    struct flusher *flusher;
+    struct checkpointer *checkpointer;
+    struct cutter *cutter;
+    struct retention *retention;
+    struct sweeper *sweeper;
+};
+
+/* log.c. Takes over `summary`, all of which must be in the segments and synced. */
+struct log *log_open(struct log_store *store, struct log_id id, struct bytes folder,
+                     struct summary *summary);
+
+/* Takes the log out of every queue, so that no later chore touches it. */
+void log_withdraw(struct log *log);
+void log_close(struct log **log);
+
+/* Puts the log's progress at its summary's end, with nothing in memory. */
+void log_restart_tail(struct log *log);
+void log_tell_watcher(const struct log *log);
+
+static inline struct segment_name log_segment_name(const struct log *log, int64_t base_offset)
+{
+    return (struct segment_name){log->store->root, log->folder.data, base_offset};
+}
+
+/* log_store.c */
+void log_store_wake(struct list *waiters);
+
+/* read.c. Fails the unfinished reads of the log that start below `offset`. */
+void log_overtake_reads(struct log *log, int64_t offset);

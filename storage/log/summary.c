@@ -1,0 +1,141 @@
+#include "storage/log/summary.h"
+
+static void add_segment(struct summary *summary)
+{
+    ARRAY_PUSH(summary->segments,
+               (struct segment){.base_offset = summary->end_offset, .max_timestamp_ms = -1});
+    summary->indexed_position = 0;
+}
+
+void summary_init(struct summary *summary, int64_t offset)
+{
+    *summary = (struct summary){.end_offset = offset, .high_watermark = offset};
+    add_segment(summary);
+}
+
+void summary_deinit(struct summary *summary)
+{
+    ARRAY_DEINIT(summary->segments);
+    ARRAY_DEINIT(summary->epochs);
+    ARRAY_DEINIT(summary->unfiled);
+    producers_deinit(&summary->producers);
+}
+
+struct segment *summary_segment_at(const struct summary *summary, int64_t offset)
+{
+    size_t low = 0;
+    for (size_t high = summary->segments.count; high - low > 1;) {
+        const size_t middle = (low + high) / 2;
+        if (summary->segments.items[middle].base_offset <= offset) {
+            low = middle;
+        } else {
+            high = middle;
+        }
+    }
+    return &summary->segments.items[low];
+}
+
+int64_t summary_segment_end(const struct summary *summary, const struct segment *segment)
+{
+    return segment == summary_active(summary) ? summary->end_offset : segment[1].base_offset;
+}
+
+void summary_note(struct summary *summary, const struct batch_header *batch, int64_t wall_ms,
+                  int32_t index_interval_bytes)
+{
+    struct segment *active = summary_active(summary);
+    if (active->size == 0) {
+        active->first_append_wall_ms = wall_ms;
+    } else if (active->size - summary->indexed_position > index_interval_bytes) {
+        ARRAY_PUSH(summary->unfiled, (struct index_entry){batch->base_offset, active->size,
+                                                          active->max_timestamp_ms});
+        summary->indexed_position = active->size;
+    }
+    active->size += (int64_t)batch->size;
+    active->max_timestamp_ms = MAX(active->max_timestamp_ms, batch->max_timestamp_ms);
+    active->last_append_wall_ms = wall_ms;
+    summary->size += (int64_t)batch->size;
+    summary->end_offset = batch->end_offset;
+    if (summary->end_offset >= summary->lost_end) {
+        summary->lost_end = 0;
+    }
+    epochs_note(&summary->epochs, batch);
+    producers_note(&summary->producers, batch, wall_ms);
+}
+
+void summary_roll(struct summary *summary)
+{
+    ASSERT(summary_active(summary)->size > 0);
+    add_segment(summary);
+}
+
+void summary_cut(struct summary *summary, struct segment *segment, struct index_entry end,
+                 int64_t index_count)
+{
+    ASSERT(summary->unfiled.count == 0);
+    for (; summary_active(summary) != segment; summary->segments.count--) {
+        summary->size -= summary_active(summary)->size;
+    }
+    summary->size -= segment->size - end.position;
+    segment->size = end.position;
+    segment->max_timestamp_ms = end.max_timestamp_ms;
+    segment->index_count = index_count;
+    summary->indexed_position = end.position;
+    summary->end_offset = end.offset;
+    summary->high_watermark = MIN(summary->high_watermark, end.offset);
+    epochs_cut(&summary->epochs, end.offset);
+    producers_cut(&summary->producers, end.offset);
+}
+
+void summary_drop_before(struct summary *summary, int64_t offset)
+{
+    const size_t count = (size_t)(summary_segment_at(summary, offset) - summary->segments.items);
+    for (size_t i = 0; i < count; i++) {
+        summary->size -= summary->segments.items[i].size;
+    }
+    ARRAY_REMOVE(summary->segments, 0, count);
+    epochs_drop_before(&summary->epochs, summary_start(summary));
+}
+
+void summary_encode(const struct summary *summary, struct buffer *out)
+{
+    buffer_put_int64(out, summary->end_offset);
+    buffer_put_int64(out, summary->high_watermark);
+    buffer_put_int64(out, summary->lost_end);
+    buffer_put_int32(out, (int32_t)summary->segments.count);
+    EACH (segment, summary->segments) {
+        buffer_put_int64(out, segment->base_offset);
+        buffer_put_int64(out, segment->size);
+        buffer_put_int64(out, segment->max_timestamp_ms);
+        buffer_put_int64(out, segment->first_append_wall_ms);
+        buffer_put_int64(out, segment->last_append_wall_ms);
+        buffer_put_int64(out, segment->index_count);
+    }
+    epochs_encode(&summary->epochs, out);
+    producers_encode(&summary->producers, out);
+}
+
+bool summary_decode(struct summary *summary, struct bytes bytes)
+{
+    struct cursor in = cursor_over(bytes);
+    *summary = (struct summary){.end_offset = cursor_int64(&in)};
+    summary->high_watermark = cursor_int64(&in);
+    summary->lost_end = cursor_int64(&in);
+    for (int32_t left = cursor_int32(&in); left > 0 && !in.failed; left--) {
+        struct segment segment = {.base_offset = cursor_int64(&in)};
+        segment.size = cursor_int64(&in);
+        segment.max_timestamp_ms = cursor_int64(&in);
+        segment.first_append_wall_ms = cursor_int64(&in);
+        segment.last_append_wall_ms = cursor_int64(&in);
+        segment.index_count = cursor_int64(&in);
+        ARRAY_PUSH(summary->segments, segment);
+        summary->size += segment.size;
+    }
+    epochs_decode(&summary->epochs, &in);
+    producers_decode(&summary->producers, &in);
+    if (in.failed || summary->segments.count == 0) {
+        summary_deinit(summary);
+        return false;
+    }
+    return true;
+}

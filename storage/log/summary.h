@@ -1,0 +1,75 @@
+/*
+ * All that is derived from a log's batches, as a plain value. Appends and recovery build it with
+ * the same calls, and a checkpoint stores it so that recovery need not read what it describes.
+ */
+#pragma once
+
+#include "storage/log/epochs.h"
+#include "storage/log/producers.h"
+#include "storage/log/segment_index.h"
+
+struct segment {
+    int64_t base_offset;
+    int64_t size;
+    int64_t max_timestamp_ms; /* -1 if no record has one. */
+    int64_t first_append_wall_ms;
+    int64_t last_append_wall_ms;
+    int64_t index_count; /* The entries in its index file. */
+};
+
+struct segments {
+    ARRAY_OF(struct segment);
+};
+
+struct summary {
+    struct segments segments; /* Never empty. Only the last, the active one, grows. */
+    int64_t size;             /* Of all segments. */
+    int64_t end_offset;
+    int64_t high_watermark;
+    int64_t lost_end; /* Where the log ended before damage shortened it; or 0. */
+    struct epochs epochs;
+    struct producers producers;
+
+    /* Not stored. */
+    struct index_entries unfiled; /* What the index files lack. */
+    int64_t indexed_position;     /* Of the active segment's last entry. */
+};
+
+/* An empty log that starts at `offset`. */
+void summary_init(struct summary *summary, int64_t offset);
+void summary_deinit(struct summary *summary);
+
+static inline struct segment *summary_active(const struct summary *summary)
+{
+    return &ARRAY_LAST(summary->segments);
+}
+
+static inline int64_t summary_start(const struct summary *summary)
+{
+    return summary->segments.items[0].base_offset;
+}
+
+/* The last segment that starts at or before `offset`, or else the first. */
+struct segment *summary_segment_at(const struct summary *summary, int64_t offset);
+
+/* The offset after the last record of `segment`. */
+int64_t summary_segment_end(const struct summary *summary, const struct segment *segment);
+
+/* Adds a batch to the active segment. */
+void summary_note(struct summary *summary, const struct batch_header *batch, int64_t wall_ms,
+                  int32_t index_interval_bytes);
+
+/* Starts a new active segment. The old one must hold something. */
+void summary_roll(struct summary *summary);
+
+/* Ends the log at `end`, a boundary of batches in `segment`, whose index keeps `index_count`. */
+void summary_cut(struct summary *summary, struct segment *segment, struct index_entry end,
+                 int64_t index_count);
+
+/* Forgets the segments that end at or before `offset`, but never the active one. */
+void summary_drop_before(struct summary *summary, int64_t offset);
+
+void summary_encode(const struct summary *summary, struct buffer *out);
+
+/* False, with nothing to free, if `bytes` make no sense. */
+bool summary_decode(struct summary *summary, struct bytes bytes);

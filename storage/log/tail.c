@@ -1,0 +1,283 @@
+#include "storage/log/tail.h"
+
+#define CHUNKS_PER_POOL 16
+#define CHUNK_SIZE_MAX (2 * MIB)
+
+struct tail_chunk {
+    struct list_node node;
+    struct blob *blob;
+    size_t used;
+    size_t unwritten; /* In batches. */
+    bool has_named_laggards;
+    struct {
+        ARRAY_OF(struct tail *); /* Of each batch; NULL if its tail has let go. */
+    } owners;
+};
+
+void tail_pool_init(struct tail_pool *pool, size_t limit)
+{
+    *pool = (struct tail_pool){.limit = limit,
+                               .chunk_size = MIN(limit / CHUNKS_PER_POOL, CHUNK_SIZE_MAX)};
+}
+
+static void close_chunk(struct tail_chunk *chunk)
+{
+    blob_release(&chunk->blob);
+    ARRAY_DEINIT(chunk->owners);
+    memory_free(chunk);
+}
+
+void tail_pool_deinit(struct tail_pool *pool)
+{
+    while (!list_is_empty(&pool->chunks)) {
+        close_chunk(LIST_POP(&pool->chunks, struct tail_chunk, node));
+    }
+    while (!list_is_empty(&pool->lent)) {
+        close_chunk(LIST_POP(&pool->lent, struct tail_chunk, node));
+    }
+}
+
+static void drop_first(struct tail *tail)
+{
+    tail->start_offset = tail->items[tail->first++].end_offset;
+    if (tail->first == tail->count) {
+        tail_reset(tail, tail->start_offset);
+    } else if (tail->first > tail->count / 4) {
+        ARRAY_REMOVE(*tail, 0, tail->first);
+        tail->first = 0;
+    }
+}
+
+/* Moves the oldest chunk out of the tails and to the lent ones, unless a segment still lacks it. */
+static bool evict(struct tail_pool *pool)
+{
+    struct tail_chunk *chunk = LIST_FRONT(&pool->chunks, struct tail_chunk, node);
+    if (chunk == NULL || chunk->unwritten > 0) {
+        return false;
+    }
+    EACH (owner, chunk->owners) {
+        if (*owner != NULL) {
+            drop_first(*owner);
+        }
+    }
+    list_append(&pool->lent, list_pop(&pool->chunks));
+    pool->size -= chunk->blob->size;
+    pool->lent_size += chunk->blob->size;
+    return true;
+}
+
+/* Frees the lent chunks that no reader holds, except for one of `wanted` bytes, which it returns.
+ */
+static struct tail_chunk *reclaim(struct tail_pool *pool, size_t wanted)
+{
+    struct tail_chunk *spare = NULL;
+    LIST_EACH (chunk, &pool->lent, struct tail_chunk, node) {
+        if (chunk->blob->references == 1) {
+            list_remove(&chunk->node);
+            pool->lent_size -= chunk->blob->size;
+            if (spare == NULL && chunk->blob->size == wanted) {
+                spare = chunk;
+            } else {
+                close_chunk(chunk);
+            }
+        }
+    }
+    return spare;
+}
+
+bool tail_pool_shrink_if_idle(struct tail_pool *pool)
+{
+    while (!pool->is_in_use && evict(pool)) {
+    }
+    pool->is_in_use = false;
+    reclaim(pool, 0);
+    return pool->size + pool->lent_size == 0;
+}
+
+static struct tail_chunk *add_chunk(struct tail_pool *pool, size_t needed)
+{
+    const size_t size = roundup(needed, pool->chunk_size);
+    while (pool->size + size > pool->limit && evict(pool)) {
+    }
+    struct tail_chunk *chunk = reclaim(pool, size);
+    if (chunk == NULL) {
+        chunk = NEW(struct tail_chunk);
+        chunk->blob = blob_adopt(memory_aligned(FILE_BLOCK_SIZE, size), size);
+    }
+    chunk->used = 0;
+    chunk->owners.count = 0;
+    chunk->has_named_laggards = false;
+    list_append(&pool->chunks, &chunk->node);
+    pool->size += size;
+    return chunk;
+}
+
+bool tail_pool_has_room(const struct tail_pool *pool)
+{
+    size_t held = pool->size;
+    LIST_EACH (chunk, &pool->chunks, struct tail_chunk, node) {
+        if (held < pool->limit || chunk->unwritten > 0) {
+            break;
+        }
+        held -= chunk->blob->size;
+    }
+    return held < pool->limit;
+}
+
+void tail_pool_find_laggards(struct tail_pool *pool, void (*found)(struct tail *tail))
+{
+    /* The later, the larger the writes. The rest of the pool takes appends while they are made. */
+    const size_t patience = pool->limit / 4 * 3;
+    size_t held = pool->size;
+    LIST_EACH (chunk, &pool->chunks, struct tail_chunk, node) {
+        if (held <= patience) {
+            break;
+        }
+        held -= chunk->blob->size;
+        if (chunk->unwritten == 0 || chunk->has_named_laggards) {
+            continue;
+        }
+        chunk->has_named_laggards = true;
+        EACH (owner, chunk->owners) {
+            if (*owner != NULL) {
+                found(*owner);
+            }
+        }
+    }
+}
+
+/* The index of the first batch that ends after `offset`. */
+static size_t seek(const struct tail *tail, int64_t offset)
+{
+    /* Nearly every caller wants one of the last few, so the search widens from the end. */
+    size_t high = tail->count;
+    size_t low = high;
+    for (size_t step = 1; low > tail->first && tail->items[low - 1].end_offset > offset;
+         step *= 2) {
+        high = low - 1;
+        low -= MIN(step, low - tail->first);
+    }
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (tail->items[middle].end_offset > offset) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return low;
+}
+
+void tail_mark_written(struct tail *tail, int64_t end_offset)
+{
+    for (size_t i = seek(tail, tail->written_end);
+         i < tail->count && tail->items[i].end_offset <= end_offset; i++) {
+        tail->items[i].chunk->unwritten--;
+    }
+    tail->written_end = end_offset;
+}
+
+void tail_reset(struct tail *tail, int64_t offset)
+{
+    tail_mark_written(tail, INT64_MAX);
+    for (size_t i = tail->first; i < tail->count; i++) {
+        tail->items[i].chunk->owners.items[tail->items[i].slot] = NULL;
+    }
+    memory_free(tail->items);
+    *tail = (struct tail){.start_offset = offset, .written_end = offset};
+}
+
+/* A large batch is placed so that the disk can take it from where it lies. */
+static size_t place(size_t used, size_t size, int64_t position)
+{
+    return size < SEGMENT_UNCOPIED_MIN ? used : used + ((size_t)position - used) % FILE_BLOCK_SIZE;
+}
+
+void tail_append(struct tail_pool *pool, struct tail *tail, const struct batch *batch,
+                 int64_t position)
+{
+    const size_t size = batch->bytes.size;
+    struct tail_chunk *chunk = LIST_OWNER(pool->chunks.last, struct tail_chunk, node);
+    if (chunk == NULL || chunk->has_named_laggards ||
+        place(chunk->used, size, position) + size > chunk->blob->size) {
+        chunk = add_chunk(pool, place(0, size, position) + size);
+    }
+    const size_t at = place(chunk->used, size, position);
+    memcpy(chunk->blob->data + at, batch->bytes.data, size);
+    batch_stamp(&batch->header, chunk->blob->data + at);
+    chunk->used = at + size;
+    chunk->unwritten++;
+    pool->is_in_use = true;
+    ARRAY_PUSH(*tail, (struct tail_batch){.end_offset = batch->header.end_offset,
+                                          .chunk = chunk,
+                                          .at = (uint32_t)at,
+                                          .size = (uint32_t)size,
+                                          .position = (uint32_t)position,
+                                          .slot = (uint32_t)chunk->owners.count});
+    ARRAY_PUSH(chunk->owners, tail);
+}
+
+int64_t tail_position(const struct tail *tail, int64_t offset)
+{
+    const size_t index = seek(tail, offset);
+    ASSERT(offset >= tail->start_offset && index < tail->count);
+    return tail->items[index].position;
+}
+
+static struct bytes bytes_in_chunk(const struct tail_batch *batch)
+{
+    return bytes_at(batch->chunk->blob->data + batch->at, batch->size);
+}
+
+void tail_gather(const struct tail *tail, int64_t from, int64_t to, struct byte_parts *parts)
+{
+    ASSERT(from >= tail->written_end);
+    const size_t first = seek(tail, from);
+    for (size_t i = first; i < tail->count && tail->items[i].end_offset <= to; i++) {
+        const struct tail_batch *batch = &tail->items[i];
+        if (i > first && batch[-1].chunk == batch->chunk &&
+            batch[-1].at + batch[-1].size == batch->at) {
+            ARRAY_LAST(*parts).size += batch->size;
+        } else {
+            ARRAY_PUSH(*parts, bytes_in_chunk(batch));
+        }
+    }
+}
+
+static void add_copy(struct chain *out, const struct tail_batch *batches, size_t size)
+{
+    struct blob *copy = blob_open(size);
+    for (uint8_t *at = copy->data; at < copy->data + size; batches++) {
+        at = mempcpy(at, bytes_in_chunk(batches).data, batches->size);
+    }
+    chain_add(out, (struct slice){copy, bytes_at(copy->data, size)});
+    blob_release(&copy);
+}
+
+bool tail_read(const struct tail_pool *pool, const struct tail *tail, struct log_range range,
+               struct chain *out, int64_t *next)
+{
+    *next = range.from;
+    if (range.from < tail->start_offset) {
+        return range.from >= range.to;
+    }
+    /* A stalled reader pins a whole chunk for each slice, so there is a limit to sharing. */
+    const bool shares = pool->lent_size < pool->limit / 2;
+    const size_t first = seek(tail, range.from);
+    size_t size = 0;
+    for (size_t i = first; i < tail->count && tail->items[i].end_offset <= range.to; i++) {
+        const struct tail_batch *batch = &tail->items[i];
+        if (size + batch->size > range.max_bytes && (size > 0 || !range.at_least_one)) {
+            break;
+        }
+        if (shares) {
+            chain_add(out, (struct slice){batch->chunk->blob, bytes_in_chunk(batch)});
+        }
+        size += batch->size;
+        *next = batch->end_offset;
+    }
+    if (!shares && size > 0) {
+        add_copy(out, &tail->items[first], size);
+    }
+    return true;
+}
