@@ -107,6 +107,22 @@ enum kafka_error topic_shape_check(struct topic_shape shape, size_t broker_count
     return KAFKA_NONE;
 }
 
+static enum kafka_error check_room(struct topic_shape shape, struct sites sites, struct error *err)
+{
+    const size_t wanted = (size_t)shape.partition_count * (size_t)shape.factor;
+    size_t held = 0;
+    EACH (site, sites) {
+        held += site->replica_count;
+    }
+    if (held + wanted > CLUSTER_MAX_REPLICAS) {
+        error_set(err,
+                  "a cluster can have at most %d replicas; it has %zu, and this topic needs %zu",
+                  CLUSTER_MAX_REPLICAS, held, wanted);
+        return KAFKA_POLICY_VIOLATION;
+    }
+    return KAFKA_NONE;
+}
+
 enum kafka_error decide_topic_shape(const struct forward_create_topics_request_topic *wish,
                                     struct sites sites, int32_t default_factor,
                                     struct topic_shape *shape, struct error *err)
@@ -114,7 +130,7 @@ enum kafka_error decide_topic_shape(const struct forward_create_topics_request_t
     if (!check_settings(wish, err)) {
         return KAFKA_INVALID_CONFIG;
     }
-    const enum kafka_error error = check_assignments(wish, sites, err);
+    enum kafka_error error = check_assignments(wish, sites, err);
     if (error != KAFKA_NONE) {
         return error;
     }
@@ -125,7 +141,8 @@ enum kafka_error decide_topic_shape(const struct forward_create_topics_request_t
         shape->partition_count = wish->partition_count;
         shape->factor = wish->replication_factor == -1 ? default_factor : wish->replication_factor;
     }
-    return topic_shape_check(*shape, sites.count, err);
+    error = topic_shape_check(*shape, sites.count, err);
+    return error != KAFKA_NONE ? error : check_room(*shape, sites, err);
 }
 
 static void seat_live_replicas(struct partition_record *partition, struct sites sites,

@@ -9,6 +9,9 @@
 #define TOPIC_MAX_REPLICAS (3 * TOPIC_MAX_PARTITIONS)
 #define TOPIC_MAX_SETTINGS_BYTES (16 * KIB)
 
+/* This keeps the whole state within one push, and within memory, whatever clients ask for. */
+#define CLUSTER_MAX_REPLICAS 600000
+
 struct topic_shape {
     int32_t partition_count;
     int32_t factor;

@@ -123,6 +123,15 @@ START_TEST(each_limit_is_kept_and_one_past_it_is_refused)
 }
 END_TEST
 
+START_TEST(a_full_cluster_takes_no_more_replicas)
+{
+    const struct sites sites = sites_in("aa");
+    sites.items[0].replica_count = sites.items[1].replica_count = CLUSTER_MAX_REPLICAS / 2 - 3;
+    ck_assert_int_eq(judge(wish_for(3, 2), sites), KAFKA_NONE);
+    ck_assert_int_eq(judge(wish_for(7, 1), sites), KAFKA_POLICY_VIOLATION);
+}
+END_TEST
+
 START_TEST(the_default_factor_never_shrinks_to_the_brokers_at_hand)
 {
     ck_assert_int_eq(judge(wish_for(1, -1), sites_in("a")), KAFKA_INVALID_REPLICATION_FACTOR);
@@ -148,6 +157,6 @@ SUITE(new_topic, a_partition_spans_as_many_racks_as_there_are,
       leaders_and_replicas_are_spread_evenly, many_small_topics_are_spread_evenly_too,
       the_partitions_of_one_leader_fail_over_to_different_brokers,
       a_broker_that_is_down_gets_a_replica_if_it_must_but_no_seat,
-      each_limit_is_kept_and_one_past_it_is_refused,
+      each_limit_is_kept_and_one_past_it_is_refused, a_full_cluster_takes_no_more_replicas,
       the_default_factor_never_shrinks_to_the_brokers_at_hand,
       an_assignment_is_followed_if_it_can_be)
