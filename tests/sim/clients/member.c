@@ -12,6 +12,9 @@ enum {
     LEAVE_PERCENT = 1,
 };
 
+#define PROTOCOL_TYPE BYTES("drill")
+#define PROTOCOL_NAME BYTES("echo")
+
 enum step {
     STEP_JOIN,
     STEP_SYNC,
@@ -140,13 +143,13 @@ static void act(void *context)
     const struct bytes group_id = string_bytes(member->liaison.group_id);
     const struct bytes id = string_bytes(member->id);
     if (member->step == STEP_JOIN) {
-        struct join_group_request_protocol protocol = {.name = BYTES("range")};
+        struct join_group_request_protocol protocol = {.name = PROTOCOL_NAME};
         const struct join_group_request request = {.group_id = group_id,
                                                    .session_timeout_ms = MEMBER_SESSION_MS,
                                                    .rebalance_timeout_ms = REBALANCE_TIMEOUT_MS,
                                                    .member_id = id,
                                                    .group_instance_id = member->instance_id,
-                                                   .protocol_type = BYTES("drill"),
+                                                   .protocol_type = PROTOCOL_TYPE,
                                                    .protocols = {.items = &protocol, .count = 1}};
         call(member, &join_group_api, &request, on_joined);
     } else if (member->step == STEP_SYNC) {
@@ -154,6 +157,8 @@ static void act(void *context)
                                                    .generation_id = member->generation,
                                                    .member_id = id,
                                                    .group_instance_id = member->instance_id,
+                                                   .protocol_type = PROTOCOL_TYPE,
+                                                   .protocol_name = PROTOCOL_NAME,
                                                    .assignments = member->assignments};
         call(member, &sync_group_api, &request, on_synced);
     } else if (!member->is_finishing && site_chance(member->liaison.site, LEAVE_PERCENT)) {
