@@ -17,7 +17,7 @@
 
 /* What a controller logs. */
 #define TOOK_OFFICE "took office with controller epoch "
-#define FENCED " is fenced"
+#define FENCED " fenced: broker "
 
 struct words {
     ARRAY_OF(const char *);
