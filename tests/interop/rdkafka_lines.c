@@ -1,0 +1,140 @@
+/*
+ * A librdkafka client whose records are lines. Settings that are not given keep their defaults.
+ *
+ *     rdkafka_lines produce TOPIC NAME=VALUE...         each line of standard input
+ *     rdkafka_lines produce-keyed TOPIC NAME=VALUE...   likewise, with the line as its key too
+ *     rdkafka_lines read TOPIC NAME=VALUE...            a topic of one partition, to its end
+ *     rdkafka_lines follow TOPIC NAME=VALUE...          as records come, until SIGTERM
+ */
+#include <librdkafka/rdkafka.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define POLL_MS 100
+#define QUERY_TIMEOUT_MS 60000
+
+static volatile sig_atomic_t is_stopping;
+
+static void note_signal(int number)
+{
+    is_stopping = number;
+}
+
+static _Noreturn void die(const char *what, const char *why)
+{
+    (void)fprintf(stderr, "rdkafka_lines: %s: %s\n", what, why);
+    _Exit(EXIT_FAILURE);
+}
+
+static void check(const char *what, rd_kafka_resp_err_t error)
+{
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        die(what, rd_kafka_err2str(error));
+    }
+}
+
+static void check_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *context)
+{
+    (void)client;
+    (void)context;
+    check("delivery", message->err);
+}
+
+static rd_kafka_t *open_client(rd_kafka_type_t type, char **settings)
+{
+    char why[512];
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    for (; *settings != NULL; settings++) {
+        char *value = *settings;
+        const char *name = strsep(&value, "=");
+        if (rd_kafka_conf_set(conf, name, value, why, sizeof why) != RD_KAFKA_CONF_OK) {
+            die(name, why);
+        }
+    }
+    if (type == RD_KAFKA_PRODUCER) {
+        rd_kafka_conf_set_dr_msg_cb(conf, check_delivery);
+    }
+    rd_kafka_t *client = rd_kafka_new(type, conf, why, sizeof why);
+    if (client == NULL) {
+        die("starting", why);
+    }
+    return client;
+}
+
+static void produce(const char *topic_name, char **settings, bool is_keyed)
+{
+    rd_kafka_t *client = open_client(RD_KAFKA_PRODUCER, settings);
+    rd_kafka_topic_t *topic = rd_kafka_topic_new(client, topic_name, NULL);
+    char *line = NULL;
+    size_t capacity = 0;
+    for (ssize_t length; (length = getline(&line, &capacity, stdin)) > 0;) {
+        const size_t size = (size_t)length - (line[length - 1] == '\n');
+        while (rd_kafka_produce(topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, line, size,
+                                is_keyed ? line : NULL, is_keyed ? size : 0, NULL) != 0) {
+            if (rd_kafka_last_error() != RD_KAFKA_RESP_ERR__QUEUE_FULL) {
+                check("producing", rd_kafka_last_error());
+            }
+            rd_kafka_poll(client, POLL_MS);
+        }
+    }
+    check("flushing", rd_kafka_flush(client, -1));
+    free(line);
+    rd_kafka_topic_destroy(topic);
+    rd_kafka_destroy(client);
+}
+
+static void print(const rd_kafka_message_t *message)
+{
+    if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        (void)fprintf(stderr, "rdkafka_lines: %s\n", rd_kafka_message_errstr(message));
+    } else if (fwrite(message->payload, 1, message->len, stdout) != message->len ||
+               putchar('\n') == EOF) {
+        die("printing", "standard output has failed");
+    }
+}
+
+static void consume(const char *topic_name, char **settings, bool is_endless)
+{
+    rd_kafka_t *client = open_client(RD_KAFKA_CONSUMER, settings);
+    check("polling", rd_kafka_poll_set_consumer(client));
+    int64_t start = 0;
+    int64_t end = INT64_MAX;
+    if (is_endless) {
+        setlinebuf(stdout);
+    } else {
+        check("finding the end", rd_kafka_query_watermark_offsets(client, topic_name, 0, &start,
+                                                                  &end, QUERY_TIMEOUT_MS));
+    }
+    rd_kafka_topic_partition_list_t *topics = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(topics, topic_name, RD_KAFKA_PARTITION_UA);
+    check("subscribing", rd_kafka_subscribe(client, topics));
+    rd_kafka_topic_partition_list_destroy(topics);
+
+    (void)signal(SIGTERM, note_signal);
+    for (int64_t next = start; next < end && !is_stopping;) {
+        rd_kafka_message_t *message = rd_kafka_consumer_poll(client, POLL_MS);
+        if (message != NULL) {
+            print(message);
+            next = message->offset + 1;
+            rd_kafka_message_destroy(message);
+        }
+    }
+    check("leaving the group", rd_kafka_consumer_close(client));
+    rd_kafka_destroy(client);
+}
+
+int main(int argc, char **argv)
+{
+    const char *verb = argc >= 3 ? argv[1] : "";
+    if (strcmp(verb, "produce") == 0 || strcmp(verb, "produce-keyed") == 0) {
+        produce(argv[2], argv + 3, strcmp(verb, "produce-keyed") == 0);
+    } else if (strcmp(verb, "read") == 0 || strcmp(verb, "follow") == 0) {
+        consume(argv[2], argv + 3, strcmp(verb, "follow") == 0);
+    } else {
+        die("usage", "produce|produce-keyed|read|follow TOPIC NAME=VALUE...");
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,126 @@
+"""A throwaway cluster on loopback, and the running of clients against it.
+
+BALLAST_BUILD names the build folder to test. INTEROP_PORT is where the search for ports begins.
+"""
+
+import contextlib
+import functools
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from local_cluster.ballast import BallastCluster
+from local_cluster.cluster import CHECKOUT, check_ports_are_free, run_installer
+from local_cluster.node import SHOWN_LOG_LINES, ClusterError, wait_until
+from local_cluster.plan import PORT_SPAN, Plan
+
+# Only a failure waits this long, so it is generous.
+PATIENCE_SECONDS = 120
+
+# Clients' own ports come from above this.
+LAST_PORT = 32768
+
+SANITIZER_REPORT = re.compile(r"^.*(ERROR: \w+Sanitizer|runtime error:).*$", re.MULTILINE)
+
+
+def expect(condition, complaint):
+    if not condition:
+        raise ClusterError(complaint)
+
+
+def await_equal(what, observe, expected):
+    if not wait_until(lambda: observe() == expected, PATIENCE_SECONDS, pause_seconds=0.1):
+        raise ClusterError(f"{what}: waited for {expected}, and saw {observe()}")
+
+
+@contextlib.contextmanager
+def step(claim):
+    began = time.monotonic()
+    print(f"{claim} ... ", end="", flush=True)
+    yield
+    print(f"ok ({time.monotonic() - began:.1f} s)", flush=True)
+
+
+def run(command, *, timeout=PATIENCE_SECONDS, **options):
+    """Returns its output."""
+    name = " ".join(map(str, command))
+    try:
+        done = subprocess.run(
+            command, capture_output=True, text=True, timeout=timeout, check=False, **options
+        )
+    except subprocess.TimeoutExpired as error:
+        raise ClusterError(f"{name} did not end within {timeout} s") from error
+    expect(done.returncode == 0, f"{name} failed:\n{done.stdout[-4000:]}{done.stderr[-4000:]}")
+    return done.stdout
+
+
+def on_free_ports(folder):
+    for port in range(int(os.environ.get("INTEROP_PORT", "29092")), LAST_PORT, PORT_SPAN):
+        cluster = BallastCluster(folder, Plan(port=port))
+        with contextlib.suppress(ClusterError):
+            for node in cluster.nodes:
+                check_ports_are_free(node)
+            return cluster
+    raise ClusterError("found no free ports")
+
+
+class Stage:
+    """Three brokers and three controllers on default settings, for a `with` statement.
+
+    Leaving it fails if a node has exited unasked. A failure keeps the folder.
+    """
+
+    def __init__(self):
+        self.build = Path(os.environ.get("BALLAST_BUILD") or run_installer("build", "tools"))
+        self.folder = Path(tempfile.mkdtemp(prefix="ballast-interop-"))
+        self.cluster = on_free_ports(self.folder / "cluster")
+        self.brokers = self.cluster.with_role("broker")
+        self.bootstrap = self.cluster.plan.bootstrap_servers()
+
+    @functools.cached_property
+    def kafka(self):
+        """The folder of Kafka's tools."""
+        return run_installer("kafka/install")
+
+    def __enter__(self):
+        self.control("up", "--port", str(self.cluster.plan.port))
+        return self
+
+    def __exit__(self, kind, error, traceback):
+        try:
+            if not error:
+                for node in self.cluster.nodes:
+                    node.check_alive()
+        finally:
+            self.cluster.down()
+        if error:
+            self._show_logs()
+            return
+        for node in self.cluster.nodes:
+            report = SANITIZER_REPORT.search(node.log.read_text(errors="replace"))
+            expect(not report, f"{node.log}: {report and report[0]}")
+        shutil.rmtree(self.folder)
+
+    def _show_logs(self):
+        for log in [*(node.log for node in self.cluster.nodes), *self.folder.glob("*.errors")]:
+            if lines := log.read_text(errors="replace").splitlines()[-SHOWN_LOG_LINES:]:
+                print(f"\n--- {log}", *lines, sep="\n", file=sys.stderr)
+
+    def control(self, *arguments):
+        """Runs a verb of scripts/cluster."""
+        command = [CHECKOUT / "scripts/cluster", "--dir", self.cluster.folder, *arguments]
+        run(command, env={**os.environ, "BALLAST_BUILD": str(self.build)})
+
+    def kafka_tool(self, name, *arguments):
+        """The command line of one of Kafka's tools, pointed at the cluster."""
+        return [
+            self.kafka / f"bin/kafka-{name}.sh",
+            "--bootstrap-server",
+            self.bootstrap,
+            *arguments,
+        ]

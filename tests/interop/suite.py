@@ -1,0 +1,17 @@
+"""The checks of tests/interop/run that share one cluster."""
+
+from local_cluster.command_line import exit_with
+from tests.interop.groups import check_groups
+from tests.interop.stage import Stage
+from tests.interop.tools import check_tools
+
+
+def main(_arguments):
+    with Stage() as stage:
+        check_tools(stage)
+        check_groups(stage)
+    return 0
+
+
+if __name__ == "__main__":
+    exit_with(main)
