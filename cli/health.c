@@ -1,6 +1,7 @@
 #include "cli/health.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "cli/table.h"
 #include "common/address.h"
@@ -71,10 +72,24 @@ static void add_controllers(struct table *table, const struct cluster_status_res
     }
 }
 
+static int compare_ids(const void *a, const void *b)
+{
+    const int32_t left = ((const struct broker_record *)a)->broker_id;
+    const int32_t right = ((const struct broker_record *)b)->broker_id;
+    return (left > right) - (left < right);
+}
+
 static void add_brokers(struct table *table, const struct cluster_status_response *status,
                         struct arena *arena)
 {
+    struct broker_record_array sorted = {0};
     EACH (broker, status->brokers) {
+        *broker_record_array_push(&sorted, arena) = *broker;
+    }
+    if (sorted.count > 0) {
+        qsort(sorted.items, sorted.count, sizeof *sorted.items, compare_ids);
+    }
+    EACH (broker, sorted) {
         const struct bytes state = broker->is_shutting_down ? BYTES("stopping") : BYTES("live");
         table_add(table, arena_format(arena, "broker-%" PRId32, broker->broker_id));
         table_add(table, format_endpoint(broker->client_endpoint, arena));
