@@ -64,7 +64,8 @@ START_TEST(only_a_majority_of_strangers_refuses_a_folder)
                                 .data_path = string_copy(BYTES("/data"))};
     struct controllers controllers = {0};
     for (int32_t id = 0; letters[id] != '\0'; id++) {
-        controllers.nodes[id] = sim_add_node(sim, (const char *[]){"a", "b", "c"}[id]);
+        const char name[] = {(char)('a' + id), '\0'};
+        controllers.nodes[id] = sim_add_node(sim, name);
         ARRAY_PUSH(settings.voters, (struct voter){id, sim_address(controllers.nodes[id], 1)});
     }
     arrange(&controllers, letters);

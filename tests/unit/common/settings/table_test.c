@@ -6,6 +6,10 @@
 #include "common/settings/table.h"
 #include "tests/unit/harness.h"
 
+#ifndef SOURCE_DIR
+#define SOURCE_DIR "."
+#endif
+
 static void load(const char *path, struct buffer *content)
 {
     FILE *file = fopen(path, "r");
