@@ -28,6 +28,7 @@ struct sql *sql_open(struct vfs *vfs, const char *name)
     }
     sql_script(sql, "PRAGMA locking_mode = EXCLUSIVE;"
                     "PRAGMA synchronous = FULL;"
+                    "PRAGMA cache_size = 64;"
                     "PRAGMA temp_store = MEMORY;"
                     "PRAGMA secure_delete = OFF;"
                     "PRAGMA journal_mode = WAL;"
