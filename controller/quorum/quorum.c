@@ -327,24 +327,24 @@ close:
     return NULL;
 }
 
-void quorum_close(struct quorum **owner)
+void quorum_close(struct quorum **quorum)
 {
-    struct quorum *quorum = *owner;
-    if (quorum == NULL) {
+    struct quorum *closing = *quorum;
+    *quorum = NULL;
+    if (closing == NULL) {
         return;
     }
-    if (quorum->io != NULL) {
-        raft_close(&quorum->raft, NULL);
-        io_close(&quorum->io);
+    if (closing->io != NULL) {
+        raft_close(&closing->raft, NULL);
+        io_close(&closing->io);
     }
-    peers_close(&quorum->peers);
-    task_cancel(&quorum->step);
-    timer_stop(&quorum->ticker);
-    inbox_deinit(&quorum->inbox);
-    drop_proposal(&quorum->leadership);
-    roster_deinit(&quorum->roster);
-    memory_free(quorum);
-    *owner = NULL;
+    peers_close(&closing->peers);
+    task_cancel(&closing->step);
+    timer_stop(&closing->ticker);
+    inbox_deinit(&closing->inbox);
+    drop_proposal(&closing->leadership);
+    roster_deinit(&closing->roster);
+    memory_free(closing);
 }
 
 void quorum_propose(struct quorum *quorum, struct bytes entry)

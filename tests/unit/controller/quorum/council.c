@@ -263,19 +263,19 @@ struct council *council_open(int seed, size_t voters)
     return council;
 }
 
-void council_close(struct council **owner)
+void council_close(struct council **council)
 {
-    struct council *council = *owner;
-    sim_close(&council->sim);
-    EACH (member, *council) {
+    struct council *closing = *council;
+    sim_close(&closing->sim);
+    EACH (member, *closing) {
         ARRAY_DEINIT(member->settings.voters);
         buffer_deinit(&member->changes);
     }
-    buffer_deinit(&council->ledger);
-    ARRAY_DEINIT(council->digests);
-    ARRAY_DEINIT(council->epochs);
-    memory_free(council);
-    *owner = NULL;
+    buffer_deinit(&closing->ledger);
+    ARRAY_DEINIT(closing->digests);
+    ARRAY_DEINIT(closing->epochs);
+    memory_free(closing);
+    *council = NULL;
 }
 
 void council_set_snapshot_interval(struct council *council, int32_t entries)

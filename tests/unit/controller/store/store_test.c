@@ -193,7 +193,7 @@ START_TEST(an_idle_quorum_leaves_its_disks_alone)
     struct member *active = open_with_office(_i, 3);
     struct council *council = active->council;
     council_await_agreement(council);
-    uint64_t operations[COUNCIL_MAX];
+    uint64_t operations[COUNCIL_MAX] = {0};
     for (size_t i = 0; i < council->count; i++) {
         operations[i] = sim_disk_counts(council->items[i].node).operations;
     }
