@@ -119,7 +119,11 @@ static void list_unsynced_files(struct sync_set *syncs, struct log *log)
     if (log->checkpointing.index_needs_sync) {
         sync_set_add_file(syncs, segment_path(active, INDEX_SUFFIX).text);
     }
+    if (log->checkpointing.folder_needs_sync) {
+        sync_set_add_folder(syncs, active.folder);
+    }
     log->checkpointing.segment_needs_sync = log->checkpointing.index_needs_sync = false;
+    log->checkpointing.folder_needs_sync = false;
 }
 
 static void capture(struct checkpointer *checkpointer, bool rewrites)

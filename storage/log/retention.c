@@ -139,6 +139,7 @@ static void trim(struct retention *retention, struct log *log)
               &(struct entry){.kind = ENTRY_START, .id = log->id, .offset = start});
     summary_drop_before(&log->summary, start);
     log_overtake_reads(log, start);
+    log->checkpointing.folder_needs_sync = true;
     checkpoint_note_change(log);
     log_tell_watcher(log);
 }

@@ -30,6 +30,7 @@ struct log_checkpointing {
     struct list_node in_changed;
     bool segment_needs_sync;
     bool index_needs_sync;
+    bool folder_needs_sync; /* Retention has removed segments from it. */
 };
 
 struct log_cutting {
