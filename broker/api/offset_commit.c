@@ -107,8 +107,11 @@ enum api_outcome api_offset_commit(struct groups *groups, struct request *reques
     commit->out = out;
     commit->entries = arena_alloc(arena, partition_count, sizeof(struct offset_entry));
 
+    /* A broker that has just restarted knows no topics, and must still send the client elsewhere.
+     */
+    const struct group *group = NULL;
     const enum kafka_error refusal = request_may(request, ACL_READ, acl_group(in->group_id))
-                                         ? KAFKA_NONE
+                                         ? groups_find(groups, in->group_id, &group)
                                          : KAFKA_GROUP_AUTHORIZATION_FAILED;
     EACH (topic, in->topics) {
         take_topic(groups, request, in->group_id, topic, refusal, commit);
