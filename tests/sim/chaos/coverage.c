@@ -21,7 +21,18 @@ static const struct path {
     {"whole-cluster power cuts", .diagnostic = "blackout"},
     {"disks replaced", .diagnostic = "replace the disk"},
     {"controllers taking office", .diagnostic = "took office"},
+    {"brokers fenced for silence", .diagnostic = "sent no heartbeat within its session timeout (b"},
+    {"brokers fenced for a stalled disk", .diagnostic = "has a stalled disk (b"},
+    {"followers dropped for lag", .diagnostic = "lagged for over"},
+    {"leaders that returned as preferred", .diagnostic = "is the preferred leader"},
+    {"elections of a witness outside the ISR", .diagnostic = "has every committed record"},
+    {"elections by the witnesses' logs", .diagnostic = "longest log among the witnesses"},
+    {"elections that waited for a witness", .diagnostic = "may alone hold committed records"},
     {"diverged tails dropped", .diagnostic = "dropping uncommitted offsets"},
+    {"lost tails set aside", .diagnostic = "setting aside offsets"},
+    {"followers overtaken by retention", .diagnostic = "starting again from offset"},
+    {"coordinators loaded", .diagnostic = "coordinator loaded"},
+    {"topics deleted", .diagnostic = "deleted topic"},
 };
 
 _Static_assert(COUNT_OF(paths) <= COVERAGE_LIMIT, "struct coverage has a count for each path");
