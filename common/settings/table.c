@@ -52,8 +52,6 @@ static const struct setting rows[] = {
      .type = SETTING_FOLDER, .doc = "The node's data folder, prepared by `ballast format`."},
     {NODE("controller.quorum.voters"), FIELD(voters), .type = SETTING_VOTERS,
      .doc = "Every controller, the same on every node. A controller listens at its own entry."},
-    {NODE("disk.stall.max.ms"), NUMBER(disk_stall_max_ms, 100, INT32_MAX), .preset = "5000",
-     .doc = "How long one disk operation may hang before the node gives up what it leads."},
 
     /* Connections. */
     {BROKER("listeners"), FIELD(listener), .type = SETTING_LISTENER,
@@ -137,6 +135,8 @@ static const struct setting rows[] = {
     {CONTROLLER("metadata.snapshot.interval.entries"),
      NUMBER(snapshot_interval_entries, 1, INT32_MAX), .preset = "1024",
      .doc = "The entries of the controllers' log between one snapshot and the next."},
+    {CONTROLLER("disk.stall.max.ms"), NUMBER(disk_stall_max_ms, 100, INT32_MAX), .preset = "5000",
+     .doc = "A broker is fenced once one operation on its disk has hung for this long."},
     {CONTROLLER("auto.leader.rebalance.enable"), BOOLEAN(auto_leader_rebalance), .preset = "true",
      .doc = "Whether leadership returns to a partition's first replica."},
     {CONTROLLER("leader.imbalance.check.interval.seconds"),
