@@ -1,0 +1,21 @@
+"""The checks of tests/interop/guards, which share one cluster."""
+
+from local_cluster.command_line import exit_with
+from tests.interop.guarding.command import check_command, check_status_in_trouble
+from tests.interop.guarding.folders import check_folders, check_settings
+from tests.interop.guarding.frames import check_frames
+from tests.interop.stage import Stage
+
+
+def main(_arguments):
+    with Stage() as stage:
+        check_command(stage)
+        check_frames(stage)
+        check_settings(stage)
+        check_folders(stage)
+        check_status_in_trouble(stage)
+    return 0
+
+
+if __name__ == "__main__":
+    exit_with(main)
