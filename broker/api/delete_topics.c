@@ -85,6 +85,7 @@ static void take_topic(struct deletion *deletion, struct delete_topics_response_
         return;
     }
     deletion->forwarded_bytes += size;
+    result->name = arena_copy(request_arena(deletion->request), name);
     *forward_delete_topics_request_topic_array_push(&deletion->forwarded.topics,
                                                     request_arena(deletion->request)) = topic;
 }
@@ -105,10 +106,11 @@ static void take_result(const struct deletion *deletion,
     struct arena *arena = request_arena(deletion->request);
     const bool is_by_name = uuid_is_none(result->topic_id);
     const bool is_gone = outcome->error_code == KAFKA_UNKNOWN_TOPIC_ID;
+    const bool was_known = !bytes_is_null(result->name);
     if (outcome->error_code == KAFKA_NONE) {
         result->topic_id = outcome->topic_id;
         result->name = arena_copy(arena, outcome->name);
-    } else if (is_gone && is_by_name && deletion->forward.errand.send_count > 1) {
+    } else if (is_gone && was_known && deletion->forward.errand.send_count > 1) {
         /* It existed when the client asked, so an earlier sending, whose answer was lost, did it.
          */
         result->topic_id = sent->topic_id;
