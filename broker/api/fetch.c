@@ -5,6 +5,7 @@
 enum {
     READ_COMMITTED = 1,
     FIRST_VERSION_WITH_TOP_ERROR = 7,
+    FIRST_VERSION_WITH_TOPIC_IDS = 13,
 
     /* How long past its wait a fetch may stay for the disk. Its reads end with it. */
     COLD_GRACE_MS = 10000,
@@ -169,8 +170,9 @@ enum api_outcome api_fetch(struct log_access *access, struct request *request,
     *fetch = (struct fetch){.access = access, .in = in, .out = out};
     out->error_code = check_request(request, in);
     if (out->error_code == KAFKA_NONE) {
-        out->error_code = fetch_sessions_take(access->sessions, in->session_id, in->session_epoch,
-                                              &fetch->session);
+        out->error_code = fetch_sessions_take(
+            access->sessions, in->session_id, in->session_epoch,
+            request_version(request) >= FIRST_VERSION_WITH_TOPIC_IDS, &fetch->session);
     }
     if (out->error_code != KAFKA_NONE) {
         return request_version(request) >= FIRST_VERSION_WITH_TOP_ERROR ? API_REPLY

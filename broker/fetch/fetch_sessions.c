@@ -87,7 +87,7 @@ static struct fetch_session *open_session(struct fetch_sessions *sessions, bool 
 }
 
 enum kafka_error fetch_sessions_take(struct fetch_sessions *sessions, int32_t id, int32_t epoch,
-                                     struct fetch_session **session)
+                                     bool uses_topic_ids, struct fetch_session **session)
 {
     struct fetch_session *found = map_get(&sessions->by_id, ID_KEY(id));
     const bool is_full = epoch == EPOCH_OPEN || epoch == EPOCH_CLOSE;
@@ -100,7 +100,10 @@ enum kafka_error fetch_sessions_take(struct fetch_sessions *sessions, int32_t id
         return KAFKA_FETCH_SESSION_ID_NOT_FOUND;
     } else if (found->is_in_use || epoch != found->next_epoch) {
         return KAFKA_INVALID_FETCH_SESSION_EPOCH;
+    } else if (found->uses_topic_ids != uses_topic_ids) {
+        return KAFKA_FETCH_SESSION_TOPIC_ID_ERROR;
     }
+    found->uses_topic_ids = uses_topic_ids;
     found->is_incremental = !is_full;
     found->is_in_use = true;
     found->next_epoch = epoch == INT32_MAX ? 1 : epoch + 1;

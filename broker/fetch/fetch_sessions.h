@@ -15,6 +15,7 @@ struct fetch_session {
     struct reading reading;
 
     int32_t next_epoch;
+    bool uses_topic_ids;
     bool is_in_use;
     size_t weight;
     struct instant used_at;
@@ -29,7 +30,7 @@ void fetch_sessions_close(struct fetch_sessions **sessions); /* Accepts NULL. */
 /* The session for a fetch with that id and epoch. Without an error, fetch_sessions_put must follow.
  */
 enum kafka_error fetch_sessions_take(struct fetch_sessions *sessions, int32_t id, int32_t epoch,
-                                     struct fetch_session **session);
+                                     bool uses_topic_ids, struct fetch_session **session);
 
 /* Ends the session's fetch. */
 void fetch_sessions_put(struct fetch_sessions *sessions, struct fetch_session **session);

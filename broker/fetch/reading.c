@@ -154,6 +154,10 @@ static struct source_state find_state(const struct source *source, struct target
     }
     const struct log *log = partition_log(target.partition);
     const struct source_position *position = &source->position;
+    if (position->last_epoch > partition_leader_epoch(target.partition)) {
+        state.error = KAFKA_OFFSET_OUT_OF_RANGE;
+        return state;
+    }
     if (position->last_epoch >= 0 && position->offset >= log_start_offset(log)) {
         const struct epoch_end ours = log_epoch_end(log, position->last_epoch);
         if (ours.epoch >= 0 && divergence_is_found(position->offset, position->last_epoch, ours,
