@@ -14,7 +14,7 @@ static bool is_flexible(const struct api *api, int16_t version)
  */
 static bool response_header_has_tags(const struct api *api, int16_t version)
 {
-    return is_flexible(api, version) && api != &api_versions_api;
+    return is_flexible(api, version) && api->key != api_versions_api.key;
 }
 
 /* The decoder is not yet flexible: the client id keeps its old encoding in every version. */
