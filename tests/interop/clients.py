@@ -10,6 +10,8 @@ from local_cluster.cluster import CHECKOUT
 
 
 class Client:
+    may_repeat = False
+
     def __init__(self, stage):
         self.stage = stage
 
@@ -100,6 +102,10 @@ class Java(Client):
 
 class StaticLibrdkafka(Librdkafka):
     name = "librdkafka-static-cooperative"
+
+    # With any broker, 2.0.2 rewinds the partitions that it keeps in a cooperative rebalance:
+    # https://github.com/confluentinc/librdkafka/issues/4637
+    may_repeat = True
 
     def member(self, topic, group, number):
         return [

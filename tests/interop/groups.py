@@ -95,7 +95,7 @@ class Troupe:
 
         def lost_and_repeated():
             seen, sent = Counter(self.consumed(1) + self.consumed(2)), Counter(self.produced)
-            return (sent - seen).total(), (seen - sent).total()
+            return (sent - seen).total(), 0 if self.client.may_repeat else (seen - sent).total()
 
         await_equal(f"records lost and repeated by {self.group}", lost_and_repeated, (0, 0))
         for number, count in before.items():

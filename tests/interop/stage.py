@@ -93,14 +93,13 @@ class Stage:
 
     def __exit__(self, kind, error, traceback):
         try:
-            if not error:
-                for node in self.cluster.nodes:
-                    node.check_alive()
+            if error:
+                self._show_logs()
+                return
+            for node in self.cluster.nodes:
+                node.check_alive()
         finally:
             self.cluster.down()
-        if error:
-            self._show_logs()
-            return
         for node in self.cluster.nodes:
             report = SANITIZER_REPORT.search(node.log.read_text(errors="replace"))
             expect(not report, f"{node.log}: {report and report[0]}")
