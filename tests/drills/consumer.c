@@ -24,13 +24,14 @@ static void check_record(struct consumer *consumer, const rd_kafka_message_t *re
     }
 
     /* A member that rejoins its group goes back to its last commit, so an old number is fine. */
-    const int64_t expected = progress_count(consumer->progress);
+    struct progress *progress = &consumer->progress[record->partition];
+    const int64_t expected = progress_count(progress);
     if (number > expected) {
         timeline_fail(consumer->timeline, "the consumer read %" PRId64 " in place of %" PRId64,
                       number, expected);
     }
     if (number == expected) {
-        progress_advance(consumer->progress);
+        progress_advance(progress);
     }
 }
 

@@ -8,7 +8,7 @@
 #include "tests/drills/progress.h"
 #include "tests/drills/timeline.h"
 
-/* Borrows its arguments. Each record advances `progress` the first time that it is read. */
+/* Borrows its arguments. A record's first reading advances its partition's `progress`. */
 struct consumer *consumer_open(const struct topic *topic, const char *const *settings,
                                const struct timeline *timeline, struct progress *progress);
 void consumer_close(struct consumer **consumer);

@@ -9,16 +9,18 @@
 #include "tests/drills/producer.h"
 #include "tests/drills/replicas.h"
 
+#define PARTITION_COUNT 2
 #define WAIT_TIMEOUT_MS 60000
 #define WATCH_PAUSE_MS 10
+#define CALM_MS 200 /* Before the first fault. */
 
 /* More than can have been on their way when a fault struck. */
 #define PROBES_FOR_PROOF 10
 
 struct client_progress {
     struct progress probed;
-    struct progress acknowledged;
-    struct progress consumed;
+    struct progress acknowledged[PARTITION_COUNT];
+    struct progress consumed[PARTITION_COUNT];
 };
 
 struct drill {
@@ -26,7 +28,7 @@ struct drill {
     struct nodes nodes;
     struct topic numbered;
     struct topic probed;
-    struct partition_state state; /* Of the numbered partition, as last seen. */
+    struct partition_state states[PARTITION_COUNT]; /* Of the numbered topic, as last seen. */
     struct client_progress progress;
     struct prober *prober;
     struct producer *producer;
@@ -46,27 +48,36 @@ static bool is_running(const struct node *node)
     return node != NULL && node->pid != 0 && !node->is_paused;
 }
 
-/* Asks the broker that is last in line to lead, since it is the least likely to be a victim. */
-static void watch_partition(struct drill *drill)
+static void watch_partitions(struct drill *drill)
 {
     int32_t witness = BROKER_COUNT;
     while (!is_running(nodes_broker(&drill->nodes, witness))) {
         witness--;
     }
-    struct partition_state state;
+    struct partition_state states[PARTITION_COUNT];
     struct error err;
-    if (topic_describe(&drill->numbered, witness, &state, &err) &&
-        (state.leader != drill->state.leader || state.isr_size != drill->state.isr_size)) {
-        drill->state = state;
-        timeline_note(&drill->timeline, "broker-%d says: leader %d, %zu in sync", witness,
-                      state.leader, state.isr_size);
+    if (!topic_describe(&drill->numbered, witness, states, &err)) {
+        return;
     }
+    struct buffer news = {0};
+    bool has_changed = false;
+    for (int32_t i = 0; i < PARTITION_COUNT; i++) {
+        has_changed = has_changed || states[i].leader != drill->states[i].leader ||
+                      states[i].isr_size != drill->states[i].isr_size;
+        drill->states[i] = states[i];
+        buffer_format(&news, "%spartition %d: leader %d, %zu in sync", i > 0 ? "; " : "", i,
+                      states[i].leader, states[i].isr_size);
+    }
+    if (has_changed) {
+        timeline_note(&drill->timeline, "%.*s", BYTES_ARG(buffer_bytes(&news)));
+    }
+    buffer_deinit(&news);
 }
 
 static void watch(struct drill *drill)
 {
     nodes_watch(&drill->nodes);
-    watch_partition(drill);
+    watch_partitions(drill);
 }
 
 /* One turn of a wait for `subject` that began at `start`. */
@@ -92,9 +103,11 @@ static void await_flow(struct drill *drill)
     struct client_progress *progress = &drill->progress;
     await_count(drill, &progress->probed, progress_count(&progress->probed) + PROBES_FOR_PROOF,
                 "no broker takes acks=all writes");
-    const int64_t sent = producer_sent_count(drill->producer);
-    await_count(drill, &progress->acknowledged, sent + 1, "the producer is stuck");
-    await_count(drill, &progress->consumed, sent + 1, "the consumer is stuck");
+    for (int32_t i = 0; i < PARTITION_COUNT; i++) {
+        const int64_t sent = producer_sent_count(drill->producer, i);
+        await_count(drill, &progress->acknowledged[i], sent + 1, "the producer is stuck");
+        await_count(drill, &progress->consumed[i], sent + 1, "the consumer is stuck");
+    }
 }
 
 static void await_controller(struct drill *drill)
@@ -115,13 +128,24 @@ static void await_whole(struct drill *drill)
     watch(drill);
 }
 
+/* Of whichever numbered partition waited longest. */
+static int64_t take_longest_gap_ms(struct progress *by_partition)
+{
+    int64_t longest_ms = 0;
+    for (int32_t i = 0; i < PARTITION_COUNT; i++) {
+        const int64_t gap_ms = progress_take_longest_gap_ms(&by_partition[i]);
+        longest_ms = MAX(longest_ms, gap_ms);
+    }
+    return longest_ms;
+}
+
 struct drill *drill_open(const char *cluster_script, const char *folder,
                          const struct arguments *arguments, const char *const *client_settings)
 {
     struct drill *drill = NEW(struct drill);
     const struct timeline *timeline = &drill->timeline;
     drill->timeline.origin = clock_now();
-    drill->numbered = (struct topic){"numbered", 1, arguments->port};
+    drill->numbered = (struct topic){"numbered", PARTITION_COUNT, arguments->port};
     drill->probed = (struct topic){"probed", 1, arguments->port};
     nodes_init(&drill->nodes, cluster_script, folder, arguments, timeline);
 
@@ -134,20 +158,23 @@ struct drill *drill_open(const char *cluster_script, const char *folder,
 
     struct client_progress *progress = &drill->progress;
     progress_init(&progress->probed);
-    progress_init(&progress->acknowledged);
-    progress_init(&progress->consumed);
+    for (int32_t i = 0; i < PARTITION_COUNT; i++) {
+        progress_init(&progress->acknowledged[i]);
+        progress_init(&progress->consumed[i]);
+    }
     drill->prober = prober_open(&drill->probed, timeline, &progress->probed);
     drill->producer =
-        producer_open(&drill->numbered, client_settings, timeline, &progress->acknowledged);
+        producer_open(&drill->numbered, client_settings, timeline, progress->acknowledged);
     drill->consumer =
-        consumer_open(&drill->numbered, client_settings, timeline, &progress->consumed);
+        consumer_open(&drill->numbered, client_settings, timeline, progress->consumed);
     await_flow(drill);
     timeline_note(timeline, "records flow");
+    drill_hold(drill, CALM_MS);
 
     /* The wait for a first answer is no gap. */
     progress_take_longest_gap_ms(&progress->probed);
-    progress_take_longest_gap_ms(&progress->acknowledged);
-    progress_take_longest_gap_ms(&progress->consumed);
+    take_longest_gap_ms(progress->acknowledged);
+    take_longest_gap_ms(progress->consumed);
     return drill;
 }
 
@@ -159,12 +186,18 @@ struct nodes *drill_nodes(struct drill *drill)
 struct node *drill_leader(struct drill *drill)
 {
     await_whole(drill);
-    return nodes_broker(&drill->nodes, drill->state.leader);
+    return nodes_broker(&drill->nodes, drill->states[0].leader);
 }
 
 struct node *drill_follower(struct drill *drill)
 {
-    return nodes_broker(&drill->nodes, drill_leader(drill)->id % BROKER_COUNT + 1);
+    _Static_assert(PARTITION_COUNT == 2 && BROKER_COUNT == 3, "one broker must lead nothing");
+    await_whole(drill);
+    int32_t id = BROKER_COUNT;
+    while (id == drill->states[0].leader || id == drill->states[1].leader) {
+        id--;
+    }
+    return nodes_broker(&drill->nodes, id);
 }
 
 struct node *drill_active_controller(struct drill *drill)
@@ -229,6 +262,37 @@ void drill_hold_under_pressure(struct drill *drill, int64_t span_ms)
     timeline_note(&drill->timeline, "nobody was fenced");
 }
 
+static void stop_everything(struct drill *drill)
+{
+    struct client_progress *progress = &drill->progress;
+    prober_close(&drill->prober);
+    producer_close(&drill->producer);
+    for (int32_t i = 0; i < PARTITION_COUNT; i++) {
+        await_count(drill, &progress->consumed[i], progress_count(&progress->acknowledged[i]),
+                    "the consumer misses the last records");
+    }
+    consumer_close(&drill->consumer);
+    await_whole(drill);
+    nodes_shut_down(&drill->nodes);
+    timeline_note(&drill->timeline, "the cluster has shut down");
+}
+
+/* Returns how many records were acknowledged. */
+static int64_t audit(struct drill *drill)
+{
+    struct nodes *nodes = &drill->nodes;
+    struct error err;
+    int64_t total = 0;
+    for (int32_t i = 0; i < PARTITION_COUNT; i++) {
+        const int64_t count = progress_count(&drill->progress.acknowledged[i]);
+        require(drill, replicas_check_numbers(nodes, &drill->numbered, i, count, &err), &err);
+        total += count;
+    }
+    require(drill, replicas_check_identical(nodes, &drill->numbered, &err), &err);
+    require(drill, replicas_check_identical(nodes, &drill->probed, &err), &err);
+    return total;
+}
+
 static void print_time(const char *name, int64_t span_ms, int64_t target_ms)
 {
     printf("%-24s%6" PRId64 " ms", name, span_ms);
@@ -243,22 +307,11 @@ void drill_close(struct drill **drill_pointer, struct drill_targets targets)
     struct drill *drill = *drill_pointer;
     struct client_progress *progress = &drill->progress;
     await_flow(drill);
-    const int64_t producer_gap_ms = progress_take_longest_gap_ms(&progress->acknowledged);
-    const int64_t consumer_gap_ms = progress_take_longest_gap_ms(&progress->consumed);
+    const int64_t producer_gap_ms = take_longest_gap_ms(progress->acknowledged);
+    const int64_t consumer_gap_ms = take_longest_gap_ms(progress->consumed);
 
-    prober_close(&drill->prober);
-    producer_close(&drill->producer);
-    const int64_t count = progress_count(&progress->acknowledged);
-    await_count(drill, &progress->consumed, count, "the consumer misses the last records");
-    consumer_close(&drill->consumer);
-    await_whole(drill);
-    nodes_shut_down(&drill->nodes);
-    timeline_note(&drill->timeline, "the cluster has shut down");
-
-    struct error err;
-    require(drill, replicas_check_numbers(&drill->nodes, &drill->numbered, count, &err), &err);
-    require(drill, replicas_check_identical(&drill->nodes, &drill->numbered, &err), &err);
-    require(drill, replicas_check_identical(&drill->nodes, &drill->probed, &err), &err);
+    stop_everything(drill);
+    const int64_t count = audit(drill);
 
     putchar('\n');
     print_time("cluster's failover", drill->failover_ms, targets.failover_ms);

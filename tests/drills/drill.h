@@ -3,8 +3,8 @@
  * that scenarios are written in. Each wait has a generous deadline, and fails the drill if it
  * passes.
  *
- * The numbered topic and the prober's have one partition each, with the same replicas, so a broker
- * is either the leader or a follower.
+ * Brokers 1 and 2 each lead a numbered partition, and broker 1 leads the prober's too. Broker 3
+ * only follows.
  */
 #pragma once
 
@@ -27,8 +27,11 @@ struct drill *drill_open(const char *cluster_script, const char *folder,
 void drill_close(struct drill **drill, struct drill_targets targets);
 
 struct nodes *drill_nodes(struct drill *drill);
+
+/* The leader of the first numbered partition, and a broker that leads none. */
 struct node *drill_leader(struct drill *drill);
 struct node *drill_follower(struct drill *drill);
+
 struct node *drill_active_controller(struct drill *drill);
 
 /* `victims` end with NULL. */

@@ -6,7 +6,7 @@
 #include "tests/client/standard.h"
 #include "tests/drills/worker.h"
 
-#define RECORDS_PER_STEP 5
+#define RECORDS_PER_STEP 6
 #define STEP_PAUSE_MS 1
 #define FLUSH_TIMEOUT_MS 60000
 
@@ -15,7 +15,7 @@ struct producer {
     const struct timeline *timeline;
     struct progress *progress;
     rd_kafka_t *client;
-    _Atomic int64_t sent_count;
+    _Atomic int64_t *sent_counts;
     struct worker worker;
 };
 
@@ -33,19 +33,19 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
         timeline_fail(producer->timeline, "record %" PRId64 " was acknowledged at offset %" PRId64,
                       number, message->offset);
     }
-    progress_advance(producer->progress);
+    progress_advance(&producer->progress[message->partition]);
 }
 
-static void send_record(struct producer *producer)
+static void send_record(struct producer *producer, int32_t partition)
 {
-    struct string value = string_format("%" PRId64, producer->sent_count);
+    struct string value = string_format("%" PRId64, producer->sent_counts[partition]);
     const rd_kafka_resp_err_t code =
         rd_kafka_producev(producer->client, RD_KAFKA_V_TOPIC(producer->topic->name),
-                          RD_KAFKA_V_PARTITION(0), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+                          RD_KAFKA_V_PARTITION(partition), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
                           RD_KAFKA_V_VALUE(value.data, value.size), RD_KAFKA_V_END);
     string_deinit(&value);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
-        producer->sent_count++;
+        producer->sent_counts[partition]++;
     } else if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) {
         timeline_fail(producer->timeline, "the producer gave up: %s", rd_kafka_err2str(code));
     }
@@ -54,8 +54,8 @@ static void send_record(struct producer *producer)
 static void send_records(void *context)
 {
     struct producer *producer = context;
-    for (int i = 0; i < RECORDS_PER_STEP; i++) {
-        send_record(producer);
+    for (int32_t i = 0; i < RECORDS_PER_STEP; i++) {
+        send_record(producer, i % producer->topic->partition_count);
     }
     rd_kafka_poll(producer->client, 0);
     clock_sleep_ms(STEP_PAUSE_MS);
@@ -66,6 +66,7 @@ struct producer *producer_open(const struct topic *topic, const char *const *set
 {
     struct producer *producer = NEW(struct producer);
     *producer = (struct producer){.topic = topic, .timeline = timeline, .progress = progress};
+    producer->sent_counts = memory_zeroed((size_t)topic->partition_count, sizeof(int64_t));
     struct error err;
     producer->client = standard_producer_open(topic, settings, on_delivery, producer, &err);
     if (producer->client == NULL) {
@@ -75,9 +76,9 @@ struct producer *producer_open(const struct topic *topic, const char *const *set
     return producer;
 }
 
-int64_t producer_sent_count(const struct producer *producer)
+int64_t producer_sent_count(const struct producer *producer, int32_t partition)
 {
-    return producer->sent_count;
+    return producer->sent_counts[partition];
 }
 
 void producer_close(struct producer **producer)
@@ -87,6 +88,7 @@ void producer_close(struct producer **producer)
         timeline_fail((*producer)->timeline, "the last records were never acknowledged");
     }
     rd_kafka_destroy((*producer)->client);
+    memory_free((void *)(*producer)->sent_counts);
     memory_free(*producer);
     *producer = NULL;
 }

@@ -1,7 +1,7 @@
 /*
- * An idempotent librdkafka producer, on its own thread, that writes the numbers 0, 1, 2... to
- * partition 0. So each record belongs at the offset that equals its number. A write that fails, or
- * is acknowledged at another offset, fails the drill.
+ * An idempotent librdkafka producer, on its own thread, that writes the numbers 0, 1, 2... to each
+ * partition. So each record belongs at the offset that equals its number. A write that fails, or is
+ * acknowledged at another offset, fails the drill.
  */
 #pragma once
 
@@ -9,12 +9,12 @@
 #include "tests/drills/progress.h"
 #include "tests/drills/timeline.h"
 
-/* Borrows its arguments. Each acknowledged record advances `progress`. */
+/* Borrows its arguments. Each acknowledged record advances its partition's `progress`. */
 struct producer *producer_open(const struct topic *topic, const char *const *settings,
                                const struct timeline *timeline, struct progress *progress);
 
-/* How many records have been handed to librdkafka. */
-int64_t producer_sent_count(const struct producer *producer);
+/* How many records have been handed to librdkafka for `partition`. */
+int64_t producer_sent_count(const struct producer *producer, int32_t partition);
 
 /* Waits until every record is acknowledged. */
 void producer_close(struct producer **producer);

@@ -34,10 +34,10 @@ static bool append_file(const char *folder, const char *name, struct buffer *out
 }
 
 /* The segments' names are their first offsets, padded with zeros, so they sort as text. */
-static bool read_replica(const struct node *broker, const struct topic *topic, struct buffer *out,
-                         struct error *err)
+static bool read_replica(const struct node *broker, const struct topic *topic, int32_t partition,
+                         struct buffer *out, struct error *err)
 {
-    struct string folder = string_format("%s/data/%s-0", broker->folder, topic->name);
+    struct string folder = string_format("%s/data/%s-%d", broker->folder, topic->name, partition);
     struct dirent **entries = NULL;
     const int count = scandir(folder.data, &entries, is_segment, alphasort);
     bool is_read = count >= 0 || error_set_errno(err, errno, "listing %s", folder.data);
@@ -50,20 +50,30 @@ static bool read_replica(const struct node *broker, const struct topic *topic, s
     return is_read;
 }
 
-bool replicas_check_identical(struct nodes *nodes, const struct topic *topic, struct error *err)
+static bool check_partition(struct nodes *nodes, const struct topic *topic, int32_t partition,
+                            struct error *err)
 {
     struct buffer first = {0};
-    bool agree = read_replica(nodes_broker(nodes, 1), topic, &first, err);
+    bool agree = read_replica(nodes_broker(nodes, 1), topic, partition, &first, err);
     for (int32_t id = 2; agree && id <= BROKER_COUNT; id++) {
         struct buffer other = {0};
         agree =
-            read_replica(nodes_broker(nodes, id), topic, &other, err) &&
+            read_replica(nodes_broker(nodes, id), topic, partition, &other, err) &&
             (bytes_equal(buffer_bytes(&first), buffer_bytes(&other)) ||
-             error_set(err, "the replicas of %s-0 on brokers 1 and %d differ: %zu and %zu bytes",
-                       topic->name, id, first.size, other.size));
+             error_set(err, "the replicas of %s-%d on brokers 1 and %d differ: %zu and %zu bytes",
+                       topic->name, partition, id, first.size, other.size));
         buffer_deinit(&other);
     }
     buffer_deinit(&first);
+    return agree;
+}
+
+bool replicas_check_identical(struct nodes *nodes, const struct topic *topic, struct error *err)
+{
+    bool agree = true;
+    for (int32_t partition = 0; agree && partition < topic->partition_count; partition++) {
+        agree = check_partition(nodes, topic, partition, err);
+    }
     return agree;
 }
 
@@ -89,12 +99,12 @@ static bool check_next_batch(struct bytes *rest, struct inflater *inflater, int6
     return true;
 }
 
-bool replicas_check_numbers(struct nodes *nodes, const struct topic *topic, int64_t count,
-                            struct error *err)
+bool replicas_check_numbers(struct nodes *nodes, const struct topic *topic, int32_t partition,
+                            int64_t count, struct error *err)
 {
     struct buffer replica = {0};
     struct inflater *inflater = inflater_open(MIB);
-    bool is_sound = read_replica(nodes_broker(nodes, 1), topic, &replica, err);
+    bool is_sound = read_replica(nodes_broker(nodes, 1), topic, partition, &replica, err);
     struct bytes rest = buffer_bytes(&replica);
     int64_t stored = 0;
     while (is_sound && rest.size > 0) {
@@ -102,8 +112,9 @@ bool replicas_check_numbers(struct nodes *nodes, const struct topic *topic, int6
     }
     inflater_close(&inflater);
     buffer_deinit(&replica);
-    return is_sound &&
-           (stored == count ||
-            error_set(err, "%" PRId64 " records are stored, of %" PRId64 " acknowledged", stored,
-                      count));
+    if (is_sound && stored != count) {
+        is_sound = error_set(err, "%" PRId64 " records are stored, of %" PRId64 " acknowledged",
+                             stored, count);
+    }
+    return is_sound || error_wrap(err, "%s-%d", topic->name, partition);
 }
