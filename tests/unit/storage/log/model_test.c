@@ -351,10 +351,12 @@ static void live_and_recover(struct trial *trial)
     }
     const bool is_clean = sim_is_running(rig->node) && chance(trial, 30) &&
                           log_store_shut_down(rig->store, 7, &rig->err);
-    for (size_t i = 0; is_clean && i < LOGS; i++) {
+    for (size_t i = 0; i < LOGS; i++) {
         struct subject *subject = &trial->subjects[i];
         note_promises(subject);
-        subject->now.survives_crash = subject->now.survives_power_cut = log_end_offset(subject->log);
+        if (is_clean) {
+            subject->now.survives_power_cut = log_end_offset(subject->log);
+        }
     }
     /* After a failed sync, the cache shows what the disk lacks, until the power goes. */
     const bool cuts_power = chance(trial, 50);
