@@ -5,8 +5,7 @@
 #include "controller/quorum/io.h"
 #include "controller/quorum/machine.h"
 
-/* These three are counted in election timeouts. */
-#define STALL_TIMEOUTS 10    /* How long a voter may hold its place while it waits for its disk. */
+/* These two are counted in election timeouts. */
 #define SNAPSHOT_TIMEOUTS 10 /* How long until a snapshot that got no answer is sent again. */
 #define REACHABLE_TIMEOUTS 3
 
@@ -28,6 +27,7 @@ struct quorum {
     struct io *io;
     struct machine machine;
     struct raft raft;
+    int64_t stall_max_ms; /* How long a voter may hold its place while it waits for its disk. */
 
     struct election_clock clock;
     struct timer ticker;
@@ -123,7 +123,7 @@ static bool feed(struct quorum *quorum)
 
 static bool is_stalled(const struct quorum *quorum)
 {
-    return io_storing_ms(quorum->io) > STALL_TIMEOUTS * quorum->clock.timeout_ms;
+    return io_storing_ms(quorum->io) > quorum->stall_max_ms;
 }
 
 static void drop_proposal(struct leadership *leadership)
@@ -295,6 +295,7 @@ struct quorum *quorum_open(struct loop *loop, struct dir *dir, const struct iden
     struct quorum *quorum = NEW(struct quorum);
     quorum->loop = loop;
     quorum->listener = listener;
+    quorum->stall_max_ms = settings->disk_stall_max_ms;
     task_init(&quorum->step, loop, step, quorum);
     timer_init(&quorum->ticker, loop, tick, quorum);
     election_clock_init(&quorum->clock, settings->election_timeout_ms, loop_now(loop));

@@ -247,6 +247,7 @@ struct council *council_open(int seed, size_t voters)
             .node = sim_add_node(council->sim, name.data),
             .settings = {.node_id = id,
                          .election_timeout_ms = COUNCIL_TIMEOUT_MS,
+                         .disk_stall_max_ms = 3000,
                          .snapshot_interval_entries = 1024},
             .identity = {.key = {.cluster_id = {{1}}}, .disk_id = {{(uint8_t)(id + 1)}}},
         };
