@@ -187,6 +187,7 @@ enum api_outcome api_fetch(struct log_access *access, struct request *request,
         release(fetch);
         return API_REPLY;
     }
+    request_release_frame(request); /* The session has its own copies of the names. */
     timer_init(&fetch->wait, request_loop(request), end_wait, request);
     timer_start(&fetch->wait, wait_ms);
     return request_park(request, (struct parking){resume, release, fetch, wait_ms + COLD_GRACE_MS});
