@@ -67,7 +67,7 @@ static struct batch_verdict check_batch(struct log_access *access, struct reques
 }
 
 static enum kafka_error append_batch(struct produce *produce, struct request *request,
-                                     const struct image_topic *topic,
+                                     struct bytes name, const struct image_topic *topic,
                                      const struct produce_request_partition *data,
                                      struct produce_response_partition *answer)
 {
@@ -75,6 +75,8 @@ static enum kafka_error append_batch(struct produce *produce, struct request *re
     const struct target target =
         target_find(produce->access->partitions, topic, data->index, ANY_LEADER_EPOCH);
     if (target.partition == NULL) {
+        partitions_note_stray(produce->access->partitions, (struct destination){name, data->index},
+                              data->records.bytes);
         return target.error;
     }
     struct batch batch;
@@ -131,10 +133,10 @@ static void append_topic(struct produce *produce, struct request *request,
     for (size_t i = 0; i < data->partitions.count; i++) {
         struct produce_response_partition *answer = &answers->partitions.items[i];
         answer->index = data->partitions.items[i].index;
-        const enum kafka_error error =
-            topic_error != KAFKA_NONE
-                ? topic_error
-                : append_batch(produce, request, topic, &data->partitions.items[i], answer);
+        const enum kafka_error error = topic_error != KAFKA_NONE
+                                           ? topic_error
+                                           : append_batch(produce, request, data->name, topic,
+                                                          &data->partitions.items[i], answer);
         if (error != KAFKA_NONE) {
             refuse(produce, request, topic, answer, error);
         }

@@ -1,9 +1,25 @@
 /* A leader's append: who may write, which batches are repeats, and the stamping of the rest. */
 #include "broker/partition/partition_private.h"
+#include "metadata/topic.h"
 
 static bool is_idempotent(const struct batch_header *header)
 {
     return header->producer_id >= 0;
+}
+
+static struct destination destination_of(const struct partition *partition)
+{
+    return (struct destination){partition_topic_name(partition), partition->record.index};
+}
+
+void partitions_note_stray(struct partitions *partitions, struct destination destination,
+                           struct bytes batch)
+{
+    struct batch_header header;
+    if (destination.topic_name.size <= TOPIC_NAME_MAX &&
+        batch_parse_header(batch, &header) == BATCH_OK && is_idempotent(&header)) {
+        refusals_note(&partitions->refusals, destination, &header, loop_now(partitions->loop));
+    }
 }
 
 /* For reasons that pass, so that the producer will send the batch again. */
@@ -14,7 +30,8 @@ static enum kafka_error refuse_for_now(struct partition *partition,
                           is_idempotent(header) &&
                           !log_check_sequence(partition->log, header).is_new_producer;
     if (is_idempotent(header) && !is_known) {
-        refusals_note(&partition->refusals, header, loop_now(partition->owner->loop));
+        refusals_note(&partition->owner->refusals, destination_of(partition), header,
+                      loop_now(partition->owner->loop));
     }
     return error;
 }
@@ -26,12 +43,10 @@ static struct sequence_verdict check_sequence(struct partition *partition,
         return (struct sequence_verdict){0};
     }
     struct sequence_verdict verdict = log_check_sequence(partition->log, header);
-    if (verdict.is_new_producer && header->base_sequence != 0) {
-        /* A log that was never written has forgotten nobody, so an earlier batch is missing. */
-        if (log_end_offset(partition->log) == 0 ||
-            refusals_precede(&partition->refusals, header, loop_now(partition->owner->loop))) {
-            verdict.error = KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER;
-        }
+    if (verdict.is_new_producer &&
+        !refusals_admit(&partition->owner->refusals, destination_of(partition), header,
+                        loop_now(partition->owner->loop))) {
+        verdict.error = KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER;
     }
     return verdict;
 }

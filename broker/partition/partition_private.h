@@ -4,7 +4,6 @@
 #include "broker/partition/leader.h"
 #include "broker/partition/partition.h"
 #include "broker/partition/partitions.h"
-#include "broker/partition/refusals.h"
 
 struct partitions {
     struct loop *loop;
@@ -15,6 +14,7 @@ struct partitions {
     struct map by_id;
     struct map by_folder; /* A topic made again has a new id, but the same folders. */
     struct list observers;
+    struct refusals refusals;
 
     /* Leaders that wait for time to pass, for a broker's state, and for the controller. */
     struct list ticking;
@@ -51,7 +51,6 @@ struct partition {
     bool has_admitted_loss;
     struct task log_changed;
     struct waitlist on_log_change;
-    struct refusals refusals;
 
     enum role role;
     int32_t role_epoch;

@@ -38,6 +38,7 @@ void partitions_close(struct partitions **partitions)
         drop(closing, entry->value);
     }
     timer_stop(&closing->tick);
+    refusals_deinit(&closing->refusals);
     memory_free(closing);
 }
 

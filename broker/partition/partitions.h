@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/cluster/view.h"
+#include "broker/partition/refusals.h"
 #include "protocol/internal/push.h"
 #include "protocol/internal/session.h"
 #include "storage/log/log_store.h"
@@ -16,6 +17,10 @@ void partitions_close(struct partitions **partitions); /* Accepts NULL. */
 
 /* NULL if this broker is not a replica. Keep the id, never the pointer. */
 struct partition *partitions_find(const struct partitions *partitions, struct log_id id);
+
+/* A batch, checked or not, was refused because this broker has no such replica. See refusals.h. */
+void partitions_note_stray(struct partitions *partitions, struct destination destination,
+                           struct bytes batch);
 
 /* The pushes. The caller has checked their headers, and has put their topics in the view. */
 void partitions_apply(struct partitions *partitions, const struct leader_and_isr_request *push);

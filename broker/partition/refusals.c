@@ -1,53 +1,83 @@
 #include "broker/partition/refusals.h"
 
+#include "common/buffer.h"
+
 enum {
-    REFUSALS_MAX = 1024,
-    REFUSAL_LIFE_MS = 5 * 60 * 1000, /* Clients have given a batch up by then. */
+    REFUSAL_LIFE_MS = 5 * 60 * 1000 /* Clients have given a batch up by then. */
 };
 
-static void forget_old(struct refusals *refusals, struct instant now)
+struct refusal {
+    struct list_node by_age;
+    struct buffer key;
+    int32_t base_sequence;
+    struct instant at;
+};
+
+static struct buffer make_key(struct destination destination, const struct batch_header *batch)
 {
-    size_t old = 0;
-    while (old < refusals->count &&
-           (refusals->count - old > REFUSALS_MAX ||
-            instant_ms_between(refusals->items[old].at, now) > REFUSAL_LIFE_MS)) {
-        old++;
-    }
-    ARRAY_REMOVE(*refusals, 0, old);
+    struct buffer key = {0};
+    buffer_put_int64(&key, batch->producer_id);
+    buffer_put_int16(&key, batch->producer_epoch);
+    buffer_put_int32(&key, destination.index);
+    buffer_put(&key, destination.topic_name);
+    return key;
 }
 
-static struct refusal *find(struct refusals *refusals, const struct batch_header *batch,
-                            struct instant now)
+static void forget(struct refusals *refusals, struct refusal *refusal)
 {
-    forget_old(refusals, now);
-    EACH (refusal, *refusals) {
-        if (refusal->producer_id == batch->producer_id &&
-            refusal->producer_epoch == batch->producer_epoch) {
-            return refusal;
+    map_remove(&refusals->by_key, buffer_bytes(&refusal->key));
+    list_remove(&refusal->by_age);
+    buffer_deinit(&refusal->key);
+    memory_free(refusal);
+}
+
+static struct refusal *find(struct refusals *refusals, struct destination destination,
+                            const struct batch_header *batch, struct instant now)
+{
+    LIST_EACH (oldest, &refusals->by_age, struct refusal, by_age) {
+        if (refusals->by_key.count <= REFUSALS_MAX &&
+            instant_ms_between(oldest->at, now) <= REFUSAL_LIFE_MS) {
+            break;
         }
+        forget(refusals, oldest);
     }
-    return NULL;
+    struct buffer key = make_key(destination, batch);
+    struct refusal *found = map_get(&refusals->by_key, buffer_bytes(&key));
+    buffer_deinit(&key);
+    return found;
 }
 
-void refusals_note(struct refusals *refusals, const struct batch_header *batch, struct instant now)
+void refusals_note(struct refusals *refusals, struct destination destination,
+                   const struct batch_header *batch, struct instant now)
 {
-    struct refusal *known = find(refusals, batch, now);
-    if (known != NULL) {
-        known->base_sequence = MIN(known->base_sequence, batch->base_sequence);
+    struct refusal *refusal = find(refusals, destination, batch, now);
+    if (refusal != NULL) {
+        refusal->base_sequence = MIN(refusal->base_sequence, batch->base_sequence);
         return;
     }
-    ARRAY_PUSH(*refusals, (struct refusal){batch->producer_id, batch->producer_epoch,
-                                           batch->base_sequence, now});
+    refusal = NEW(struct refusal);
+    *refusal = (struct refusal){
+        .key = make_key(destination, batch), .base_sequence = batch->base_sequence, .at = now};
+    map_put(&refusals->by_key, buffer_bytes(&refusal->key), refusal);
+    list_append(&refusals->by_age, &refusal->by_age);
 }
 
-bool refusals_precede(struct refusals *refusals, const struct batch_header *batch,
-                      struct instant now)
+bool refusals_admit(struct refusals *refusals, struct destination destination,
+                    const struct batch_header *batch, struct instant now)
 {
-    const struct refusal *known = find(refusals, batch, now);
-    return known != NULL && known->base_sequence < batch->base_sequence;
+    struct refusal *refusal = find(refusals, destination, batch, now);
+    if (refusal != NULL && refusal->base_sequence < batch->base_sequence) {
+        return false;
+    }
+    if (refusal != NULL) {
+        forget(refusals, refusal);
+    }
+    return true;
 }
 
 void refusals_deinit(struct refusals *refusals)
 {
-    ARRAY_DEINIT(*refusals);
+    LIST_EACH (refusal, &refusals->by_age, struct refusal, by_age) {
+        forget(refusals, refusal);
+    }
 }

@@ -1,5 +1,6 @@
 /*
- * Batches that a partition lately refused for a passing reason, from producers unknown to its log.
+ * Batches that this broker lately refused for a passing reason, from producers unknown to their
+ * log.
  *
  * A log takes any first sequence from an unknown producer. With several batches in flight, the
  * second could be taken after the first was refused, and the first could then never be written
@@ -7,25 +8,30 @@
  */
 #pragma once
 
-#include "common/array.h"
 #include "common/instant.h"
+#include "common/list.h"
+#include "common/map.h"
 #include "protocol/batch.h"
 
-struct refusal {
-    int64_t producer_id;
-    int16_t producer_epoch;
-    int32_t base_sequence;
-    struct instant at;
-};
+/* Past this, the oldest are forgotten. */
+#define REFUSALS_MAX 16384
 
 struct refusals {
-    ARRAY_OF(struct refusal); /* Oldest first. */
+    struct map by_key;
+    struct list by_age;
 };
 
-void refusals_note(struct refusals *refusals, const struct batch_header *batch, struct instant now);
+/* A partition as the producer named it: the refusal may be that there is no such partition yet. */
+struct destination {
+    struct bytes topic_name;
+    int32_t index;
+};
 
-/* Whether an earlier batch of the same producer has still to come back. */
-bool refusals_precede(struct refusals *refusals, const struct batch_header *batch,
-                      struct instant now);
+void refusals_note(struct refusals *refusals, struct destination destination,
+                   const struct batch_header *batch, struct instant now);
+
+/* False if an earlier batch of the producer has still to come back. If not, forgets the refusal. */
+bool refusals_admit(struct refusals *refusals, struct destination destination,
+                    const struct batch_header *batch, struct instant now);
 
 void refusals_deinit(struct refusals *refusals);

@@ -130,7 +130,6 @@ void partition_close(struct partition **partition)
     }
     task_cancel(&closing->log_changed);
     waitlist_drain(&closing->on_log_change);
-    refusals_deinit(&closing->refusals);
     partition_record_free(&closing->record);
     string_deinit(&closing->topic_name);
     memory_free(closing);

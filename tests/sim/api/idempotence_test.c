@@ -139,7 +139,6 @@ START_TEST(gaps_overlaps_and_old_epochs_are_refused)
         int32_t sequence;
         enum kafka_error error;
     } steps[] = {
-        {7, 0, 4, KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER}, /* An empty log has forgotten nobody. */
         {7, 0, 0, KAFKA_NONE},
         {7, 0, 3, KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER},
         {7, 0, 1, KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER},
@@ -196,10 +195,39 @@ START_TEST(a_batch_cannot_overtake_its_refused_predecessor)
 }
 END_TEST
 
+START_TEST(nor_one_that_was_refused_before_its_topic_existed)
+{
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
+    const struct ask early = {drill, drill_broker(drill, 1), .topic = BYTES("orders")};
+    ck_assert_error(send_batch(early, 7, 0, 0)->error_code, UNKNOWN_TOPIC_OR_PARTITION);
+    const struct ask orders = ask_new_topic(drill, "orders", "");
+    ck_assert_error(send_batch(orders, 7, 0, 2)->error_code, OUT_OF_ORDER_SEQUENCE_NUMBER);
+    ck_assert_error(send_batch(orders, 7, 0, 0)->error_code, NONE);
+    drill_abandon(&drill);
+}
+END_TEST
+
+/* librdkafka goes on counting, and would take a refusal as fatal. */
+START_TEST(a_producer_carries_on_in_a_topic_that_is_made_again)
+{
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
+    const struct ask orders = {drill, drill_broker(drill, 1), .topic = BYTES("orders")};
+    ck_assert_error(send_batch(orders, 7, 0, 0)->error_code, UNKNOWN_TOPIC_OR_PARTITION);
+    for (int32_t sequence = 0; sequence < 6; sequence += 2) {
+        struct drill_topic *topic = drill_topic(drill, "orders", "");
+        ck_assert_int_eq(send_batch(orders, 7, 0, sequence)->base_offset, 0);
+        drill_delete_topic(topic);
+    }
+    drill_close(&drill);
+}
+END_TEST
+
 SUITE(idempotence, no_id_is_given_twice_by_any_broker_version_or_run,
       ids_in_reserve_outlast_the_controller_and_then_producers_are_told_to_retry,
       a_transactional_id_is_refused_for_good_and_the_operator_is_told,
       the_last_five_batches_may_be_repeated_also_at_a_new_leader,
       a_repeat_is_not_acknowledged_before_its_original_has_committed,
       gaps_overlaps_and_old_epochs_are_refused, a_producer_whose_state_has_expired_carries_on,
-      a_batch_cannot_overtake_its_refused_predecessor)
+      a_batch_cannot_overtake_its_refused_predecessor,
+      nor_one_that_was_refused_before_its_topic_existed,
+      a_producer_carries_on_in_a_topic_that_is_made_again)

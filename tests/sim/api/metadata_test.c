@@ -242,18 +242,19 @@ START_TEST(describe_cluster_lists_fenced_brokers_only_when_asked_to)
     struct describe_cluster_request request = {.include_cluster_authorized_operations = true,
                                                .endpoint_type = 1,
                                                .include_fenced_brokers = true};
-    const struct describe_cluster_response *response = NULL;
     for (int16_t version = 0; version <= describe_cluster_api.max_version; version++) {
-        response = drill_request(lone.broker, &describe_cluster_api, version, &request);
+        const struct describe_cluster_response *response =
+            drill_request(lone.broker, &describe_cluster_api, version, &request);
         ck_assert_bytes_eq(response->cluster_id, cluster_id);
         ck_assert_int_eq(response->cluster_authorized_operations, 8096);
         ck_assert_bytes_eq(response->brokers.items[0].rack, BYTES("east"));
         ck_assert_uint_eq(response->brokers.count, version < 2 ? 2 : 3);
+        ck_assert(ARRAY_LAST(response->brokers).is_fenced == (version == 2));
     }
-    ck_assert(response->brokers.items[2].is_fenced);
 
     request.endpoint_type = 2;
-    response = drill_request(lone.broker, &describe_cluster_api, 2, &request);
+    const struct describe_cluster_response *response =
+        drill_request(lone.broker, &describe_cluster_api, 2, &request);
     ck_assert_error(response->error_code, MISMATCHED_ENDPOINT_TYPE);
     drill_close(&drill);
 }
