@@ -18,6 +18,9 @@
 /* A crash loses the index entries of at most this many bytes before a checkpoint. */
 #define UNINDEXED_MAX ((int64_t)(512 * KIB))
 
+/* Files and memory that have not been used for this long are given back. */
+#define IDLE_MS 20000
+
 /* What a round will have done for one log. */
 struct promise {
     struct log *log;
@@ -37,6 +40,8 @@ struct flusher {
         ARRAY_OF(struct promise);
     } promises;
     int64_t journal_size;
+    struct timer idle_timer;
+    bool closes_idle_files;
 };
 
 void flush_request(struct log *log)
@@ -191,7 +196,7 @@ void flusher_plan(struct flusher *flusher)
     }
     tail_pool_find_laggards(&store->tails, hurry);
     const bool checkpoints = checkpoint_begin(store->checkpointer, flusher->journal_size);
-    if (!checkpoints && list_is_empty(&flusher->queue)) {
+    if (!checkpoints && !flusher->closes_idle_files && list_is_empty(&flusher->queue)) {
         return;
     }
     while (!list_is_empty(&flusher->queue)) {
@@ -201,6 +206,8 @@ void flusher_plan(struct flusher *flusher)
         checkpoint_capture(store->checkpointer);
     }
     flusher->round.turns_journal = checkpoints;
+    flusher->round.closes_idle_files = flusher->closes_idle_files;
+    flusher->closes_idle_files = false;
     chores_submit(&store->chores, LANE_WRITE, &flusher->chore);
 }
 
@@ -245,7 +252,19 @@ static void finish_round(void *context)
     if (flusher->round.turns_journal) {
         checkpoint_commit(flusher->store->checkpointer, flusher->round.generation);
     }
+    if ((flusher->round.has_open_files || !tail_pool_is_empty(&flusher->store->tails)) &&
+        !timer_is_running(&flusher->idle_timer)) {
+        timer_start(&flusher->idle_timer, IDLE_MS);
+    }
     round_clear(&flusher->round);
+}
+
+static void on_idle_timer(void *context)
+{
+    struct flusher *flusher = context;
+    tail_pool_shrink_if_idle(&flusher->store->tails);
+    flusher->closes_idle_files = true;
+    task_schedule(&flusher->store->plan);
 }
 
 int64_t flusher_journal_size(const struct flusher *flusher)
@@ -258,11 +277,13 @@ struct flusher *flusher_open(struct log_store *store)
     struct flusher *flusher = NEW(struct flusher);
     flusher->store = store;
     flusher->chore = (struct chore){.work = run_round, .done = finish_round, .context = flusher};
+    timer_init(&flusher->idle_timer, store->loop, on_idle_timer, flusher);
     return flusher;
 }
 
 void flusher_close(struct flusher **flusher)
 {
+    timer_stop(&(*flusher)->idle_timer);
     round_deinit(&(*flusher)->round);
     ARRAY_DEINIT((*flusher)->promises);
     memory_free(*flusher);

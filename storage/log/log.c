@@ -179,5 +179,6 @@ struct sequence_verdict log_check_sequence(const struct log *log, const struct b
 
 bool log_read_tail(struct log *log, struct log_range range, struct chain *out, int64_t *next)
 {
-    return tail_read(&log->store->tails, &log->tail, range, out, next);
+    return range.from >= log_start_offset(log) &&
+           tail_read(&log->store->tails, &log->tail, range, out, next);
 }

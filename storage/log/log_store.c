@@ -6,9 +6,6 @@
 #include "storage/log/retention.h"
 #include "storage/log/sweeper.h"
 
-/* A store that has taken no append for this long gives its memory back. */
-#define IDLE_MS 30000
-
 void log_store_wake(struct list *waiters)
 {
     while (!list_is_empty(waiters)) {
@@ -40,17 +37,6 @@ static void plan(void *context)
     if (!list_is_empty(&store->room_waiters) && has_room(store)) {
         log_store_wake(&store->room_waiters);
     }
-    if (store->tails.size > 0 && !timer_is_running(&store->idle_timer)) {
-        timer_start(&store->idle_timer, IDLE_MS);
-    }
-}
-
-static void on_idle_timer(void *context)
-{
-    struct log_store *store = context;
-    if (!tail_pool_shrink_if_idle(&store->tails)) {
-        timer_start(&store->idle_timer, IDLE_MS);
-    }
 }
 
 struct log_store *log_store_open(struct loop *loop, struct dir *dir,
@@ -61,7 +47,6 @@ struct log_store *log_store_open(struct loop *loop, struct dir *dir,
     store->root = dir;
     store->settings = settings;
     tail_pool_init(&store->tails, (size_t)settings->log_memory_bytes);
-    timer_init(&store->idle_timer, loop, on_idle_timer, store);
     task_init(&store->plan, loop, plan, store);
     chores_init(&store->chores, loop, &store->plan);
     store->read_lane = lane_open(loop, "log-read");
@@ -124,7 +109,6 @@ void log_store_close(struct log_store **store)
     tail_pool_deinit(&closing->tails);
     while (list_pop(&closing->room_waiters) != NULL) {
     }
-    timer_stop(&closing->idle_timer);
     task_cancel(&closing->plan);
     memory_free(closing);
 }

@@ -15,7 +15,10 @@ static bool write_journal(const struct round *round, struct journal *journal, st
 static bool create_segment(struct segment_name name, struct error *err)
 {
     struct sync_set syncs = {0};
-    if (!segment_file_truncate(name, SEGMENT_SUFFIX, 0, err)) {
+
+    /* An index can outlive a segment that was lost. */
+    if (!folder_erase(name.root, segment_path(name, INDEX_SUFFIX).text, false, err) ||
+        !segment_file_truncate(name, SEGMENT_SUFFIX, 0, err)) {
         return false;
     }
     sync_set_add_file(&syncs, segment_path(name, SEGMENT_SUFFIX).text);
@@ -69,11 +72,13 @@ bool round_run(struct round *round, struct dir *root, struct journal *journal,
     }
     ok = ok && sync_set_run(&syncs, root, err);
     sync_set_deinit(&syncs);
+    ok = ok && (!round->closes_idle_files || segment_writers_close_idle(writers, err));
     if (round->turns_journal) {
         journal_turn(journal);
     }
     round->generation = journal->generation;
     round->journal_size = journal->position;
+    round->has_open_files = !list_is_empty(&writers->open);
     return ok;
 }
 
@@ -84,7 +89,6 @@ void round_clear(struct round *round)
     round->parts.count = 0;
     round->index_entries.count = 0;
     round->syncs_journal = false;
-    round->turns_journal = false;
 }
 
 void round_deinit(struct round *round)

@@ -41,10 +41,12 @@ struct round {
     struct index_entries index_entries;
     bool syncs_journal;
     bool turns_journal; /* At the end. */
+    bool closes_idle_files;
 
-    /* The journal's, afterwards. */
+    /* How things stand afterwards. */
     int64_t generation;
     int64_t journal_size;
+    bool has_open_files;
 };
 
 /* Blocks. */

@@ -28,15 +28,28 @@ void segment_writers_deinit(struct segment_writers *writers)
     ARRAY_DEINIT(writers->vectors);
 }
 
+static bool evict(struct segment_writer *writer, struct error *err)
+{
+    const bool ok = segment_writer_unpad(writer, err);
+    segment_writer_close(writer);
+    return ok;
+}
+
+bool segment_writers_close_idle(struct segment_writers *writers, struct error *err)
+{
+    LIST_EACH (writer, &writers->open, struct segment_writer, in_open) {
+        if (!writer->is_in_use && !evict(writer, err)) {
+            return false;
+        }
+        writer->is_in_use = false;
+    }
+    return true;
+}
+
 static bool make_room(struct segment_writers *writers, struct error *err)
 {
-    if (writers->open.count < OPEN_FILES_MAX) {
-        return true;
-    }
-    struct segment_writer *oldest = LIST_FRONT(&writers->open, struct segment_writer, in_open);
-    const bool ok = segment_writer_unpad(oldest, err);
-    segment_writer_close(oldest);
-    return ok;
+    return writers->open.count < OPEN_FILES_MAX ||
+           evict(LIST_FRONT(&writers->open, struct segment_writer, in_open), err);
 }
 
 static bool load_last_block(struct segment_writer *writer, struct error *err)
@@ -163,6 +176,7 @@ bool segment_writer_append(struct segment_writers *writers, struct segment_write
     ASSERT(writer->size == position);
     list_remove(&writer->in_open);
     list_append(&writers->open, &writer->in_open);
+    writer->is_in_use = true;
 
     const bool ok = direct ? append_direct(writers, writer, parts, count, err)
                            : file_write(writer->file, position, parts, count, err);

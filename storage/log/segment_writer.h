@@ -23,6 +23,7 @@ struct segment_writer {
     int64_t size;        /* Without the padding. */
     uint8_t *last_block; /* Set while the file is open for direct writes. */
     bool is_padded;
+    bool is_in_use;
 };
 
 /* What all the writers share. Zeroed is empty. */
@@ -41,6 +42,9 @@ bool segment_writer_unpad(struct segment_writer *writer, struct error *err);
 
 /* Does no I/O. Required before the writer goes to another segment, or its file is changed. */
 void segment_writer_close(struct segment_writer *writer);
+
+/* Closes the writers that have not appended since the last call. */
+bool segment_writers_close_idle(struct segment_writers *writers, struct error *err);
 
 /* Every writer must have been closed. */
 void segment_writers_deinit(struct segment_writers *writers);

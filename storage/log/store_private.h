@@ -77,7 +77,6 @@ struct log_store {
     struct list established;
     struct tail_pool tails;
     struct list room_waiters;
-    struct timer idle_timer;
 
     struct task plan;
     struct chores chores;

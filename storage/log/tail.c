@@ -85,12 +85,16 @@ static struct tail_chunk *reclaim(struct tail_pool *pool, size_t wanted)
     return spare;
 }
 
-bool tail_pool_shrink_if_idle(struct tail_pool *pool)
+void tail_pool_shrink_if_idle(struct tail_pool *pool)
 {
     while (!pool->is_in_use && evict(pool)) {
     }
     pool->is_in_use = false;
     reclaim(pool, 0);
+}
+
+bool tail_pool_is_empty(const struct tail_pool *pool)
+{
     return pool->size + pool->lent_size == 0;
 }
 

@@ -40,8 +40,9 @@ void tail_pool_init(struct tail_pool *pool, size_t limit);
 /* Every tail must be empty. */
 void tail_pool_deinit(struct tail_pool *pool);
 
-/* Frees what it can, if nothing was appended since the last call. False if any chunk is left. */
-bool tail_pool_shrink_if_idle(struct tail_pool *pool);
+/* Frees what it can, if nothing was appended since the last call. */
+void tail_pool_shrink_if_idle(struct tail_pool *pool);
+bool tail_pool_is_empty(const struct tail_pool *pool);
 
 /* False while too little can be used again. */
 bool tail_pool_has_room(const struct tail_pool *pool);

@@ -66,9 +66,8 @@ static void note_promises(struct subject *subject)
     const int64_t durable = log_durable_end(log);
     ck_assert_int_le(log_start_offset(log), durable);
     ck_assert_int_le(durable, log_end_offset(log));
-    ck_assert_int_eq(log_end_offset(log), now->model.count > 0
-                                              ? ARRAY_LAST(now->model).header.end_offset
-                                              : now->start);
+    ck_assert_int_eq(log_end_offset(log),
+                     now->model.count > 0 ? ARRAY_LAST(now->model).header.end_offset : now->start);
     now->survives_crash = MAX(now->survives_crash, durable);
     if (subject->settings.durability == DURABILITY_SYNC) {
         now->survives_power_cut = MAX(now->survives_power_cut, durable);
@@ -154,7 +153,8 @@ static void cut(struct trial *trial, struct subject *subject)
                 break;
             }
             struct batch copy = *batch;
-            copy.bytes.data = memcpy(memory_alloc(copy.bytes.size), copy.bytes.data, copy.bytes.size);
+            copy.bytes.data =
+                memcpy(memory_alloc(copy.bytes.size), copy.bytes.data, copy.bytes.size);
             ARRAY_PUSH(now->model, copy);
         }
         subject->before.survives_crash = MIN(now->survives_crash, offset);
@@ -181,7 +181,8 @@ static bool is_answer(const struct trial *trial, const struct subject *subject,
                       const struct log_read_result *result, int64_t old_start)
 {
     if (!result->is_done || !sim_is_running(trial->rig->node) ||
-        (result->error == KAFKA_OFFSET_OUT_OF_RANGE && log_start_offset(subject->log) > old_start) ||
+        (result->error == KAFKA_OFFSET_OUT_OF_RANGE &&
+         log_start_offset(subject->log) > old_start) ||
         (result->error == KAFKA_STORAGE_ERROR &&
          sim_count_diagnostics(trial->rig->sim, strerror(ENOSPC)) > 0)) {
         return false;
@@ -274,15 +275,16 @@ static void check_derived(const struct subject *subject)
     const struct model *model = &subject->now.model;
     EACH (batch, *model) {
         if (batch->header.base_offset >= log_start_offset(log)) {
-            ck_assert_int_eq(log_epoch_at(log, batch->header.base_offset), batch->header.leader_epoch);
+            ck_assert_int_eq(log_epoch_at(log, batch->header.base_offset),
+                             batch->header.leader_epoch);
         }
     }
     for (int64_t id = 0; id < PRODUCERS; id++) {
         const struct batch_header *last = last_batch_of(model, id);
-        const struct sequence_verdict verdict =
-            log_check_sequence(log, last != NULL ? last : &(struct batch_header){.producer_id = id});
-        ck_assert(verdict.is_new_producer ||
-                  (last != NULL && verdict.is_duplicate && verdict.base_offset == last->base_offset));
+        const struct sequence_verdict verdict = log_check_sequence(
+            log, last != NULL ? last : &(struct batch_header){.producer_id = id});
+        ck_assert(verdict.is_new_producer || (last != NULL && verdict.is_duplicate &&
+                                              verdict.base_offset == last->base_offset));
     }
 }
 
@@ -291,8 +293,8 @@ static void resolve_change(struct trial *trial, struct subject *subject)
 {
     const struct log *old = log_store_find(trial->rig->store, subject->before.id);
     const bool is_empty = old != NULL && log_start_offset(old) == log_end_offset(old);
-    if (old == NULL || (is_empty && log_end_offset(old) == subject->now.start &&
-                        subject->now.model.count == 0) ||
+    if (old == NULL ||
+        (is_empty && log_end_offset(old) == subject->now.start && subject->now.model.count == 0) ||
         (is_empty && log_end_offset(old) == 0 && subject->now.start == 0 &&
          subject->now.survives_crash == 0)) {
         model_deinit(&subject->before.model);

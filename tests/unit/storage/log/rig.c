@@ -247,7 +247,8 @@ void model_check_log(const struct model *model, struct rig *rig, struct log *log
 {
     const int64_t end = log_end_offset(log);
     for (int64_t from = log_start_offset(log); from < end;) {
-        struct log_read_result result = rig_read(rig, log, (struct log_range){from, end, MIB, true});
+        struct log_read_result result =
+            rig_read(rig, log, (struct log_range){from, end, MIB, true});
         if (result.error == KAFKA_OFFSET_OUT_OF_RANGE && from < log_start_offset(log)) {
             from = log_start_offset(log);
             continue;
