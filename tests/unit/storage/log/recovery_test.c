@@ -131,6 +131,8 @@ START_TEST(what_lies_behind_a_gap_is_set_aside)
     ck_assert_uint_eq(rig_count_names(rig, "t-0", ".log"), 1);
 
     /* The old index of the missing segment must not mislead a new one. */
+    rig->settings.topic_defaults.index_interval_bytes = INT32_MAX;
+    log_configure(subject, &rig->settings.topic_defaults);
     for (int i = 0; i < 15; i++) {
         model_append(
             &model, rig, subject,
@@ -138,9 +140,9 @@ START_TEST(what_lies_behind_a_gap_is_set_aside)
     }
     rig_settle(rig, subject);
     sim_run_for(rig->sim, 100000);
-    struct log_read_result result = rig_read(rig, subject, (struct log_range){38, 40, MIB, true});
+    struct log_read_result result = rig_read(rig, subject, (struct log_range){16, 18, MIB, true});
     ck_assert_int_eq(result.error, KAFKA_NONE);
-    model_check_records(&model, &result.records, 38, 40);
+    model_check_records(&model, &result.records, 16, 18);
     chain_deinit(&result.records);
     end();
 }
