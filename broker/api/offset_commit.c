@@ -107,8 +107,7 @@ enum api_outcome api_offset_commit(struct groups *groups, struct request *reques
     commit->out = out;
     commit->entries = arena_alloc(arena, partition_count, sizeof(struct offset_entry));
 
-    /* A broker that has just restarted knows no topics, and must still send the client elsewhere.
-     */
+    /* A broker that has just started knows no topics, yet must send the client elsewhere. */
     const struct group *group = NULL;
     const enum kafka_error refusal = request_may(request, ACL_READ, acl_group(in->group_id))
                                          ? groups_find(groups, in->group_id, &group)
