@@ -2,6 +2,7 @@
 #include "broker/api/group_request.h"
 
 #define KEY_TYPE_GROUP 0
+#define KEY_TYPE_TRANSACTION 1
 #define FIRST_BATCHED_VERSION 4
 
 static struct find_coordinator_response_coordinator
@@ -9,7 +10,12 @@ locate(const struct groups *groups, struct request *request, int8_t key_type, st
 {
     struct find_coordinator_response_coordinator found = {.key = key, .node_id = -1, .port = -1};
     if (key_type != KEY_TYPE_GROUP) {
-        found.error_code = KAFKA_INVALID_REQUEST;
+        /* librdkafka, which does not batch, retries any other error until it times out, and never
+         * shows the message. Java shows it only with INVALID_REQUEST. */
+        found.error_code =
+            key_type == KEY_TYPE_TRANSACTION && request_version(request) < FIRST_BATCHED_VERSION
+                ? KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED
+                : KAFKA_INVALID_REQUEST;
         found.error_message =
             BYTES("only groups have coordinators: transactions are not supported");
         return found;

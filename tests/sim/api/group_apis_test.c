@@ -109,7 +109,9 @@ START_TEST(only_groups_have_coordinators)
 
     request.key_type = 1;
     found = ask_at(&find_coordinator_api, 3, &request);
-    ck_assert_int_eq(found->error_code, KAFKA_INVALID_REQUEST);
+    ck_assert_int_eq(found->error_code, KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED);
+    found = ask_at(&find_coordinator_api, 4, &request);
+    ck_assert_int_eq(found->coordinators.items[0].error_code, KAFKA_INVALID_REQUEST);
 
     string_array_alloc(&request.coordinator_keys, arena, GROUP_REQUEST_MAX_ITEMS + 1);
     ck_assert_ptr_null(ask_at(&find_coordinator_api, 4, &request));
