@@ -35,6 +35,9 @@ void sim_run_for(struct sim *sim, int64_t span_ms);
 /* Asks `holds` at once and after every step. False if `limit_ms` passed first. */
 bool sim_run_until(struct sim *sim, bool (*holds)(void *context), void *context, int64_t limit_ms);
 
+/* Returns the node that has just written a diagnostic, or NULL if `limit_ms` passed first. */
+struct sim_node *sim_run_until_diagnostic(struct sim *sim, int64_t limit_ms);
+
 /* A predicate for a `bool` that a callback sets. */
 bool sim_flag_is_set(void *flag);
 

@@ -1,5 +1,7 @@
 #include "tests/sim/chaos/faults.h"
 
+#include <errno.h>
+
 enum {
     NEVER = 0, /* As a time. */
     OPERATION_MAX = 60,
@@ -55,10 +57,7 @@ static struct victim *draw_victim(struct faults *faults)
     struct drill_node *node = NULL;
     if (site_chance(faults->site, 70)) {
         node = drill_broker(drill, site_pick(faults->site, 1, faults->site->broker_count));
-    } else if (site_chance(faults->site, 60)) {
-        node = node_find_active_controller(drill);
-    }
-    if (node == NULL) {
+    } else {
         node =
             drill_controller(drill, site_pick(faults->site, 1, (int32_t)drill->controllers.count));
     }
@@ -191,9 +190,30 @@ static bool slow_disk(struct faults *faults, struct victim *victim)
 
 static bool hang_disk(struct faults *faults, struct victim *victim)
 {
-    sim_note(faults->drill->sim, "hang the disk of %s", name_of(victim));
-    sim_hang_lanes(victim->node->machine, "");
+    /* One lane alone lets the others run far ahead of it. */
+    static const char *const prefixes[] = {"",         "",          "log-write",
+                                           "log-read", "log-check", "log-sweep"};
+    const bool is_broker = victim->node->role == ROLE_BROKER;
+    const char *prefix =
+        prefixes[is_broker ? site_pick(faults->site, 0, COUNT_OF(prefixes) - 1) : 0];
+    sim_note(faults->drill->sim, "hang the lanes %s* of %s", prefix, name_of(victim));
+    sim_hang_lanes(victim->node->machine, prefix);
     victim->disk_heals_at = draw_end(faults);
+    return true;
+}
+
+/* The machine is rebooted afterwards, since its cache may hold pages that the disk refused. */
+static bool fail_file_operation(struct faults *faults, struct victim *victim)
+{
+    if (!admit_power_cut(faults, victim)) {
+        return false;
+    }
+    const uint64_t operation = (uint64_t)site_pick(faults->site, 1, OPERATION_MAX);
+    sim_note(faults->drill->sim, "fail file operation %lu of %s", operation, name_of(victim));
+    sim_fail_at(victim->node->machine, operation, SITE_CHOOSE(faults->site, EIO, ENOSPC));
+    victim->node->has_faulty_disk = true;
+    victim->restart_at = draw_end(faults);
+    faults->site->faulty_disks |= victim->node->role == ROLE_BROKER ? 1U << victim->node->id : 0;
     return true;
 }
 
@@ -274,6 +294,7 @@ static const struct kind {
     {pause_one, 8},
     {shift_clock, 1},
     {die_in_file_operation, 8},
+    {fail_file_operation, 3},
     {slow_disk, 4},
     {hang_disk, 4},
     {cut_pair, 8},
@@ -309,7 +330,7 @@ void faults_close(struct faults **faults)
     memory_free(closing);
 }
 
-bool faults_inject(struct faults *faults)
+bool faults_inject(struct faults *faults, const struct sim_node *target)
 {
     int32_t total = 0;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
@@ -319,6 +340,11 @@ bool faults_inject(struct faults *faults)
     for (int32_t lot = site_pick(faults->site, 0, total - 1); lot >= faults->weights[kind];
          kind++) {
         lot -= faults->weights[kind];
+    }
+    EACH (victim, faults->victims) {
+        if (victim->node->machine == target) {
+            return kinds[kind].start(faults, victim);
+        }
     }
     return kinds[kind].start(faults, draw_victim(faults));
 }
@@ -389,7 +415,7 @@ void faults_tend(struct faults *faults)
     if (now_ms(faults) - faults->recovery_checked_at >= RECOVERY_CHECK_MS) {
         EACH (victim, faults->victims) {
             if (victim->has_lost_data && !victim->is_power_cut_armed &&
-                has_recovered(victim->node)) {
+                !victim->node->has_faulty_disk && has_recovered(victim->node)) {
                 sim_note(faults->drill->sim, "%s has made up for its loss", name_of(victim));
                 victim->has_lost_data = false;
             }

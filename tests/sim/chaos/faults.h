@@ -9,8 +9,8 @@ struct faults;
 struct faults *faults_open(const struct plan *plan);
 void faults_close(struct faults **faults);
 
-/* Starts one fault, if the one it draws stays within the promise. Time may pass. */
-bool faults_inject(struct faults *faults);
+/* Starts one fault, if the one it draws stays within the promise. A NULL `target` is drawn too. */
+bool faults_inject(struct faults *faults, const struct sim_node *target);
 
 /* Ends the faults that are due, and restarts nodes. Call it often. Time may pass. */
 void faults_tend(struct faults *faults);

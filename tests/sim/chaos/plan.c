@@ -49,6 +49,7 @@ struct plan plan_open(uint64_t seed)
     plan.has_relaxed_topics = site_chance(&dice, 40);
     plan.is_reckless = plan.has_relaxed_topics && site_chance(&dice, 30);
     plan.is_bulky = site_chance(&dice, 15);
+    plan.is_quiet = !plan.is_bulky && site_chance(&dice, 20);
 
     struct buffer settings = {0};
     draw_settings(&dice, &plan, &settings);
@@ -71,7 +72,8 @@ struct plan plan_open(uint64_t seed)
 const char *plan_topic(const struct plan *plan)
 {
     struct site *site = &plan->drill->site;
-    const int32_t least = plan->loss_tolerance + 1;
+    const bool is_unclean = site_chance(site, 10);
+    const int32_t least = is_unclean ? 1 : plan->loss_tolerance + 1;
     const int32_t usual = MAX(MIN(3, site->broker_count), least);
     const int32_t replicas =
         site_chance(site, 60) ? usual : site_pick(site, least, site->broker_count);
@@ -87,6 +89,9 @@ const char *plan_topic(const struct plan *plan)
     if (plan->has_relaxed_topics && site_chance(site, 70)) {
         buffer_format(&text, " durability=relaxed");
     }
+    if (is_unclean) {
+        buffer_format(&text, " unclean.leader.election.enable=true");
+    }
     if (site_chance(site, 12)) {
         buffer_format(&text, " retention.bytes=%d", scale * SITE_CHOOSE(site, 0, 30000));
     } else if (site_chance(site, 12)) {
@@ -95,4 +100,10 @@ const char *plan_topic(const struct plan *plan)
     const struct bytes spec = arena_copy(&plan->drill->arena, buffer_bytes(&text));
     buffer_deinit(&text);
     return (const char *)spec.data;
+}
+
+bool plan_waives(const struct plan *plan, const char *spec)
+{
+    return strstr(spec, "unclean") != NULL ||
+           (plan->is_reckless && strstr(spec, "relaxed") != NULL);
 }

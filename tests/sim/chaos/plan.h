@@ -6,16 +6,19 @@
 struct plan {
     struct drill *drill;
 
-    /* Every topic's min.insync.replicas is above this, so this many brokers may lose data at once.
+    /* A topic's min.insync.replicas is above this, so this many brokers may lose data at once.
      */
     int32_t loss_tolerance;
     bool has_relaxed_topics;
 
-    /* Power cuts ignore the tolerance, so relaxed topics need only recover, and agree. */
+    /* Power cuts ignore the tolerance. */
     bool is_reckless;
 
     /* Records are large enough to overrun the logs' memory. */
     bool is_bulky;
+
+    /* Writes are rare, so that no later one makes up for a lost wake-up. */
+    bool is_quiet;
 };
 
 /* Draws a shape, settings and conditions, and opens the drill. */
@@ -23,3 +26,6 @@ struct plan plan_open(uint64_t seed);
 
 /* Draws a `spec` for drill_topic. */
 const char *plan_topic(const struct plan *plan);
+
+/* Whether such a topic may lose records in this run. It must still recover, and agree. */
+bool plan_waives(const struct plan *plan, const char *spec);

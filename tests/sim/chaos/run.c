@@ -6,14 +6,32 @@
 enum {
     STORM_MIN_MS = 60000,
     FAULT_MIN_COUNT = 10,
+    RECOVERY_MAX_MS = 5000,
     TEND_MAX_MS = 20,
     CHURN_PERCENT = 25,
+    AMBUSH_PERCENT = 30,
 };
 
 /* Faults come in bursts, since most bugs need a second one while the first is being handled. */
 static int64_t draw_gap_ms(struct site *site, int32_t calm_max_ms)
 {
     return site_pick(site, 0, SITE_CHOOSE(site, 20, 300, calm_max_ms, calm_max_ms));
+}
+
+/*
+ * A diagnostic marks a change that is under way: an election, a cut log, a new controller. Some
+ * faults lie in wait for one, and strike its author or another node within the next few steps.
+ */
+static bool ambush(struct faults *faults, struct site *site)
+{
+    const struct sim_conditions *conditions = sim_conditions(site->sim);
+    const int64_t step_ms = (conditions->network_delay_us + conditions->job_delay_us) / 1000;
+    const struct sim_node *author = sim_run_until_diagnostic(site->sim, TEND_MAX_MS);
+    if (author == NULL || !site_chance(site, AMBUSH_PERCENT)) {
+        return false;
+    }
+    sim_run_for(site->sim, site_pick(site, 0, SITE_CHOOSE(site, 0, 1, 3) * ((int32_t)step_ms + 1)));
+    return faults_inject(faults, site_chance(site, 50) ? author : NULL);
 }
 
 static uint64_t storm(const struct plan *plan, struct workload *workload)
@@ -24,9 +42,15 @@ static uint64_t storm(const struct plan *plan, struct workload *workload)
     const int32_t calm_max_ms = SITE_CHOOSE(site, 1500, 4000, 10000);
     const int64_t end_ms = sim_elapsed_ms(sim) + STORM_MIN_MS;
     uint64_t fault_count = 0;
+    int32_t ambushes_left = 0;
     int64_t next_ms = sim_elapsed_ms(sim) + draw_gap_ms(site, calm_max_ms);
     while (sim_elapsed_ms(sim) < end_ms || fault_count < FAULT_MIN_COUNT) {
-        sim_run_for(sim, site_pick(site, 1, TEND_MAX_MS));
+        if (ambushes_left == 0) {
+            sim_run_for(sim, site_pick(site, 1, TEND_MAX_MS));
+        } else if (ambush(faults, site)) {
+            fault_count++;
+            ambushes_left--;
+        }
         faults_tend(faults);
         if (sim_elapsed_ms(sim) < next_ms) {
             continue;
@@ -34,8 +58,9 @@ static uint64_t storm(const struct plan *plan, struct workload *workload)
         if (site_chance(site, CHURN_PERCENT)) {
             workload_churn(workload);
         }
-        if (faults_inject(faults)) {
+        if (faults_inject(faults, NULL)) {
             fault_count++;
+            ambushes_left = SITE_CHOOSE(site, 0, 0, 1, 2, 3);
             next_ms = sim_elapsed_ms(sim) + draw_gap_ms(site, calm_max_ms);
         }
     }
@@ -51,7 +76,12 @@ uint64_t run_seed(uint64_t seed, struct coverage *coverage)
     drill->site.counts.faults = storm(&plan, workload);
 
     audit_restore(drill);
+    const int64_t healed_ms = sim_elapsed_ms(drill->sim);
     survey_await_health(drill);
+    if (sim_elapsed_ms(drill->sim) - healed_ms > RECOVERY_MAX_MS) {
+        sim_fail(drill->sim, "the ISRs took %ld ms to be whole",
+                 sim_elapsed_ms(drill->sim) - healed_ms);
+    }
     workload_finish(workload);
     workload_close(&workload);
     audit_run(drill);

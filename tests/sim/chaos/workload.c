@@ -18,6 +18,7 @@ struct crew {
     struct producer *producers[PRODUCERS_PER_TOPIC];
     struct consumer *consumer;
     struct watcher *watcher;
+    int64_t backlog; /* The consumer's, when it was last looked at. */
 };
 
 enum churn_step {
@@ -53,9 +54,9 @@ static struct producer_habits draw_habits(const struct plan *plan, const struct 
         !ledger->has_retention && !ledger->is_waived && (is_first || site_chance(site, 30));
     habits.acks =
         habits.is_idempotent || is_first || site_chance(site, 50) ? ACKS_ALL : ACKS_LEADER;
-    habits.pause_max_ms = SITE_CHOOSE(site, 50, 200, 200, 1000);
+    habits.pause_max_ms = plan->is_quiet ? 4000 : SITE_CHOOSE(site, 60, 250, 250, 1000);
     habits.batch_max_records = SITE_CHOOSE(site, 1, 4, 10);
-    habits.padding_max_bytes = plan->is_bulky ? SITE_CHOOSE(site, 1000, 8000) : 60;
+    habits.padding_max_bytes = plan->is_bulky ? SITE_CHOOSE(site, 500, 4000) : 60;
     habits.timeout_ms = SITE_CHOOSE(site, 300, 1500, 5000);
     return habits;
 }
@@ -65,7 +66,7 @@ static void crew_init(struct crew *crew, const struct plan *plan, struct drill_t
 {
     struct site *site = &plan->drill->site;
     struct ledger *ledger = &topic->ledger;
-    ledger->is_waived |= plan->is_reckless && strstr(spec, "relaxed") != NULL;
+    ledger->is_waived |= plan_waives(plan, spec);
     crew->topic = topic;
     for (size_t i = 0; i < PRODUCERS_PER_TOPIC; i++) {
         crew->producers[i] = producer_open(site, ledger, draw_habits(plan, ledger, i == 0));
@@ -97,10 +98,10 @@ static bool crew_has_produced(void *context)
     return true;
 }
 
-static bool crew_has_consumed(void *context)
+static bool crew_has_consumed_more(void *context)
 {
     const struct crew *crew = context;
-    return consumer_is_done(crew->consumer);
+    return consumer_backlog(crew->consumer) < crew->backlog;
 }
 
 static void crew_finish(struct crew *crew, struct drill *drill)
@@ -111,7 +112,10 @@ static void crew_finish(struct crew *crew, struct drill *drill)
     }
     consumer_finish(crew->consumer);
     drill_await(drill, "the producers to finish", crew_has_produced, crew, DRILL_PATIENCE_MS);
-    drill_await(drill, "the consumer to catch up", crew_has_consumed, crew, DRILL_PATIENCE_MS);
+    while ((crew->backlog = consumer_backlog(crew->consumer)) > 0) {
+        drill_await(drill, "the consumer to advance", crew_has_consumed_more, crew,
+                    DRILL_PATIENCE_MS);
+    }
 }
 
 struct workload *workload_open(const struct plan *plan)

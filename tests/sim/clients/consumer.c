@@ -55,15 +55,17 @@ static void on_partition_error(struct session *session,
     struct ledger *ledger = consumer->ledger;
     const int32_t index = answer->partition_index;
     const enum kafka_error error = answer->error_code;
+    const bool is_excused =
+        error == KAFKA_STORAGE_ERROR && (consumer->site->faulty_disks >> session->broker & 1) != 0;
     if (error == KAFKA_OFFSET_OUT_OF_RANGE && (ledger->has_retention || ledger->is_waived)) {
         /* Stands in for asking where the log is. A guess that misses is made again. */
         consumer->site->counts.offsets_out_of_range++;
         consumer->positions[index] = ledger->is_waived && site_chance(consumer->site, 50)
                                          ? 0
                                          : ledger_committed_end(ledger, index);
-    } else if (error != KAFKA_NOT_LEADER_OR_FOLLOWER && error != KAFKA_FENCED_LEADER_EPOCH &&
-               error != KAFKA_UNKNOWN_LEADER_EPOCH && error != KAFKA_UNKNOWN_TOPIC_ID &&
-               error != KAFKA_UNKNOWN_TOPIC_OR_PARTITION) {
+    } else if (!is_excused && error != KAFKA_NOT_LEADER_OR_FOLLOWER &&
+               error != KAFKA_FENCED_LEADER_EPOCH && error != KAFKA_UNKNOWN_LEADER_EPOCH &&
+               error != KAFKA_UNKNOWN_TOPIC_ID && error != KAFKA_UNKNOWN_TOPIC_OR_PARTITION) {
         ledger_object(ledger, index, "broker %d answered a fetch from offset %ld with %s",
                       session->broker, session->subscriptions[index].offset,
                       kafka_error_name(error));
@@ -247,12 +249,11 @@ void consumer_finish(struct consumer *consumer)
     consumer->max_bytes = 200000;
 }
 
-bool consumer_is_done(const struct consumer *consumer)
+int64_t consumer_backlog(const struct consumer *consumer)
 {
+    int64_t backlog = 0;
     for (int32_t i = 0; i < consumer->ledger->partition_count; i++) {
-        if (consumer->positions[i] < ledger_committed_end(consumer->ledger, i)) {
-            return consumer->ledger->is_waived;
-        }
+        backlog += MAX(ledger_committed_end(consumer->ledger, i) - consumer->positions[i], 0);
     }
-    return true;
+    return consumer->ledger->is_waived ? 0 : backlog;
 }

@@ -16,5 +16,5 @@ void consumer_close(struct consumer **consumer);
 /* From now on it only goes forward. */
 void consumer_finish(struct consumer *consumer);
 
-/* It has read all that the ledger knows to be committed. */
-bool consumer_is_done(const struct consumer *consumer);
+/* How many records that the ledger knows to be committed it has yet to read. */
+int64_t consumer_backlog(const struct consumer *consumer);

@@ -22,6 +22,7 @@ struct site {
     struct loop *loop;
     int32_t broker_count;
     struct address brokers[SITE_BROKER_LIMIT + 1]; /* By id, from 1. */
+    uint32_t faulty_disks; /* A bit for each broker that has had cause for a STORAGE_ERROR. */
     struct site_counts counts;
 };
 

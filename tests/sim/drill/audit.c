@@ -14,7 +14,7 @@ void audit_restore(struct drill *drill)
         if (node->is_stopping) {
             node_await_end(node);
         }
-        if (!sim_is_running(node->machine)) {
+        if (!sim_is_running(node->machine) || node->has_faulty_disk) {
             drill_restart(node);
         }
     }

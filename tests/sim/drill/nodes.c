@@ -69,7 +69,7 @@ static void format_disk(struct drill_node *node)
 static void fail_unless_dead(const struct drill_node *node, const char *step,
                              const struct error *err)
 {
-    if (sim_is_running(node->machine)) {
+    if (sim_is_running(node->machine) && !node->has_faulty_disk) {
         sim_fail(node->drill->sim, "%s could not %s: %s", sim_node_name(node->machine), step,
                  err->message);
     }
@@ -79,7 +79,7 @@ static void on_exit_of(void *context)
 {
     struct drill_node *node = context;
     const int status = sim_exit_status(node->machine);
-    if (status > 0 || (status == 0 && !node->is_stopping)) {
+    if ((status > 0 && !node->has_faulty_disk) || (status == 0 && !node->is_stopping)) {
         sim_fail(node->drill->sim, "%s exited unasked, with status %d",
                  sim_node_name(node->machine), status);
     }
@@ -95,6 +95,10 @@ static void on_exit_of(void *context)
 
 void node_prepare(struct drill_node *node)
 {
+    if (node->has_faulty_disk) {
+        drill_power_cut(node);
+        node->has_faulty_disk = false;
+    }
     sim_note(node->drill->sim, "start %s", sim_node_name(node->machine));
     sim_restart(node->machine);
 }
@@ -228,13 +232,6 @@ static bool find_active_controller(void *context)
         link_close(&link);
     }
     return poll->active != NULL;
-}
-
-struct drill_node *node_find_active_controller(struct drill *drill)
-{
-    struct election_poll poll = {.drill = drill};
-    find_active_controller(&poll);
-    return poll.active;
 }
 
 struct drill_node *drill_active_controller(struct drill *drill)

@@ -19,6 +19,7 @@ struct drill_node {
     struct controller *controller;
     bool is_paused;
     bool is_stopping;
+    bool has_faulty_disk; /* It may exit. Its next start begins with a power cut. */
 };
 
 struct drill_topic {
@@ -65,9 +66,6 @@ void node_run(struct drill_node *node);
 
 /* Ends hangs and slowness, and disarms a fault that has not come. */
 void node_heal_disk(struct drill_node *node);
-
-/* Asks each controller once. NULL if none is active. */
-struct drill_node *node_find_active_controller(struct drill *drill);
 
 /* It runs, and is not paused. */
 bool node_is_awake(const struct drill_node *node);

@@ -74,7 +74,21 @@ void diagnostics_write(struct diag *diag, enum diag_level level, struct bytes li
     /* What is left of a callback that its process died in has no voice. */
     if (sim_is_running(loop->node)) {
         record(loop->sim, sim_node_name(loop->node), diag_level_name(level), line);
+        loop->sim->last_speaker = loop->node;
     }
+}
+
+static bool has_speaker(void *context)
+{
+    const struct sim *sim = context;
+    return sim->last_speaker != NULL;
+}
+
+struct sim_node *sim_run_until_diagnostic(struct sim *sim, int64_t limit_ms)
+{
+    sim->last_speaker = NULL;
+    sim_run_until(sim, has_speaker, sim, limit_ms);
+    return sim->last_speaker;
 }
 
 __attribute__((format(printf, 3, 0))) static void note(struct sim *sim, const char *level,

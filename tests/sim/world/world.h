@@ -37,6 +37,7 @@ struct sim {
     struct {
         ARRAY_OF(struct string);
     } diagnostics;
+    struct sim_node *last_speaker;
     bool verbose;
 };
 
