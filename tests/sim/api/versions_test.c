@@ -6,6 +6,11 @@
 #include "protocol/messages/api_versions.h"
 #include "tests/sim/api/asks.h"
 
+/* The build gives the real one. */
+#ifndef SOURCE_DIR
+#define SOURCE_DIR "."
+#endif
+
 static const struct api_versions_response *ask_versions(struct drill *drill, int16_t version)
 {
     return drill_request(drill_broker(drill, 1), &api_versions_api, version,
@@ -39,7 +44,7 @@ START_TEST(the_manual_lists_exactly_what_is_advertised)
 {
     struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
     const struct api_versions_response *response = ask_versions(drill, 4);
-    FILE *manual = fopen(COMPATIBILITY_PAGE, "r");
+    FILE *manual = fopen(SOURCE_DIR "/docs/compatibility.md", "r");
     ck_assert_ptr_nonnull(manual);
     size_t rows = 0;
     int64_t previous_key = -1;

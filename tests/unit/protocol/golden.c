@@ -6,6 +6,13 @@
 
 #include "tests/unit/harness.h"
 
+/* The build gives the real one. */
+#ifndef SOURCE_DIR
+#define SOURCE_DIR "."
+#endif
+
+#define GOLDEN_DIR SOURCE_DIR "/tests/unit/protocol/golden"
+
 static struct bytes from_hexadecimal(struct arena *arena, struct bytes text)
 {
     uint8_t *data = arena_alloc(arena, text.size / 2, 1);
