@@ -12,8 +12,16 @@ enum {
     JOURNAL_TURN_FACTOR = 2,
     JOURNAL_OVERDUE_FACTOR = 8,
 
+    /* Recovery reads what was appended since the last checkpoint. In the same units: */
+    APPENDED_FACTOR = 16,
+
     REWRITE_FACTOR = 4,
     REWRITE_MIN_SIZE = 256 * 1024,
+};
+
+struct written_file {
+    struct string path;
+    int64_t size;
 };
 
 struct checkpointer {
@@ -22,11 +30,15 @@ struct checkpointer {
     struct buffer gone; /* Entries. */
     struct timer timer;
     struct instant first_change;
+    int64_t appended_size;
     bool is_due;
     bool is_under_way;
 
     struct chore chore;
     struct sync_set syncs;
+    struct {
+        ARRAY_OF(struct written_file);
+    } written;
     struct buffer frame;
     bool rewrites;
     int64_t generation;
@@ -64,6 +76,12 @@ void checkpoint_note_change(struct log *log)
     }
 }
 
+void checkpoint_note_append(struct log *log, size_t size)
+{
+    log->store->checkpointer->appended_size += (int64_t)size;
+    checkpoint_note_change(log);
+}
+
 void checkpoint_note_gone(struct log *log)
 {
     entry_put(&log->store->checkpointer->gone, &(struct entry){.kind = ENTRY_GONE, .id = log->id});
@@ -78,14 +96,17 @@ bool checkpoint_is_overdue(const struct checkpointer *checkpointer, int64_t jour
 bool checkpoint_begin(struct checkpointer *checkpointer, int64_t journal_size)
 {
     const struct log_store *store = checkpointer->store;
+    const int64_t unit = store->settings->log_memory_bytes;
     const bool is_due = checkpointer->is_due ||
-                        journal_size / JOURNAL_TURN_FACTOR >= store->settings->log_memory_bytes ||
+                        checkpointer->appended_size / APPENDED_FACTOR >= unit ||
+                        journal_size / JOURNAL_TURN_FACTOR >= unit ||
                         (store->is_shutting_down && !list_is_empty(&checkpointer->changed));
     if (!is_due || checkpointer->is_under_way) {
         return false;
     }
     checkpointer->is_under_way = true;
     checkpointer->is_due = false;
+    checkpointer->appended_size = 0;
     timer_stop(&checkpointer->timer);
     LIST_EACH (log, &checkpointer->changed, struct log, checkpointing.in_changed) {
         /* A log that is being cut has settled, and its offsets are about to change. */
@@ -109,12 +130,17 @@ void checkpoint_put_summary(struct buffer *entries, const struct log *log)
     entry_encode_header(&entry, entries->data + start);
 }
 
-static void list_unsynced_files(struct sync_set *syncs, struct log *log)
+static void list_unsynced_files(struct checkpointer *checkpointer, struct log *log)
 {
+    struct sync_set *syncs = &checkpointer->syncs;
     const struct segment_name active =
         log_segment_name(log, summary_active(&log->summary)->base_offset);
     if (log->checkpointing.segment_needs_sync) {
-        sync_set_add_file(syncs, segment_path(active, SEGMENT_SUFFIX).text);
+        const struct path path = segment_path(active, SEGMENT_SUFFIX);
+        sync_set_add_file(syncs, path.text);
+        ARRAY_PUSH(checkpointer->written,
+                   (struct written_file){string_copy(bytes_of(path.text)),
+                                         summary_active(&log->summary)->size});
     }
     if (log->checkpointing.index_needs_sync) {
         sync_set_add_file(syncs, segment_path(active, INDEX_SUFFIX).text);
@@ -139,7 +165,7 @@ static void capture(struct checkpointer *checkpointer, bool rewrites)
     while (!list_is_empty(&checkpointer->changed)) {
         struct log *log = LIST_POP(&checkpointer->changed, struct log, checkpointing.in_changed);
         producers_expire(&log->summary.producers, expiry_wall_ms);
-        list_unsynced_files(&checkpointer->syncs, log);
+        list_unsynced_files(checkpointer, log);
         if (!rewrites) {
             checkpoint_put_summary(frame, log);
         }
@@ -166,15 +192,47 @@ static bool append_frame(struct dir *root, size_t position, struct bytes frame, 
     return ok;
 }
 
+/*
+ * Reads bypass the page cache, so it is of no more use. Freed pages are the next to be handed out,
+ * which costs far less than touching new ones. The last block stays for the next append.
+ */
+static void drop_cached_pages(const struct checkpointer *checkpointer)
+{
+    EACH (written, checkpointer->written) {
+        const int64_t size = written->size - written->size % (int64_t)FILE_BLOCK_SIZE;
+        struct error ignored; /* This is only a hint, and the log may have gone. */
+        struct file *file =
+            size > 0 ? file_open(checkpointer->store->root, written->path.data, FILE_READ, &ignored)
+                     : NULL;
+        if (file != NULL) {
+            file_drop_cache(file, 0, size);
+        }
+        file_close(&file);
+    }
+}
+
+static void clear(struct checkpointer *checkpointer)
+{
+    EACH (written, checkpointer->written) {
+        string_deinit(&written->path);
+    }
+    ARRAY_DEINIT(checkpointer->written);
+    sync_set_deinit(&checkpointer->syncs);
+    buffer_deinit(&checkpointer->frame);
+}
+
 static bool store_frame(void *context, struct error *err)
 {
     struct checkpointer *checkpointer = context;
     struct dir *root = checkpointer->store->root;
     const struct bytes frame = buffer_bytes(&checkpointer->frame);
     stored_frame_seal(checkpointer->frame.data, frame.size, checkpointer->generation, 0);
-    return sync_set_run(&checkpointer->syncs, root, err) &&
-           (checkpointer->rewrites ? file_replace(root, CHECKPOINT_FILE, frame, 0, err)
-                                   : append_frame(root, checkpointer->file_size, frame, err));
+    if (!sync_set_run(&checkpointer->syncs, root, err)) {
+        return false;
+    }
+    drop_cached_pages(checkpointer);
+    return checkpointer->rewrites ? file_replace(root, CHECKPOINT_FILE, frame, 0, err)
+                                  : append_frame(root, checkpointer->file_size, frame, err);
 }
 
 static void finish(void *context)
@@ -184,7 +242,7 @@ static void finish(void *context)
     if (checkpointer->rewrites) {
         checkpointer->file_size = checkpointer->rewritten_size = checkpointer->frame.size;
     }
-    buffer_deinit(&checkpointer->frame);
+    clear(checkpointer);
     checkpointer->is_under_way = false;
 }
 
@@ -219,8 +277,7 @@ void checkpointer_close(struct checkpointer **checkpointer)
     struct checkpointer *closing = *checkpointer;
     *checkpointer = NULL;
     timer_stop(&closing->timer);
-    sync_set_deinit(&closing->syncs);
+    clear(closing);
     buffer_deinit(&closing->gone);
-    buffer_deinit(&closing->frame);
     memory_free(closing);
 }

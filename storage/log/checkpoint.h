@@ -16,6 +16,7 @@ void checkpointer_close(struct checkpointer **checkpointer);
 
 /* Has the log's summary stored before long, as soon as the log is established. */
 void checkpoint_note_change(struct log *log);
+void checkpoint_note_append(struct log *log, size_t size);
 
 /* The log's folder goes before any later round. */
 void checkpoint_note_gone(struct log *log);

@@ -13,7 +13,7 @@
 #define OWN_SYNC_MIN ((int64_t)(256 * KIB))
 
 /* What the journal has is written to the segment once there is this much. */
-#define LAZY_WRITE_MIN ((int64_t)MIB)
+#define LAZY_WRITE_MIN MIB
 
 /* A crash loses the index entries of at most this many bytes before a checkpoint. */
 #define UNINDEXED_MAX ((int64_t)(512 * KIB))
@@ -63,12 +63,12 @@ bool flush_is_complete(const struct log *log)
     return log->flushing.completion == COMPLETION_REACHED;
 }
 
-/* How many bytes the active segment has from `offset` on. */
-static int64_t size_from(const struct log *log, int64_t offset)
+/* How many bytes have been appended since the last round, if no segment was closed meanwhile. */
+static int64_t fresh_size(const struct log *log)
 {
-    const struct summary *summary = &log->summary;
-    return offset < summary->end_offset
-               ? summary_active(summary)->size - tail_position(&log->tail, offset)
+    const int64_t from = log->flushing.flushed_end;
+    return from < log->summary.end_offset
+               ? summary_active(&log->summary)->size - tail_position(&log->tail, from)
                : 0;
 }
 
@@ -164,10 +164,10 @@ static void plan_log(struct flusher *flusher, struct log *log)
     /* The journal can vouch for new bytes only if all before them are safe already. */
     bool skips_journal = promise.is_complete || promise.active_base != flushing->filed_base ||
                          (promise.is_synced && flushing->synced_end < flushing->flushed_end);
-    const int64_t fresh = skips_journal ? 0 : size_from(log, flushing->flushed_end);
+    const int64_t fresh = skips_journal ? 0 : fresh_size(log);
     skips_journal |= fresh >= (promise.is_synced ? OWN_SYNC_MIN : OWN_WRITE_MIN);
     promise.is_written = skips_journal || flushing->must_write || flushing->must_settle ||
-                         size_from(log, log->tail.written_end) >= LAZY_WRITE_MIN;
+                         log->tail.unwritten_size >= LAZY_WRITE_MIN;
 
     if (!skips_journal && fresh > 0 && (promise.is_synced || !promise.is_written)) {
         plan_journal_entry(&flusher->round, log, promise.is_synced);

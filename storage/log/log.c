@@ -154,7 +154,7 @@ void log_append(struct log *log, const struct batch *batch)
         log->flushing.sync_wanted = header->end_offset;
     }
     flush_request(log);
-    checkpoint_note_change(log);
+    checkpoint_note_append(log, header->size);
 }
 
 int32_t log_last_epoch(const struct log *log)

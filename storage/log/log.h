@@ -43,8 +43,7 @@ bool log_is_busy(const struct log *log);
 /* Recovery found it shorter than it was known to be on disk. Ends when it grows past that again. */
 bool log_is_damaged(const struct log *log);
 
-/* True if all of it is on disk, whatever its durability. If not, sees to it and tells the watcher.
- */
+/* True if all of it is on disk, in any mode. If not, sees to that and tells the watcher. */
 bool log_ensure_synced(struct log *log);
 
 /* Stored lazily. After recovery it may lie past the end. Retention never passes it. */
@@ -88,7 +87,7 @@ struct sequence_verdict log_check_sequence(const struct log *log, const struct b
 /*
  * Removes every batch that ends after `offset`, with all that was derived from them, and lowers the
  * high watermark to match. Below the start, it is a reset. With `set_aside`, the removed bytes are
- * kept in a file. The log is busy until the cut is durable.
+ * kept in a file. The log is busy until the cut is durable. At or past the end, it does nothing.
  */
 void log_cut(struct log *log, int64_t offset, bool set_aside);
 

@@ -59,5 +59,5 @@ bool log_store_has_room(struct log_store *store, struct log_store_waiter *waiter
 /* True once a write or a sync has failed. From then on no durable end moves. */
 bool log_store_has_failed(const struct log_store *store);
 
-/* The age of the oldest unfinished write or sync. */
+/* The age of the unfinished write or sync that appends wait behind; 0 if there is none. */
 int64_t log_store_busy_ms(const struct log_store *store);

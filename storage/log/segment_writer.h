@@ -10,7 +10,7 @@
 #include "storage/log/folder.h"
 
 /* From this size on, bytes whose address and file position agree modulo a block are not copied. */
-#define SEGMENT_UNCOPIED_MIN (32 * KIB)
+#define SEGMENT_UNCOPIED_MIN (12 * KIB)
 
 struct byte_parts {
     ARRAY_OF(struct bytes);

@@ -10,7 +10,7 @@
 #include "storage/log/summary.h"
 #include "storage/log/tail.h"
 
-/* The log's way to the disk: written_end <= flushed_end and synced_end <= flushed_end. */
+/* The log's way to the disk. Neither synced_end nor the tail's written_end passes flushed_end. */
 struct log_flushing {
     struct list_node in_queue;
     int64_t flushed_end; /* In a segment or in the journal. */

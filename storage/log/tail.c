@@ -177,6 +177,7 @@ void tail_mark_written(struct tail *tail, int64_t end_offset)
     for (size_t i = seek(tail, tail->written_end);
          i < tail->count && tail->items[i].end_offset <= end_offset; i++) {
         tail->items[i].chunk->unwritten--;
+        tail->unwritten_size -= tail->items[i].size;
     }
     tail->written_end = end_offset;
 }
@@ -211,6 +212,7 @@ void tail_append(struct tail_pool *pool, struct tail *tail, const struct batch *
     batch_stamp(&batch->header, chunk->blob->data + at);
     chunk->used = at + size;
     chunk->unwritten++;
+    tail->unwritten_size += size;
     pool->is_in_use = true;
     ARRAY_PUSH(*tail, (struct tail_batch){.end_offset = batch->header.end_offset,
                                           .chunk = chunk,

@@ -33,6 +33,7 @@ struct tail {
     size_t first; /* The items before it are gone. */
     int64_t start_offset;
     int64_t written_end; /* What follows is in no segment yet, and so it stays. */
+    size_t unwritten_size;
 };
 
 void tail_pool_init(struct tail_pool *pool, size_t limit);

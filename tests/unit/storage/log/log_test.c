@@ -202,6 +202,20 @@ START_TEST(the_journal_and_the_checkpoint_stay_small)
 }
 END_TEST
 
+START_TEST(recovery_reads_a_bounded_amount_however_fast_the_log_grew)
+{
+    begin(DURABILITY_SYNC);
+    for (int i = 0; i < 40; i++) {
+        model_append_many(&model, rig, subject, 1, MIB);
+    }
+    const uint64_t before = sim_disk_counts(rig->node).bytes_read;
+    restart(sim_power_cut);
+    ck_assert_int_eq(log_end_offset(subject), 40);
+    ck_assert_uint_lt(sim_disk_counts(rig->node).bytes_read - before, 20 * MIB);
+    end();
+}
+END_TEST
+
 START_TEST(open_files_are_bounded_and_idle_logs_cost_nothing)
 {
     begin(DURABILITY_SYNC);
@@ -328,6 +342,7 @@ SUITE(log, an_append_is_readable_at_once_and_durable_later,
       a_relaxed_append_survives_the_process_but_not_the_power,
       a_transactional_batch_syncs_a_relaxed_log, appends_wait_for_room_while_the_disk_hangs,
       what_a_reader_holds_outlives_the_tail, the_journal_and_the_checkpoint_stay_small,
+      recovery_reads_a_bounded_amount_however_fast_the_log_grew,
       open_files_are_bounded_and_idle_logs_cost_nothing, a_failed_sync_is_final,
       replay_does_not_revive_a_cut_record, a_cut_or_a_deletion_overtakes_a_read,
       an_unwatched_log_is_kept_aside_until_it_is_deleted)
