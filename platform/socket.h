@@ -43,7 +43,10 @@ const struct address *socket_peer(const struct socket *socket);
 /* What was written is still delivered. Accepts NULL. */
 void socket_close(struct socket **socket);
 
-/* `accepted` owns the socket. With no descriptors left, accepting pauses and resumes by itself. */
+/*
+ * `accepted` owns the socket. Accepting pauses, and resumes by itself, while the only descriptors
+ * left are those kept for files and outgoing connections.
+ */
 struct acceptor *acceptor_open(struct loop *loop, const struct address *address,
                                void (*accepted)(void *context, struct socket *socket),
                                void *context, struct error *err);

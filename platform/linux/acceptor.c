@@ -1,4 +1,6 @@
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "platform/linux/loop.h"
@@ -7,6 +9,9 @@
 enum {
     ACCEPTS_PER_TURN = 64,
     ACCEPT_PAUSE_MS = 100,
+
+    /* Kept from connections, since a log that cannot open a file takes its data folder down. */
+    RESERVED_DESCRIPTORS = 1200,
 };
 
 struct acceptor {
@@ -36,12 +41,29 @@ static void pause_accepting(struct acceptor *acceptor, int code)
     timer_start(&acceptor->pause, ACCEPT_PAUSE_MS);
 }
 
+/* The kernel hands out the lowest free number, so the reserve is the top of the range. */
+static bool has_spare_descriptor(const struct acceptor *acceptor)
+{
+    const int lowest_free = fcntl(acceptor->watch.fd, F_DUPFD_CLOEXEC, 0);
+    if (lowest_free < 0) {
+        return false;
+    }
+    close(lowest_free);
+    struct rlimit files;
+    return getrlimit(RLIMIT_NOFILE, &files) != 0 ||
+           (rlim_t)lowest_free < files.rlim_cur - MIN(RESERVED_DESCRIPTORS, files.rlim_cur / 2);
+}
+
 static void on_acceptor_event(struct watch *watch, short events)
 {
     (void)events;
     struct acceptor *acceptor = CONTAINER_OF(watch, struct acceptor, watch);
     bool closed = false;
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        if (!has_spare_descriptor(acceptor)) {
+            pause_accepting(acceptor, EMFILE);
+            return;
+        }
         union endpoint endpoint = {0};
         socklen_t size = sizeof endpoint;
         const int fd = accept4(watch->fd, &endpoint.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);

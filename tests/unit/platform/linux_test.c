@@ -45,7 +45,7 @@ static void restore_limit(void *limit)
     ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, limit), 0);
 }
 
-START_TEST(accepting_resumes_when_descriptors_come_back)
+START_TEST(accepting_waits_while_only_the_reserve_of_descriptors_is_left)
 {
     struct rig *rig = rig_open();
     struct transfer transfer = {.ended = rig_finish, .context = rig};
@@ -54,7 +54,10 @@ START_TEST(accepting_resumes_when_descriptors_come_back)
 
     struct rlimit plenty;
     ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &plenty), 0);
-    restore_limit(&(struct rlimit){.rlim_cur = 3, .rlim_max = plenty.rlim_max});
+    const int lowest_free = dup(STDERR_FILENO);
+    close(lowest_free);
+    restore_limit(
+        &(struct rlimit){.rlim_cur = 2 * (rlim_t)lowest_free, .rlim_max = plenty.rlim_max});
     struct timer relief;
     timer_init(&relief, rig->loop, restore_limit, &plenty);
     timer_start(&relief, 20);
@@ -133,5 +136,5 @@ START_TEST(all_that_arrived_while_the_loop_stood_still_is_heard_before_any_timer
 END_TEST
 
 SUITE(process, sigterm_schedules_the_task, a_diagnostic_is_one_line_with_the_time_and_the_level,
-      accepting_resumes_when_descriptors_come_back,
+      accepting_waits_while_only_the_reserve_of_descriptors_is_left,
       all_that_arrived_while_the_loop_stood_still_is_heard_before_any_timer)
