@@ -161,6 +161,7 @@ START_TEST(anything_but_one_whole_intact_batch_is_refused)
     buffer_put(&two, good);
     buffer_put(&two, good);
     ck_assert_int_eq(validate(buffer_bytes(&two), &arena, &batch).error, KAFKA_INVALID_RECORD);
+    ck_assert_ptr_nonnull(two.data);
     two.data[100] ^= 1;
     ck_assert_int_eq(validate(bytes_at(two.data, good.size), &arena, &batch).error,
                      KAFKA_CORRUPT_MESSAGE);
