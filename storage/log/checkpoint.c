@@ -15,6 +15,7 @@ enum {
     /* Recovery reads what was appended since the last checkpoint. In the same units: */
     APPENDED_FACTOR = 16,
 
+    FRAME_SIZE_MAX = INT32_MAX / 2,
     REWRITE_FACTOR = 4,
     REWRITE_MIN_SIZE = 256 * 1024,
 };
@@ -118,8 +119,13 @@ bool checkpoint_begin(struct checkpointer *checkpointer, int64_t journal_size)
     return true;
 }
 
-void checkpoint_put_summary(struct buffer *entries, const struct log *log)
+void checkpoint_put_summary(struct buffer *entries, struct log *log)
 {
+    if (entries->size > FRAME_SIZE_MAX && log->summary.producers.by_id.count > 0) {
+        diag_warn(loop_diag(log->store->loop), "too many producers: forgetting those of %s",
+                  log->folder.data);
+        producers_deinit(&log->summary.producers);
+    }
     const size_t start = entries->size;
     buffer_extend(entries, ENTRY_HEADER_SIZE);
     buffer_put(entries, bytes_at(log->folder.data, log->folder.size + 1));

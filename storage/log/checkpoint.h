@@ -36,5 +36,5 @@ void checkpoint_commit(struct checkpointer *checkpointer, int64_t generation);
 /* Blocks. Rewrites the file, when no chore is pending and every log is synced in its segments. */
 bool checkpoint_rewrite(struct checkpointer *checkpointer, int64_t generation, struct error *err);
 
-/* Adds the ENTRY_SUMMARY of `log`. */
-void checkpoint_put_summary(struct buffer *entries, const struct log *log);
+/* Adds the ENTRY_SUMMARY of `log`, which loses its producers if a frame could not hold them. */
+void checkpoint_put_summary(struct buffer *entries, struct log *log);

@@ -1,5 +1,7 @@
 #include "storage/log/cut.h"
 
+#include <inttypes.h>
+
 #include "storage/log/checkpoint.h"
 #include "storage/log/flush.h"
 #include "storage/log/retention.h"
@@ -12,6 +14,7 @@ struct cut {
     struct log *log;
     struct segment kept; /* The segment that will be the active one. */
     struct index_match end;
+    bool met_damage; /* And so `end` lies too low. */
     struct segments removed;
     uint64_t aside_tag;
 };
@@ -70,7 +73,7 @@ void cutter_plan(struct cutter *cutter)
     chores_submit(&cutter->store->chores, LANE_WRITE, &cutter->locating);
 }
 
-/* A damaged batch on the way ends the log there, and the leader sends it again. */
+/* A bad batch on the way hides where the later ones start, so the log must end there. */
 static bool locate(struct cut *cut, struct error *err)
 {
     const int64_t offset = cut->log->cutting.offset;
@@ -89,6 +92,7 @@ static bool locate(struct cut *cut, struct error *err)
         }
     }
     segment_reader_deinit(&reader);
+    cut->met_damage = status == SCAN_BAD && cut->end.entry.offset < offset;
     return status != SCAN_FAILED;
 }
 
@@ -101,6 +105,17 @@ static bool locate_all(void *context, struct error *err)
         }
     }
     return true;
+}
+
+static void report_damage(struct log *log, int64_t high_watermark)
+{
+    const int64_t offset = log->cutting.offset;
+    diag_error(loop_diag(log->store->loop),
+               "%s is damaged: a cut at offset %" PRId64 " met a bad batch at %" PRId64,
+               log->folder.data, offset, log_end_offset(log));
+    log->summary.lost_end = MAX(log->summary.lost_end, offset);
+    log->summary.high_watermark = MIN(high_watermark, offset);
+    log->cutting.set_aside = true;
 }
 
 static void shorten_summary(struct cut *cut)
@@ -121,7 +136,11 @@ static void shorten_summary(struct cut *cut)
         summary_init(summary, offset);
         summary->lost_end = lost_end > offset ? lost_end : 0;
     } else {
+        const int64_t high_watermark = summary->high_watermark;
         summary_cut(summary, summary_segment_at(summary, offset), cut->end.entry, cut->end.count);
+        if (cut->met_damage) {
+            report_damage(log, high_watermark);
+        }
     }
     cut->kept = *summary_active(summary);
     log_restart_tail(log);

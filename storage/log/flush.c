@@ -117,6 +117,7 @@ static struct part_range take_index_entries(struct round *round, struct log *log
     } else {
         ARRAY_REMOVE(*unfiled, 0, taken.count);
     }
+    log->checkpointing.folder_needs_sync |= taken.count > 0 && segment->index_count == 0;
     segment->index_count += (int64_t)taken.count;
     log->checkpointing.index_needs_sync |= taken.count > 0;
     return taken;

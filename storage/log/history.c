@@ -82,7 +82,7 @@ static bool check_version(const struct stored_frame *frame, struct dir *root, st
 
 static bool load_checkpoint(struct history *history, struct dir *root, struct error *err)
 {
-    if (!file_load(root, CHECKPOINT_FILE, INT32_MAX, &history->checkpoint, err)) {
+    if (!file_load(root, CHECKPOINT_FILE, SIZE_MAX / 2, &history->checkpoint, err)) {
         return err->code == ENOENT;
     }
     struct bytes rest = buffer_bytes(&history->checkpoint);

@@ -40,13 +40,13 @@ bool log_is_established(const struct log *log);
 /* While a cut or a reset is under way. Do not append, read, cut or trust the offsets meanwhile. */
 bool log_is_busy(const struct log *log);
 
-/* Recovery found it shorter than it was known to be on disk. Ends when it grows past that again. */
+/* Damage left it shorter than it was known to be on disk. Ends when it grows that far again. */
 bool log_is_damaged(const struct log *log);
 
 /* True if all of it is on disk, in any mode. If not, sees to that and tells the watcher. */
 bool log_ensure_synced(struct log *log);
 
-/* Stored lazily. After recovery it may lie past the end. Retention never passes it. */
+/* Stored lazily. After a loss it may lie past the end. Retention never passes it. */
 int64_t log_high_watermark(const struct log *log);
 void log_set_high_watermark(struct log *log, int64_t offset);
 

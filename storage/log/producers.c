@@ -1,5 +1,7 @@
 #include "storage/log/producers.h"
 
+#include <stdlib.h>
+
 enum {
     /* Clients keep at most this many batches in flight, so they retry no older one. */
     RETRY_WINDOW = 5,
@@ -53,6 +55,34 @@ static int32_t span_of(const struct batch_header *batch)
     return (int32_t)(batch->end_offset - batch->base_offset);
 }
 
+static int64_t last_offset(const struct producer *producer)
+{
+    return producer->batches[producer->count - 1].base_offset;
+}
+
+static int compare_offsets(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Many at once, so that appends need not keep the producers in order. */
+static void forget_longest_silent(struct producers *producers)
+{
+    int64_t *offsets = memory_zeroed(producers->by_id.count, sizeof *offsets);
+    size_t count = 0;
+    MAP_EACH (entry, &producers->by_id) {
+        offsets[count++] = last_offset(entry->value);
+    }
+    qsort(offsets, count, sizeof *offsets, compare_offsets);
+    MAP_EACH (entry, &producers->by_id) {
+        if (last_offset(entry->value) < offsets[count / 10]) {
+            memory_free(map_remove(&producers->by_id, entry->key));
+        }
+    }
+    memory_free(offsets);
+}
+
 void producers_note(struct producers *producers, const struct batch_header *batch, int64_t wall_ms)
 {
     if (batch->producer_id < 0 || batch->base_sequence < 0) {
@@ -62,6 +92,9 @@ void producers_note(struct producers *producers, const struct batch_header *batc
     producer->last_append_wall_ms = wall_ms;
     remember(producer, (struct sent_batch){batch->base_offset, span_of(batch), batch->base_sequence,
                                            batch->producer_epoch});
+    if (producers->by_id.count > PRODUCERS_MAX) {
+        forget_longest_silent(producers);
+    }
 }
 
 static struct sequence_verdict expect_sequence(const struct batch_header *batch, int32_t sequence)
@@ -104,8 +137,7 @@ void producers_cut(struct producers *producers, int64_t offset)
 {
     MAP_EACH (entry, &producers->by_id) {
         struct producer *producer = entry->value;
-        while (producer->count > 0 &&
-               producer->batches[producer->count - 1].base_offset >= offset) {
+        while (producer->count > 0 && last_offset(producer) >= offset) {
             producer->count--;
         }
         if (producer->count == 0) {

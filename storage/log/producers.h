@@ -6,6 +6,9 @@
 #include "common/map.h"
 #include "storage/log/log.h"
 
+/* Of one log. Any client can invent ids, so past this the longest silent tenth is forgotten. */
+#define PRODUCERS_MAX 10000
+
 struct producers {
     struct map by_id;
 };

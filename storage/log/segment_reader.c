@@ -31,6 +31,24 @@ static struct bytes buffered(const struct segment_reader *reader)
     return bytes_at(reader->window->data + skipped, reader->window_size - skipped);
 }
 
+/* Moves the window on, with room for `size` bytes. Returns how many it has already, in blocks. */
+static size_t slide(struct segment_reader *reader, int64_t position, size_t size)
+{
+    struct blob *old = reader->window;
+    const size_t passed = (size_t)(position - reader->window_position);
+    const size_t held = reader->window_size - reader->window_size % FILE_BLOCK_SIZE;
+    const size_t kept = old != NULL && passed < held ? held - passed : 0;
+    reader->window = old != NULL && old->size >= size && old->references == 1
+                         ? blob_retain(old)
+                         : blob_adopt(memory_aligned(FILE_BLOCK_SIZE, size), size);
+    reader->window_position = position;
+    if (kept > 0) {
+        memmove(reader->window->data, old->data + passed, kept);
+    }
+    blob_release(&old);
+    return kept;
+}
+
 /* Buffers the next `needed` bytes, unless they would pass the limit or the file's end. */
 static bool fill(struct segment_reader *reader, size_t needed, struct error *err)
 {
@@ -41,15 +59,11 @@ static bool fill(struct segment_reader *reader, size_t needed, struct error *err
     const size_t skipped = (size_t)reader->at.position % FILE_BLOCK_SIZE;
     const size_t wanted = skipped + MIN(MAX(needed, reader->read_ahead), left);
     const size_t size = roundup(wanted, FILE_BLOCK_SIZE);
-    if (reader->window == NULL || reader->window->size < size || reader->window->references > 1) {
-        blob_release(&reader->window);
-        reader->window = blob_adopt(memory_aligned(FILE_BLOCK_SIZE, size), size);
-    }
-    reader->window_position = reader->at.position - (int64_t)skipped;
+    const size_t kept = slide(reader, reader->at.position - (int64_t)skipped, size);
     size_t got = 0;
-    const bool ok =
-        file_read(reader->file, reader->window_position, reader->window->data, size, &got, err);
-    reader->window_size = ok ? MIN(got, wanted) : 0;
+    const bool ok = file_read(reader->file, reader->window_position + (int64_t)kept,
+                              reader->window->data + kept, size - kept, &got, err);
+    reader->window_size = ok ? MIN(kept + got, wanted) : 0;
     return ok;
 }
 

@@ -94,6 +94,7 @@ void summary_drop_before(struct summary *summary, int64_t offset)
         summary->size -= summary->segments.items[i].size;
     }
     ARRAY_REMOVE(summary->segments, 0, count);
+    summary->high_watermark = MAX(summary->high_watermark, summary_start(summary));
     epochs_drop_before(&summary->epochs, summary_start(summary));
 }
 

@@ -320,6 +320,7 @@ static void adopt(struct trial *trial, struct subject *subject, bool lost_power)
     subject->is_changing = false;
     const int64_t end = log_end_offset(subject->log);
     ck_assert(!log_is_damaged(subject->log));
+    ck_assert_int_ge(log_high_watermark(subject->log), log_start_offset(subject->log));
     ck_assert_int_ge(end, lost_power ? now->survives_power_cut : now->survives_crash);
     ck_assert_int_eq(log_durable_end(subject->log), end);
     model_cut(&now->model, end);

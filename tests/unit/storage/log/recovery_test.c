@@ -1,6 +1,7 @@
 /* Opening a folder whose files were harmed while no process ran. */
 #include "common/crc32c.h"
 #include "storage/log/entry.h"
+#include "storage/log/segment_index.h"
 #include "tests/unit/storage/log/rig.h"
 
 #define SEGMENT_0 "t-0/00000000000000000000.log"
@@ -8,6 +9,7 @@
 #define SEGMENT_20 "t-0/00000000000000000020.log"
 #define INDEX_0 "t-0/00000000000000000000.seek"
 #define INDEX_10 "t-0/00000000000000000010.seek"
+#define INDEX_20 "t-0/00000000000000000020.seek"
 
 enum {
     BROKER_EPOCH = 42
@@ -177,6 +179,25 @@ START_TEST(a_flipped_bit_in_an_old_batch_fails_only_the_read_that_meets_it)
 }
 END_TEST
 
+START_TEST(a_cut_that_meets_a_bad_batch_reports_damage_and_keeps_the_bytes)
+{
+    begin();
+    rig_flip_byte(rig, SEGMENT_20, batch_size + 100);
+    for (int64_t at = 0; at < rig_file_size(rig, INDEX_20); at += INDEX_ENTRY_SIZE) {
+        rig_flip_byte(rig, INDEX_20, at);
+    }
+    start();
+    log_cut(subject, 24, false);
+    rig_settle(rig, subject);
+    check_log(21, true);
+    ck_assert_int_eq(log_high_watermark(subject), 23);
+    ck_assert_uint_eq(rig_count_names(rig, "t-0", ".aside"), 1);
+    append(3);
+    check_log(24, false);
+    end();
+}
+END_TEST
+
 START_TEST(a_bad_frame_in_the_journal_is_damage_if_a_later_one_was_synced)
 {
     begin();
@@ -308,6 +329,7 @@ SUITE(log_recovery, a_clean_shutdown_is_believed_once_and_no_segment_is_read,
       a_log_cut_at_a_batch_boundary_is_damaged_until_it_grows_back,
       what_lies_behind_a_gap_is_set_aside, removing_the_oldest_segment_only_moves_the_start,
       a_flipped_bit_in_an_old_batch_fails_only_the_read_that_meets_it,
+      a_cut_that_meets_a_bad_batch_reports_damage_and_keeps_the_bytes,
       a_bad_frame_in_the_journal_is_damage_if_a_later_one_was_synced,
       a_harmed_index_changes_no_answer, a_harmed_checkpoint_is_rebuilt_from_the_segments,
       a_summary_from_before_a_lost_checkpoint_is_not_trusted,

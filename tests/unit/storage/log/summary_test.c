@@ -1,4 +1,5 @@
 /* Leader epochs and producers, as the log derives them from its batches. */
+#include "storage/log/producers.h"
 #include "tests/unit/storage/log/rig.h"
 
 enum {
@@ -139,6 +140,28 @@ START_TEST(a_silent_producer_is_forgotten)
 }
 END_TEST
 
+START_TEST(past_the_limit_the_longest_silent_producer_is_forgotten)
+{
+    begin();
+    produce(0, 0);
+    for (int64_t id = 1; id <= PRODUCERS_MAX; id++) {
+        const struct producer_stamp other = {.id = PRODUCER + id};
+        model_append(&model, rig, subject, (struct batch_shape){.producer = &other});
+        if (id == PRODUCERS_MAX / 2) {
+            produce(0, 2);
+            restart();
+            restart();
+        }
+    }
+    ck_assert(is_next(0, 4));
+    for (int64_t id = 1; id <= PRODUCERS_MAX; id += PRODUCERS_MAX / 4) {
+        const struct batch_header batch = {.producer_id = PRODUCER + id};
+        ck_assert_int_eq(log_check_sequence(subject, &batch).is_new_producer, id == 1);
+    }
+    end();
+}
+END_TEST
+
 static void check_epoch_end(int32_t asked, int32_t epoch, int64_t end_offset)
 {
     ck_assert_int_eq(log_epoch_end(subject, asked).epoch, epoch);
@@ -174,4 +197,4 @@ END_TEST
 SUITE(log_summary, the_last_five_batches_are_duplicates_before_and_after_a_restart,
       a_new_producer_epoch_starts_at_zero_and_fences_the_old, sequences_wrap,
       a_cut_of_all_that_is_in_flight_restores_the_window_before_it, a_silent_producer_is_forgotten,
-      an_epoch_ends_where_the_next_starts)
+      past_the_limit_the_longest_silent_producer_is_forgotten, an_epoch_ends_where_the_next_starts)
