@@ -1,0 +1,166 @@
+#include "storage/log/lookup.h"
+
+#include "protocol/record.h"
+#include "storage/log/segment_reader.h"
+
+/* A way through a stretch: the file from an index entry on, and then the unwritten batches. */
+struct walk {
+    const struct stretch *stretch;
+    struct segment_reader reader;
+    size_t next_slice;
+    struct bytes rest;
+};
+
+static bool walk_init(struct walk *walk, struct lookup *lookup, const struct stretch *stretch,
+                      struct index_key key, size_t read_ahead)
+{
+    *walk = (struct walk){.stretch = stretch, .reader.at.max_timestamp_ms = -1};
+    if (stretch->file_size == 0) {
+        return true;
+    }
+    const struct segment_name name = {lookup->root, lookup->folder.data, stretch->base_offset};
+    key.offset = MIN(key.offset, stretch->file_end);
+    struct index_match match = {0};
+    EACH (entry, stretch->unfiled) {
+        if (index_entry_precedes(*entry, key)) {
+            match.entry = *entry;
+        }
+    }
+    return (match.entry.position > 0 || index_find(name, key, &match, &lookup->err)) &&
+           segment_reader_init(&walk->reader, name, match.entry, stretch->file_size, read_ahead,
+                               &lookup->err);
+}
+
+static enum scan_status walk_next(struct walk *walk, struct batch *batch, struct error *err)
+{
+    const enum scan_status status = segment_reader_next(&walk->reader, batch, err);
+    if (status != SCAN_END) {
+        return status;
+    }
+    const struct chain *unwritten = &walk->stretch->unwritten;
+    if (walk->rest.size == 0 && walk->next_slice < unwritten->count) {
+        walk->rest = unwritten->items[walk->next_slice++].bytes;
+    }
+    return walk->rest.size > 0 && batch_take(&walk->rest, batch) == BATCH_OK ? SCAN_BATCH
+                                                                             : SCAN_END;
+}
+
+static bool is_sound(enum scan_status status)
+{
+    return status == SCAN_BATCH || status == SCAN_END;
+}
+
+void lookup_read(struct lookup *lookup)
+{
+    const struct log_range range = lookup->range;
+    struct chain *records = &lookup->found.records;
+    struct walk walk;
+    enum scan_status status = SCAN_FAILED;
+    if (walk_init(&walk, lookup, &lookup->stretch, INDEX_KEY_AT(range.from),
+                  range.max_bytes + lookup->slack)) {
+        struct batch batch;
+        while ((records->size == 0 || segment_reader_has_next(&walk.reader)) &&
+               (status = walk_next(&walk, &batch, &lookup->err)) == SCAN_BATCH) {
+            if (batch.header.end_offset <= range.from) {
+                continue;
+            }
+            if (batch.header.end_offset > range.to ||
+                (records->size + batch.header.size > range.max_bytes &&
+                 (records->size > 0 || !range.at_least_one))) {
+                break;
+            }
+            chain_add(records, (struct slice){walk.reader.window, batch.bytes});
+            lookup->found.next = batch.header.end_offset;
+        }
+    }
+    segment_reader_deinit(&walk.reader);
+
+    /* The batches before a bad one are served, and the next read meets it. */
+    if (!is_sound(status) && records->size == 0) {
+        lookup->found.error = KAFKA_STORAGE_ERROR;
+    }
+}
+
+/* Raises `*latest_ms` to the latest time in `stretch` below the range's end. */
+static bool find_latest(struct lookup *lookup, const struct stretch *stretch, int64_t *latest_ms)
+{
+    struct walk walk;
+    enum scan_status status = SCAN_FAILED;
+    if (walk_init(&walk, lookup, stretch, INDEX_KEY_AT(lookup->range.to), LOOKUP_READ_AHEAD)) {
+        *latest_ms = MAX(*latest_ms, walk.reader.at.max_timestamp_ms);
+        struct batch batch;
+        while ((status = walk_next(&walk, &batch, &lookup->err)) == SCAN_BATCH &&
+               batch.header.end_offset <= lookup->range.to) {
+            *latest_ms = MAX(*latest_ms, batch.header.max_timestamp_ms);
+        }
+    }
+    segment_reader_deinit(&walk.reader);
+    return is_sound(status);
+}
+
+static bool search_batch(struct lookup *lookup, const struct batch *batch, int64_t timestamp_ms)
+{
+    struct inflater *inflater = inflater_open(lookup->inflated_max);
+    struct record_reader records;
+    const bool ok = record_reader_init(&records, batch, inflater) == KAFKA_NONE;
+    for (struct record record; ok && record_reader_next(&records, &record);) {
+        if (record.timestamp_ms >= timestamp_ms && record.offset < lookup->range.to) {
+            lookup->found.offset = record.offset;
+            lookup->found.timestamp_ms = record.timestamp_ms;
+            break;
+        }
+    }
+    inflater_close(&inflater);
+    return ok || error_set(&lookup->err, "a batch cannot be decompressed");
+}
+
+static bool find_first(struct lookup *lookup, const struct stretch *stretch, int64_t timestamp_ms)
+{
+    struct walk walk;
+    const struct index_key key = {lookup->range.to, timestamp_ms};
+    bool ok = walk_init(&walk, lookup, stretch, key, LOOKUP_READ_AHEAD);
+    while (ok && lookup->found.offset < 0) {
+        struct batch batch;
+        const enum scan_status status = walk_next(&walk, &batch, &lookup->err);
+        ok = is_sound(status);
+        if (status != SCAN_BATCH || batch.header.base_offset >= lookup->range.to) {
+            break;
+        }
+        ok = batch.header.max_timestamp_ms < timestamp_ms ||
+             search_batch(lookup, &batch, timestamp_ms);
+    }
+    segment_reader_deinit(&walk.reader);
+    return ok;
+}
+
+void lookup_search(struct lookup *lookup)
+{
+    const struct stretch *stretch = &lookup->stretch;
+    int64_t timestamp_ms = lookup->timestamp_ms;
+    bool ok = true;
+    if (timestamp_ms == LOG_LATEST_TIMESTAMP) {
+        timestamp_ms = stretch->is_present ? stretch->max_timestamp_ms : -1;
+        const int64_t before_ms = timestamp_ms;
+        ok = !lookup->partial.is_present || find_latest(lookup, &lookup->partial, &timestamp_ms);
+        if (timestamp_ms > before_ms) {
+            stretch = &lookup->partial;
+        }
+    }
+    if (!ok || (stretch->is_present && !find_first(lookup, stretch, timestamp_ms))) {
+        lookup->found.error = KAFKA_STORAGE_ERROR;
+    }
+}
+
+static void stretch_deinit(struct stretch *stretch)
+{
+    ARRAY_DEINIT(stretch->unfiled);
+    chain_deinit(&stretch->unwritten);
+}
+
+void lookup_deinit(struct lookup *lookup)
+{
+    stretch_deinit(&lookup->stretch);
+    stretch_deinit(&lookup->partial);
+    chain_deinit(&lookup->found.records);
+    string_deinit(&lookup->folder);
+}

@@ -1,0 +1,36 @@
+/* The part of a read or a search by time that runs in a job. It holds a copy of all it needs. */
+#pragma once
+
+#include "storage/log/segment_index.h"
+
+#define LOOKUP_READ_AHEAD (128 * KIB)
+
+/* One segment as it was when the read began. */
+struct stretch {
+    bool is_present;
+    int64_t base_offset;
+    int64_t max_timestamp_ms;
+    int64_t file_size;
+    int64_t file_end;             /* The offset after what the file holds. */
+    struct index_entries unfiled; /* For what the file holds. */
+    struct chain unwritten;       /* The rest, for a search. */
+};
+
+struct lookup {
+    struct dir *root;
+    struct string folder;
+    struct log_range range;
+    size_t slack; /* How far before the first batch an index entry may lie. */
+    int64_t timestamp_ms;
+    size_t inflated_max;
+    struct stretch stretch;
+    struct stretch partial; /* In a search for the latest time, the segment that `to` divides. */
+    struct log_read_result found;
+    struct error err;
+};
+
+/* Both block and fill `found`; and `err`, if that has an error. */
+void lookup_read(struct lookup *lookup);
+void lookup_search(struct lookup *lookup);
+
+void lookup_deinit(struct lookup *lookup);
