@@ -1,0 +1,132 @@
+/* Loading records that no live group here would write: deletions, strangers and nonsense. */
+#include "broker/group/replay.h"
+
+#include "tests/sim/sim.h"
+#include "tests/unit/harness.h"
+
+static struct sim *sim;
+static void *state;
+
+static void begin(void)
+{
+    sim = sim_open(1);
+    struct group_table blank = {
+        .loop = sim_node_loop(sim_add_node(sim, "broker")),
+        .limits = {.max_size = 2},
+    };
+    state = replay_machine.open(&blank, NULL);
+}
+
+static void end(void)
+{
+    replay_machine.close(state);
+    sim_close(&sim);
+}
+
+static bool apply(struct bytes key, struct bytes value)
+{
+    struct error err;
+    return replay_machine.apply(state, &(struct record){.key = key, .value = value}, &err);
+}
+
+static void apply_stored(const struct stored_type *key_type, const void *key,
+                         const struct stored_type *value_type, const void *value)
+{
+    struct buffer key_bytes = {0};
+    struct buffer value_bytes = {0};
+    stored_encode(key_type, key, &key_bytes);
+    if (value != NULL) {
+        stored_encode(value_type, value, &value_bytes);
+    }
+    ck_assert(
+        apply(buffer_bytes(&key_bytes), value != NULL ? buffer_bytes(&value_bytes) : BYTES_NULL));
+    buffer_deinit(&key_bytes);
+    buffer_deinit(&value_bytes);
+}
+
+static void apply_offset(const char *group_id, const struct offset_value *value)
+{
+    const struct offset_key key = {bytes_of(group_id), BYTES("orders"), 0};
+    apply_stored(&offset_key_stored, &key, &offset_value_stored, value);
+}
+
+/* Each letter of `member_ids` is a member; NULL deletes the membership. "a" leads. */
+static void apply_members(const char *group_id, const char *member_ids)
+{
+    struct arena arena = {0};
+    struct membership_value value = {.generation = 7, .protocol = BYTES("p"), .leader = BYTES("a")};
+    for (const char *id = member_ids; id != NULL && *id != '\0'; id++) {
+        membership_value_member_array_push(&value.members, &arena)->member_id = bytes_at(id, 1);
+    }
+    const struct membership_key key = {bytes_of(group_id)};
+    apply_stored(&membership_key_stored, &key, &membership_value_stored,
+                 member_ids != NULL ? &value : NULL);
+    arena_deinit(&arena);
+}
+
+static const struct group *find(const char *group_id)
+{
+    return map_get(&replay_table(state)->groups, bytes_of(group_id));
+}
+
+START_TEST(the_last_record_of_each_key_wins)
+{
+    begin();
+    apply_members("grown", "a");
+    apply_members("grown", "ab");
+    apply_members("deleted", "a");
+    apply_offset("deleted", &(struct offset_value){.offset = 5});
+    apply_members("deleted", NULL);
+    apply_offset("deleted", NULL);
+    replay_machine.activate(state);
+
+    ck_assert_int_eq(find("grown")->membership.state, GROUP_STABLE);
+    ck_assert_int_eq(find("grown")->membership.generation, 7);
+    ck_assert_uint_eq(find("grown")->membership.roster.members.count, 2);
+    ck_assert_ptr_null(find("deleted"));
+    end();
+}
+END_TEST
+
+START_TEST(a_group_over_a_lowered_limit_rebalances)
+{
+    begin();
+    apply_members("large", "abc");
+    replay_machine.activate(state);
+    ck_assert_int_eq(find("large")->membership.state, GROUP_PREPARING);
+    end();
+}
+END_TEST
+
+START_TEST(a_membership_that_makes_no_sense_costs_no_offsets)
+{
+    static const char *const nonsense[] = {"aa", "bc"};
+    begin();
+    for (size_t i = 0; i < COUNT_OF(nonsense); i++) {
+        apply_offset(nonsense[i], &(struct offset_value){.offset = 5});
+        apply_members(nonsense[i], nonsense[i]);
+    }
+    replay_machine.activate(state);
+    for (size_t i = 0; i < COUNT_OF(nonsense); i++) {
+        ck_assert_uint_eq(find(nonsense[i])->membership.roster.members.count, 0);
+        ck_assert_uint_eq(find(nonsense[i])->offsets.topics.count, 1);
+    }
+    end();
+}
+END_TEST
+
+START_TEST(an_unknown_kind_is_skipped_but_an_unreadable_offset_stops_the_load)
+{
+    const struct bytes offset_key = BYTES("\0\1\0\1g\0\1t\0\0\0\0");
+    begin();
+    ck_assert(apply(BYTES("\0\x63"), BYTES("of a later version")));
+    ck_assert(apply(offset_key, BYTES_NULL));
+    ck_assert(!apply(offset_key, BYTES("\0\x63")));
+    ck_assert(!apply(bytes_range(offset_key, 0, 6), BYTES_NULL));
+    end();
+}
+END_TEST
+
+SUITE(group_replay, the_last_record_of_each_key_wins, a_group_over_a_lowered_limit_rebalances,
+      a_membership_that_makes_no_sense_costs_no_offsets,
+      an_unknown_kind_is_skipped_but_an_unreadable_offset_stops_the_load)
