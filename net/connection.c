@@ -308,6 +308,13 @@ void connection_open(struct server *server, struct socket *socket)
                 is_internal ? HANDSHAKE_TIMEOUT_MS : server->options.max_idle_ms);
     stream_init(&connection->stream, socket,
                 &(struct stream_options){server->loop, &server->pool, on_stream, connection});
+
+    if (server->connections.count > server->connections_max) {
+        struct error err;
+        error_set(&err, "%zu connections are open, which is their share of the limit on open files",
+                  server->connections_max);
+        connection_reject(connection, err.message);
+    }
 }
 
 void connection_close(struct connection **connection)

@@ -19,6 +19,7 @@ struct server *server_open(struct loop *loop, const struct server_options *optio
     server->loop = loop;
     server->options = *options;
     server->pool.limit = options->queued_max_bytes;
+    server->connections_max = loop_descriptor_limit(loop) / (options->key != NULL ? 8 : 2);
     shortage_init(server);
     if (options->key != NULL) {
         server->key = *options->key;

@@ -39,6 +39,7 @@ struct server {
     struct routes routes;
 
     struct map connections; /* By the bytes of their id. */
+    size_t connections_max;
     uint64_t last_connection_id;
 
     struct blob_pool pool;

@@ -22,6 +22,12 @@ struct instant loop_now(const struct loop *loop);
 /* Milliseconds since 1970. It can jump either way. */
 int64_t loop_wall_ms(const struct loop *loop);
 
+/*
+ * How many sockets and files the process may have open. Clients' connections may take half of them,
+ * peers' an eighth and segments a quarter, so that no kind can starve another.
+ */
+size_t loop_descriptor_limit(const struct loop *loop);
+
 struct diag *loop_diag(struct loop *loop);
 
 /* Fit for secrets. */

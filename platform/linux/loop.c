@@ -48,6 +48,14 @@ int64_t loop_wall_ms(const struct loop *loop)
     return now.tv_sec * 1000 + now.tv_nsec / NS_PER_MS;
 }
 
+size_t loop_descriptor_limit(const struct loop *loop)
+{
+    (void)loop;
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    return files.rlim_cur;
+}
+
 void loop_random(struct loop *loop, void *out, size_t size)
 {
     (void)loop;

@@ -75,6 +75,9 @@ struct sim_conditions *sim_conditions(struct sim *sim);
 
 /* Machines and their processes */
 
+/* What loop_descriptor_limit says. Nothing enforces it. */
+#define SIM_DESCRIPTOR_LIMIT 4096
+
 /* A machine with an empty disk, clocks of its own, and a running process that does nothing yet. */
 struct sim_node *sim_add_node(struct sim *sim, const char *name);
 const char *sim_node_name(const struct sim_node *node);
@@ -125,6 +128,9 @@ void sim_resume(struct sim_node *node);
 void sim_shift_wall_clock(struct sim_node *node, int64_t span_ms);
 
 /* The network. A cut holds traffic back, as TCP does, and what was held arrives after healing. */
+
+/* Since the node was added. */
+uint64_t sim_bytes_sent(const struct sim_node *node);
 
 void sim_cut(struct sim_node *a, struct sim_node *b);
 void sim_cut_one_way(struct sim_node *from, struct sim_node *to);

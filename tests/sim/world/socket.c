@@ -133,8 +133,14 @@ enum socket_status socket_write(struct socket *socket, const struct bytes *parts
     }
     world_trace(sim, crc32c(bytes_at(packet->data, size)));
     socket->unread += size;
+    socket->node->bytes_sent += size;
     socket_review(socket);
     return SOCKET_OK;
+}
+
+uint64_t sim_bytes_sent(const struct sim_node *node)
+{
+    return node->bytes_sent;
 }
 
 const struct address *socket_peer(const struct socket *socket)

@@ -150,6 +150,12 @@ struct instant loop_now(const struct loop *loop)
     return (struct instant){loop->sim->now_us + loop->clock_offset_us};
 }
 
+size_t loop_descriptor_limit(const struct loop *loop)
+{
+    (void)loop;
+    return SIM_DESCRIPTOR_LIMIT;
+}
+
 int64_t loop_wall_ms(const struct loop *loop)
 {
     return START_WALL_MS + sim_elapsed_ms(loop->sim) + loop->wall_offset_ms;

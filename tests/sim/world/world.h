@@ -90,6 +90,7 @@ struct sim_node {
     struct disk_fault fault;
     int64_t disk_delay_us;
     struct sim_disk_counts counts;
+    uint64_t bytes_sent;
 };
 
 /* world.c */

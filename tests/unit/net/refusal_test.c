@@ -96,4 +96,37 @@ START_TEST(complaints_cannot_flood_the_diagnostics)
 }
 END_TEST
 
-SUITE(refusal, a_frame_of_exactly_the_limit_is_served, complaints_cannot_flood_the_diagnostics)
+START_TEST(clients_cannot_take_more_than_half_of_the_descriptors)
+{
+    enum {
+        LIMIT = SIM_DESCRIPTOR_LIMIT / 2
+    };
+    struct rig *rig = rig_open(0);
+    rig_listen(rig);
+    struct caller *callers = memory_zeroed(LIMIT + 1, sizeof *callers);
+    for (size_t i = 0; i < LIMIT; i++) {
+        caller_connect(&callers[i], rig);
+    }
+    rig_settle(rig);
+    caller_connect(&callers[LIMIT], rig);
+    rig_settle(rig);
+    ck_assert(callers[LIMIT].is_closed);
+    ck_assert_uint_eq(sim_count_diagnostics(rig->sim, "2048 connections"), 1);
+
+    caller_close(&callers[LIMIT]);
+    caller_close(&callers[0]);
+    rig_settle(rig);
+    caller_connect(&callers[0], rig);
+    CALLER_SEND(&callers[0], .tag = 1);
+    rig_settle(rig);
+    ck_assert_replies(&callers[0], "1");
+    for (size_t i = 0; i < LIMIT; i++) {
+        caller_close(&callers[i]);
+    }
+    memory_free(callers);
+    rig_close(&rig);
+}
+END_TEST
+
+SUITE(refusal, clients_cannot_take_more_than_half_of_the_descriptors,
+      a_frame_of_exactly_the_limit_is_served, complaints_cannot_flood_the_diagnostics)
