@@ -104,6 +104,7 @@ static bool propose(struct leader *leader, struct instant now)
 {
     bool changes = false;
     bool all_have_logs = leader->is_established;
+    int32_t size = 1;
     for (size_t i = 0; i < leader->follower_count; i++) {
         struct follower_progress *follower = &leader->followers[i];
         if (follower->membership == ISR_CLOSING &&
@@ -118,8 +119,10 @@ static bool propose(struct leader *leader, struct instant now)
         }
         /* A follower fetches only once its log is on disk. */
         all_have_logs = all_have_logs && (follower->has_fetched || !leader_proposes(follower));
+        size += leader_proposes(follower);
     }
-    leader->proposal_ends_fresh = leader->is_fresh && all_have_logs;
+    /* While nothing can commit, any replica can take over, and staying fresh keeps it so. */
+    leader->proposal_ends_fresh = leader->is_fresh && all_have_logs && size >= leader->min_isr;
     leader->is_proposing = changes || leader->proposal_ends_fresh;
     return leader->is_proposing;
 }

@@ -224,7 +224,18 @@ START_TEST(nothing_commits_until_every_member_of_a_new_partition_has_its_log)
 }
 END_TEST
 
-SUITE(leader, the_watermark_is_the_lowest_durable_end_of_the_isr, the_leaders_own_sync_counts,
+START_TEST(a_new_partition_stays_fresh_while_it_cannot_commit)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_OUT, ISR_OUT);
+    trio.leader.is_fresh = true;
+    ck_assert(!leader_decide(&trio.leader, at_ms(1)).propose_isr);
+    ck_assert(fetch(&trio, 0, 10, 2).propose_isr && trio.leader.proposal_ends_fresh);
+}
+END_TEST
+
+SUITE(leader, a_new_partition_stays_fresh_while_it_cannot_commit,
+      the_watermark_is_the_lowest_durable_end_of_the_isr, the_leaders_own_sync_counts,
       the_watermark_stands_still_below_min_isr_whoever_is_joining,
       a_joining_follower_holds_back_the_watermark, a_follower_at_a_stale_watermark_does_not_join,
       a_follower_that_may_not_join_is_neither_proposed_nor_waited_for,
