@@ -36,6 +36,21 @@ static enum kafka_error refuse_for_now(struct partition *partition,
     return error;
 }
 
+/* Any sequence may be the first that a log sees, unless an earlier batch is still on its way. */
+static bool may_begin_with(struct partition *partition, const struct batch_header *header)
+{
+    /*
+     * What an earlier leader took or refused is unknown, but a log that was never written has
+     * forgotten nobody. The first leader lets producers carry on in a topic that was made again.
+     */
+    if (header->base_sequence != 0 && partition->role_epoch > 0 &&
+        log_end_offset(partition->log) == 0) {
+        return false;
+    }
+    return refusals_admit(&partition->owner->refusals, destination_of(partition), header,
+                          loop_now(partition->owner->loop));
+}
+
 static struct sequence_verdict check_sequence(struct partition *partition,
                                               const struct batch_header *header)
 {
@@ -43,9 +58,7 @@ static struct sequence_verdict check_sequence(struct partition *partition,
         return (struct sequence_verdict){0};
     }
     struct sequence_verdict verdict = log_check_sequence(partition->log, header);
-    if (verdict.is_new_producer &&
-        !refusals_admit(&partition->owner->refusals, destination_of(partition), header,
-                        loop_now(partition->owner->loop))) {
+    if (verdict.is_new_producer && !may_begin_with(partition, header)) {
         verdict.error = KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER;
     }
     return verdict;

@@ -24,6 +24,8 @@ static void drop(struct partitions *partitions, struct partition *partition)
     map_remove(&partitions->by_folder, string_bytes(folder));
     string_deinit(&folder);
     map_remove(&partitions->by_id, PARTITION_KEY(partition_id(partition)));
+    refusals_forget(&partitions->refusals,
+                    (struct destination){partition_topic_name(partition), partition->record.index});
     partition_close(&partition);
 }
 

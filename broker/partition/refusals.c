@@ -13,13 +13,20 @@ struct refusal {
     struct instant at;
 };
 
+static struct buffer make_prefix(struct destination destination)
+{
+    struct buffer prefix = {0};
+    buffer_put_int32(&prefix, destination.index);
+    buffer_put_int32(&prefix, (int32_t)destination.topic_name.size);
+    buffer_put(&prefix, destination.topic_name);
+    return prefix;
+}
+
 static struct buffer make_key(struct destination destination, const struct batch_header *batch)
 {
-    struct buffer key = {0};
+    struct buffer key = make_prefix(destination);
     buffer_put_int64(&key, batch->producer_id);
     buffer_put_int16(&key, batch->producer_epoch);
-    buffer_put_int32(&key, destination.index);
-    buffer_put(&key, destination.topic_name);
     return key;
 }
 
@@ -73,6 +80,17 @@ bool refusals_admit(struct refusals *refusals, struct destination destination,
         forget(refusals, refusal);
     }
     return true;
+}
+
+void refusals_forget(struct refusals *refusals, struct destination destination)
+{
+    struct buffer prefix = make_prefix(destination);
+    const struct map_entry *entry = NULL;
+    while ((entry = map_seek(&refusals->by_key, buffer_bytes(&prefix))) != NULL &&
+           bytes_start_with(entry->key, buffer_bytes(&prefix))) {
+        forget(refusals, entry->value);
+    }
+    buffer_deinit(&prefix);
 }
 
 void refusals_deinit(struct refusals *refusals)

@@ -34,4 +34,7 @@ void refusals_note(struct refusals *refusals, struct destination destination,
 bool refusals_admit(struct refusals *refusals, struct destination destination,
                     const struct batch_header *batch, struct instant now);
 
+/* For a partition that is gone: another of its name would wait for batches long since written. */
+void refusals_forget(struct refusals *refusals, struct destination destination);
+
 void refusals_deinit(struct refusals *refusals);

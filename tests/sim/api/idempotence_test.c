@@ -207,6 +207,31 @@ START_TEST(nor_one_that_was_refused_before_its_topic_existed)
 }
 END_TEST
 
+START_TEST(nor_one_that_went_to_an_earlier_leader)
+{
+    struct drill *drill = drill_open((struct drill_shape){0});
+    const struct ask at_second = ask_broker(ask_new_topic(drill, "orders", "on=1,2,3"), 2);
+    drill_kill(drill_broker(drill, 1));
+    await_leader(at_second, 2);
+    ck_assert_error(send_batch(at_second, 7, 0, 2)->error_code, OUT_OF_ORDER_SEQUENCE_NUMBER);
+    ck_assert_error(send_batch(at_second, 7, 0, 0)->error_code, NONE);
+    drill_abandon(&drill);
+}
+END_TEST
+
+START_TEST(a_refusal_does_not_outlive_its_topic)
+{
+    struct drill *drill = drill_open((struct drill_shape){0});
+    struct drill_topic *topic = drill_topic(drill, "orders", "on=1,2,3");
+    const struct ask at_second = {drill, drill_broker(drill, 2), .topic = BYTES("orders")};
+    ck_assert_error(send_batch(at_second, 7, 0, 0)->error_code, NOT_LEADER_OR_FOLLOWER);
+    drill_delete_topic(topic);
+    drill_topic(drill, "orders", "on=2,3,1");
+    ck_assert_error(send_batch(at_second, 7, 0, 50)->error_code, NONE);
+    drill_abandon(&drill);
+}
+END_TEST
+
 /* librdkafka goes on counting, and would take a refusal as fatal. */
 START_TEST(a_producer_carries_on_in_a_topic_that_is_made_again)
 {
@@ -229,5 +254,5 @@ SUITE(idempotence, no_id_is_given_twice_by_any_broker_version_or_run,
       a_repeat_is_not_acknowledged_before_its_original_has_committed,
       gaps_overlaps_and_old_epochs_are_refused, a_producer_whose_state_has_expired_carries_on,
       a_batch_cannot_overtake_its_refused_predecessor,
-      nor_one_that_was_refused_before_its_topic_existed,
-      a_producer_carries_on_in_a_topic_that_is_made_again)
+      nor_one_that_was_refused_before_its_topic_existed, nor_one_that_went_to_an_earlier_leader,
+      a_refusal_does_not_outlive_its_topic, a_producer_carries_on_in_a_topic_that_is_made_again)
