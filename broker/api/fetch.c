@@ -108,20 +108,15 @@ static void answer(struct fetch *fetch, struct request *request)
 /* True if it is time to answer. */
 static bool gather(struct fetch *fetch, struct request *request, bool has_waited)
 {
-    struct reading *reading = &fetch->session->reading;
     const int32_t max_bytes = MIN(fetch->in->max_bytes, fetch->access->settings->fetch_max_bytes);
     const struct reading_limits limits = {
         .min_bytes = (size_t)MAX(fetch->in->min_bytes, 0),
         .max_bytes = (size_t)MAX(max_bytes, 0),
+        .has_waited = has_waited,
         .may_read = may_read,
         .context = request,
     };
-    const bool is_due =
-        reading_gather(reading, &limits) || has_waited || list_is_empty(&reading->sources);
-
-    /* Otherwise a consumer that never waits, or also reads a busy tail, would get no old records.
-     */
-    return is_due && reading->cold_count == 0;
+    return reading_gather(&fetch->session->reading, &limits);
 }
 
 static void release(void *state)

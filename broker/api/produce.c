@@ -186,13 +186,45 @@ static bool settle_commits(struct produce *produce, struct request *request, boo
     return true;
 }
 
+/* Any partition of the request that this broker leads, or NULL. */
+static struct partition *find_led_partition(const struct produce *produce)
+{
+    const struct log_access *access = produce->access;
+    EACH (data, produce->in->topics) {
+        const struct image_topic *topic = image_topic_by_name(access->image, data->name);
+        EACH (partition, data->partitions) {
+            const struct target target =
+                target_find(access->partitions, topic, partition->index, ANY_LEADER_EPOCH);
+            if (target.error == KAFKA_NONE) {
+                return target.partition;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* A request that can only be refused need not wait: the disk may be why its leader was deposed. */
+static bool must_wait_for_room(struct produce *produce)
+{
+    struct log_store *logs = produce->access->logs;
+    if (log_store_has_failed(logs) || log_store_has_room(logs, &produce->room)) {
+        return false;
+    }
+    struct partition *led = find_led_partition(produce);
+    if (led == NULL) {
+        list_remove(&produce->room.node);
+        return false;
+    }
+    produce->waiter.offset = INT64_MAX; /* So only the end of that leadership wakes it. */
+    partition_await(led, &produce->waiter);
+    return true;
+}
+
 /* True when the request is finished. */
 static bool advance(struct produce *produce, struct request *request, bool is_out_of_time)
 {
     if (!produce->is_appended) {
-        /* A failed store never has room again, and the append says so. */
-        struct log_store *logs = produce->access->logs;
-        if (!log_store_has_failed(logs) && !log_store_has_room(logs, &produce->room)) {
+        if (must_wait_for_room(produce)) {
             return false;
         }
         append_all(produce, request);

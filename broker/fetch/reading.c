@@ -217,7 +217,8 @@ static void read_records(struct source *source, struct log *log,
     const size_t before = source->records.size;
     if (log_read_tail(log, range, &source->records, &source->next_offset)) {
         reading->gathered_bytes += source->records.size - before;
-    } else if (reading->cold_count < COLD_COUNT_MAX && reading->cold_bytes < COLD_BYTES_MAX) {
+    } else if (!reading->is_due && reading->cold_count < COLD_COUNT_MAX &&
+               reading->cold_bytes < COLD_BYTES_MAX) {
         struct log_range cold = range;
         cold.max_bytes = MIN(cold.max_bytes, COLD_BYTES_MAX);
         source->cold_read = log_read_open(log, cold, &source->changed);
@@ -268,14 +269,19 @@ void reading_begin(struct reading *reading, struct task *wake)
 
 bool reading_gather(struct reading *reading, const struct reading_limits *limits)
 {
+    bool is_due = limits->has_waited || list_is_empty(&reading->sources);
     while (!list_is_empty(&reading->unread)) {
         struct source *source = LIST_POP(&reading->unread, struct source, unread);
         look_at(source, limits);
         if (is_troubled(source) || (has_more(source) && source->cold_read == NULL)) {
-            reading->is_ready = true;
+            is_due = true;
         }
     }
-    return reading->is_ready || reading->gathered_bytes >= limits->min_bytes;
+    reading->is_due |= is_due || reading->gathered_bytes >= limits->min_bytes;
+
+    /* Otherwise a consumer that never waits, or also reads a busy tail, would get no old records.
+     */
+    return reading->is_due && reading->cold_count == 0;
 }
 
 void source_send(struct source *source, struct chain *out)
@@ -290,7 +296,7 @@ void source_send(struct source *source, struct chain *out)
 void reading_end(struct reading *reading)
 {
     reading->wake = NULL;
-    reading->is_ready = false;
+    reading->is_due = false;
 
     /* Those that got nothing come first next time, so that none starves. */
     struct list served = {0};

@@ -65,7 +65,7 @@ struct reading {
     size_t gathered_bytes;
     size_t cold_bytes; /* What the reads under way may bring. */
     size_t cold_count;
-    bool is_ready;
+    bool is_due; /* The fetch waits only for the reads under way, so no other starts. */
 };
 
 void reading_init(struct reading *reading, struct loop *loop, const struct image *image,
@@ -82,6 +82,7 @@ const struct image_topic *source_topic(const struct source *source);
 struct reading_limits {
     size_t min_bytes;
     size_t max_bytes;
+    bool has_waited; /* For as long as the consumer allows. */
     bool (*may_read)(void *context, struct bytes topic_name);
     void *context;
 };
@@ -89,7 +90,10 @@ struct reading_limits {
 /* Begins a fetch. `wake` is scheduled whenever gathering again may find more. */
 void reading_begin(struct reading *reading, struct task *wake);
 
-/* True once there is enough to answer with, an error, or more than there is room for. */
+/*
+ * True once it is time to answer: the wait is over, or there is enough, an error, or more than
+ * there is room for; and the disk has brought what it was asked for by then.
+ */
 bool reading_gather(struct reading *reading, const struct reading_limits *limits);
 
 /* Moves the source's records to `out`, and notes its state as told. */

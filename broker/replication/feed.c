@@ -107,16 +107,27 @@ static void review_stream(void *context)
     }
 }
 
+static void start_cold_reads(struct feed *feed)
+{
+    while (feed->cold_reads < COLD_READS_MAX && !list_is_empty(&feed->awaiting_read_slot)) {
+        struct stream *stream = LIST_POP(&feed->awaiting_read_slot, struct stream, queued);
+        struct log *log = partition_log(stream->partition);
+        if (stream->next_offset < log_start_offset(log)) {
+            make_ready(stream); /* Retention has overtaken it, and the follower must hear that. */
+            continue;
+        }
+        const struct log_range rest = {stream->next_offset, log_end_offset(log), RESPONSE_BYTES,
+                                       true};
+        stream->cold_read = log_read_open(log, rest, &stream->changed);
+        feed->cold_reads++;
+    }
+}
+
 static void close_cold_read(struct stream *stream)
 {
-    struct feed *feed = stream->feed;
-    if (stream->cold_read == NULL) {
-        return;
-    }
-    log_read_close(&stream->cold_read);
-    feed->cold_reads--;
-    LIST_EACH (waiting, &feed->awaiting_read_slot, struct stream, queued) {
-        make_ready(waiting);
+    if (stream->cold_read != NULL) {
+        log_read_close(&stream->cold_read);
+        stream->feed->cold_reads--;
     }
 }
 
@@ -233,10 +244,11 @@ void feed_take_report(struct feed *feed, const struct replica_fetch_request *rep
     EACH (position, report->partitions) {
         take_position(feed, report, position);
     }
+    start_cold_reads(feed);
     wake_a_fetch(feed);
 }
 
-/* Moves the stream's next records to `records`, or starts reading them from disk. */
+/* Moves the stream's next records to `records`, or queues it for the disk. */
 static enum kafka_error read_next(struct stream *stream, size_t room, struct chain *records)
 {
     struct feed *feed = stream->feed;
@@ -255,17 +267,10 @@ static enum kafka_error read_next(struct stream *stream, size_t room, struct cha
     if (stream->next_offset < log_start_offset(log)) {
         return KAFKA_OFFSET_OUT_OF_RANGE;
     }
-    struct log_range range = {stream->next_offset, log_end_offset(log), room, true};
-    if (log_read_tail(log, range, records, &stream->next_offset)) {
-        return KAFKA_NONE;
-    }
-    if (feed->cold_reads == COLD_READS_MAX) {
+    const struct log_range range = {stream->next_offset, log_end_offset(log), room, true};
+    if (!log_read_tail(log, range, records, &stream->next_offset)) {
         list_append(&feed->awaiting_read_slot, &stream->queued);
-        return KAFKA_NONE;
     }
-    range.max_bytes = RESPONSE_BYTES;
-    stream->cold_read = log_read_open(log, range, &stream->changed);
-    feed->cold_reads++;
     return KAFKA_NONE;
 }
 
@@ -280,16 +285,18 @@ void feed_fill(struct feed *feed, struct request *request, struct replica_fetch_
             end_stream(stream, error);
             continue;
         }
+        if (list_is_linked(&stream->queued)) {
+            continue;
+        }
         struct replica_fetch_response_partition *answer =
             replica_fetch_response_partition_array_push(&out->partitions, arena);
         *answer = begin_answer(stream->partition, stream->number);
         answer->records.shared = records;
         stream->sent_watermark = answer->high_watermark;
         size += records->size;
-        if (!list_is_linked(&stream->queued)) {
-            review_stream(stream);
-        }
+        review_stream(stream);
     }
+    start_cold_reads(feed);
     EACH (ending, feed->endings) {
         *replica_fetch_response_partition_array_push(&out->partitions, arena) = *ending;
     }

@@ -85,8 +85,8 @@ static enum follow_step append(struct partition *partition,
     /* A crash can leave the stored watermark past the end, where other records are now to go. */
     const int64_t known_watermark = MIN(log_high_watermark(log), log_end_offset(log));
     const char *fault = NULL;
+    struct batch batch = {0};
     for (struct bytes rest = answer->records.bytes; rest.size > 0 && fault == NULL;) {
-        struct batch batch;
         fault =
             batch_take(&rest, &batch) == BATCH_OK ? find_fault(partition, &batch) : "is malformed";
         if (fault == NULL) {
@@ -101,11 +101,11 @@ static enum follow_step append(struct partition *partition,
 
     diag_warn(diag, NAME_FORMAT ": leader %d sent a batch for offset %" PRId64 " that %s",
               NAME_ARG(partition), partition_record(partition)->leader, log_end_offset(log), fault);
-    const bool is_empty = log_start_offset(log) == log_end_offset(log);
-    if (is_empty && answer->log_start_offset >= 0 &&
-        answer->log_start_offset != log_end_offset(log)) {
+    const int64_t end = log_end_offset(log);
+    if (log_start_offset(log) == end && batch.header.base_offset >= 0 &&
+        batch.header.base_offset < end && end < batch.header.end_offset) {
         /* An empty log has no epoch to show that it ends in the middle of the leader's batch. */
-        log_reset(log, answer->log_start_offset);
+        log_reset(log, batch.header.base_offset);
     }
     return FOLLOW_LATER;
 }
