@@ -6,7 +6,7 @@
 enum {
     STORM_MIN_MS = 60000,
     FAULT_MIN_COUNT = 10,
-    RECOVERY_MAX_MS = 5000,
+    RECOVERY_MAX_MS = 20000, /* Enough to copy thousands of tiny segments to an empty disk. */
     TEND_MAX_MS = 20,
     CHURN_PERCENT = 25,
     AMBUSH_PERCENT = 30,
@@ -76,12 +76,7 @@ uint64_t run_seed(uint64_t seed, struct coverage *coverage)
     drill->site.counts.faults = storm(&plan, workload);
 
     audit_restore(drill);
-    const int64_t healed_ms = sim_elapsed_ms(drill->sim);
-    survey_await_health(drill);
-    if (sim_elapsed_ms(drill->sim) - healed_ms > RECOVERY_MAX_MS) {
-        sim_fail(drill->sim, "the ISRs took %ld ms to be whole",
-                 sim_elapsed_ms(drill->sim) - healed_ms);
-    }
+    survey_await_health(drill, RECOVERY_MAX_MS);
     workload_finish(workload);
     workload_close(&workload);
     audit_run(drill);

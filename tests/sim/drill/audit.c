@@ -119,9 +119,9 @@ void audit_run(struct drill *drill)
 {
     calls_deinit(drill);
     audit_restore(drill);
-    survey_await_health(drill);
+    survey_await_health(drill, DRILL_PATIENCE_MS);
     sim_run_for(drill->sim, SETTLING_MS);
-    const struct metadata_response *metadata = survey_await_health(drill);
+    const struct metadata_response *metadata = survey_await_health(drill, DRILL_PATIENCE_MS);
     LIST_EACH (topic, &drill->topics, struct drill_topic, node) {
         check_topic(topic, metadata);
     }

@@ -20,7 +20,7 @@ struct drill *drill_open(struct drill_shape shape)
     drill->key.cluster_id = loop_random_uuid(drill->site.loop);
     loop_random(drill->site.loop, drill->key.secret, sizeof drill->key.secret);
     nodes_init(drill, &shape);
-    survey_await_health(drill);
+    survey_await_health(drill, DRILL_PATIENCE_MS);
     return drill;
 }
 

@@ -95,7 +95,7 @@ survey_find_ailing(const struct metadata_response_topic *topic);
 struct drill_node *survey_await_leader(struct drill_topic *topic, int32_t partition);
 
 /* Waits until every broker names all the others, and shows each partition led and its ISR whole. */
-const struct metadata_response *survey_await_health(struct drill *drill);
+const struct metadata_response *survey_await_health(struct drill *drill, int64_t limit_ms);
 
 /* topics.c */
 

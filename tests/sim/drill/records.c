@@ -83,7 +83,7 @@ static int64_t fetch_once(const struct reading *reading, int64_t offset)
     topic->topic_id = ledger->topic_id;
     asked->partition = reading->partition;
     asked->fetch_offset = offset;
-    asked->partition_max_bytes = MIB;
+    asked->partition_max_bytes = 128 * KIB; /* In time on the slowest network. */
 
     const struct fetch_response *response =
         call_within(reading->leader, &fetch_api, request, CALL_TIMEOUT_MS);

@@ -96,10 +96,10 @@ static bool is_healthy(void *context)
     return true;
 }
 
-const struct metadata_response *survey_await_health(struct drill *drill)
+const struct metadata_response *survey_await_health(struct drill *drill, int64_t limit_ms)
 {
     struct health health = {.drill = drill};
-    drill_await(drill, health.complaint.message, is_healthy, &health, DRILL_PATIENCE_MS);
+    drill_await(drill, health.complaint.message, is_healthy, &health, limit_ms);
     return health.metadata;
 }
 

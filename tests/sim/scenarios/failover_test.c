@@ -142,7 +142,7 @@ START_TEST(a_rolling_restart_needs_no_recovery)
         drill_stop(broker);
         ck_assert_int_lt(time_a_write_ms(&scene), 500);
         drill_restart(broker);
-        survey_await_health(scene.drill);
+        survey_await_health(scene.drill, DRILL_PATIENCE_MS);
     }
     ck_assert_uint_eq(sim_count_diagnostics(scene.sim, "-> none"), 0);
     drill_close(&scene.drill);

@@ -76,6 +76,34 @@ START_TEST(a_newer_uncommitted_tail_does_not_beat_the_witnesses)
 }
 END_TEST
 
+START_TEST(a_follower_counts_from_the_moment_that_it_is_proposed)
+{
+    struct drill *drill = drill_open((struct drill_shape){.seed = (uint64_t)_i});
+    struct sim *sim = drill_sim(drill);
+    struct drill_topic *orders = drill_topic(drill, "orders", "on=1,3,2");
+    struct drill_node *leader = drill_broker(drill, 1);
+    struct drill_node *joiner = drill_broker(drill, 3);
+    drill_produce(orders, ACKS_ALL, 10);
+    drill_kill(joiner);
+    drill_await_isr_size(orders, 2);
+    cut_between(leader, joiner);
+    drill_restart(joiner);
+    sim_run_for(sim, MOMENT_MS);
+
+    /* The controller admits the joiner, and the leader never hears of it. */
+    sim_cut_one_way(drill_machine(drill_controller(drill, 1)), drill_machine(leader));
+    sim_heal(drill_machine(leader), drill_machine(joiner));
+    sim_run_for(sim, MOMENT_MS);
+    ck_assert_uint_eq(
+        sim_count_diagnostics(sim, "orders-0: leader 1, leader epoch 0, ISR [1,2] ->"), 1);
+
+    cut_between(leader, joiner);
+    drill_produce(orders, ACKS_ALL, 10);
+    ck_assert_ptr_eq(drill_await_leader_other_than(orders, leader), joiner);
+    drill_close(&drill);
+}
+END_TEST
+
 START_TEST(a_majority_that_may_lack_the_records_elects_nobody)
 {
     struct drill *drill = drill_open((struct drill_shape){.seed = (uint64_t)_i});
@@ -175,6 +203,7 @@ END_TEST
 
 LOOP_SUITE(recovery, 4, a_returning_leader_drops_what_only_it_had,
            a_newer_uncommitted_tail_does_not_beat_the_witnesses,
+           a_follower_counts_from_the_moment_that_it_is_proposed,
            a_majority_that_may_lack_the_records_elects_nobody,
            a_leader_that_restarts_unseen_does_not_resume_its_epoch,
            a_leader_that_returns_first_with_an_empty_disk_waits_for_the_others,
