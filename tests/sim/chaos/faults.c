@@ -118,15 +118,27 @@ static bool cut_power(struct faults *faults, struct victim *victim)
     return true;
 }
 
-static bool cut_all_power(struct faults *faults, struct victim *unused)
+static bool wipe(struct faults *faults, struct victim *victim)
 {
-    (void)unused;
+    if (victim->node->role != ROLE_BROKER || !admit_loss(faults, victim)) {
+        return false;
+    }
+    drill_wipe(victim->node);
+    return true;
+}
+
+/* A disk that does not come back leaves only what the other replicas had really synced. */
+static bool cut_all_power(struct faults *faults, struct victim *unluckiest)
+{
     if (power_cuts_lose_data(faults)) {
         return false;
     }
     sim_note(faults->drill->sim, "blackout");
     EACH (victim, faults->victims) {
         cut_power(faults, victim);
+    }
+    if (site_chance(faults->site, 70)) {
+        wipe(faults, unluckiest);
     }
     return true;
 }
@@ -138,15 +150,6 @@ static bool kill_all_of_a_role(struct faults *faults, struct victim *chosen)
             drill_kill(victim->node);
         }
     }
-    return true;
-}
-
-static bool wipe(struct faults *faults, struct victim *victim)
-{
-    if (victim->node->role != ROLE_BROKER || !admit_loss(faults, victim)) {
-        return false;
-    }
-    drill_wipe(victim->node);
     return true;
 }
 
@@ -288,7 +291,7 @@ static const struct kind {
     {kill_one, 8},
     {stop_one, 6},
     {cut_power, 8},
-    {cut_all_power, 1},
+    {cut_all_power, 3},
     {kill_all_of_a_role, 1},
     {wipe, 4},
     {pause_one, 8},

@@ -9,6 +9,7 @@ enum {
     RECOVERY_MAX_MS = 20000, /* Enough to copy thousands of tiny segments to an empty disk. */
     TEND_MAX_MS = 20,
     CHURN_PERCENT = 25,
+    TURNOVER_PERCENT = 4,
     AMBUSH_PERCENT = 30,
 };
 
@@ -52,6 +53,9 @@ static uint64_t storm(const struct plan *plan, struct workload *workload)
             ambushes_left--;
         }
         faults_tend(faults);
+        if (!plan->is_quiet && site_chance(site, TURNOVER_PERCENT)) {
+            workload_replace_producer(workload);
+        }
         if (sim_elapsed_ms(sim) < next_ms) {
             continue;
         }

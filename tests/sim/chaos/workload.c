@@ -51,7 +51,7 @@ static struct producer_habits draw_habits(const struct plan *plan, const struct 
 
     /* A partition forgets a producer with its last record, so idempotence needs lasting ones. */
     habits.is_idempotent =
-        !ledger->has_retention && !ledger->is_waived && (is_first || site_chance(site, 30));
+        !ledger->has_retention && !ledger->is_waived && (is_first || site_chance(site, 60));
     habits.acks =
         habits.is_idempotent || is_first || site_chance(site, 50) ? ACKS_ALL : ACKS_LEADER;
     habits.pause_max_ms = plan->is_quiet ? 4000 : SITE_CHOOSE(site, 60, 250, 250, 1000);
@@ -198,6 +198,19 @@ void workload_churn(struct workload *workload)
             crew_deinit(crew);
             workload->step = CHURN_PLAN;
         }
+    }
+}
+
+void workload_replace_producer(struct workload *workload)
+{
+    struct site *site = &workload->drill->site;
+    struct crew *crew = &workload->crews[site_pick(site, 0, LASTING_MAX)];
+    if (crew->topic != NULL) {
+        /* The first stays, so that one producer's order is checked from end to end. */
+        struct ledger *ledger = &crew->topic->ledger;
+        struct producer **last = &crew->producers[PRODUCERS_PER_TOPIC - 1];
+        producer_close(last);
+        *last = producer_open(site, ledger, draw_habits(workload->plan, ledger, false));
     }
 }
 

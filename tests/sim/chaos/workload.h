@@ -12,5 +12,8 @@ void workload_close(struct workload **workload);
 /* Makes the next attempt in the life of a passing topic: create, use, delete. Time may pass. */
 void workload_churn(struct workload *workload);
 
+/* A producer quits with batches in flight, and one that no partition knows takes its place. */
+void workload_replace_producer(struct workload *workload);
+
 /* In a healed cluster, waits until every client has made progress and has nothing outstanding. */
 void workload_finish(struct workload *workload);

@@ -246,6 +246,11 @@ static void on_producer_id(void *context, const void *response)
     const struct init_producer_id_response *grant = response;
     producer->is_asking_for_id = false;
     if (grant != NULL && grant->error_code == KAFKA_NONE) {
+        struct site *site = producer->site;
+        const struct bytes key = bytes_at(&grant->producer_id, sizeof grant->producer_id);
+        if (map_put(&site->producer_ids, key, site) != NULL) {
+            sim_fail(site->sim, "producer id %ld was granted twice", grant->producer_id);
+        }
         producer->producer_id = grant->producer_id;
         producer->producer_epoch = grant->producer_epoch;
     }

@@ -1,6 +1,7 @@
 /* What the simulated clients share: their machine, the brokers' addresses, and their counts. */
 #pragma once
 
+#include "common/map.h"
 #include "tests/sim/sim.h"
 
 #define SITE_BROKER_LIMIT 9
@@ -22,7 +23,8 @@ struct site {
     struct loop *loop;
     int32_t broker_count;
     struct address brokers[SITE_BROKER_LIMIT + 1]; /* By id, from 1. */
-    uint32_t faulty_disks; /* A bit for each broker that has had cause for a STORAGE_ERROR. */
+    uint32_t faulty_disks;   /* A bit for each broker that has had cause for a STORAGE_ERROR. */
+    struct map producer_ids; /* Those granted so far, each pointing at the site. */
     struct site_counts counts;
 };
 

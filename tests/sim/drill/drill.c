@@ -39,6 +39,7 @@ void drill_abandon(struct drill **drill)
     LIST_EACH (topic, &closing->topics, struct drill_topic, node) {
         ledger_deinit(&topic->ledger);
     }
+    map_deinit(&closing->site.producer_ids);
     sim_close(&closing->sim);
     arena_deinit(&closing->arena);
     memory_free(closing);
