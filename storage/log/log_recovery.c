@@ -105,29 +105,58 @@ static bool sizes_agree(const struct summary *summary, const struct found_files 
     return true;
 }
 
-/* Reads on from the end of the summary's active segment, for as long as the batches are sound. */
-static bool scan(const struct log_recovery *recovery, struct summary *summary, int64_t limit,
-                 struct error *err)
+/* Replay has just written these batches, so there is no need to read them back. */
+static void note_journaled(const struct log_recovery *recovery, struct summary *summary,
+                           const struct journaled_run *run)
 {
-    struct segment *active = summary_active(summary);
-    const struct segment_name name = name_of(recovery, active->base_offset);
+    const int64_t wall_ms = loop_wall_ms(recovery->loop);
+    EACH (part, run->parts) {
+        struct bytes rest = *part;
+        for (struct batch batch; batch_take(&rest, &batch) == BATCH_OK;) {
+            summary_note(summary, &batch.header, wall_ms, recovery->index_interval_bytes);
+        }
+    }
+}
+
+static bool note_stored(const struct log_recovery *recovery, struct summary *summary, int64_t limit,
+                        struct error *err)
+{
+    const struct segment *active = summary_active(summary);
     const struct index_entry from = {summary->end_offset, active->size, active->max_timestamp_ms};
     const int64_t wall_ms = loop_wall_ms(recovery->loop);
     struct segment_reader reader;
     enum scan_status status = SCAN_FAILED;
-    if (segment_reader_init(&reader, name, from, limit, SCAN_READ_AHEAD, err)) {
+    if (segment_reader_init(&reader, name_of(recovery, active->base_offset), from, limit,
+                            SCAN_READ_AHEAD, err)) {
         struct batch batch;
         while ((status = segment_reader_next(&reader, &batch, err)) == SCAN_BATCH) {
             summary_note(summary, &batch.header, wall_ms, recovery->index_interval_bytes);
         }
     }
     segment_reader_deinit(&reader);
+    return status != SCAN_FAILED;
+}
 
+/* Goes on from the end of the summary's active segment, for as long as the batches are sound. */
+static bool scan(const struct log_recovery *recovery, struct summary *summary, int64_t limit,
+                 struct error *err)
+{
+    struct segment *active = summary_active(summary);
+    EACH (run, recovery->history->runs) {
+        if (run->base_offset == active->base_offset && run->position == active->size &&
+            run->position + run->size <= limit) {
+            note_journaled(recovery, summary, run);
+        }
+    }
+    if (active->size < limit && !note_stored(recovery, summary, limit, err)) {
+        return false;
+    }
+    const struct segment_name name = name_of(recovery, active->base_offset);
     struct index_entries *unfiled = &summary->unfiled;
-    const bool ok =
-        status != SCAN_FAILED &&
-        segment_file_truncate(name, INDEX_SUFFIX, active->index_count * INDEX_ENTRY_SIZE, err) &&
-        index_append(name, active->index_count, unfiled->items, unfiled->count, err);
+    const bool ok = (active->index_count > 0 ||
+                     folder_erase(name.root, segment_path(name, INDEX_SUFFIX).text, false, err)) &&
+                    (unfiled->count == 0 ||
+                     index_append(name, active->index_count, unfiled->items, unfiled->count, err));
     active->index_count += (int64_t)unfiled->count;
     ARRAY_DEINIT(*unfiled);
     return ok;
