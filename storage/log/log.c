@@ -80,6 +80,11 @@ int64_t log_end_offset(const struct log *log)
     return log->summary.end_offset;
 }
 
+int64_t log_size_bytes(const struct log *log)
+{
+    return log->summary.size;
+}
+
 int64_t log_durable_end(const struct log *log)
 {
     /* Closing a segment syncs it, so what lies before the last file is safe in any mode. */

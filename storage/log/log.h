@@ -31,6 +31,9 @@ void log_watch(struct log *log, struct task *task);
 int64_t log_start_offset(const struct log *log);
 int64_t log_end_offset(const struct log *log);
 
+/* Of all its batches, written or not. */
+int64_t log_size_bytes(const struct log *log);
+
 /* What survives a power cut; under DURABILITY_RELAXED, what survives the process. */
 int64_t log_durable_end(const struct log *log);
 

@@ -6,6 +6,8 @@
 #include "storage/log/retention.h"
 #include "storage/log/sweeper.h"
 
+#define OPEN_SEGMENTS_MAX 1024
+
 void log_store_wake(struct list *waiters)
 {
     while (!list_is_empty(waiters)) {
@@ -46,6 +48,8 @@ struct log_store *log_store_open(struct loop *loop, struct dir *dir,
     store->loop = loop;
     store->root = dir;
     store->settings = settings;
+    store->disk.writers.open_limit =
+        MAX(MIN(loop_descriptor_limit(loop) / 4, OPEN_SEGMENTS_MAX), 1);
     tail_pool_init(&store->tails, (size_t)settings->log_memory_bytes);
     task_init(&store->plan, loop, plan, store);
     chores_init(&store->chores, loop, &store->plan);

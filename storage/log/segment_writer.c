@@ -1,6 +1,5 @@
 #include "storage/log/segment_writer.h"
 
-#define OPEN_FILES_MAX 1024
 #define STAGE_SIZE (512 * KIB)
 
 /* Below this, the trip to the disk costs more than the page cache does. See docs/storage.md. */
@@ -48,7 +47,7 @@ bool segment_writers_close_idle(struct segment_writers *writers, struct error *e
 
 static bool make_room(struct segment_writers *writers, struct error *err)
 {
-    return writers->open.count < OPEN_FILES_MAX ||
+    return writers->open.count < writers->open_limit ||
            evict(LIST_FRONT(&writers->open, struct segment_writer, in_open), err);
 }
 

@@ -26,8 +26,9 @@ struct segment_writer {
     bool is_in_use;
 };
 
-/* What all the writers share. Zeroed is empty. */
+/* What all the writers share. Zeroed, with a limit, is empty. */
 struct segment_writers {
+    size_t open_limit;
     struct list open; /* The least recently used first. */
     uint8_t *stage;
     struct byte_parts vectors;

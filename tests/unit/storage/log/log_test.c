@@ -106,6 +106,7 @@ START_TEST(a_large_append_is_written_once_and_soon_loses_its_padding)
     ck_assert_int_gt(rig_file_size(rig, FIRST_SEGMENT), model_size());
     sim_run_for(rig->sim, 1100);
     ck_assert_int_eq(rig_file_size(rig, FIRST_SEGMENT), model_size());
+    ck_assert_int_eq(log_size_bytes(subject), model_size());
 
     model_append_many(&model, rig, subject, 1, 600000);
     rig_shut_down(rig, 1);
@@ -227,7 +228,7 @@ START_TEST(open_files_are_bounded_and_idle_logs_cost_nothing)
     }
     sim_run_for(rig->sim, 10000);
     const struct sim_disk_counts busy = sim_disk_counts(rig->node);
-    ck_assert_uint_lt(busy.open_files, 1100);
+    ck_assert_uint_lt(busy.open_files, SIM_DESCRIPTOR_LIMIT / 4 + 10);
 
     sim_run_for(rig->sim, 100000);
     const struct sim_disk_counts idle = sim_disk_counts(rig->node);
