@@ -10,7 +10,7 @@
  * takes more if it needs one. docs/storage.md has the measurements.
  */
 #define OWN_WRITE_MIN ((int64_t)(128 * KIB))
-#define OWN_SYNC_MIN ((int64_t)(256 * KIB))
+#define OWN_SYNC_MIN ((int64_t)(512 * KIB))
 
 /* What the journal has is written to the segment once there is this much. */
 #define LAZY_WRITE_MIN MIB
