@@ -1,5 +1,6 @@
 """What a replica has stored, read from its files with no code of Ballast's."""
 
+import contextlib
 import os
 import struct
 from typing import NamedTuple
@@ -18,25 +19,29 @@ class Batch(NamedTuple):
     size: int
 
 
-def segment_files(broker, topic, index=0):
-    return sorted((broker.data / f"{topic}-{index}").glob("*.log"))
+def segment_files(broker, topic):
+    """Those of partition 0."""
+    try:
+        return sorted((broker.data / f"{topic}-0").glob("*.log"))
+    except FileNotFoundError:
+        return []
+
+
+def batches_in(path):
+    """The broker may append to the file meanwhile, trim the zeroes at its end, or delete it."""
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        position, end = 0, path.stat().st_size
+        while len(header := os.pread(file.fileno(), HEADER.size, position)) == HEADER.size:
+            length, crc, attributes, record_count = HEADER.unpack(header)
+            position += LENGTH_END + length
+            if length == 0 or position > end:
+                return
+            yield Batch(crc, CODECS[attributes & 7], record_count, LENGTH_END + length)
 
 
 def stored_batches(broker, topic):
-    """Those of partition 0 whose writing has finished."""
-    batches = []
-    for path in segment_files(broker, topic):
-        with path.open("rb") as file:
-            position, end = 0, path.stat().st_size
-            while position + HEADER.size <= end:
-                header = os.pread(file.fileno(), HEADER.size, position)
-                length, crc, attributes, record_count = HEADER.unpack(header)
-                position += LENGTH_END + length
-                if length == 0 or position > end:
-                    break
-                codec = CODECS[attributes & 7]
-                batches.append(Batch(crc, codec, record_count, LENGTH_END + length))
-    return batches
+    """Those whose writing has finished."""
+    return [batch for path in segment_files(broker, topic) for batch in batches_in(path)]
 
 
 def stored_record_counts(stage, topic):
