@@ -43,6 +43,7 @@ bool sim_flag_is_set(void *flag);
 
 /* Since sim_open. */
 int64_t sim_elapsed_ms(const struct sim *sim);
+int64_t sim_elapsed_us(const struct sim *sim);
 
 /* In [0, bound), for a test's own choices. */
 uint64_t sim_random_below(struct sim *sim, uint64_t bound);
@@ -135,7 +136,17 @@ uint64_t sim_bytes_sent(const struct sim_node *node);
 void sim_cut(struct sim_node *a, struct sim_node *b);
 void sim_cut_one_way(struct sim_node *from, struct sim_node *to);
 void sim_heal(struct sim_node *a, struct sim_node *b);
-void sim_heal_all(struct sim *sim);
+void sim_heal_all(struct sim *sim); /* Ends holds too. */
+
+/*
+ * A cut of one kind of traffic: what `from` sends to `to` on connections whose listening end has
+ * `port`, whichever of the two listens. It begins once `allowance` more bytes have arrived.
+ */
+void sim_hold(struct sim_node *from, struct sim_node *to, uint16_t port, size_t allowance);
+void sim_release(struct sim_node *from, struct sim_node *to, uint16_t port);
+
+/* How much of that traffic has arrived so far. */
+uint64_t sim_bytes_carried(struct sim_node *from, struct sim_node *to, uint16_t port);
 
 /* Resets every connection between the two, as a proxy might. What is on its way is lost. */
 void sim_reset_connections(struct sim_node *a, struct sim_node *b);

@@ -36,10 +36,24 @@ static uint64_t bit_of(const struct sim_node *node)
     return (uint64_t)1 << node->index;
 }
 
+static struct flow *flow_of(struct sim_node *from, const struct sim_node *to, uint16_t port)
+{
+    LIST_EACH (flow, &from->flows, struct flow, node) {
+        if (flow->to == to && flow->port == port) {
+            return flow;
+        }
+    }
+    struct flow *flow = NEW(struct flow);
+    *flow = (struct flow){.to = to, .port = port, .held_from = UINT64_MAX};
+    list_append(&from->flows, &flow->node);
+    return flow;
+}
+
 static bool path_is_clear(const struct socket *from)
 {
     const struct sim_node *to = from->other->node;
-    return to->powered && (from->node->cut_towards & bit_of(to)) == 0;
+    return to->powered && (from->node->cut_towards & bit_of(to)) == 0 &&
+           from->flow->carried < from->flow->held_from;
 }
 
 static void transmit(struct socket *from)
@@ -137,6 +151,23 @@ static void receive(struct socket *end, struct packet *packet)
     memory_free(packet);
 }
 
+/* Takes the next packet, or as much of it as a hold lets through. */
+static struct packet *take_packet(struct socket *from)
+{
+    struct flow *flow = from->flow;
+    struct packet *packet = LIST_POP(&from->sent, struct packet, node);
+    const size_t size = MIN(packet->size, flow->held_from - flow->carried);
+    if (size < packet->size) {
+        struct packet *rest = network_send(from, PACKET_DATA, packet->size - size);
+        memcpy(rest->data, packet->data + size, rest->size);
+        list_remove(&rest->node);
+        list_insert_after(&from->sent, NULL, &rest->node);
+        packet->size = size;
+    }
+    flow->carried += size;
+    return packet;
+}
+
 /* Lands some of what is on its way, in order. */
 static void land(void *context)
 {
@@ -144,9 +175,9 @@ static void land(void *context)
     if (!path_is_clear(from)) {
         return;
     }
-    for (uint64_t left = 1 + sim_random_below(from->node->sim, from->sent.count); left > 0;
-         left--) {
-        receive(from->other, LIST_POP(&from->sent, struct packet, node));
+    for (uint64_t left = 1 + sim_random_below(from->node->sim, from->sent.count);
+         left > 0 && path_is_clear(from); left--) {
+        receive(from->other, take_packet(from));
     }
     transmit(from);
     socket_review(from->other);
@@ -168,6 +199,8 @@ struct socket *network_connect(struct sim_node *node, const struct address *addr
     list_append(&node->sim->connections, &connection->node);
     init_end(&connection->client, connection, node);
     init_end(&connection->server, connection, target != NULL ? target : node);
+    connection->client.flow = flow_of(node, connection->server.node, address->port);
+    connection->server.flow = flow_of(connection->server.node, node, address->port);
     connection->client.peer = *address;
     connection->server.peer = sim_address(
         node, (uint16_t)(EPHEMERAL_PORTS_START + sim_random_below(node->sim, EPHEMERAL_PORTS)));
@@ -232,6 +265,11 @@ void network_deinit(struct sim *sim)
             free_connection(connection);
         }
     }
+    EACH (node, sim->nodes) {
+        while (!list_is_empty(&(*node)->flows)) {
+            memory_free(LIST_POP(&(*node)->flows, struct flow, node));
+        }
+    }
 }
 
 void sim_cut_one_way(struct sim_node *from, struct sim_node *to)
@@ -256,8 +294,29 @@ void sim_heal_all(struct sim *sim)
 {
     EACH (node, sim->nodes) {
         (*node)->cut_towards = 0;
+        LIST_EACH (flow, &(*node)->flows, struct flow, node) {
+            flow->held_from = UINT64_MAX;
+        }
     }
     network_retransmit(sim);
+}
+
+void sim_hold(struct sim_node *from, struct sim_node *to, uint16_t port, size_t allowance)
+{
+    struct flow *flow = flow_of(from, to, port);
+    flow->held_from = flow->carried + allowance;
+    network_retransmit(from->sim);
+}
+
+void sim_release(struct sim_node *from, struct sim_node *to, uint16_t port)
+{
+    flow_of(from, to, port)->held_from = UINT64_MAX;
+    network_retransmit(from->sim);
+}
+
+uint64_t sim_bytes_carried(struct sim_node *from, struct sim_node *to, uint16_t port)
+{
+    return flow_of(from, to, port)->carried;
 }
 
 static void reset(struct socket *end)

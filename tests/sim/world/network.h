@@ -31,6 +31,15 @@ enum end_state {
     END_GONE, /* Its kernel has forgotten it. */
 };
 
+/* All that one node sends to another on connections to one port. */
+struct flow {
+    struct list_node node;
+    const struct sim_node *to;
+    uint16_t port;
+    uint64_t carried;
+    uint64_t held_from; /* The value of `carried` at which it stops; UINT64_MAX if it does not. */
+};
+
 /* One end of a connection. */
 struct socket {
     struct connection *connection;
@@ -39,6 +48,7 @@ struct socket {
     struct address peer;
     enum end_state state;
 
+    struct flow *flow;
     struct list sent; /* Packets on their way to `other`. */
     struct timer landing;
     struct list received;

@@ -128,6 +128,11 @@ int64_t sim_elapsed_ms(const struct sim *sim)
     return sim->now_us / 1000;
 }
 
+int64_t sim_elapsed_us(const struct sim *sim)
+{
+    return sim->now_us;
+}
+
 uint64_t sim_trace_hash(const struct sim *sim)
 {
     return sim->trace_hash;

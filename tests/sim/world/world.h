@@ -83,6 +83,7 @@ struct sim_node {
     size_t index;
     bool powered;
     uint64_t cut_towards; /* A bit for each node's index. */
+    struct list flows;
     struct loop loop;
     struct sim_process process;
 

@@ -53,6 +53,19 @@ START_TEST(a_peer_hears_of_a_crash_at_once)
 }
 END_TEST
 
+START_TEST(a_hold_lets_exactly_its_allowance_through)
+{
+    struct pair *pair = pair_open(_i);
+    const uint64_t before = sim_bytes_carried(pair->client, pair->server, 1);
+    sim_hold(pair->client, pair->server, 2, 0);
+    sim_hold(pair->client, pair->server, 1, 1234);
+    ck_assert(!pair_ends(pair));
+    ck_assert_uint_eq(pair->transfer.received.size, before + 1234);
+    sim_release(pair->client, pair->server, 1);
+    pair_close(pair, SOCKET_OK);
+}
+END_TEST
+
 START_TEST(a_peer_hears_of_a_power_cut_only_after_the_restart)
 {
     struct pair *pair = pair_open(_i);
@@ -143,6 +156,7 @@ START_TEST(stopping_the_loop_ends_the_process_once)
 END_TEST
 
 LOOP_SUITE(sim_world, 10, a_peer_hears_of_a_crash_at_once,
+           a_hold_lets_exactly_its_allowance_through,
            a_peer_hears_of_a_power_cut_only_after_the_restart,
            a_pause_and_a_cut_delay_bytes_but_lose_none,
            a_reset_ends_a_connection_between_live_nodes, the_seed_decides_the_trace,
