@@ -21,6 +21,12 @@
 /* The deadline of every wait that takes none. */
 #define DRILL_PATIENCE_MS 60000
 
+enum {
+    DRILL_CLIENT_PORT = 9092,
+    DRILL_INTERNAL_PORT = 9112, /* Of brokers: pushes and replication. */
+    DRILL_CONTROLLER_PORT = 9142,
+};
+
 struct drill;
 struct drill_node;
 struct drill_topic;
@@ -62,6 +68,9 @@ struct arena *drill_arena(struct drill *drill);
 void drill_await(struct drill *drill, const char *what, bool (*holds)(void *context), void *context,
                  int64_t limit_ms);
 
+/* A missed target fails in the simulator. With real processes, the time is only reported. */
+void drill_time(struct drill *drill, const char *what, int64_t took_us, int64_t target_us);
+
 /* Nodes. Ids count from 1 in each role. */
 
 struct drill_node *drill_broker(struct drill *drill, int32_t id);
@@ -81,7 +90,7 @@ void drill_power_cut(struct drill_node *node);
 /* SIGTERM. Returns when the process has ended. */
 void drill_stop(struct drill_node *node);
 
-/* Kills a broker if it runs, and gives it a newly formatted disk. */
+/* Kills a node if it runs, and gives it a newly formatted disk. */
 void drill_wipe(struct drill_node *node);
 
 /* Starts a node that is down, and does not wait for it to serve. */

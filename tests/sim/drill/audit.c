@@ -45,14 +45,6 @@ static void check_topic(struct drill_topic *topic, const struct metadata_respons
     }
 }
 
-static struct dir *open_data(struct drill_node *broker)
-{
-    struct error err;
-    struct dir *data = dir_open(sim_node_loop(broker->machine), DRILL_DATA_PATH, false, &err);
-    ASSERT(data != NULL);
-    return data;
-}
-
 static const char *folder_of(struct drill *drill, struct bytes topic, int32_t partition)
 {
     return (const char *)arena_format(&drill->arena, "%.*s-%d", BYTES_ARG(topic), partition).data;
@@ -68,9 +60,9 @@ static void compare_replicas(struct drill *drill, const struct metadata_response
     for (size_t i = 0; i < partition->replica_nodes.count; i++) {
         struct drill_node *broker = drill_broker(drill, partition->replica_nodes.items[i]);
         struct replica *replica = &replicas[i];
-        struct dir *data = open_data(broker);
+        struct dir *data = node_open_data(broker);
         replica_load(replica, drill->sim, data, sim_node_name(broker->machine), folder);
-        dir_close(&data);
+        node_close_data(broker, &data);
         if (ledger != NULL && (replica->end_offset < ledger_committed_end(ledger, index) ||
                                (replica->start_offset > 0 && !ledger->has_retention))) {
             ledger_object(ledger, index, "%s holds [%ld, %ld) of the %ld committed",
@@ -89,7 +81,7 @@ static void compare_replicas(struct drill *drill, const struct metadata_response
 static void check_removal(struct drill *drill, const struct ledger *ledger)
 {
     EACH (broker, drill->brokers) {
-        struct dir *data = open_data(broker);
+        struct dir *data = node_open_data(broker);
         for (int32_t i = 0; i < ledger->partition_count; i++) {
             struct error err;
             const char *folder = folder_of(drill, string_bytes(ledger->name), i);
@@ -98,7 +90,7 @@ static void check_removal(struct drill *drill, const struct ledger *ledger)
                          broker->id);
             }
         }
-        dir_close(&data);
+        node_close_data(broker, &data);
     }
 }
 
@@ -111,7 +103,6 @@ static void stop_brokers(struct drill *drill)
     EACH (broker, drill->brokers) {
         node_await_end(broker);
         sim_power_cut(broker->machine);
-        sim_restart(broker->machine);
     }
 }
 

@@ -3,17 +3,17 @@
 
 #include "common/cluster_key.h"
 #include "common/settings/settings.h"
+#include "platform/file.h"
 #include "tests/sim/checks/ledger.h"
 #include "tests/sim/clients/site.h"
 #include "tests/sim/drill.h"
-
-#define DRILL_DATA_PATH "/data"
 
 struct drill_node {
     struct drill *drill;
     enum node_role role;
     int32_t id;
     struct sim_node *machine;
+    struct bytes settings_text;
     struct settings settings;
     struct broker *broker;
     struct controller *controller;
@@ -50,22 +50,38 @@ struct drill {
     struct list connections;
 };
 
-/* nodes.c */
+/* setup.c */
 
 /* Adds the machines, formats their disks and starts every process. */
 void nodes_init(struct drill *drill, const struct drill_shape *shape);
 void nodes_deinit(struct drill *drill);
 
-/* SIGTERM, without the wait. */
-void node_begin_stop(struct drill_node *node);
-void node_await_end(struct drill_node *node);
+/* These three are for a node that is down. The first leaves a newly formatted disk. */
+void node_replace_disk(struct drill_node *node);
+struct dir *node_open_data(struct drill_node *node);
+void node_close_data(struct drill_node *node, struct dir **data);
+
+/* process.c: with sim.h, all that differs between the simulator and real processes. */
+
+const char *drill_data_path(const struct drill_node *node);
 
 /* Starts an empty process on a node that is down, so that a fault can be armed before node_run. */
 void node_prepare(struct drill_node *node);
+
+/* When the daemon ends, in any way, `is_paused` and `is_stopping` are cleared. */
 void node_run(struct drill_node *node);
+
+/* SIGTERM. */
+void node_terminate(struct drill_node *node);
 
 /* Ends hangs and slowness, and disarms a fault that has not come. */
 void node_heal_disk(struct drill_node *node);
+
+/* nodes.c */
+
+/* drill_stop, in two halves. The first does nothing unless the node is awake. */
+void node_begin_stop(struct drill_node *node);
+void node_await_end(struct drill_node *node);
 
 /* It runs, and is not paused. */
 bool node_is_awake(const struct drill_node *node);

@@ -45,10 +45,10 @@ static int64_t time_a_write_ms(const struct scene *scene)
 START_TEST(a_killed_leader_is_replaced_at_once)
 {
     struct scene scene = scene_open(_i);
-    const int64_t start_ms = sim_elapsed_ms(scene.sim);
+    const int64_t start_us = sim_elapsed_us(scene.sim);
     drill_kill(scene.leader);
     drill_await_leader_other_than(scene.orders, scene.leader);
-    ck_assert_int_lt(sim_elapsed_ms(scene.sim) - start_ms, 100);
+    drill_time(scene.drill, "the failover", sim_elapsed_us(scene.sim) - start_us, 100000);
     drill_close(&scene.drill);
 }
 END_TEST

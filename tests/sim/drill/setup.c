@@ -1,0 +1,117 @@
+/* The nodes' machines, settings and data folders. */
+#include "storage/identity.h"
+#include "tests/sim/drill/private.h"
+
+static const char *role_name(enum node_role role)
+{
+    return role == ROLE_BROKER ? "broker" : "controller";
+}
+
+static struct address_text address_of(const struct drill_node *node, uint16_t port)
+{
+    const struct address address = sim_address(node->machine, port);
+    return address_format(&address);
+}
+
+static void configure(struct drill_node *node, const char *overrides)
+{
+    struct buffer text = {0};
+    buffer_format(&text, "process.roles=%s\nnode.id=%d\nlog.dirs=%s\ncontroller.quorum.voters=",
+                  role_name(node->role), node->id, drill_data_path(node));
+    EACH (voter, node->drill->controllers) {
+        buffer_format(&text, "%s%d@%s", voter->id > 1 ? "," : "", voter->id,
+                      address_of(voter, DRILL_CONTROLLER_PORT).text);
+    }
+    buffer_format(&text, "\nlisteners=PLAINTEXT://%s\ninternal.listener=%s\n",
+                  address_of(node, DRILL_CLIENT_PORT).text,
+                  address_of(node, DRILL_INTERNAL_PORT).text);
+    if (overrides == NULL || strstr(overrides, "offsets.topic.num.partitions") == NULL) {
+        buffer_format(&text, "offsets.topic.num.partitions=3\n");
+    }
+    for (struct bytes rest = bytes_of(overrides); !bytes_is_null(rest);) {
+        buffer_put(&text, bytes_split(&rest, ' '));
+        buffer_put(&text, BYTES("\n"));
+    }
+    struct error err;
+    if (!settings_parse(&node->settings, "settings", buffer_bytes(&text), &err)) {
+        sim_fail(node->drill->sim, "%s", err.message);
+    }
+    node->settings_text = arena_copy(&node->drill->arena, buffer_bytes(&text));
+    buffer_deinit(&text);
+}
+
+static void format_disk(struct drill_node *node)
+{
+    struct loop *loop = sim_node_loop(node->machine);
+    const struct identity identity = {
+        .key = node->drill->key,
+        .broker_count = node->drill->site.broker_count,
+        .role = node->role,
+        .node_id = node->id,
+        .disk_id = loop_random_uuid(loop),
+    };
+    struct error err;
+    if (!identity_format(loop, drill_data_path(node), &identity, &err)) {
+        sim_fail(node->drill->sim, "%s", err.message);
+    }
+}
+
+void nodes_init(struct drill *drill, const struct drill_shape *shape)
+{
+    const size_t controller_count = (size_t)shape->controllers;
+    const size_t count = controller_count + (size_t)shape->brokers;
+    struct drill_node *nodes = arena_alloc(&drill->arena, count, sizeof *nodes);
+    drill->nodes = (struct drill_nodes){nodes, count};
+    drill->controllers = (struct drill_nodes){nodes, controller_count};
+    drill->brokers = (struct drill_nodes){nodes + controller_count, count - controller_count};
+    drill->site.broker_count = shape->brokers;
+
+    for (size_t i = 0; i < count; i++) {
+        struct drill_node *node = &nodes[i];
+        node->drill = drill;
+        node->role = i < controller_count ? ROLE_CONTROLLER : ROLE_BROKER;
+        node->id = (int32_t)(i < controller_count ? i : i - controller_count) + 1;
+        const struct bytes name =
+            arena_format(&drill->arena, "%s-%d", role_name(node->role), node->id);
+        node->machine = sim_add_node(drill->sim, (const char *)name.data);
+        if (node->role == ROLE_BROKER) {
+            drill->site.brokers[node->id] = sim_address(node->machine, DRILL_CLIENT_PORT);
+        }
+    }
+    EACH (node, drill->nodes) {
+        configure(node, shape->settings);
+        format_disk(node);
+        node_run(node);
+    }
+}
+
+void nodes_deinit(struct drill *drill)
+{
+    EACH (node, drill->nodes) {
+        sim_crash(node->machine);
+        settings_deinit(&node->settings);
+    }
+}
+
+void node_replace_disk(struct drill_node *node)
+{
+    sim_wipe_disk(node->machine);
+    sim_restart(node->machine);
+    format_disk(node);
+    sim_crash(node->machine);
+}
+
+struct dir *node_open_data(struct drill_node *node)
+{
+    sim_restart(node->machine);
+    struct error err;
+    struct dir *data = dir_open(sim_node_loop(node->machine), drill_data_path(node), false, &err);
+    ASSERT(data != NULL);
+    return data;
+}
+
+void node_close_data(struct drill_node *node, struct dir **data)
+{
+    dir_close(data);
+    sim_crash(node->machine);
+}
