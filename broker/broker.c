@@ -78,7 +78,7 @@ static void open_parts(struct broker *broker)
     access->settings = settings;
     access->image = &view->image;
     access->partitions = partitions_open(loop, settings, view, access->logs);
-    access->inflater = inflater_open((size_t)settings->decompressed_max_bytes);
+    access->inspector = inspector_open(loop, (size_t)settings->decompressed_max_bytes);
     access->sessions = fetch_sessions_open(loop, &view->image, access->partitions,
                                            (size_t)settings->fetch_session_slots);
 
@@ -158,7 +158,7 @@ void broker_close(struct broker **broker)
     feeds_close(&closing->feeds);
     fetchers_close(&closing->fetchers);
     fetch_sessions_close(&closing->access.sessions);
-    inflater_close(&closing->access.inflater);
+    inspector_close(&closing->access.inspector);
     partitions_close(&closing->access.partitions);
     log_store_close(&closing->access.logs);
     image_deinit(&closing->view.image);

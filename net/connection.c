@@ -4,7 +4,6 @@
 #include "protocol/messages/api_versions.h"
 
 enum {
-    REQUESTS_PER_TURN = 256,
     HANDSHAKE_TIMEOUT_MS = 5000,
     DRAIN_TIMEOUT_MS = 30000,
     COMPLAINTS_PER_PERIOD = 10,
@@ -126,6 +125,7 @@ enum progress {
     PROGRESS_MADE,
     PROGRESS_NEEDS_INPUT,
     PROGRESS_HELD, /* A whole frame waits for earlier requests or their replies. */
+    PROGRESS_POSTPONED,
     PROGRESS_REFUSED,
 };
 
@@ -150,6 +150,9 @@ static enum progress start_next_request(struct connection *connection, struct er
     if (!has_room(connection) || !is_in_turn(connection, &bound->route)) {
         return PROGRESS_HELD;
     }
+    if (!turns_admit(connection)) {
+        return PROGRESS_POSTPONED;
+    }
 
     struct slice kept = stream_keep(stream, frame);
     if (!has_version(bound->route.api, header.version)) {
@@ -170,18 +173,13 @@ static bool is_drained(const struct connection *connection, enum progress progre
            (pipeline->blocking == 0 || !pipeline->last_is_pipelined);
 }
 
-static void start_requests(struct connection *connection)
+void connection_start_requests(struct connection *connection)
 {
     struct stream *stream = &connection->stream;
     struct error err;
     enum progress progress = PROGRESS_MADE;
     while (progress == PROGRESS_MADE && connection->state == CONNECTION_OPEN) {
-        if (connection->quota == 0) {
-            timer_start(&connection->next_turn, 0);
-            break;
-        }
         progress = start_next_request(connection, &err);
-        connection->quota -= progress == PROGRESS_MADE;
     }
     if (progress == PROGRESS_REFUSED) {
         connection_reject(connection, err.message);
@@ -203,7 +201,7 @@ static void serve(void *context)
 {
     struct connection *connection = context;
     if (connection->state == CONNECTION_OPEN) {
-        start_requests(connection);
+        connection_start_requests(connection);
         return;
     }
     const struct server_options *options = &connection->server->options;
@@ -216,13 +214,6 @@ static void serve(void *context)
     }
 }
 
-static void begin_turn(void *context)
-{
-    struct connection *connection = context;
-    connection->quota = REQUESTS_PER_TURN;
-    start_requests(connection);
-}
-
 static void read_input(struct connection *connection)
 {
     if (!shortage_admit(connection)) {
@@ -231,13 +222,13 @@ static void read_input(struct connection *connection)
     }
     const enum socket_status status = stream_read(&connection->stream);
     if (status == SOCKET_OK || status == SOCKET_AGAIN) {
-        begin_turn(connection);
+        turns_begin(connection);
     } else if (server_is_internal(connection->server)) {
         connection_end(connection, CONNECTION_LOST);
     } else {
         connection->has_hung_up = true;
         timer_start(&connection->deadline, DRAIN_TIMEOUT_MS);
-        begin_turn(connection);
+        turns_begin(connection);
     }
 }
 
@@ -250,6 +241,7 @@ static void on_stream(void *context, enum stream_event event)
         read_input(connection);
         break;
     case STREAM_WROTE:
+        backlogs_note_write(connection);
         if (connection->stream.input.bytes.size > 0) {
             task_schedule(&connection->serve);
         }
@@ -302,7 +294,6 @@ void connection_open(struct server *server, struct socket *socket)
     map_put(&server->connections, key_of(connection), connection);
 
     task_init(&connection->serve, server->loop, serve, connection);
-    timer_init(&connection->next_turn, server->loop, begin_turn, connection);
     timer_init(&connection->deadline, server->loop, on_deadline, connection);
     timer_start(&connection->deadline,
                 is_internal ? HANDSHAKE_TIMEOUT_MS : server->options.max_idle_ms);
@@ -327,7 +318,8 @@ void connection_close(struct connection **connection)
     shortage_leave(closing);
     shortage_review(closing->server);
     task_cancel(&closing->serve);
-    timer_stop(&closing->next_turn);
+    list_remove(&closing->in_turns);
+    backlogs_leave(closing);
     timer_stop(&closing->deadline);
     memory_free(closing);
 }

@@ -74,6 +74,7 @@ static void send_reply(struct request *request)
 {
     if (request->reply.size > 0) {
         stream_send(&request->connection->stream, &request->reply);
+        backlogs_note_growth(request->connection);
     }
     remove_from_pipeline(request);
 }
@@ -163,7 +164,9 @@ bool request_start(struct connection *connection, const struct bound_route *rout
     connection->pipeline.last_is_pipelined = (route->route.flags & ROUTE_PIPELINED) != 0;
     const struct request_header *header = &request->header;
     void *in = message_new(api->request, &request->arena);
-    if (!frame_decode_request(api, header->version, frame.bytes, &request->arena, in, err)) {
+    const bool is_peer = server_is_internal(connection->server);
+    if (!(is_peer ? frame_decode_peer_request : frame_decode_request)(
+            api, header->version, frame.bytes, &request->arena, in, err)) {
         error_wrap(err, "client \"%.*s\" sent a malformed %s version %d",
                    BYTES_ARG(header->client_id), api->name, header->version);
         finish(request);
@@ -264,6 +267,11 @@ struct instant request_now(const struct request *request)
 struct connection *request_connection(const struct request *request)
 {
     return request->connection;
+}
+
+size_t request_reply_room(const struct request *request)
+{
+    return backlogs_room(request->connection->server);
 }
 
 uint64_t request_connection_id(const struct request *request)

@@ -39,6 +39,9 @@ const struct address *request_peer(const struct request *request);
 struct loop *request_loop(const struct request *request);
 struct instant request_now(const struct request *request);
 
+/* What a reply should stay within, if it has the choice. It shrinks while others lie unread. */
+size_t request_reply_room(const struct request *request);
+
 /* Never 0, and never used again by this server. */
 uint64_t request_connection_id(const struct request *request);
 

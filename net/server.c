@@ -21,6 +21,8 @@ struct server *server_open(struct loop *loop, const struct server_options *optio
     server->pool.limit = options->queued_max_bytes;
     server->connections_max = loop_descriptor_limit(loop) / (options->key != NULL ? 8 : 2);
     shortage_init(server);
+    backlogs_init(server);
+    turns_init(server);
     if (options->key != NULL) {
         server->key = *options->key;
         server->options.key = &server->key;
@@ -73,6 +75,8 @@ void server_close(struct server **server)
         struct connection *connection = entry->value;
         connection_close(&connection);
     }
+    turns_deinit(closing);
+    backlogs_deinit(closing);
     shortage_deinit(closing);
     blob_pool_deinit(&closing->pool);
     ARRAY_DEINIT(closing->routes);

@@ -31,6 +31,26 @@ struct shortage {
     struct timer eviction;
 };
 
+/* Connections that have a request to start, and wait for the loop's time. See net/turns.c. */
+struct turns {
+    struct list postponed;
+    struct connection *called; /* The one that has just left that list. */
+    struct timer next;
+};
+
+/* Connections with replies that their sockets have not taken. See net/backlogs.c. */
+struct backlogs {
+    struct list by_progress;
+    size_t size;
+    struct timer eviction;
+};
+
+struct backlog {
+    struct list_node node;
+    size_t size;
+    struct instant moved_at;
+};
+
 struct server {
     struct loop *loop;
     struct server_options options;
@@ -45,6 +65,8 @@ struct server {
     struct blob_pool pool;
     size_t request_bytes; /* Of the frames that requests hold. */
     struct shortage shortage;
+    struct backlogs backlogs;
+    struct turns turns;
 
     /* Apart, since a node of another cluster calls again and again. */
     struct complaints about_requests;
@@ -86,13 +108,14 @@ struct connection {
 
     struct task serve;
     int quota; /* Requests that may still start in this turn. */
-    struct timer next_turn;
+    struct list_node in_turns;
 
     struct timer deadline; /* For the handshake, for idleness, or for those last requests. */
     struct instant active_at;
 
     struct list_node in_shortage;
     struct instant frame_awaited_since;
+    struct backlog backlog;
 };
 
 static inline bool server_is_internal(const struct server *server)
@@ -112,6 +135,9 @@ void connection_open(struct server *server, struct socket *socket);
 /* Finishes its requests, and tells nobody. */
 void connection_close(struct connection **connection);
 
+/* Starts those that may start now. */
+void connection_start_requests(struct connection *connection);
+
 /* Starts no more requests, and closes in a task. */
 void connection_end(struct connection *connection, enum connection_state state);
 
@@ -120,6 +146,28 @@ void connection_complain(struct connection *connection, const char *reason);
 
 /* Complains, and ends the connection. */
 void connection_reject(struct connection *connection, const char *reason);
+
+/* turns.c */
+
+void turns_init(struct server *server);
+void turns_deinit(struct server *server);
+
+/* Renews the connection's quota, and starts its requests. */
+void turns_begin(struct connection *connection);
+
+/* Whether it may start a request now. If not, its turn will begin later. */
+bool turns_admit(struct connection *connection);
+
+/* backlogs.c */
+
+void backlogs_init(struct server *server);
+void backlogs_deinit(struct server *server);
+
+/* A connection counts from a write that leaves something, until one that leaves nothing. */
+void backlogs_note_write(struct connection *connection);
+void backlogs_note_growth(struct connection *connection);
+void backlogs_leave(struct connection *connection);
+size_t backlogs_room(const struct server *server);
 
 /* request.c */
 

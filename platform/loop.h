@@ -19,6 +19,9 @@ struct loop;
 /* Cheap: it may be as old as the start of the current callback. */
 struct instant loop_now(const struct loop *loop);
 
+/* Whether this turn has run for so long that work which can wait for the next one should. */
+bool loop_turn_is_long(const struct loop *loop);
+
 /* Milliseconds since 1970. It can jump either way. */
 int64_t loop_wall_ms(const struct loop *loop);
 

@@ -7,6 +7,7 @@ struct decoder decoder_over(struct bytes bytes, struct arena *arena,
         .cursor = cursor_over(bytes),
         .arena = arena,
         .allowance = DECODE_BASE_ALLOWANCE + (size_t)expansion * bytes.size,
+        .items_left = SIZE_MAX,
     };
 }
 
@@ -94,6 +95,11 @@ void *decode_array(struct decoder *decoder, size_t item_size, bool nullable, con
         decoder_fail(decoder, field, "has more items than a message of this size may have");
         return NULL;
     }
+    if ((size_t)length > decoder->items_left) {
+        decoder_fail(decoder, field, "takes the request past the limit on the items of its lists");
+        return NULL;
+    }
+    decoder->items_left -= (size_t)length;
     decoder->allowance -= size;
     *count = (size_t)length;
     return arena_alloc(decoder->arena, *count, item_size);

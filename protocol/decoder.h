@@ -19,6 +19,7 @@ struct decoder {
     struct cursor cursor;
     struct arena *arena;
     size_t allowance;
+    size_t items_left; /* For all arrays together. */
     int16_t version;
     bool is_flexible;
     const char *failed_field;

@@ -40,16 +40,30 @@ bool frame_peek_response(struct bytes frame, int32_t *correlation_id)
     return !cursor.failed;
 }
 
+static bool decode_request(struct decoder *decoder, const struct api *api, int16_t version,
+                           void *request, struct error *err)
+{
+    struct request_header header;
+    decode_request_header(decoder, &header);
+    decoder->version = version;
+    decoder->is_flexible = is_flexible(api, version);
+    decode_skip_tags(decoder, "the header's tags");
+    return decoder_run(decoder, api->request, request, err);
+}
+
 bool frame_decode_request(const struct api *api, int16_t version, struct bytes frame,
                           struct arena *arena, void *request, struct error *err)
 {
     struct decoder decoder = decoder_over(frame, arena, EXPANSION_FOR_REQUESTS);
-    struct request_header header;
-    decode_request_header(&decoder, &header);
-    decoder.version = version;
-    decoder.is_flexible = is_flexible(api, version);
-    decode_skip_tags(&decoder, "the header's tags");
-    return decoder_run(&decoder, api->request, request, err);
+    decoder.items_left = REQUEST_ITEMS_MAX;
+    return decode_request(&decoder, api, version, request, err);
+}
+
+bool frame_decode_peer_request(const struct api *api, int16_t version, struct bytes frame,
+                               struct arena *arena, void *request, struct error *err)
+{
+    struct decoder decoder = decoder_over(frame, arena, EXPANSION_FOR_OWN_MESSAGES);
+    return decode_request(&decoder, api, version, request, err);
 }
 
 bool frame_decode_response(const struct api *api, int16_t version, struct bytes frame,

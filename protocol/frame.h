@@ -17,12 +17,20 @@ bool frame_peek_request(struct bytes frame, struct request_header *header);
 bool frame_peek_response(struct bytes frame, int32_t *correlation_id);
 
 /*
+ * The most topics, partitions, groups and the like that a client's request may name in all. Each
+ * costs its sender a few bytes, and the broker hundreds.
+ */
+#define REQUEST_ITEMS_MAX ((size_t)250000)
+
+/*
  * `version` is one of `api`'s. The error names the field. What a frame can make the arena take is
- * bounded: a request's arrays may take 4 MiB and 8 times the frame's size, a response's 64 times.
- * As in Kafka, bytes after the last field are ignored.
+ * bounded: the arrays of a client's request may take 4 MiB and 8 times the frame's size, and those
+ * of a peer's request or a response 64 times. As in Kafka, bytes after the last field are ignored.
  */
 bool frame_decode_request(const struct api *api, int16_t version, struct bytes frame,
                           struct arena *arena, void *request, struct error *err);
+bool frame_decode_peer_request(const struct api *api, int16_t version, struct bytes frame,
+                               struct arena *arena, void *request, struct error *err);
 bool frame_decode_response(const struct api *api, int16_t version, struct bytes frame,
                            struct arena *arena, void *response, struct error *err);
 

@@ -1,6 +1,5 @@
 #include "broker/api/authorized_operations.h"
 #include "broker/api/group_apis.h"
-#include "broker/api/group_request.h"
 
 static void describe_membership(const struct membership *membership, struct arena *arena,
                                 struct describe_groups_response_group *out)
@@ -45,10 +44,6 @@ enum api_outcome api_describe_groups(struct groups *groups, struct request *requ
                                      const struct describe_groups_request *in,
                                      struct describe_groups_response *out)
 {
-    if (group_request_is_too_long(request, in->groups.count)) {
-        return API_DISCONNECT;
-    }
-
     /* A group is described once, however often it is named, so that asking cannot multiply it. */
     struct map seen = {0};
     EACH (group_id, in->groups) {

@@ -1,6 +1,7 @@
 /* Fetch, for consumers. Followers use ReplicaFetch, on the internal listener. */
 #include "broker/api/log_apis.h"
 #include "broker/partition/target.h"
+#include "metadata/topic.h"
 
 enum {
     READ_COMMITTED = 1,
@@ -9,9 +10,6 @@ enum {
 
     /* How long past its wait a fetch may stay for the disk. Its reads end with it. */
     COLD_GRACE_MS = 10000,
-
-    /* A request's partitions take memory and a turn of the loop in proportion. */
-    PARTITIONS_MAX = 200000,
 };
 
 struct fetch {
@@ -111,7 +109,7 @@ static bool gather(struct fetch *fetch, struct request *request, bool has_waited
     const int32_t max_bytes = MIN(fetch->in->max_bytes, fetch->access->settings->fetch_max_bytes);
     const struct reading_limits limits = {
         .min_bytes = (size_t)MAX(fetch->in->min_bytes, 0),
-        .max_bytes = (size_t)MAX(max_bytes, 0),
+        .max_bytes = MIN((size_t)MAX(max_bytes, 0), request_reply_room(request)),
         .has_waited = has_waited,
         .may_read = may_read,
         .context = request,
@@ -147,12 +145,16 @@ static enum kafka_error check_request(struct request *request, const struct fetc
         request_complain(request, "a replica's Fetch is not accepted on the client listener");
         return KAFKA_CLUSTER_AUTHORIZATION_FAILED;
     }
-    size_t count = 0;
+    /* Each partition keeps a copy of its topic's name. */
+    size_t longest = 0;
     EACH (topic, in->topics) {
-        count += topic->partitions.count;
+        longest = MAX(longest, topic->topic.size);
     }
-    if (count > PARTITIONS_MAX) {
-        request_complain(request, "a Fetch names more than 200,000 partitions");
+    EACH (topic, in->forgotten_topics_data) {
+        longest = MAX(longest, topic->topic.size);
+    }
+    if (longest > TOPIC_NAME_MAX) {
+        request_complain(request, "a Fetch gives a name that is too long for any topic");
         return KAFKA_INVALID_REQUEST;
     }
     return KAFKA_NONE;

@@ -1,5 +1,4 @@
 #include "broker/api/group_apis.h"
-#include "broker/api/group_request.h"
 
 #define KEY_TYPE_GROUP 0
 #define KEY_TYPE_TRANSACTION 1
@@ -50,9 +49,6 @@ enum api_outcome api_find_coordinator(struct groups *groups, struct request *req
         return API_REPLY;
     }
 
-    if (group_request_is_too_long(request, in->coordinator_keys.count)) {
-        return API_DISCONNECT;
-    }
     EACH (key, in->coordinator_keys) {
         *find_coordinator_response_coordinator_array_push(&out->coordinators,
                                                           request_arena(request)) =

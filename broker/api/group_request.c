@@ -3,18 +3,6 @@
 /* The group's own deadlines bound the wait, and members choose those, up to this. */
 #define CALL_TIMEOUT_MS INT32_MAX
 
-bool group_request_is_too_long(struct request *request, size_t item_count)
-{
-    if (item_count <= GROUP_REQUEST_MAX_ITEMS) {
-        return false;
-    }
-    const struct bytes reason =
-        arena_format(request_arena(request), "it names %zu items, and may name %zu", item_count,
-                     GROUP_REQUEST_MAX_ITEMS);
-    request_complain(request, (const char *)reason.data);
-    return true;
-}
-
 static enum api_outcome resume(void *state, struct request *request)
 {
     struct group_call *call = state;

@@ -9,9 +9,6 @@ enum api_outcome api_join_group(struct groups *groups, struct request *request,
                                 const struct join_group_request *in,
                                 struct join_group_response *out)
 {
-    if (group_request_is_too_long(request, in->protocols.count)) {
-        return API_DISCONNECT;
-    }
     if (!request_may(request, ACL_READ, acl_group(in->group_id))) {
         out->error_code = KAFKA_GROUP_AUTHORIZATION_FAILED;
         return API_REPLY;

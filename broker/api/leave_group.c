@@ -1,5 +1,4 @@
 #include "broker/api/group_apis.h"
-#include "broker/api/group_request.h"
 
 #define FIRST_BATCHED_VERSION 3
 
@@ -7,9 +6,6 @@ enum api_outcome api_leave_group(struct groups *groups, struct request *request,
                                  const struct leave_group_request *in,
                                  struct leave_group_response *out)
 {
-    if (group_request_is_too_long(request, in->members.count)) {
-        return API_DISCONNECT;
-    }
     if (!request_may(request, ACL_READ, acl_group(in->group_id))) {
         out->error_code = KAFKA_GROUP_AUTHORIZATION_FAILED;
         return API_REPLY;

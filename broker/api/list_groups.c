@@ -1,7 +1,6 @@
 #include <strings.h>
 
 #include "broker/api/group_apis.h"
-#include "broker/api/group_request.h"
 
 #define GROUP_TYPE "classic"
 
@@ -48,9 +47,6 @@ enum api_outcome api_list_groups(struct groups *groups, struct request *request,
                                  const struct list_groups_request *in,
                                  struct list_groups_response *out)
 {
-    if (group_request_is_too_long(request, in->states_filter.count + in->types_filter.count)) {
-        return API_DISCONNECT;
-    }
     if (!passes(in->types_filter, GROUP_TYPE)) {
         return API_REPLY;
     }

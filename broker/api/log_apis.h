@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/fetch/fetch_sessions.h"
+#include "broker/partition/inspector.h"
 #include "broker/partition/partitions.h"
 #include "broker/replication/feeds.h"
 #include "net/request.h"
@@ -9,7 +10,6 @@
 #include "protocol/messages/list_offsets.h"
 #include "protocol/messages/offset_for_leader_epoch.h"
 #include "protocol/messages/produce.h"
-#include "protocol/record.h"
 
 /* All are borrowed. */
 struct log_access {
@@ -17,7 +17,7 @@ struct log_access {
     const struct image *image;
     struct partitions *partitions;
     struct log_store *logs;
-    struct inflater *inflater;
+    struct inspector *inspector;
     struct fetch_sessions *sessions;
 };
 

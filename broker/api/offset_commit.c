@@ -1,5 +1,4 @@
 #include "broker/api/group_apis.h"
-#include "broker/api/group_request.h"
 
 #define FIRST_VERSION_WITH_GROUP_NOT_FOUND 9
 
@@ -99,9 +98,6 @@ enum api_outcome api_offset_commit(struct groups *groups, struct request *reques
                                    struct offset_commit_response *out)
 {
     const size_t partition_count = count_partitions(in);
-    if (group_request_is_too_long(request, in->topics.count + partition_count)) {
-        return API_DISCONNECT;
-    }
     struct arena *arena = request_arena(request);
     struct commit *commit = ARENA_NEW(arena, struct commit);
     commit->out = out;

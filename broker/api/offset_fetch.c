@@ -1,5 +1,4 @@
 #include "broker/api/group_apis.h"
-#include "broker/api/group_request.h"
 
 #define FIRST_VERSION_WITH_GROUP_ERROR 2
 #define FIRST_BATCHED_VERSION 8
@@ -100,27 +99,10 @@ static struct offset_fetch_response_group fetch_group(const struct groups *group
     return (struct offset_fetch_response_group){group_id, lookup.topics, error};
 }
 
-static size_t count_items(struct offset_fetch_request_topic_array topics)
-{
-    size_t count = topics.count;
-    EACH (topic, topics) {
-        count += topic->partition_indexes.count;
-    }
-    return count;
-}
-
 enum api_outcome api_offset_fetch(struct groups *groups, struct request *request,
                                   const struct offset_fetch_request *in,
                                   struct offset_fetch_response *out)
 {
-    size_t item_count = count_items(in->topics);
-    EACH (asked, in->groups) {
-        item_count += 1 + count_items(asked->topics);
-    }
-    if (group_request_is_too_long(request, item_count)) {
-        return API_DISCONNECT;
-    }
-
     if (request_version(request) < FIRST_BATCHED_VERSION) {
         const struct offset_fetch_response_group only =
             fetch_group(groups, request, in->group_id, in->topics);

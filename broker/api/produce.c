@@ -1,6 +1,6 @@
 /*
- * Produce. A request appends all its batches at once, in the order of its connection, and then lets
- * the next one pass while it waits for them to commit.
+ * Produce. A request appends its batches, in the order of its connection, and then lets the next
+ * one pass while it waits for them to commit.
  */
 #include "broker/api/log_apis.h"
 #include "broker/partition/target.h"
@@ -22,6 +22,12 @@ struct produce {
     struct produce_response *out;
 
     struct log_store_waiter room;
+
+    /* The batch in hand. */
+    size_t topic;
+    size_t partition;
+    struct inspection *inspection;
+
     bool is_appended;
     bool has_refusal;
 
@@ -48,50 +54,44 @@ static void refuse(struct produce *produce, struct request *request,
     }
 }
 
-static struct batch_verdict check_batch(struct log_access *access, struct request *request,
-                                        const struct partition *partition, struct bytes produced,
-                                        struct batch *batch)
+/* False until the batch's inspection has woken the request. */
+static bool check_batch(struct produce *produce, struct request *request,
+                        const struct partition *partition, struct bytes produced,
+                        struct finding *finding)
 {
+    struct inspector *inspector = produce->access->inspector;
     if (produced.size > (size_t)partition_settings(partition)->message_max_bytes) {
-        return (struct batch_verdict){KAFKA_MESSAGE_TOO_LARGE,
-                                      "the batch is larger than the topic's max.message.bytes"};
+        finding->verdict = (struct batch_verdict){
+            KAFKA_MESSAGE_TOO_LARGE, "the batch is larger than the topic's max.message.bytes"};
+        return true;
     }
-    const struct batch_verdict verdict =
-        batch_validate(produced, access->inflater, request_arena(request), batch);
-    if (verdict.error == KAFKA_NONE && batch->header.codec == CODEC_ZSTD &&
+    if (produce->inspection != NULL) {
+        *finding = *inspection_finding(produce->inspection);
+    } else if (!inspector_glance(inspector, produced, request_arena(request), finding)) {
+        produce->inspection = inspection_open(inspector, produced, request_wake_task(request));
+        return false;
+    }
+    if (finding->verdict.error == KAFKA_NONE && finding->batch.header.codec == CODEC_ZSTD &&
         request_version(request) < FIRST_VERSION_WITH_ZSTD) {
-        return (struct batch_verdict){KAFKA_UNSUPPORTED_COMPRESSION_TYPE,
-                                      "zstd needs Produce version 7 or later"};
+        finding->verdict = (struct batch_verdict){KAFKA_UNSUPPORTED_COMPRESSION_TYPE,
+                                                  "zstd needs Produce version 7 or later"};
     }
-    return verdict;
+    return true;
 }
 
-static enum kafka_error append_batch(struct produce *produce, struct request *request,
-                                     struct bytes name, const struct image_topic *topic,
-                                     const struct produce_request_partition *data,
+static enum kafka_error append_batch(struct produce *produce, struct partition *partition,
+                                     const struct finding *finding,
                                      struct produce_response_partition *answer)
 {
-    /* A replica that does not lead is asked too, since it must remember whom it refused. */
-    const struct target target =
-        target_find(produce->access->partitions, topic, data->index, ANY_LEADER_EPOCH);
-    if (target.partition == NULL) {
-        partitions_note_stray(produce->access->partitions, (struct destination){name, data->index},
-                              data->records.bytes);
-        return target.error;
+    if (finding->verdict.error != KAFKA_NONE) {
+        answer->error_message = bytes_of(finding->verdict.reason);
+        return finding->verdict.error;
     }
-    struct batch batch;
-    const struct batch_verdict verdict =
-        check_batch(produce->access, request, target.partition, data->records.bytes, &batch);
-    if (verdict.error != KAFKA_NONE) {
-        answer->error_message = bytes_of(verdict.reason);
-        return verdict.error;
-    }
-
     struct commit *commit = &produce->commits[produce->commit_count];
     const enum kafka_error error =
-        partition_append(target.partition, &batch, produce->in->acks, &commit->receipt);
-    if (partition_is_leader(target.partition)) {
-        answer->log_start_offset = log_start_offset(partition_log(target.partition));
+        partition_append(partition, &finding->batch, produce->in->acks, &commit->receipt);
+    if (partition_is_leader(partition)) {
+        answer->log_start_offset = log_start_offset(partition_log(partition));
     }
     if (error != KAFKA_NONE) {
         return error;
@@ -102,6 +102,32 @@ static enum kafka_error append_batch(struct produce *produce, struct request *re
         produce->commit_count++;
     }
     return KAFKA_NONE;
+}
+
+/* False if it must be called again, when the request is woken. */
+static bool take_batch(struct produce *produce, struct request *request, struct bytes name,
+                       const struct image_topic *topic,
+                       const struct produce_request_partition *data,
+                       struct produce_response_partition *answer)
+{
+    struct partitions *partitions = produce->access->partitions;
+    const struct target target = target_find(partitions, topic, data->index, ANY_LEADER_EPOCH);
+    enum kafka_error error = target.error;
+    struct finding finding;
+
+    /* A replica that does not lead is asked too, since it must remember whom it refused. */
+    if (target.partition == NULL) {
+        partitions_note_stray(partitions, (struct destination){name, data->index},
+                              data->records.bytes);
+    } else if (check_batch(produce, request, target.partition, data->records.bytes, &finding)) {
+        error = append_batch(produce, target.partition, &finding, answer);
+    } else {
+        return false;
+    }
+    if (error != KAFKA_NONE) {
+        refuse(produce, request, topic, answer, error);
+    }
+    return true;
 }
 
 static enum kafka_error check_topic(const struct produce *produce, struct request *request,
@@ -120,45 +146,56 @@ static enum kafka_error check_topic(const struct produce *produce, struct reques
     return topic != NULL && topic->record.is_internal ? KAFKA_INVALID_TOPIC_EXCEPTION : KAFKA_NONE;
 }
 
-static void append_topic(struct produce *produce, struct request *request,
+static bool append_topic(struct produce *produce, struct request *request,
                          const struct produce_request_topic *data,
                          struct produce_response_topic *answers)
 {
-    struct arena *arena = request_arena(request);
     const struct image_topic *topic = image_topic_by_name(produce->access->image, data->name);
-    const enum kafka_error topic_error = check_topic(produce, request, data->name, topic);
-
-    answers->name = arena_copy(arena, data->name);
-    produce_response_partition_array_alloc(&answers->partitions, arena, data->partitions.count);
-    for (size_t i = 0; i < data->partitions.count; i++) {
-        struct produce_response_partition *answer = &answers->partitions.items[i];
-        answer->index = data->partitions.items[i].index;
-        const enum kafka_error error = topic_error != KAFKA_NONE
-                                           ? topic_error
-                                           : append_batch(produce, request, data->name, topic,
-                                                          &data->partitions.items[i], answer);
+    const enum kafka_error error = check_topic(produce, request, data->name, topic);
+    for (; produce->partition < data->partitions.count; produce->partition++) {
+        const struct produce_request_partition *batch = &data->partitions.items[produce->partition];
+        struct produce_response_partition *answer = &answers->partitions.items[produce->partition];
+        answer->index = batch->index;
         if (error != KAFKA_NONE) {
             refuse(produce, request, topic, answer, error);
+        } else if (!take_batch(produce, request, data->name, topic, batch, answer)) {
+            return false;
         }
+        inspection_close(&produce->inspection);
     }
+    return true;
 }
 
-static void append_all(struct produce *produce, struct request *request)
+/* False while a batch is being inspected. */
+static bool append_all(struct produce *produce, struct request *request)
 {
-    const struct produce_request *in = produce->in;
-    struct arena *arena = request_arena(request);
-    size_t batch_count = 0;
-    EACH (topic, in->topics) {
-        batch_count += topic->partitions.count;
+    if (produce->inspection != NULL && inspection_finding(produce->inspection) == NULL) {
+        return false;
     }
-    produce->commits = arena_alloc(arena, batch_count, sizeof *produce->commits);
-    produce_response_topic_array_alloc(&produce->out->topics, arena, in->topics.count);
-    for (size_t i = 0; i < in->topics.count; i++) {
-        append_topic(produce, request, &in->topics.items[i], &produce->out->topics.items[i]);
+    for (; produce->topic < produce->in->topics.count; produce->topic++, produce->partition = 0) {
+        if (!append_topic(produce, request, &produce->in->topics.items[produce->topic],
+                          &produce->out->topics.items[produce->topic])) {
+            return false;
+        }
     }
     produce->is_appended = true;
     request_release_frame(request);
     request_let_pass(request);
+    return true;
+}
+
+static void lay_out_answers(struct produce *produce, struct arena *arena)
+{
+    size_t batch_count = 0;
+    produce_response_topic_array_alloc(&produce->out->topics, arena, produce->in->topics.count);
+    for (size_t i = 0; i < produce->in->topics.count; i++) {
+        const struct produce_request_topic *data = &produce->in->topics.items[i];
+        struct produce_response_topic *answers = &produce->out->topics.items[i];
+        answers->name = arena_copy(arena, data->name);
+        produce_response_partition_array_alloc(&answers->partitions, arena, data->partitions.count);
+        batch_count += data->partitions.count;
+    }
+    produce->commits = arena_alloc(arena, batch_count, sizeof *produce->commits);
 }
 
 /* The answer needs every batch, so waiting for one at a time loses nothing. True when all are in.
@@ -223,11 +260,9 @@ static bool must_wait_for_room(struct produce *produce)
 /* True when the request is finished. */
 static bool advance(struct produce *produce, struct request *request, bool is_out_of_time)
 {
-    if (!produce->is_appended) {
-        if (must_wait_for_room(produce)) {
-            return false;
-        }
-        append_all(produce, request);
+    if (!produce->is_appended && ((produce->inspection == NULL && must_wait_for_room(produce)) ||
+                                  !append_all(produce, request))) {
+        return false;
     }
     return produce->in->acks == ACKS_NONE || settle_commits(produce, request, is_out_of_time);
 }
@@ -247,7 +282,7 @@ static enum api_outcome resume(void *state, struct request *request)
     if (advance(produce, request, request_expired(request))) {
         return conclude(produce);
     }
-    /* The disk has taken nothing for the whole timeout. Later requests must not overtake this. */
+    /* It could not be appended in all that time, and later requests must not overtake this. */
     return request_expired(request) ? API_DISCONNECT : request_keep_waiting(request);
 }
 
@@ -256,6 +291,7 @@ static void release(void *state)
     struct produce *produce = state;
     list_remove(&produce->room.node);
     waiter_cancel(&produce->waiter);
+    inspection_close(&produce->inspection);
 }
 
 enum api_outcome api_produce(struct log_access *access, struct request *request,
@@ -274,6 +310,7 @@ enum api_outcome api_produce(struct log_access *access, struct request *request,
     produce->out = out;
     produce->room.wake = request_wake_task(request);
     produce->waiter.wake = request_wake_task(request);
+    lay_out_answers(produce, request_arena(request));
     if (advance(produce, request, false)) {
         return conclude(produce);
     }

@@ -7,9 +7,6 @@ enum api_outcome api_sync_group(struct groups *groups, struct request *request,
                                 const struct sync_group_request *in,
                                 struct sync_group_response *out)
 {
-    if (group_request_is_too_long(request, in->assignments.count)) {
-        return API_DISCONNECT;
-    }
     if (request_version(request) >= FIRST_VERSION_WITH_PROTOCOL &&
         (bytes_is_null(in->protocol_type) || bytes_is_null(in->protocol_name))) {
         out->error_code = KAFKA_INCONSISTENT_GROUP_PROTOCOL;

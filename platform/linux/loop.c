@@ -18,6 +18,7 @@ enum {
     US_PER_SECOND = 1000000,
     NS_PER_US = 1000,
     NS_PER_MS = 1000000,
+    LONG_TURN_MS = 20,
     FIRST_POLL_BATCH = 32, /* libevent's; it doubles the batch whenever a poll fills it. */
 };
 
@@ -39,6 +40,11 @@ struct instant loop_now(const struct loop *loop)
     (void)loop;
     const struct timespec now = read_clock(CLOCK_MONOTONIC);
     return (struct instant){now.tv_sec * US_PER_SECOND + now.tv_nsec / NS_PER_US};
+}
+
+bool loop_turn_is_long(const struct loop *loop)
+{
+    return instant_ms_between(loop->turn_began, loop_now(loop)) >= LONG_TURN_MS;
 }
 
 int64_t loop_wall_ms(const struct loop *loop)
@@ -207,6 +213,7 @@ static void take_turn(struct loop *loop)
     const struct horizon horizon = agenda_horizon(&loop->agenda, loop_now(loop));
     const bool heard_everyone = poll_descriptors(loop, horizon.now);
     mailbox_note_awake(&loop->mailbox);
+    loop->turn_began = loop_now(loop);
 
     watches_dispatch(loop);
     mailbox_deliver(&loop->mailbox);

@@ -40,6 +40,7 @@ struct loop {
     struct diag diag;
     bool stopping;
     int status;
+    struct instant turn_began;
 
     struct event_base *base;
     struct list changed_watches;

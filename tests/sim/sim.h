@@ -69,6 +69,7 @@ struct sim_conditions {
     int64_t job_delay_us;   /* Before a job's `work`, and again before its `done`. At first 500. */
     size_t socket_buffer;   /* Bytes written and not yet read, per direction. At first 256 KiB. */
     unsigned short_percent; /* Of socket reads and writes that move less than they could: 10. */
+    unsigned long_turn_percent; /* Of turns that loop_turn_is_long holds for: 2. */
 };
 
 /* May be changed at any time. */

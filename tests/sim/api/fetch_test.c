@@ -251,6 +251,18 @@ START_TEST(the_consumers_epochs_are_checked_against_the_leaders)
 }
 END_TEST
 
+START_TEST(a_name_too_long_for_any_topic_is_refused_before_it_is_copied)
+{
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
+    struct ask ask = ask_new_topic(drill, "orders", "");
+    ask.topic = arena_format(drill_arena(drill), "%0250d", 0);
+    const struct fetch_response *response =
+        drill_request(ask.broker, &fetch_api, 12, fetch_from(ask, 0));
+    ck_assert_error(response->error_code, INVALID_REQUEST);
+    drill_close(&drill);
+}
+END_TEST
+
 START_TEST(a_client_cannot_pose_as_a_replica)
 {
     struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
@@ -275,4 +287,5 @@ SUITE(fetch, every_version_returns_whole_batches_from_the_one_that_holds_the_off
       the_limits_hold_for_records_from_the_disk_too,
       records_past_the_watermark_are_hidden_but_not_out_of_range,
       a_waiting_fetch_is_sent_on_to_the_new_leader, a_waiting_fetch_ends_with_its_topic,
-      the_consumers_epochs_are_checked_against_the_leaders, a_client_cannot_pose_as_a_replica)
+      the_consumers_epochs_are_checked_against_the_leaders, a_client_cannot_pose_as_a_replica,
+      a_name_too_long_for_any_topic_is_refused_before_it_is_copied)

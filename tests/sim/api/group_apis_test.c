@@ -1,5 +1,5 @@
 /* The group APIs of one broker: what differs between versions, and what is refused. */
-#include "broker/api/group_request.h"
+#include "protocol/frame.h"
 #include "protocol/messages/find_coordinator.h"
 #include "protocol/messages/leave_group.h"
 #include "protocol/messages/list_groups.h"
@@ -113,7 +113,7 @@ START_TEST(only_groups_have_coordinators)
     found = ask_at(&find_coordinator_api, 4, &request);
     ck_assert_int_eq(found->coordinators.items[0].error_code, KAFKA_INVALID_REQUEST);
 
-    string_array_alloc(&request.coordinator_keys, arena, GROUP_REQUEST_MAX_ITEMS + 1);
+    string_array_alloc(&request.coordinator_keys, arena, REQUEST_ITEMS_MAX + 1);
     ck_assert_ptr_null(ask_at(&find_coordinator_api, 4, &request));
     drill_close(&drill);
 }

@@ -137,6 +137,51 @@ START_TEST(the_size_limits_are_exact)
 }
 END_TEST
 
+static struct records zstd_batch(struct drill *drill, size_t record_count)
+{
+    struct int64_array times_ms = {0};
+    int64_array_alloc(&times_ms, drill_arena(drill), record_count);
+    return batch_at_times(drill, CODEC_ZSTD, times_ms);
+}
+
+START_TEST(a_batch_that_inflates_far_holds_up_only_its_own_connection)
+{
+    struct drill *drill = drill_open(
+        (struct drill_shape){.brokers = 1, .settings = "decompressed.max.bytes=6000000"});
+    const struct ask orders = ask_new_topic(drill, "orders", "max.message.bytes=4000000");
+    struct produce_request *large = produce_of(orders, zstd_batch(drill, 300000));
+    const struct records rest[] = {zstd_batch(drill, 400000), plain(drill, 1)};
+    for (size_t i = 0; i < COUNT_OF(rest); i++) {
+        *produce_request_partition_array_push(&large->topics.items[0].partitions,
+                                              drill_arena(drill)) =
+            (struct produce_request_partition){0, rest[i]};
+    }
+    sim_hang_lanes(drill_machine(orders.broker), "inspect");
+    struct drill_connection *quitter = drill_connect(orders.broker);
+    drill_send(quitter, &produce_api, 11, large);
+    struct drill_connection *connection = drill_connect(orders.broker);
+    struct drill_call *first = drill_send(connection, &produce_api, 11, large);
+    struct drill_call *second =
+        drill_send(connection, &produce_api, 11, produce_of(orders, plain(drill, 1)));
+    sim_run_for(drill_sim(drill), 1000);
+    ck_assert_int_eq(ask_produce(orders, plain(drill, 1))->base_offset, 0);
+    ck_assert(!drill_call_is_over(first));
+
+    drill_heal(drill);
+    const struct produce_response_partition *answers = produce_answer(drill_receive(first));
+    ck_assert_error(answers[0].error_code, NONE);
+    ck_assert_error(answers[1].error_code, MESSAGE_TOO_LARGE);
+    ck_assert_int_ge(answers[2].base_offset, answers[0].base_offset + 300000);
+    ck_assert_int_gt(produce_answer(drill_receive(second))->base_offset, answers[2].base_offset);
+
+    /* The broker's end frees an inspection that is still queued. */
+    sim_hang_lanes(drill_machine(orders.broker), "inspect");
+    drill_send(quitter, &produce_api, 11, large);
+    sim_run_for(drill_sim(drill), 1000);
+    drill_abandon(&drill);
+}
+END_TEST
+
 START_TEST(what_cannot_be_written_to_gets_kafkas_errors)
 {
     struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
@@ -246,7 +291,8 @@ START_TEST(too_few_replicas_is_said_only_of_a_batch_that_was_not_appended)
 }
 END_TEST
 
-SUITE(produce, versions_from_3_append_and_older_ones_are_refused, every_codec_is_stored_as_it_came,
+SUITE(produce, a_batch_that_inflates_far_holds_up_only_its_own_connection,
+      versions_from_3_append_and_older_ones_are_refused, every_codec_is_stored_as_it_came,
       the_leader_epoch_and_the_maximum_timestamp_are_the_brokers_to_set,
       a_bad_batch_is_refused_with_a_reason_and_its_neighbour_is_appended, the_size_limits_are_exact,
       what_cannot_be_written_to_gets_kafkas_errors, a_follower_or_a_stranger_points_to_the_leader,

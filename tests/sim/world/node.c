@@ -184,6 +184,8 @@ void node_take_turn(struct sim_node *node)
     node->process.busy_until_us =
         sim->now_us + 1 + (int64_t)sim_random_below(sim, TURN_COST_LIMIT_US);
 
+    node->loop.is_turn_long = world_chance(sim, sim->conditions.long_turn_percent);
+
     sim->activity = SIM_IN_TURN;
     sockets_dispatch(node);
     while (sim_is_running(node) && lanes_deliver_result(node)) {

@@ -49,7 +49,8 @@ struct sim *sim_open(uint64_t seed)
     sim->conditions = (struct sim_conditions){.network_delay_us = 500,
                                               .job_delay_us = 500,
                                               .socket_buffer = 256 * KIB,
-                                              .short_percent = 10};
+                                              .short_percent = 10,
+                                              .long_turn_percent = 2};
     sim->kernel = (struct loop){.sim = sim};
     diagnostics_init(sim);
     return sim;
@@ -153,6 +154,11 @@ struct agenda *loop_agenda(struct loop *loop)
 struct instant loop_now(const struct loop *loop)
 {
     return (struct instant){loop->sim->now_us + loop->clock_offset_us};
+}
+
+bool loop_turn_is_long(const struct loop *loop)
+{
+    return loop->is_turn_long;
 }
 
 size_t loop_descriptor_limit(const struct loop *loop)

@@ -12,6 +12,7 @@ struct loop {
     struct diag diag;
     int64_t clock_offset_us;
     int64_t wall_offset_ms;
+    bool is_turn_long;
 };
 
 enum sim_activity {

@@ -44,6 +44,7 @@ START_TEST(a_client_that_reads_no_replies_is_not_served_further)
 {
     struct crowd crowd;
     crowd_init(&crowd, _i);
+    crowd.rig->server->options.queued_max_bytes = 64 * MIB;
     struct caller *deaf = &crowd.callers[0];
     caller_set_reading(deaf, false);
     for (int32_t tag = 0; tag < 100; tag++) {
@@ -55,6 +56,43 @@ START_TEST(a_client_that_reads_no_replies_is_not_served_further)
     caller_set_reading(deaf, true);
     crowd_run(&crowd, 5000);
     ck_assert_uint_eq(caller_reply_count(deaf), 100);
+    crowd_deinit(&crowd);
+}
+END_TEST
+
+START_TEST(unread_replies_of_all_clients_share_one_budget)
+{
+    struct crowd crowd;
+    crowd_init(&crowd, _i);
+    for (size_t i = 1; i < COUNT_OF(crowd.callers); i++) {
+        caller_set_reading(&crowd.callers[i], false);
+        CALLER_SEND(&crowd.callers[i], .tag = (int32_t)i, .reply_size = 600 * KIB);
+    }
+    crowd_run(&crowd, 500);
+    CALLER_SEND(&crowd.callers[0], .reply_size = 3 * MIB);
+    crowd_run(&crowd, 3000);
+    ck_assert_uint_eq(caller_reply_count(&crowd.callers[0]), 1);
+    ck_assert_uint_eq(sim_count_diagnostics(crowd.rig->sim, "left replies unread"), 9);
+    crowd_deinit(&crowd);
+}
+END_TEST
+
+START_TEST(when_turns_are_long_clients_are_served_in_rotation)
+{
+    struct crowd crowd;
+    crowd_init(&crowd, _i);
+    crowd_run(&crowd, 100);
+    *sim_conditions(crowd.rig->sim) =
+        (struct sim_conditions){.socket_buffer = MIB, .long_turn_percent = 100};
+    for (int32_t tag = 1; tag <= 200; tag++) {
+        CALLER_SEND(&crowd.callers[tag % 2], .tag = tag);
+    }
+    crowd_run(&crowd, 1000);
+    ck_assert_uint_eq(crowd.rig->count, 200);
+    for (size_t i = 50; i < 150; i++) {
+        ck_assert_uint_ne(crowd.rig->items[i]->connection_id,
+                          crowd.rig->items[i + 1]->connection_id);
+    }
     crowd_deinit(&crowd);
 }
 END_TEST
@@ -201,7 +239,9 @@ START_TEST(a_sender_that_stalls_early_does_not_keep_its_turn_to_pass_the_limit)
 }
 END_TEST
 
-LOOP_SUITE(memory, 4, a_client_that_reads_no_replies_is_not_served_further,
+LOOP_SUITE(memory, 4, unread_replies_of_all_clients_share_one_budget,
+           when_turns_are_long_clients_are_served_in_rotation,
+           a_client_that_reads_no_replies_is_not_served_further,
            a_connection_has_a_limit_on_requests_in_flight,
            many_large_frames_take_turns_within_the_budget,
            a_frame_larger_than_the_whole_budget_is_served,

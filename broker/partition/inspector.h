@@ -1,0 +1,38 @@
+/*
+ * Validates the batches that clients produce. Loop thread only.
+ *
+ * Most are judged at once. A few compressed bytes can take long to inflate, so a batch that turns
+ * out large, or comes when the loop has no time to spare, is inspected on a lane.
+ */
+#pragma once
+
+#include "platform/loop.h"
+#include "protocol/record.h"
+
+struct inspector;
+struct inspection;
+
+/* A batch that would inflate past `limit_bytes` is refused. */
+struct inspector *inspector_open(struct loop *loop, size_t limit_bytes);
+
+/* Every inspection must have been closed. Accepts NULL. */
+void inspector_close(struct inspector **inspector);
+
+struct finding {
+    struct batch_verdict verdict;
+    struct batch batch; /* Borrows from what was produced, the arena or the inspection. */
+};
+
+/* As batch_validate. False if the batch needs an inspection. */
+bool inspector_glance(struct inspector *inspector, struct bytes produced, struct arena *arena,
+                      struct finding *finding);
+
+/* Copies `produced`. `wake` is scheduled when there is a finding. */
+struct inspection *inspection_open(struct inspector *inspector, struct bytes produced,
+                                   struct task *wake);
+
+/* NULL until it is done. */
+const struct finding *inspection_finding(const struct inspection *inspection);
+
+/* At any time. Accepts NULL. */
+void inspection_close(struct inspection **inspection);
