@@ -138,6 +138,7 @@ static void plan_segment_writes(struct round *round, struct log *log, bool sync)
             .position = from < to ? tail_position(&log->tail, from) : segment->size,
             .parts = gather(round, log, from, to),
             .filed_entries = segment->index_count,
+            .may_go_direct = log->settings.durability == DURABILITY_SYNC,
             .creates = segment->base_offset != flushing->filed_base,
             .unpads = flushing->must_settle || flushing->completion == COMPLETION_WANTED,
             .syncs = sync,

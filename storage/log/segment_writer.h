@@ -2,8 +2,9 @@
  * Appends to segments' files, through a bounded cache of open ones. It blocks, and belongs to the
  * lane that writes.
  *
- * Large appends go past the page cache, at a fraction of the CPU. Those are whole blocks, so they
- * leave zeroes after the last batch until the next append or segment_writer_unpad.
+ * Large appends may go past the page cache, at a fraction of the CPU but at the disk's pace. Those
+ * are whole blocks, so they leave zeroes after the last batch until the next append or
+ * segment_writer_unpad.
  */
 #pragma once
 
@@ -37,7 +38,7 @@ struct segment_writers {
 /* `position` is the end of what the file holds. Syncs nothing. */
 bool segment_writer_append(struct segment_writers *writers, struct segment_writer *writer,
                            struct segment_name segment, int64_t position, const struct bytes *parts,
-                           size_t count, struct error *err);
+                           size_t count, bool may_go_direct, struct error *err);
 
 bool segment_writer_unpad(struct segment_writer *writer, struct error *err);
 
