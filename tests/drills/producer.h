@@ -6,15 +6,15 @@
 #pragma once
 
 #include "tests/client/topics.h"
-#include "tests/drills/load/progress.h"
-#include "tests/drills/load/timeline.h"
+#include "tests/drills/progress.h"
+#include "tests/drills/timeline.h"
 
 /* Borrows its arguments. Each acknowledged record advances its partition's `progress`. */
-struct numbered_producer *numbered_producer_open(const struct topic *topic, const char *const *settings,
+struct producer *producer_open(const struct topic *topic, const char *const *settings,
                                const struct timeline *timeline, struct progress *progress);
 
 /* How many records have been handed to librdkafka for `partition`. */
-int64_t numbered_producer_sent_count(const struct numbered_producer *producer, int32_t partition);
+int64_t producer_sent_count(const struct producer *producer, int32_t partition);
 
 /* Waits until every record is acknowledged. */
-void numbered_producer_close(struct numbered_producer **producer);
+void producer_close(struct producer **producer);

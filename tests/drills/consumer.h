@@ -5,10 +5,10 @@
 #pragma once
 
 #include "tests/client/topics.h"
-#include "tests/drills/load/progress.h"
-#include "tests/drills/load/timeline.h"
+#include "tests/drills/progress.h"
+#include "tests/drills/timeline.h"
 
 /* Borrows its arguments. A record's first reading advances its partition's `progress`. */
-struct numbered_consumer *numbered_consumer_open(const struct topic *topic, const char *const *settings,
+struct consumer *consumer_open(const struct topic *topic, const char *const *settings,
                                const struct timeline *timeline, struct progress *progress);
-void numbered_consumer_close(struct numbered_consumer **consumer);
+void consumer_close(struct consumer **consumer);
