@@ -26,7 +26,7 @@ from local_cluster.plan import PORT_SPAN
 
 # A warm-up round has settled when it and the two before lie this close together.
 SETTLED_SPREAD = 1.2
-WARM_UP_LIMIT_FACTOR = 1.75
+WARM_UP_LIMIT_FACTOR = 3
 
 QUIET_CORES = 0.15
 QUIET_WINDOW_SECONDS = 0.25
