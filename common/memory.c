@@ -1,6 +1,7 @@
 #include "common/memory.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "common/assert.h"
 
@@ -25,6 +26,17 @@ void *memory_zeroed(size_t count, size_t size)
 void *memory_aligned(size_t alignment, size_t size)
 {
     return checked(aligned_alloc(alignment, roundup(MAX(size, 1), alignment)));
+}
+
+void *memory_for_disk(size_t size)
+{
+    const size_t huge_page_size = 2 * MIB;
+    if (size % huge_page_size != 0) {
+        return memory_aligned(4 * KIB, size);
+    }
+    void *memory = memory_aligned(huge_page_size, size);
+    (void)madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
 }
 
 void *memory_resize(void *memory, size_t count, size_t size)

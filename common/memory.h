@@ -6,6 +6,9 @@
 void *memory_alloc(size_t size) __attribute__((malloc, returns_nonnull));
 void *memory_zeroed(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 void *memory_aligned(size_t alignment, size_t size) __attribute__((malloc, returns_nonnull));
+
+/* Aligned for direct I/O, and in huge pages if it can be: the disk then gets it in few pieces. */
+void *memory_for_disk(size_t size) __attribute__((malloc, returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 void memory_free(void *memory);
 

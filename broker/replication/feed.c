@@ -6,7 +6,8 @@
 #include "metadata/topic.h"
 
 /* Small enough for a response to be still in the processor's cache when the follower checks it. */
-#define RESPONSE_BYTES (1 * MIB)
+#define RESPONSE_BYTES (256 * KIB)
+#define COLD_READ_BYTES (1 * MIB)
 
 enum {
     COLD_READS_MAX = 4,
@@ -116,7 +117,7 @@ static void start_cold_reads(struct feed *feed)
             make_ready(stream); /* Retention has overtaken it, and the follower must hear that. */
             continue;
         }
-        const struct log_range rest = {stream->next_offset, log_end_offset(log), RESPONSE_BYTES,
+        const struct log_range rest = {stream->next_offset, log_end_offset(log), COLD_READ_BYTES,
                                        true};
         stream->cold_read = log_read_open(log, rest, &stream->changed);
         feed->cold_reads++;

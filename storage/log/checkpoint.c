@@ -8,6 +8,10 @@ enum {
     DELAY_PER_LOG_MS = 5,
     DELAY_MAX_MS = 30000,
 
+    /* Relaxed logs ask for no syncs, so they go this many times as long, and as far, without one.
+     */
+    RELAXED_FACTOR = 5,
+
     /* The size at which a generation of the journal ends, in units of log.memory.bytes. */
     JOURNAL_TURN_FACTOR = 2,
     JOURNAL_OVERDUE_FACTOR = 8,
@@ -32,6 +36,7 @@ struct checkpointer {
     struct timer timer;
     struct instant first_change;
     int64_t appended_size;
+    bool is_all_relaxed; /* Of the changes. */
     bool is_due;
     bool is_under_way;
 
@@ -50,8 +55,9 @@ struct checkpointer {
 static void on_timer(void *context)
 {
     struct checkpointer *checkpointer = context;
+    const int64_t least_ms = checkpointer->is_all_relaxed ? RELAXED_FACTOR * DELAY_MIN_MS : 0;
     const int64_t delay_ms =
-        MIN((int64_t)checkpointer->changed.count * DELAY_PER_LOG_MS, DELAY_MAX_MS);
+        MIN(MAX((int64_t)checkpointer->changed.count * DELAY_PER_LOG_MS, least_ms), DELAY_MAX_MS);
     const struct instant due = instant_after(checkpointer->first_change, delay_ms);
     if (instant_before(loop_now(checkpointer->store->loop), due)) {
         timer_start_at(&checkpointer->timer, due);
@@ -61,9 +67,17 @@ static void on_timer(void *context)
     }
 }
 
-static void start_waiting(struct checkpointer *checkpointer)
+static bool is_relaxed(const struct log *log)
 {
+    return log->settings.durability == DURABILITY_RELAXED;
+}
+
+static void start_waiting(const struct log *log)
+{
+    struct checkpointer *checkpointer = log->store->checkpointer;
+    checkpointer->is_all_relaxed &= is_relaxed(log);
     if (!checkpointer->is_due && !timer_is_running(&checkpointer->timer)) {
+        checkpointer->is_all_relaxed = is_relaxed(log);
         checkpointer->first_change = loop_now(checkpointer->store->loop);
         timer_start(&checkpointer->timer, DELAY_MIN_MS);
     }
@@ -73,20 +87,21 @@ void checkpoint_note_change(struct log *log)
 {
     if (log_is_established(log) && !list_is_linked(&log->checkpointing.in_changed)) {
         list_append(&log->store->checkpointer->changed, &log->checkpointing.in_changed);
-        start_waiting(log->store->checkpointer);
+        start_waiting(log);
     }
 }
 
 void checkpoint_note_append(struct log *log, size_t size)
 {
-    log->store->checkpointer->appended_size += (int64_t)size;
+    log->store->checkpointer->appended_size +=
+        (int64_t)size / (is_relaxed(log) ? RELAXED_FACTOR : 1);
     checkpoint_note_change(log);
 }
 
 void checkpoint_note_gone(struct log *log)
 {
     entry_put(&log->store->checkpointer->gone, &(struct entry){.kind = ENTRY_GONE, .id = log->id});
-    start_waiting(log->store->checkpointer);
+    start_waiting(log);
 }
 
 bool checkpoint_is_overdue(const struct checkpointer *checkpointer, int64_t journal_size)

@@ -2,6 +2,7 @@
 
 #include "storage/log/checkpoint.h"
 #include "storage/log/cut.h"
+#include "storage/log/pace.h"
 #include "storage/log/retention.h"
 #include "storage/log/round.h"
 
@@ -11,6 +12,9 @@
  */
 #define OWN_WRITE_MIN ((int64_t)(128 * KIB))
 #define OWN_SYNC_MIN ((int64_t)(512 * KIB))
+
+/* A relaxed log that brings this much may leave the page cache, until it brings little again. */
+#define OWN_DIRECT_MIN ((int64_t)(512 * KIB))
 
 /* What the journal has is written to the segment once there is this much. */
 #define LAZY_WRITE_MIN MIB
@@ -39,6 +43,9 @@ struct flusher {
     struct {
         ARRAY_OF(struct promise);
     } promises;
+    struct pace pace;
+    struct instant round_began;
+    int64_t paced_size; /* What the round writes directly only because the pace allows it. */
     int64_t journal_size;
     struct timer idle_timer;
     bool closes_idle_files;
@@ -123,7 +130,24 @@ static struct part_range take_index_entries(struct round *round, struct log *log
     return taken;
 }
 
-static void plan_segment_writes(struct round *round, struct log *log, bool sync)
+/* `fresh` is how much of the log no round has taken yet. */
+static enum write_path choose_path(struct flusher *flusher, struct log *log, int64_t fresh)
+{
+    if (log->settings.durability == DURABILITY_SYNC) {
+        return WRITE_DIRECT_IF_LARGE;
+    }
+    struct log_flushing *flushing = &log->flushing;
+    flushing->is_paced = fresh >= (flushing->is_paced ? OWN_WRITE_MIN : OWN_DIRECT_MIN) &&
+                         pace_allows_direct(&flusher->pace, flusher->round_began);
+    if (!flushing->is_paced) {
+        return WRITE_CACHED;
+    }
+    flusher->paced_size += fresh;
+    return WRITE_DIRECT_IF_LARGE;
+}
+
+static void plan_segment_writes(struct round *round, struct log *log, enum write_path path,
+                                bool sync)
 {
     const struct summary *summary = &log->summary;
     const struct log_flushing *flushing = &log->flushing;
@@ -138,7 +162,7 @@ static void plan_segment_writes(struct round *round, struct log *log, bool sync)
             .position = from < to ? tail_position(&log->tail, from) : segment->size,
             .parts = gather(round, log, from, to),
             .filed_entries = segment->index_count,
-            .may_go_direct = log->settings.durability == DURABILITY_SYNC,
+            .path = path,
             .creates = segment->base_offset != flushing->filed_base,
             .unpads = flushing->must_settle || flushing->completion == COMPLETION_WANTED,
             .syncs = sync,
@@ -175,7 +199,8 @@ static void plan_log(struct flusher *flusher, struct log *log)
         plan_journal_entry(&flusher->round, log, promise.is_synced);
     }
     if (promise.is_written) {
-        plan_segment_writes(&flusher->round, log, promise.is_synced && skips_journal);
+        plan_segment_writes(&flusher->round, log, choose_path(flusher, log, fresh),
+                            promise.is_synced && skips_journal);
     }
     flushing->must_write = flushing->must_settle = false;
     ARRAY_PUSH(flusher->promises, promise);
@@ -201,6 +226,8 @@ void flusher_plan(struct flusher *flusher)
     if (!checkpoints && !flusher->closes_idle_files && list_is_empty(&flusher->queue)) {
         return;
     }
+    flusher->round_began = loop_now(store->loop);
+    flusher->paced_size = 0;
     while (!list_is_empty(&flusher->queue)) {
         plan_log(flusher, LIST_POP(&flusher->queue, struct log, flushing.in_queue));
     }
@@ -250,6 +277,10 @@ static void finish_round(void *context)
         keep(promise);
     }
     flusher->promises.count = 0;
+    if (flusher->paced_size > 0) {
+        pace_note_round(&flusher->pace, flusher->paced_size, flusher->round_began,
+                        loop_now(flusher->store->loop));
+    }
     flusher->journal_size = flusher->round.journal_size;
     if (flusher->round.turns_journal) {
         checkpoint_commit(flusher->store->checkpointer, flusher->round.generation);

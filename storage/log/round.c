@@ -45,7 +45,7 @@ static bool write_segment(const struct round *round, const struct segment_write 
     if (write->parts.count > 0 &&
         !segment_writer_append(writers, write->writer, write->name, write->position,
                                &round->parts.items[write->parts.first], write->parts.count,
-                               write->may_go_direct, err)) {
+                               write->path, err)) {
         return false;
     }
     if (write->index_entries.count > 0 &&

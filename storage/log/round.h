@@ -23,7 +23,7 @@ struct segment_write {
     struct part_range parts;
     int64_t filed_entries; /* In the index, before these: */
     struct part_range index_entries;
-    bool may_go_direct;
+    enum write_path path;
     bool creates;
     bool unpads;
     bool syncs;

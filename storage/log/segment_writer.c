@@ -160,14 +160,17 @@ static bool append_direct(struct segment_writers *writers, struct segment_writer
 
 bool segment_writer_append(struct segment_writers *writers, struct segment_writer *writer,
                            struct segment_name segment, int64_t position, const struct bytes *parts,
-                           size_t count, bool may_go_direct, struct error *err)
+                           size_t count, enum write_path path, struct error *err)
 {
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {
         size += parts[i].size;
     }
     /* Going back to the page cache would have it read the padded block first. */
-    const bool direct = (may_go_direct && size >= DIRECT_MIN) || writer->is_padded;
+    const bool direct = path != WRITE_CACHED && (size >= DIRECT_MIN || writer->is_padded);
+    if (!direct && !segment_writer_unpad(writer, err)) {
+        return false;
+    }
     if ((writer->file == NULL || direct != (writer->last_block != NULL)) &&
         !reopen(writers, writer, segment, position, direct, err)) {
         return false;

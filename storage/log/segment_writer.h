@@ -35,10 +35,15 @@ struct segment_writers {
     struct byte_parts vectors;
 };
 
+enum write_path {
+    WRITE_CACHED,
+    WRITE_DIRECT_IF_LARGE,
+};
+
 /* `position` is the end of what the file holds. Syncs nothing. */
 bool segment_writer_append(struct segment_writers *writers, struct segment_writer *writer,
                            struct segment_name segment, int64_t position, const struct bytes *parts,
-                           size_t count, bool may_go_direct, struct error *err);
+                           size_t count, enum write_path path, struct error *err);
 
 bool segment_writer_unpad(struct segment_writer *writer, struct error *err);
 

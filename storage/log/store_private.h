@@ -17,6 +17,7 @@ struct log_flushing {
     int64_t synced_end;
     int64_t sync_wanted; /* The offset up to which the next round must sync. */
     int64_t filed_base;  /* Of the last segment that has a file. */
+    bool is_paced;       /* Though relaxed, it was last written past the page cache. */
     bool must_write;     /* The next round leaves nothing to the journal alone. */
     bool must_settle;    /* It also removes the padding, and considers the index. */
     enum {

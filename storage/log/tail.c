@@ -106,7 +106,7 @@ static struct tail_chunk *add_chunk(struct tail_pool *pool, size_t needed)
     struct tail_chunk *chunk = reclaim(pool, size);
     if (chunk == NULL) {
         chunk = NEW(struct tail_chunk);
-        chunk->blob = blob_adopt(memory_aligned(FILE_BLOCK_SIZE, size), size);
+        chunk->blob = blob_adopt(memory_for_disk(size), size);
     }
     chunk->used = 0;
     chunk->owners.count = 0;
