@@ -79,7 +79,7 @@ bool record_reader_next(struct record_reader *reader, struct record *record)
 
 static struct batch_verdict invalid(const char *reason)
 {
-    return (struct batch_verdict){KAFKA_INVALID_RECORD, reason};
+    return (struct batch_verdict){.error = KAFKA_INVALID_RECORD, .reason = reason};
 }
 
 static struct batch_verdict take_only_batch(struct bytes produced, struct batch *batch)
@@ -98,7 +98,8 @@ static struct batch_verdict take_only_batch(struct bytes produced, struct batch 
         return invalid("a partition takes exactly one batch in a request");
     }
     if (!batch_crc_holds(batch)) {
-        return (struct batch_verdict){KAFKA_CORRUPT_MESSAGE, "the batch fails its checksum"};
+        return (struct batch_verdict){.error = KAFKA_CORRUPT_MESSAGE,
+                                      .reason = "the batch fails its checksum"};
     }
     return (struct batch_verdict){0};
 }
@@ -121,8 +122,9 @@ static struct batch_verdict check_header(const struct batch_header *header)
         return invalid("a batch with a producer id needs an epoch and a sequence number");
     }
     if (header->has_log_append_time) {
-        return (struct batch_verdict){KAFKA_INVALID_TIMESTAMP,
-                                      "producers may not set the timestamp type LogAppendTime"};
+        return (struct batch_verdict){.error = KAFKA_INVALID_TIMESTAMP,
+                                      .reason =
+                                          "producers may not set the timestamp type LogAppendTime"};
     }
     return (struct batch_verdict){0};
 }
@@ -134,11 +136,14 @@ static struct batch_verdict check_records(const struct batch *batch, struct infl
     const enum kafka_error error = record_reader_init(&reader, batch, inflater);
     if (error != KAFKA_NONE) {
         return error == KAFKA_MESSAGE_TOO_LARGE
-                   ? (struct batch_verdict){error, "the batch is over the limit once decompressed"}
+                   ? (struct batch_verdict){.error = error,
+                                            .reason =
+                                                "the batch is over the limit once decompressed"}
                    : invalid("the batch cannot be decompressed");
     }
     struct cursor records = reader.cursor;
-    int64_t latest_ms = -1;
+    int64_t earliest_ms = INT64_MAX;
+    int64_t latest_ms = NO_TIMESTAMP;
     for (int32_t offset = 0; offset < batch->header.record_count; offset++) {
         struct record record;
         if (!take_record(&records, &batch->header, &record)) {
@@ -147,13 +152,16 @@ static struct batch_verdict check_records(const struct batch *batch, struct infl
         if (record.offset != offset) {
             return invalid("the records' offsets are not consecutive");
         }
-        latest_ms = MAX(latest_ms, record.timestamp_ms);
+        if (record.timestamp_ms != NO_TIMESTAMP) {
+            earliest_ms = MIN(earliest_ms, record.timestamp_ms);
+            latest_ms = MAX(latest_ms, record.timestamp_ms);
+        }
     }
     if (records.rest.size > 0) {
         return invalid("the batch holds more than its record count says");
     }
     *max_timestamp_ms = latest_ms;
-    return (struct batch_verdict){0};
+    return (struct batch_verdict){.min_timestamp_ms = earliest_ms};
 }
 
 struct batch_verdict batch_validate(struct bytes produced, struct inflater *inflater,

@@ -7,6 +7,8 @@
 #include "protocol/batch.h"
 #include "protocol/inflater.h"
 
+#define NO_TIMESTAMP (-1)
+
 struct record {
     int64_t offset;
     int64_t timestamp_ms;
@@ -30,6 +32,9 @@ bool record_reader_next(struct record_reader *reader, struct record *record);
 struct batch_verdict {
     enum kafka_error error;
     const char *reason; /* Static text for the client; NULL with no error. */
+
+    /* With no error: the lowest of the records' timestamps, or INT64_MAX if none has one. */
+    int64_t min_timestamp_ms;
 };
 
 /*

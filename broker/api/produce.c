@@ -30,6 +30,7 @@ struct produce {
 
     bool is_appended;
     bool has_refusal;
+    int64_t arrival_wall_ms;
 
     struct commit *commits;
     size_t commit_count;
@@ -54,6 +55,21 @@ static void refuse(struct produce *produce, struct request *request,
     }
 }
 
+/* NULL if the timestamps of a valid batch are within the topic's bounds. */
+static const char *find_bad_time(const struct finding *finding,
+                                 const struct topic_settings *settings, int64_t now_ms)
+{
+    if (finding->batch.header.max_timestamp_ms - now_ms > settings->timestamp_after_max_ms) {
+        return "a record is further ahead of the broker's clock than the topic's "
+               "message.timestamp.after.max.ms";
+    }
+    if (finding->verdict.min_timestamp_ms < now_ms - settings->timestamp_before_max_ms) {
+        return "a record is further behind the broker's clock than the topic's "
+               "message.timestamp.before.max.ms";
+    }
+    return NULL;
+}
+
 /* False until the batch's inspection has woken the request. */
 static bool check_batch(struct produce *produce, struct request *request,
                         const struct partition *partition, struct bytes produced,
@@ -62,7 +78,8 @@ static bool check_batch(struct produce *produce, struct request *request,
     struct inspector *inspector = produce->access->inspector;
     if (produced.size > (size_t)partition_settings(partition)->message_max_bytes) {
         finding->verdict = (struct batch_verdict){
-            KAFKA_MESSAGE_TOO_LARGE, "the batch is larger than the topic's max.message.bytes"};
+            .error = KAFKA_MESSAGE_TOO_LARGE,
+            .reason = "the batch is larger than the topic's max.message.bytes"};
         return true;
     }
     if (produce->inspection != NULL) {
@@ -73,8 +90,9 @@ static bool check_batch(struct produce *produce, struct request *request,
     }
     if (finding->verdict.error == KAFKA_NONE && finding->batch.header.codec == CODEC_ZSTD &&
         request_version(request) < FIRST_VERSION_WITH_ZSTD) {
-        finding->verdict = (struct batch_verdict){KAFKA_UNSUPPORTED_COMPRESSION_TYPE,
-                                                  "zstd needs Produce version 7 or later"};
+        finding->verdict =
+            (struct batch_verdict){.error = KAFKA_UNSUPPORTED_COMPRESSION_TYPE,
+                                   .reason = "zstd needs Produce version 7 or later"};
     }
     return true;
 }
@@ -86,6 +104,13 @@ static enum kafka_error append_batch(struct produce *produce, struct partition *
     if (finding->verdict.error != KAFKA_NONE) {
         answer->error_message = bytes_of(finding->verdict.reason);
         return finding->verdict.error;
+    }
+    /* This refusal is final, so only the leader's clock may cause it. */
+    const char *bad_time =
+        find_bad_time(finding, partition_settings(partition), produce->arrival_wall_ms);
+    if (bad_time != NULL && partition_is_leader(partition)) {
+        answer->error_message = bytes_of(bad_time);
+        return KAFKA_INVALID_TIMESTAMP;
     }
     struct commit *commit = &produce->commits[produce->commit_count];
     const enum kafka_error error =
@@ -308,6 +333,7 @@ enum api_outcome api_produce(struct log_access *access, struct request *request,
     produce->access = access;
     produce->in = in;
     produce->out = out;
+    produce->arrival_wall_ms = loop_wall_ms(request_loop(request));
     produce->room.wake = request_wake_task(request);
     produce->waiter.wake = request_wake_task(request);
     lay_out_answers(produce, request_arena(request));

@@ -36,7 +36,6 @@
 #define NO_THREADS "Ballast runs one event loop and its own set of workers."
 #define NO_THROTTLE "It marks replicas for a throttle, and none can be set."
 #define NO_TIERS "Tiered storage is not built."
-#define NO_TIME_CHECK "Records' timestamps are not checked against the clock."
 #define NO_TRANSACTIONS "Transactions are not built."
 #define NO_SHARES "Share groups are not built."
 #define NO_CONVERSION "Only record format 2 is stored and served."
@@ -175,6 +174,12 @@ static const struct setting rows[] = {
     {TOPIC("max.message.bytes", "message.max.bytes"),
      NUMBER(topic_defaults.message_max_bytes, 0, INT32_MAX), .preset = "1048588",
      .doc = "The largest record batch that is accepted, as it was sent."},
+    {TOPIC("message.timestamp.before.max.ms", "log.message.timestamp.before.max.ms"),
+     NUMBER(topic_defaults.timestamp_before_max_ms, 0, INT64_MAX), .preset = NEVER,
+     .doc = "A batch is refused if a record's timestamp is further behind the leader's clock."},
+    {TOPIC("message.timestamp.after.max.ms", "log.message.timestamp.after.max.ms"),
+     NUMBER(topic_defaults.timestamp_after_max_ms, 0, INT64_MAX), .preset = "3600000",
+     .doc = "A batch is refused if a record's timestamp is further ahead of the leader's clock."},
 
     /* Kafka's other topic settings. */
     {TOPIC("cleanup.policy", "log.cleanup.policy"),
@@ -182,12 +187,8 @@ static const struct setting rows[] = {
     {TOPIC("compression.type", "compression.type"), FIXED(TEXT, "producer", NO_RECOMPRESSION)},
     {TOPIC("message.timestamp.type", "log.message.timestamp.type"),
      FIXED(TEXT, "CreateTime", "Records keep their producer's timestamps.")},
-    {TOPIC("message.timestamp.before.max.ms", "log.message.timestamp.before.max.ms"),
-     FIXED(LONG, NEVER, NO_TIME_CHECK)},
-    {TOPIC("message.timestamp.after.max.ms", "log.message.timestamp.after.max.ms"),
-     FIXED(LONG, NEVER, NO_TIME_CHECK)},
     {TOPIC("message.timestamp.difference.max.ms", "log.message.timestamp.difference.max.ms"),
-     FIXED(LONG, NEVER, NO_TIME_CHECK)},
+     FIXED(LONG, NEVER, "Kafka 4 has a setting for each direction instead, and so has Ballast.")},
     {TOPIC("remote.storage.enable", NULL), FIXED(BOOLEAN, "false", NO_TIERS)},
     {TOPIC("remote.log.copy.disable", NULL), INERT(BOOLEAN, "false", NO_TIERS)},
     {TOPIC("remote.log.delete.on.disable", NULL), INERT(BOOLEAN, "false", NO_TIERS)},

@@ -26,6 +26,8 @@ struct topic_settings {
     int64_t segment_ms;
     int32_t index_interval_bytes;
     int32_t message_max_bytes;
+    int64_t timestamp_before_max_ms;
+    int64_t timestamp_after_max_ms;
 };
 
 /* Every setting at its built-in default. */
