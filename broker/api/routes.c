@@ -18,6 +18,7 @@ ROUTE_ADAPTER(delete_topics)
 ROUTE_ADAPTER(init_producer_id)
 ROUTE_ADAPTER(offset_for_leader_epoch)
 ROUTE_ADAPTER(describe_configs)
+ROUTE_ADAPTER(describe_log_dirs)
 ROUTE_ADAPTER(describe_cluster)
 ROUTE_ADAPTER(cluster_status)
 
@@ -34,6 +35,7 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(delete_topics, 0), cluster);
     server_add_route(server, ROUTE(init_producer_id, 0), cluster);
     server_add_route(server, ROUTE(describe_configs, 0), cluster);
+    server_add_route(server, ROUTE(describe_log_dirs, 0), cluster);
     server_add_route(server, ROUTE(describe_cluster, 0), cluster);
     server_add_route(server, ROUTE(cluster_status, ROUTE_UNLISTED), cluster);
 
