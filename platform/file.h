@@ -47,6 +47,9 @@ bool dir_sync(struct dir *dir, struct error *err);
 /* Syncs the whole file system: cheaper than syncing thousands of files one by one. */
 bool dir_sync_everything(struct dir *dir, struct error *err);
 
+/* Of the file system: what this process could still write, and its size. */
+bool dir_space(struct dir *dir, int64_t *free_bytes, int64_t *total_bytes, struct error *err);
+
 /* What FILE_DIRECT asks of positions, sizes and addresses. */
 #define FILE_BLOCK_SIZE ((size_t)4096)
 

@@ -54,6 +54,9 @@ struct settings {
     int32_t default_replication_factor; /* -1: 3, or the cluster's broker count if that is fewer. */
     int64_t retention_check_interval_ms;
     int64_t log_memory_bytes;
+    int64_t log_reserve_bytes;
+    int64_t scrub_interval_ms;
+    int64_t scrub_bytes_per_second; /* 0: no scrub. */
     int32_t decompressed_max_bytes;
     int32_t fetch_max_bytes;
     int32_t fetch_session_slots;

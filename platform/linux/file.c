@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -176,6 +177,17 @@ bool dir_sync(struct dir *dir, struct error *err)
 bool dir_sync_everything(struct dir *dir, struct error *err)
 {
     return check(syncfs(dir->fd), "syncing the file system of", dir->path, err);
+}
+
+bool dir_space(struct dir *dir, int64_t *free_bytes, int64_t *total_bytes, struct error *err)
+{
+    struct statvfs status;
+    if (!check(fstatvfs(dir->fd, &status), "measuring the file system of", dir->path, err)) {
+        return false;
+    }
+    *free_bytes = (int64_t)(status.f_bavail * status.f_frsize);
+    *total_bytes = (int64_t)(status.f_blocks * status.f_frsize);
+    return true;
 }
 
 static int open_flags(unsigned mode)

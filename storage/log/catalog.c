@@ -5,7 +5,9 @@
 
 #include "storage/log/checkpoint.h"
 #include "storage/log/flush.h"
+#include "storage/log/read.h"
 #include "storage/log/retention.h"
+#include "storage/log/scrub.h"
 #include "storage/log/sweeper.h"
 
 /* Appends wait behind the chore, so it makes only this many changes at a time. */
@@ -49,6 +51,7 @@ void catalog_adopt(struct catalog *catalog, struct log *log)
 {
     enter(catalog, log);
     list_append(&catalog->store->established, &log->in_store);
+    scrub_resume_check(log);
 }
 
 void catalog_adopt_aside(struct catalog *catalog, struct bytes name)
@@ -201,7 +204,7 @@ static bool create_folders(struct catalog *catalog, struct error *err)
         const struct log *log = change->log;
         ok = ok && folder_create(root, log->folder.data, log->id.topic_id, &syncs, err);
     }
-    ok = ok && sync_set_run(&syncs, root, err) && dir_sync(root, err);
+    ok = ok && sync_set_run(&syncs, root, err) && (dir_sync(root, err) || sync_failed(err));
     sync_set_deinit(&syncs);
     return ok;
 }
@@ -222,7 +225,8 @@ static bool move_folders(struct catalog *catalog, struct error *err)
             return false;
         }
     }
-    return dir_sync(store->root, err) && journal_write(&store->disk.journal, true, err);
+    return (dir_sync(store->root, err) || sync_failed(err)) &&
+           journal_write(&store->disk.journal, true, err);
 }
 
 static bool make_changes(void *context, struct error *err)

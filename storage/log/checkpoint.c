@@ -207,8 +207,8 @@ void checkpoint_capture(struct checkpointer *checkpointer)
 static bool append_frame(struct dir *root, size_t position, struct bytes frame, struct error *err)
 {
     struct file *file = file_open(root, CHECKPOINT_FILE, FILE_WRITE, err);
-    const bool ok =
-        file != NULL && file_write(file, (int64_t)position, &frame, 1, err) && file_sync(file, err);
+    const bool ok = file != NULL && file_write(file, (int64_t)position, &frame, 1, err) &&
+                    (file_sync(file, err) || sync_failed(err));
     file_close(&file);
     return ok;
 }

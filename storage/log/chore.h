@@ -1,6 +1,9 @@
 /*
- * The store's jobs that change the disk. The first one to fail is the last one to run, since a
- * failed sync must not be tried again. Loop thread only.
+ * The store's jobs that change the disk. Loop thread only.
+ *
+ * One that finds the disk full is tried again, whole, until it succeeds, and its lane's later ones
+ * wait behind it. Any other failure is the end of all of them, since a failed sync must not be
+ * tried again.
  */
 #pragma once
 
@@ -21,6 +24,11 @@ struct chores {
     struct list submitted;
     struct task *after_each;
     struct diag *diag;
+
+    atomic_bool must_wait[CHORE_LANES];
+    struct timer retry;
+    bool lacks_space; /* Some chore is waiting for it. */
+
     atomic_bool must_stop;
     bool has_failed;
     struct error failure;
@@ -28,13 +36,16 @@ struct chores {
 
 /* Embedded in its owner. Between submission and `done`, only `work` touches what it uses. */
 struct chore {
-    bool (*work)(void *context, struct error *err);
-    void (*done)(void *context); /* Never called after a failure. */
+    bool (*work)(void *context, struct error *err); /* Safe to repeat after ENOSPC or EDQUOT. */
+    void (*done)(void *context);                    /* Never called after a failure. */
     void *context;
 
     struct chores *chores;
+    enum chore_lane lane;
     struct list_node node;
     struct job job;
+    bool is_on_lane;
+    bool lacked_space;
     enum {
         CHORE_WAITING,
         CHORE_SUCCEEDED,
@@ -53,11 +64,12 @@ static inline bool chore_is_pending(const struct chore *chore)
     return list_is_linked(&chore->node);
 }
 
-/* How long the write that appends wait for has taken so far. */
+/* How long the write that appends wait for has taken so far. Waiting for space does not count. */
 int64_t chores_busy_ms(const struct chores *chores);
 
 /* Ends the threads. From then on only chores_finish_next runs chores. Safe to repeat. */
 void chores_stop(struct chores *chores);
 
-/* Blocks. Takes the oldest pending chore to its end. False if there is none. */
+/* Blocks. Takes the oldest pending chore to its end; a full disk fails it. False if there is none.
+ */
 bool chores_finish_next(struct chores *chores);

@@ -4,7 +4,9 @@
 
 #include "storage/log/checkpoint.h"
 #include "storage/log/flush.h"
+#include "storage/log/read.h"
 #include "storage/log/retention.h"
+#include "storage/log/scrub.h"
 #include "storage/log/segment_reader.h"
 #include "storage/log/sweeper.h"
 
@@ -17,6 +19,7 @@ struct cut {
     bool met_damage; /* And so `end` lies too low. */
     struct segments removed;
     uint64_t aside_tag;
+    bool is_copied_aside;
 };
 
 struct cutter {
@@ -144,6 +147,7 @@ static void shorten_summary(struct cut *cut)
     }
     cut->kept = *summary_active(summary);
     log_restart_tail(log);
+    scrub_note_shortened(log);
     checkpoint_note_change(log);
 }
 
@@ -201,7 +205,8 @@ static bool shorten_all(void *context, struct error *err)
     struct sync_set syncs = {0};
     bool ok = true;
     EACH (cut, cutter->cuts) {
-        ok = ok && (!cut->log->cutting.set_aside || copy_aside(cut, err));
+        ok = ok && (!cut->log->cutting.set_aside || cut->is_copied_aside || copy_aside(cut, err));
+        cut->is_copied_aside = ok;
     }
     ok = ok && journal_commit(&store->disk.journal, buffer_bytes(&cutter->entries), err);
     EACH (cut, cutter->cuts) {

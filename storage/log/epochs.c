@@ -40,6 +40,14 @@ struct epoch_end epochs_end(const struct epochs *epochs, int32_t epoch, int64_t 
     };
 }
 
+void epochs_copy_part(const struct epochs *epochs, int64_t from, int64_t to, struct epochs *part)
+{
+    const size_t end = count_starting_before(epochs, to);
+    for (size_t i = MAX(count_starting_before(epochs, from + 1), 1) - 1; i < end; i++) {
+        ARRAY_PUSH(*part, epochs->items[i]);
+    }
+}
+
 void epochs_cut(struct epochs *epochs, int64_t offset)
 {
     epochs->count = count_starting_before(epochs, offset);

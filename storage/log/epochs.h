@@ -21,6 +21,9 @@ int32_t epochs_last(const struct epochs *epochs);
 int32_t epochs_at(const struct epochs *epochs, int64_t offset);
 struct epoch_end epochs_end(const struct epochs *epochs, int32_t epoch, int64_t log_end);
 
+/* Adds to `part`, which is empty, the epochs of the offsets in [from, to). */
+void epochs_copy_part(const struct epochs *epochs, int64_t from, int64_t to, struct epochs *part);
+
 /* Forgets the epochs that start at or after `offset`. */
 void epochs_cut(struct epochs *epochs, int64_t offset);
 

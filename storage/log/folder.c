@@ -11,6 +11,7 @@
 
 enum {
     OFFSET_DIGITS = 20,
+    TAG_DIGITS = 16,
 
     /* Past this, one sync of the file system is cheaper than one for each name. */
     SEPARATE_SYNCS_MAX = 64,
@@ -100,11 +101,18 @@ bool segment_copy_aside(struct segment_name segment, int64_t position, uint64_t 
     }
     struct file *to =
         file_open(segment.root, segment_path(segment, suffix.text).text, FILE_CREATE, err);
-    const bool ok = to != NULL && copy_from(from, position, to, err) && file_sync(to, err) &&
+    const bool ok = to != NULL && copy_from(from, position, to, err) &&
+                    (file_sync(to, err) || sync_failed(err)) &&
                     folder_sync(segment.root, segment.folder, err);
     file_close(&to);
     file_close(&from);
     return ok;
+}
+
+bool sync_failed(struct error *err)
+{
+    err->code = EIO;
+    return false;
 }
 
 void sync_set_add_file(struct sync_set *set, const char *path)
@@ -137,7 +145,7 @@ bool sync_set_run(struct sync_set *set, struct dir *root, struct error *err)
         }
     }
     sync_set_deinit(set);
-    return ok;
+    return ok || sync_failed(err);
 }
 
 void sync_set_deinit(struct sync_set *set)
@@ -168,7 +176,8 @@ bool folder_create(struct dir *root, const char *folder, struct uuid topic_id,
     sync_set_add_file(syncs, topic_id_path(folder).text);
     sync_set_add_file(syncs, segment_path(first, SEGMENT_SUFFIX).text);
     sync_set_add_folder(syncs, folder);
-    return dir_make(root, folder, err) && folder_write_topic_id(root, folder, topic_id, err) &&
+    return (dir_make(root, folder, err) || err->code == EEXIST) &&
+           folder_write_topic_id(root, folder, topic_id, err) &&
            segment_file_truncate(first, SEGMENT_SUFFIX, 0, err);
 }
 
@@ -212,6 +221,20 @@ struct path folder_aside_name(struct log_id id, const char *folder, uint64_t tag
                        tag);
 }
 
+bool folder_parse_aside_name(struct bytes name, struct bytes *folder)
+{
+    const size_t ending = strlen(".") + TAG_DIGITS + strlen(ASIDE_SUFFIX);
+    struct bytes rest = name;
+    for (int prefix_fields = 2; prefix_fields > 0 && !bytes_is_null(rest); prefix_fields--) {
+        bytes_split(&rest, '.');
+    }
+    if (!name_has_suffix(name, ASIDE_SUFFIX) || rest.size <= ending) {
+        return false;
+    }
+    *folder = bytes_range(rest, 0, rest.size - ending);
+    return true;
+}
+
 bool folder_list(struct dir *root, const char *folder, struct dir_listing *listing,
                  struct error *err)
 {
@@ -225,7 +248,7 @@ bool folder_list(struct dir *root, const char *folder, struct dir_listing *listi
 bool folder_sync(struct dir *root, const char *folder, struct error *err)
 {
     struct dir *dir = dir_open_child(root, folder, err);
-    const bool ok = dir != NULL && dir_sync(dir, err);
+    const bool ok = dir != NULL && (dir_sync(dir, err) || sync_failed(err));
     dir_close(&dir);
     return ok;
 }

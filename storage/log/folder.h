@@ -44,6 +44,12 @@ bool segment_discard(struct segment_name segment, struct error *err);
 bool segment_copy_aside(struct segment_name segment, int64_t position, uint64_t tag,
                         struct error *err);
 
+/*
+ * For a sync that has failed. Returns false, and makes sure that `err` does not pass for a full
+ * disk, after which a chore is repeated. The syncs in this header have done so already.
+ */
+bool sync_failed(struct error *err);
+
 /* Files and folders that are to be synced together. Zeroed is empty. */
 struct sync_set {
     struct dir_listing names;
@@ -56,7 +62,8 @@ void sync_set_add_folder(struct sync_set *set, const char *path);
 bool sync_set_run(struct sync_set *set, struct dir *root, struct error *err);
 void sync_set_deinit(struct sync_set *set);
 
-/* Makes a log's folder, with an empty segment at offset 0. It is durable once `syncs` has run. */
+/* Makes a log's folder, with an empty segment at offset 0. It is durable once `syncs` has run.
+ * The folder may be left from an attempt that failed. */
 bool folder_create(struct dir *root, const char *folder, struct uuid topic_id,
                    struct sync_set *syncs, struct error *err);
 
@@ -73,6 +80,9 @@ bool folder_parse_name(struct bytes name, int32_t *index);
 /* A name for a log's folder once it is moved aside. It starts with folder_aside_prefix. */
 struct path folder_aside_name(struct log_id id, const char *folder, uint64_t tag);
 struct path folder_aside_prefix(struct log_id id);
+
+/* False unless `name` is such a name. Otherwise `*folder` is the part that the log had. */
+bool folder_parse_aside_name(struct bytes name, struct bytes *folder);
 
 bool folder_list(struct dir *root, const char *folder, struct dir_listing *listing,
                  struct error *err);

@@ -92,15 +92,13 @@ static bool write_header(struct journal *journal, struct journal_file *file, str
 {
     _Alignas(FILE_BLOCK_SIZE) uint8_t block[FILE_BLOCK_SIZE] = {0};
     stored_frame_seal(block, STORED_FRAME_HEADER_SIZE, journal->generation, journal->nonce);
-    journal->position = sizeof block;
-    return file_write(file->synced, 0, &(struct bytes){block, sizeof block}, 1, err);
+    const bool ok = file_write(file->synced, 0, &(struct bytes){block, sizeof block}, 1, err);
+    journal->position = ok ? (int64_t)sizeof block : 0;
+    return ok;
 }
 
-bool journal_write(struct journal *journal, bool sync, struct error *err)
+static bool write_frame(struct journal *journal, bool sync, struct error *err)
 {
-    if (journal->frame_size == STORED_FRAME_HEADER_SIZE) {
-        return true;
-    }
     struct journal_file *file = &journal->files[journal->generation % JOURNAL_FILES];
     if (journal->position == 0 && !write_header(journal, file, err)) {
         return false;
@@ -108,15 +106,25 @@ bool journal_write(struct journal *journal, bool sync, struct error *err)
     stored_frame_seal(journal->frame, journal->frame_size, journal->generation, journal->nonce);
     add_zeroes(journal, roundup(journal->frame_size, FILE_BLOCK_SIZE) - journal->frame_size);
 
-    const int64_t position = journal->position;
-    journal->position += (int64_t)journal->frame_size;
-    if (sync && journal->position > file->size && journal->frame_size < GROWTH_STEP / 4) {
+    const int64_t end = journal->position + (int64_t)journal->frame_size;
+    if (sync && end > file->size && journal->frame_size < GROWTH_STEP / 4) {
         add_zeroes(journal, GROWTH_STEP);
     }
     const struct bytes blocks = {journal->frame, journal->frame_size};
-    file->size = MAX(file->size, position + (int64_t)blocks.size);
+    if (!file_write(sync ? file->synced : file->cached, journal->position, &blocks, 1, err)) {
+        return false;
+    }
+    file->size = MAX(file->size, journal->position + (int64_t)blocks.size);
+    journal->position = end;
+    return true;
+}
+
+bool journal_write(struct journal *journal, bool sync, struct error *err)
+{
+    const bool ok =
+        journal->frame_size == STORED_FRAME_HEADER_SIZE || write_frame(journal, sync, err);
     journal->frame_size = STORED_FRAME_HEADER_SIZE;
-    return file_write(sync ? file->synced : file->cached, position, &blocks, 1, err);
+    return ok;
 }
 
 bool journal_commit(struct journal *journal, struct bytes entries, struct error *err)

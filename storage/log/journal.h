@@ -46,7 +46,10 @@ void journal_add(struct journal *journal, struct entry entry, const struct bytes
 /* True once the frame should be written before more is added. */
 bool journal_frame_is_full(const struct journal *journal);
 
-/* Writes the frame, if it has entries: to the disk if `sync`, and otherwise to the page cache. */
+/*
+ * Writes the frame, if it has entries: to the disk if `sync`, and otherwise to the page cache. If
+ * that fails, the frame is dropped, and the next one takes its place.
+ */
 bool journal_write(struct journal *journal, bool sync, struct error *err);
 
 /* Writes entries that are already encoded, as one frame, to the disk. */

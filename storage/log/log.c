@@ -1,6 +1,8 @@
 #include "storage/log/checkpoint.h"
 #include "storage/log/flush.h"
+#include "storage/log/read.h"
 #include "storage/log/retention.h"
+#include "storage/log/scrub.h"
 
 struct log *log_open(struct log_store *store, struct log_id id, struct bytes folder,
                      struct summary *summary)
@@ -34,6 +36,7 @@ void log_withdraw(struct log *log)
     list_remove(&log->checkpointing.in_changed);
     list_remove(&log->cutting.in_queue);
     retention_forget(log);
+    scrub_forget(log);
 }
 
 void log_close(struct log **log)
@@ -89,9 +92,10 @@ int64_t log_durable_end(const struct log *log)
 {
     /* Closing a segment syncs it, so what lies before the last file is safe in any mode. */
     const struct log_flushing *flushing = &log->flushing;
-    return log->settings.durability == DURABILITY_SYNC
-               ? MAX(flushing->synced_end, flushing->filed_base)
-               : flushing->flushed_end;
+    const int64_t end = log->settings.durability == DURABILITY_SYNC
+                            ? MAX(flushing->synced_end, flushing->filed_base)
+                            : flushing->flushed_end;
+    return log_is_flawed(log) ? MIN(end, log->summary.flaw_offset) : end;
 }
 
 bool log_is_established(const struct log *log)
@@ -107,6 +111,17 @@ bool log_is_busy(const struct log *log)
 bool log_is_damaged(const struct log *log)
 {
     return log->summary.lost_end > log->summary.end_offset;
+}
+
+void log_accept_loss(struct log *log)
+{
+    log->summary.lost_end = 0;
+    checkpoint_note_change(log);
+}
+
+bool log_is_flawed(const struct log *log)
+{
+    return log->summary.flaw_offset >= 0;
 }
 
 bool log_ensure_synced(struct log *log)
@@ -160,6 +175,7 @@ void log_append(struct log *log, const struct batch *batch)
     }
     flush_request(log);
     checkpoint_note_append(log, header->size);
+    log->store->appended_size += (int64_t)header->size;
 }
 
 int32_t log_last_epoch(const struct log *log)

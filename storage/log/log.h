@@ -23,8 +23,8 @@ struct log_id {
 void log_configure(struct log *log, const struct topic_settings *settings);
 
 /*
- * `task` is scheduled when the durable end or the start moves, and when the log becomes established
- * or stops being busy. NULL stops that.
+ * `task` is scheduled when the durable end or the start moves, when the log becomes established
+ * or stops being busy, and when it comes to want a patch or stops being flawed. NULL stops that.
  */
 void log_watch(struct log *log, struct task *task);
 
@@ -45,6 +45,24 @@ bool log_is_busy(const struct log *log);
 
 /* Damage left it shorter than it was known to be on disk. Ends when it grows that far again. */
 bool log_is_damaged(const struct log *log);
+
+/* Ends that at once: what is left has been elected in spite of the loss. */
+void log_accept_loss(struct log *log);
+
+/*
+ * A batch has gone bad in its file. The log keeps its length, and all else in it can be read, but
+ * its durable end stays at that batch until it is patched, cut off or removed by retention.
+ */
+bool log_is_flawed(const struct log *log);
+
+/* The offset from which a flawed log wants a peer's batches; -1 while it wants none. */
+int64_t log_patch_wanted(const struct log *log);
+
+/*
+ * Writes them over the bad bytes, and checks the segment again. It takes only batches that have the
+ * offsets and epochs of its own, so any replica may supply them. False if it takes none now.
+ */
+bool log_patch(struct log *log, struct bytes batches);
 
 /* True if all of it is on disk, in any mode. If not, sees to that and tells the watcher. */
 bool log_ensure_synced(struct log *log);

@@ -2,8 +2,11 @@
 #include "storage/log/checkpoint.h"
 #include "storage/log/cut.h"
 #include "storage/log/flush.h"
+#include "storage/log/patch.h"
 #include "storage/log/recovery.h"
 #include "storage/log/retention.h"
+#include "storage/log/scrub.h"
+#include "storage/log/space.h"
 #include "storage/log/sweeper.h"
 
 #define OPEN_SEGMENTS_MAX 1024
@@ -17,7 +20,7 @@ void log_store_wake(struct list *waiters)
 
 static bool has_room(const struct log_store *store)
 {
-    return tail_pool_has_room(&store->tails) &&
+    return log_store_space(store).level != SPACE_NONE && tail_pool_has_room(&store->tails) &&
            !checkpoint_is_overdue(store->checkpointer, flusher_journal_size(store->flusher));
 }
 
@@ -31,6 +34,7 @@ static void plan(void *context)
         }
         return;
     }
+    gauge_plan(store->gauge);
     catalog_plan(store->catalog);
     cutter_plan(store->cutter);
     retention_plan(store->retention);
@@ -60,7 +64,10 @@ struct log_store *log_store_open(struct loop *loop, struct dir *dir,
     store->cutter = cutter_open(store);
     store->retention = retention_open(store);
     store->sweeper = sweeper_open(store);
-    if (!store_recover(store, err)) {
+    store->scrubber = scrubber_open(store);
+    store->patcher = patcher_open();
+    store->gauge = gauge_open(store);
+    if (!store_recover(store, err) || !gauge_start(store->gauge, err)) {
         log_store_close(&store);
     }
     return store;
@@ -103,6 +110,9 @@ void log_store_close(struct log_store **store)
     chores_stop(&closing->chores);
     lane_close(&closing->read_lane);
     catalog_close(&closing->catalog);
+    gauge_close(&closing->gauge);
+    patcher_close(&closing->patcher);
+    scrubber_close(&closing->scrubber);
     sweeper_close(&closing->sweeper);
     retention_close(&closing->retention);
     cutter_close(&closing->cutter);

@@ -56,7 +56,25 @@ bool log_store_deletions_are_done(struct log_store *store, struct log_store_wait
  */
 bool log_store_has_room(struct log_store *store, struct log_store_waiter *waiter);
 
-/* True once a write or a sync has failed. From then on no durable end moves. */
+enum space_level {
+    SPACE_AMPLE,
+    SPACE_RESERVE, /* What is left is for replication and the internal topics. */
+    SPACE_NONE,    /* Nothing should be appended, and log_store_has_room says so. */
+};
+
+/* Of the folder's volume, as it was at most about a second ago. */
+struct log_space {
+    enum space_level level;
+    int64_t free_bytes;
+    int64_t total_bytes;
+};
+
+struct log_space log_store_space(const struct log_store *store);
+
+/*
+ * True once a sync has failed, or a write for any reason but a full disk. From then on no durable
+ * end moves.
+ */
 bool log_store_has_failed(const struct log_store *store);
 
 /* The age of the unfinished write or sync that appends wait behind; 0 if there is none. */

@@ -26,9 +26,12 @@ static bool walk_init(struct walk *walk, struct lookup *lookup, const struct str
             match.entry = *entry;
         }
     }
-    return (match.entry.position > 0 || index_find(name, key, &match, &lookup->err)) &&
-           segment_reader_init(&walk->reader, name, match.entry, stretch->file_size, read_ahead,
-                               &lookup->err);
+    lookup->failed_base = stretch->base_offset;
+    const bool ok = (match.entry.position > 0 || index_find(name, key, &match, &lookup->err)) &&
+                    segment_reader_init(&walk->reader, name, match.entry, stretch->file_size,
+                                        read_ahead, &lookup->err);
+    walk->reader.epochs = &stretch->epochs;
+    return ok;
 }
 
 static enum scan_status walk_next(struct walk *walk, struct batch *batch, struct error *err)
@@ -151,8 +154,31 @@ void lookup_search(struct lookup *lookup)
     }
 }
 
+void lookup_verify(struct lookup *lookup)
+{
+    const struct stretch *stretch = &lookup->stretch;
+    if (lookup->at.position >= stretch->file_size) {
+        return;
+    }
+    const struct segment_name name = {lookup->root, lookup->folder.data, stretch->base_offset};
+    struct segment_reader reader;
+    enum scan_status status = SCAN_FAILED;
+    if (segment_reader_init(&reader, name, lookup->at, stretch->file_size, lookup->range.max_bytes,
+                            &lookup->err)) {
+        reader.epochs = &stretch->epochs;
+        struct batch batch;
+        do {
+            status = segment_reader_next(&reader, &batch, &lookup->err);
+        } while (status == SCAN_BATCH && segment_reader_has_next(&reader));
+    }
+    lookup->at = reader.at;
+    lookup->found.error = is_sound(status) ? KAFKA_NONE : KAFKA_STORAGE_ERROR;
+    segment_reader_deinit(&reader);
+}
+
 static void stretch_deinit(struct stretch *stretch)
 {
+    ARRAY_DEINIT(stretch->epochs);
     ARRAY_DEINIT(stretch->unfiled);
     chain_deinit(&stretch->unwritten);
 }

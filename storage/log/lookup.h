@@ -1,6 +1,7 @@
 /* The part of a read or a search by time that runs in a job. It holds a copy of all it needs. */
 #pragma once
 
+#include "storage/log/epochs.h"
 #include "storage/log/segment_index.h"
 
 #define LOOKUP_READ_AHEAD (128 * KIB)
@@ -13,7 +14,8 @@ struct stretch {
     int64_t file_size;
     int64_t file_end;             /* The offset after what the file holds. */
     struct index_entries unfiled; /* For what the file holds. */
-    struct chain unwritten;       /* The rest, for a search. */
+    struct epochs epochs;
+    struct chain unwritten; /* The rest, for a search. */
 };
 
 struct lookup {
@@ -25,12 +27,15 @@ struct lookup {
     size_t inflated_max;
     struct stretch stretch;
     struct stretch partial; /* In a search for the latest time, the segment that `to` divides. */
+    struct index_entry at;  /* Where lookup_verify starts, and then how far it got. */
     struct log_read_result found;
+    int64_t failed_base; /* With an error, of the segment to blame. */
     struct error err;
 };
 
-/* Both block and fill `found`; and `err`, if that has an error. */
+/* These block and fill `found`; and `err`, if that has an error. */
 void lookup_read(struct lookup *lookup);
 void lookup_search(struct lookup *lookup);
+void lookup_verify(struct lookup *lookup);
 
 void lookup_deinit(struct lookup *lookup);

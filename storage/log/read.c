@@ -1,6 +1,8 @@
 /* Reads of the files, and searches by time, as the loop sees them. */
+#include "storage/log/read.h"
+
 #include "storage/log/lookup.h"
-#include "storage/log/store_private.h"
+#include "storage/log/scrub.h"
 
 #define READ_SIZE_MAX (4 * MIB)
 
@@ -9,8 +11,8 @@ struct log_read {
     bool is_running;
     bool is_abandoned;
     struct list_node in_log;
+    struct log *log; /* Valid while the read is in its list. */
     struct task *wake;
-    struct diag *diag;
     struct log_read_result result;
 
     void (*look)(struct lookup *lookup);
@@ -33,6 +35,16 @@ static void on_discard(void *context)
     }
 }
 
+static void note_failure(const struct log_read *read)
+{
+    struct log *log = read->log;
+    if (!log_is_flawed(log)) { /* Readers of a flaw come back again and again. */
+        diag_error(loop_diag(log->store->loop), "cannot read %s: %s", log->folder.data,
+                   read->lookup.err.message);
+    }
+    scrub_suspect(log, read->lookup.failed_base);
+}
+
 static void on_done(void *context)
 {
     struct log_read *read = context;
@@ -41,9 +53,8 @@ static void on_done(void *context)
         read->result = read->lookup.found;
         read->result.is_done = true;
         read->lookup.found.records = (struct chain){0};
-        if (read->result.error != KAFKA_NONE) {
-            diag_error(read->diag, "cannot read %s: %s", read->lookup.folder.data,
-                       read->lookup.err.message);
+        if (read->result.error != KAFKA_NONE && read->look != lookup_verify) {
+            note_failure(read);
         }
         task_schedule(read->wake);
     }
@@ -74,6 +85,7 @@ static void describe(struct stretch *stretch, struct log *log, const struct segm
         .file_size = file_end < end ? tail_position(&log->tail, file_end) : segment->size,
         .file_end = file_end,
     };
+    epochs_copy_part(&log->summary.epochs, segment->base_offset, file_end, &stretch->epochs);
     EACH (entry, log->summary.unfiled) {
         if (entry->offset > segment->base_offset && entry->offset < file_end) {
             ARRAY_PUSH(stretch->unfiled, *entry);
@@ -92,7 +104,7 @@ static struct log_read *new_read(struct log *log, struct log_range range, struct
     const struct log_store *store = log->store;
     struct log_read *read = NEW(struct log_read);
     read->wake = wake;
-    read->diag = loop_diag(store->loop);
+    read->log = log;
     read->lookup.root = store->root;
     read->lookup.folder = string_copy(string_bytes(log->folder));
     read->lookup.range = range;
@@ -160,6 +172,34 @@ struct log_read *log_search_open(struct log *log, int64_t timestamp_ms, int64_t 
     }
     submit(log, read, lookup_search);
     return read;
+}
+
+struct log_read *log_verify_open(struct log *log, struct index_entry from, size_t size,
+                                 struct task *wake)
+{
+    const struct segment *segment = summary_segment_at(&log->summary, from.offset);
+    struct log_read *read =
+        new_read(log, (struct log_range){.from = from.offset, .max_bytes = size}, wake);
+    read->lookup.at = from;
+    if (from.offset == segment->base_offset) {
+        read->lookup.at.position = 0; /* It may have been the end of the segment before. */
+    }
+    describe(&read->lookup.stretch, log, segment, false);
+    submit(log, read, lookup_verify);
+    return read;
+}
+
+bool log_verify_result(const struct log_read *read, struct verdict *verdict)
+{
+    if (read->result.error == KAFKA_OFFSET_OUT_OF_RANGE) {
+        return false;
+    }
+    *verdict = (struct verdict){
+        .reached = read->lookup.at,
+        .is_at_end = read->lookup.at.position >= read->lookup.stretch.file_size,
+        .failure = read->result.error != KAFKA_NONE ? &read->lookup.err : NULL,
+    };
+    return true;
 }
 
 struct log_read_result *log_read_result(struct log_read *read)

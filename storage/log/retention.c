@@ -2,6 +2,8 @@
 
 #include "storage/log/checkpoint.h"
 #include "storage/log/flush.h"
+#include "storage/log/read.h"
+#include "storage/log/scrub.h"
 #include "storage/log/sweeper.h"
 
 #define NEVER INT64_MAX
@@ -139,6 +141,7 @@ static void trim(struct retention *retention, struct log *log)
               &(struct entry){.kind = ENTRY_START, .id = log->id, .offset = start});
     summary_drop_before(&log->summary, start);
     log_overtake_reads(log, start);
+    scrub_note_shortened(log);
     log->checkpointing.folder_needs_sync = true;
     checkpoint_note_change(log);
     log_tell_watcher(log);

@@ -60,13 +60,26 @@ static bool write_segment(const struct round *round, const struct segment_write 
     return !write->closes || close_segment(write, err);
 }
 
+static bool write_all(struct round *round, struct journal *journal, struct segment_writers *writers,
+                      struct error *err)
+{
+    for (; round->steps_done <= round->written.count; round->steps_done++) {
+        if (round->steps_done == 0
+                ? !write_journal(round, journal, err)
+                : !write_segment(round, &round->written.items[round->steps_done - 1], writers,
+                                 err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool round_run(struct round *round, struct dir *root, struct journal *journal,
                struct segment_writers *writers, struct error *err)
 {
     struct sync_set syncs = {0};
-    bool ok = write_journal(round, journal, err);
+    bool ok = write_all(round, journal, writers, err);
     EACH (write, round->written) {
-        ok = ok && write_segment(round, write, writers, err);
         if (write->syncs && !write->closes) {
             sync_set_add_file(&syncs, segment_path(write->name, SEGMENT_SUFFIX).text);
         }
@@ -74,7 +87,7 @@ bool round_run(struct round *round, struct dir *root, struct journal *journal,
     ok = ok && sync_set_run(&syncs, root, err);
     sync_set_deinit(&syncs);
     ok = ok && (!round->closes_idle_files || segment_writers_close_idle(writers, err));
-    if (round->turns_journal) {
+    if (ok && round->turns_journal) {
         journal_turn(journal);
     }
     round->generation = journal->generation;
@@ -90,6 +103,7 @@ void round_clear(struct round *round)
     round->parts.count = 0;
     round->index_entries.count = 0;
     round->syncs_journal = false;
+    round->steps_done = 0;
 }
 
 void round_deinit(struct round *round)

@@ -43,6 +43,7 @@ struct round {
     bool syncs_journal;
     bool turns_journal; /* At the end. */
     bool closes_idle_files;
+    size_t steps_done; /* A round that found the disk full goes on from there. */
 
     /* How things stand afterwards. */
     int64_t generation;

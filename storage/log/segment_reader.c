@@ -78,7 +78,9 @@ enum scan_status segment_reader_next(struct segment_reader *reader, struct batch
         return SCAN_FAILED;
     }
     const bool has_header = batch_parse_header(buffered(reader), &batch->header) == BATCH_OK &&
-                            batch->header.base_offset == at->offset;
+                            batch->header.base_offset == at->offset &&
+                            (reader->epochs == NULL ||
+                             batch->header.leader_epoch == epochs_at(reader->epochs, at->offset));
     if (has_header && !fill(reader, batch->header.size, err)) {
         return SCAN_FAILED;
     }

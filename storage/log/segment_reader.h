@@ -7,6 +7,7 @@
 #pragma once
 
 #include "common/blob.h"
+#include "storage/log/epochs.h"
 #include "storage/log/segment_index.h"
 
 struct segment_reader {
@@ -14,6 +15,7 @@ struct segment_reader {
     struct index_entry at; /* Before the next batch. */
     int64_t limit;
     size_t read_ahead;
+    const struct epochs *epochs; /* May be set after init: no CRC covers a batch's epoch. */
 
     struct blob *window; /* Holds the last batch. It may be retained. */
     int64_t window_position;

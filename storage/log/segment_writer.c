@@ -7,9 +7,8 @@
 
 bool segment_writer_unpad(struct segment_writer *writer, struct error *err)
 {
-    const bool was_padded = writer->is_padded;
-    writer->is_padded = false;
-    return !was_padded || file_truncate(writer->file, writer->size, err);
+    writer->is_padded = writer->is_padded && !file_truncate(writer->file, writer->size, err);
+    return !writer->is_padded;
 }
 
 void segment_writer_close(struct segment_writer *writer)
@@ -27,17 +26,19 @@ void segment_writers_deinit(struct segment_writers *writers)
     ARRAY_DEINIT(writers->vectors);
 }
 
-static bool evict(struct segment_writer *writer, struct error *err)
+bool segment_writer_finish(struct segment_writer *writer, struct error *err)
 {
-    const bool ok = segment_writer_unpad(writer, err);
+    if (!segment_writer_unpad(writer, err)) {
+        return false;
+    }
     segment_writer_close(writer);
-    return ok;
+    return true;
 }
 
 bool segment_writers_close_idle(struct segment_writers *writers, struct error *err)
 {
     LIST_EACH (writer, &writers->open, struct segment_writer, in_open) {
-        if (!writer->is_in_use && !evict(writer, err)) {
+        if (!writer->is_in_use && !segment_writer_finish(writer, err)) {
             return false;
         }
         writer->is_in_use = false;
@@ -48,7 +49,7 @@ bool segment_writers_close_idle(struct segment_writers *writers, struct error *e
 static bool make_room(struct segment_writers *writers, struct error *err)
 {
     return writers->open.count < writers->open_limit ||
-           evict(LIST_FRONT(&writers->open, struct segment_writer, in_open), err);
+           segment_writer_finish(LIST_FRONT(&writers->open, struct segment_writer, in_open), err);
 }
 
 static bool load_last_block(struct segment_writer *writer, struct error *err)
@@ -71,7 +72,11 @@ static bool reopen(struct segment_writers *writers, struct segment_writer *write
     writer->size = size;
     writer->file = file_open(segment.root, segment_path(segment, SEGMENT_SUFFIX).text,
                              direct ? FILE_WRITE | FILE_DIRECT : FILE_WRITE, err);
-    return writer->file != NULL && (!direct || load_last_block(writer, err));
+    if (writer->file == NULL || (direct && !load_last_block(writer, err))) {
+        segment_writer_close(writer);
+        return false;
+    }
+    return true;
 }
 
 /* A direct write being put together, from aligned bytes where they lie and copies of the rest. */
@@ -166,6 +171,13 @@ bool segment_writer_append(struct segment_writers *writers, struct segment_write
     for (size_t i = 0; i < count; i++) {
         size += parts[i].size;
     }
+    if (writer->file != NULL && writer->size != position) {
+        /* This append has been tried before. Undo what it left. */
+        if (!file_truncate(writer->file, position, err)) {
+            return false;
+        }
+        segment_writer_close(writer);
+    }
     /* Going back to the page cache would have it read the padded block first. */
     const bool direct = path != WRITE_CACHED && (size >= DIRECT_MIN || writer->is_padded);
     if (!direct && !segment_writer_unpad(writer, err)) {
@@ -175,7 +187,6 @@ bool segment_writer_append(struct segment_writers *writers, struct segment_write
         !reopen(writers, writer, segment, position, direct, err)) {
         return false;
     }
-    ASSERT(writer->size == position);
     list_remove(&writer->in_open);
     list_append(&writers->open, &writer->in_open);
     writer->is_in_use = true;

@@ -40,12 +40,15 @@ enum write_path {
     WRITE_DIRECT_IF_LARGE,
 };
 
-/* `position` is the end of what the file holds. Syncs nothing. */
+/* `position` is the end of the last append, or its start to repeat it. Syncs nothing. */
 bool segment_writer_append(struct segment_writers *writers, struct segment_writer *writer,
                            struct segment_name segment, int64_t position, const struct bytes *parts,
                            size_t count, enum write_path path, struct error *err);
 
 bool segment_writer_unpad(struct segment_writer *writer, struct error *err);
+
+/* Removes the padding, and closes the writer. */
+bool segment_writer_finish(struct segment_writer *writer, struct error *err);
 
 /* Does no I/O. Required before the writer goes to another segment, or its file is changed. */
 void segment_writer_close(struct segment_writer *writer);

@@ -42,6 +42,19 @@ struct log_cutting {
     bool set_aside;
 };
 
+/* How far one of the scrub's readers has got in a log. */
+struct log_cursor {
+    struct list_node node;
+    struct log *log; /* NULL until it is first queued. */
+    struct index_entry at;
+};
+
+struct log_scrubbing {
+    struct log_cursor round;
+    struct log_cursor check;
+    bool awaits_patch; /* Then the check stands at the flaw. */
+};
+
 struct log {
     struct log_store *store;
     struct log_id id;
@@ -58,6 +71,7 @@ struct log {
     struct log_flushing flushing;
     struct log_checkpointing checkpointing;
     struct log_cutting cutting;
+    struct log_scrubbing scrubbing;
     int64_t retention_due_wall_ms; /* Its key in retention's calendar; 0 if it is not there. */
 };
 
@@ -77,6 +91,7 @@ struct log_store {
 
     struct list established;
     struct tail_pool tails;
+    int64_t appended_size; /* Since it was opened. */
     struct list room_waiters;
 
     struct task plan;
@@ -90,6 +105,9 @@ struct log_store {
     struct cutter *cutter;
     struct retention *retention;
     struct sweeper *sweeper;
+    struct scrubber *scrubber;
+    struct patcher *patcher;
+    struct gauge *gauge;
 };
 
 /* log.c. Takes over `summary`, all of which must be in the segments and synced. */
@@ -111,6 +129,3 @@ static inline struct segment_name log_segment_name(const struct log *log, int64_
 
 /* log_store.c */
 void log_store_wake(struct list *waiters);
-
-/* read.c. Fails the unfinished reads of the log that start below `offset`. */
-void log_overtake_reads(struct log *log, int64_t offset);

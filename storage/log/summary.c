@@ -9,7 +9,7 @@ static void add_segment(struct summary *summary)
 
 void summary_init(struct summary *summary, int64_t offset)
 {
-    *summary = (struct summary){.end_offset = offset, .high_watermark = offset};
+    *summary = (struct summary){.end_offset = offset, .high_watermark = offset, .flaw_offset = -1};
     add_segment(summary);
 }
 
@@ -83,6 +83,9 @@ void summary_cut(struct summary *summary, struct segment *segment, struct index_
     summary->indexed_position = end.position;
     summary->end_offset = end.offset;
     summary->high_watermark = MIN(summary->high_watermark, end.offset);
+    if (summary->flaw_offset >= end.offset) {
+        summary->flaw_offset = -1;
+    }
     epochs_cut(&summary->epochs, end.offset);
     producers_cut(&summary->producers, end.offset);
 }
@@ -95,6 +98,9 @@ void summary_drop_before(struct summary *summary, int64_t offset)
     }
     ARRAY_REMOVE(summary->segments, 0, count);
     summary->high_watermark = MAX(summary->high_watermark, summary_start(summary));
+    if (summary->flaw_offset < summary_start(summary)) {
+        summary->flaw_offset = -1;
+    }
     epochs_drop_before(&summary->epochs, summary_start(summary));
 }
 
@@ -103,6 +109,7 @@ void summary_encode(const struct summary *summary, struct buffer *out)
     buffer_put_int64(out, summary->end_offset);
     buffer_put_int64(out, summary->high_watermark);
     buffer_put_int64(out, summary->lost_end);
+    buffer_put_int64(out, summary->flaw_offset);
     buffer_put_int32(out, (int32_t)summary->segments.count);
     EACH (segment, summary->segments) {
         buffer_put_int64(out, segment->base_offset);
@@ -122,6 +129,7 @@ bool summary_decode(struct summary *summary, struct bytes bytes)
     *summary = (struct summary){.end_offset = cursor_int64(&in)};
     summary->high_watermark = cursor_int64(&in);
     summary->lost_end = cursor_int64(&in);
+    summary->flaw_offset = cursor_int64(&in);
     for (int32_t left = cursor_int32(&in); left > 0 && !in.failed; left--) {
         struct segment segment = {.base_offset = cursor_int64(&in)};
         segment.size = cursor_int64(&in);

@@ -26,7 +26,8 @@ struct summary {
     int64_t size;             /* Of all segments. */
     int64_t end_offset;
     int64_t high_watermark;
-    int64_t lost_end; /* Where the log ended before damage shortened it; or 0. */
+    int64_t lost_end;    /* Where the log ended before damage shortened it; or 0. */
+    int64_t flaw_offset; /* Of a batch that has gone bad in its file; or -1. */
     struct epochs epochs;
     struct producers producers;
 

@@ -197,6 +197,16 @@ bool dir_sync_everything(struct dir *dir, struct error *err)
     return operation_end(code, "syncing the file system of", dir->path, NULL, err);
 }
 
+/* It is asked every second, so it counts as no operation: an idle disk stays idle. */
+bool dir_space(struct dir *dir, int64_t *free_bytes, int64_t *total_bytes, struct error *err)
+{
+    ASSERT(dir->node->sim->activity != SIM_IN_TURN);
+    const size_t unlimited = (size_t)1 << 50;
+    *free_bytes = (int64_t)MIN(disk_room(&dir->node->disk), unlimited);
+    *total_bytes = (int64_t)MIN(dir->node->disk.capacity, unlimited);
+    return operation_end(sim_is_running(dir->node) ? 0 : EIO, "measuring", dir->path, NULL, err);
+}
+
 struct file *file_open(struct dir *dir, const char *name, unsigned mode, struct error *err)
 {
     struct place place;

@@ -1,7 +1,8 @@
 /*
  * Random appends, cuts, resets, deletions and retention on a few logs, with the process or the
  * power lost at any file operation, those of recovery and shutdown included. Each log must come
- * back as a prefix of what it was given that reaches as far as it had promised.
+ * back as a prefix of what it was given that reaches as far as it had promised, and the scrub,
+ * which runs all the while, must find nothing.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -63,6 +64,7 @@ static void note_promises(struct subject *subject)
         subject->is_changing = false;
         model_deinit(&subject->before.model);
     }
+    ck_assert(!log_is_flawed(log));
     const int64_t durable = log_durable_end(log);
     ck_assert_int_le(log_start_offset(log), durable);
     ck_assert_int_le(durable, log_end_offset(log));
@@ -184,7 +186,9 @@ static bool is_answer(const struct trial *trial, const struct subject *subject,
         (result->error == KAFKA_OFFSET_OUT_OF_RANGE &&
          log_start_offset(subject->log) > old_start) ||
         (result->error == KAFKA_STORAGE_ERROR &&
-         sim_count_diagnostics(trial->rig->sim, strerror(ENOSPC)) > 0)) {
+         sim_count_diagnostics(trial->rig->sim, strerror(ENOSPC)) +
+                 sim_count_diagnostics(trial->rig->sim, strerror(EIO)) >
+             0)) {
         return false;
     }
     ck_assert_int_eq(result->error, KAFKA_NONE);
@@ -337,10 +341,10 @@ static bool arm_fault(struct trial *trial, int64_t within)
     const int64_t roll = below(trial, 10);
     if (roll < 3) {
         sim_crash_at(trial->rig->node, operation);
-    } else if (roll < 8) {
+    } else if (roll < 7) {
         sim_power_cut_at(trial->rig->node, operation);
     } else {
-        sim_fail_at(trial->rig->node, operation, ENOSPC);
+        sim_fail_at(trial->rig->node, operation, chance(trial, 70) ? ENOSPC : EIO);
     }
     return roll >= 3;
 }
@@ -385,6 +389,10 @@ START_TEST(every_log_keeps_its_promises_through_crashes)
     const char *first_seed = getenv("LOG_MODEL_FIRST_SEED");
     const uint64_t seed = (uint64_t)_i + (first_seed != NULL ? strtoul(first_seed, NULL, 10) : 0);
     struct trial trial = {.rig = rig_open(seed)};
+    trial.rig->settings.scrub_interval_ms = 300;
+    trial.rig->settings.scrub_bytes_per_second = 10 * MIB;
+    rig_stop(trial.rig, sim_crash);
+    rig_start(trial.rig);
     for (int32_t i = 0; i < LOGS; i++) {
         create(&trial, &trial.subjects[i], rig_id(0, i));
         rig_settle(trial.rig, trial.subjects[i].log);

@@ -277,6 +277,10 @@ START_TEST(without_a_checkpoint_a_bad_batch_in_a_closed_segment_is_still_damage)
     rig_flip_byte(rig, SEGMENT_10, 3 * batch_size + 100);
     start();
     check_log(13, true);
+    log_accept_loss(subject);
+    rig_shut_down(rig, BROKER_EPOCH);
+    start();
+    check_log(13, false);
     ck_assert_uint_eq(rig_count_names(rig, "t-0", ".aside"), 2);
     end();
 }

@@ -29,6 +29,7 @@ struct rig *rig_open(uint64_t seed)
         .topic_defaults = topic_settings_defaults(),
         .retention_check_interval_ms = 1000,
         .log_memory_bytes = MIB,
+        .log_reserve_bytes = 4 * MIB,
         .decompressed_max_bytes = 16 * MIB,
         .producer_id_expiration_ms = 24 * 3600 * 1000,
     };

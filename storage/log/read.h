@@ -1,0 +1,20 @@
+/* The reads that only the store makes. */
+#pragma once
+
+#include "storage/log/segment_index.h"
+
+/* Fails the unfinished reads of the log that start below `offset`. */
+void log_overtake_reads(struct log *log, int64_t offset);
+
+/* Checks about `size` bytes of one segment's file, from the boundary `from` on. */
+struct log_read *log_verify_open(struct log *log, struct index_entry from, size_t size,
+                                 struct task *wake);
+
+struct verdict {
+    struct index_entry reached;  /* All before it is sound. */
+    bool is_at_end;              /* Of what the file held. */
+    const struct error *failure; /* What is wrong at `reached`; or NULL. Borrowed from the read. */
+};
+
+/* Of a finished log_verify_open. False if it was overtaken. */
+bool log_verify_result(const struct log_read *read, struct verdict *verdict);
