@@ -89,7 +89,8 @@ static struct offset_fetch_response_group fetch_group(const struct groups *group
                                        : KAFKA_GROUP_AUTHORIZATION_FAILED;
 
     if (asked.is_null && lookup.group != NULL) {
-        offsets_visit(&lookup.group->offsets, lookup.image, add_stored_offset, &lookup);
+        offsets_visit(&lookup.group->offsets, lookup.image, OFFSETS_CURRENT, add_stored_offset,
+                      &lookup);
     } else if (error == KAFKA_NONE || request_version(request) < FIRST_VERSION_WITH_GROUP_ERROR) {
         EACH (topic, asked) {
             add_asked_topic(&lookup, topic, error);

@@ -136,6 +136,13 @@ void shard_submit(struct shard *shard, const struct draft *draft, struct shard_w
     }
 }
 
+bool shard_has_unapplied(const struct shard *shard)
+{
+    const struct partition *partition = led_partition(shard);
+    return shard->phase != SHARD_ACTIVE || partition == NULL || shard->batch.record_count > 0 ||
+           shard->playback.next < log_end_offset(partition_log(partition));
+}
+
 static void finish_applied_writes(struct shard *shard)
 {
     LIST_EACH (write, &shard->appended, struct shard_write, node) {

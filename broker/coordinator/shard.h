@@ -73,5 +73,8 @@ bool shard_accepts(const struct shard *shard, const struct draft *draft);
  */
 void shard_submit(struct shard *shard, const struct draft *draft, struct shard_write *write);
 
+/* Whether the state may lack something that has been submitted. */
+bool shard_has_unapplied(const struct shard *shard);
+
 /* Stops the waiting, not the storing. Safe to repeat, and on a zeroed write. */
 void shard_write_cancel(struct shard_write *write);

@@ -1,7 +1,8 @@
 #include "broker/group/group.h"
 
 /* Kafka looks for groups without members or offsets this often. */
-#define ABANDONED_GROUP_LIFE_MS ((int64_t)10 * 60 * 1000)
+#define SWEEP_INTERVAL_MS ((int64_t)10 * 60 * 1000)
+#define SWEEP_RETRY_MS 1000
 
 static void wake_answered(struct group *group)
 {
@@ -51,12 +52,37 @@ static void finish_store(void *context)
     group_settle(group);
 }
 
+static void delete_offset(void *context, struct bytes topic_name,
+                          const struct committed_offset *offset)
+{
+    const struct group *group = context;
+    const struct offset_key key = {string_bytes(group->id), topic_name, offset->partition};
+    struct draft draft = {0};
+    draft_add(&draft, &offset_key_stored, &key, &offset_value_stored, NULL);
+    shard_submit(group->table->shard, &draft, NULL);
+    draft_deinit(&draft);
+}
+
+/* Deletes a vacant group that has no offsets, or else its offsets in deleted topics. */
+static void sweep(struct group *group)
+{
+    if (group->offsets.topics.count == 0) {
+        submit(group, NULL, NULL);
+        group_close(&group);
+    } else if (shard_has_unapplied(group->table->shard)) {
+        /* That may be a commit to a new topic of the same name, which a tombstone would erase. */
+        timer_start(&group->timer, SWEEP_RETRY_MS);
+    } else {
+        offsets_visit(&group->offsets, group->table->image, OFFSETS_ORPHANED, delete_offset, group);
+        timer_start(&group->timer, SWEEP_INTERVAL_MS);
+    }
+}
+
 static void on_timer(void *context)
 {
     struct group *group = context;
-    if (group->is_abandoned) {
-        submit(group, NULL, NULL);
-        group_close(&group);
+    if (group->is_vacant) {
+        sweep(group);
         return;
     }
     membership_expire(&group->membership, loop_now(group->table->loop));
@@ -85,16 +111,15 @@ void group_settle(struct group *group)
     }
 
     const struct membership *membership = &group->membership;
-    const bool was_abandoned = group->is_abandoned;
-    group->is_abandoned = membership->state == GROUP_EMPTY &&
-                          membership->roster.invited.count == 0 && group->offsets.topics.count == 0;
+    const bool was_vacant = group->is_vacant;
+    group->is_vacant = membership->state == GROUP_EMPTY && membership->roster.invited.count == 0;
     const struct instant deadline = membership_deadline(membership);
 
-    if (group->is_abandoned && membership->generation == 0) {
+    if (group->is_vacant && membership->generation == 0 && group->offsets.topics.count == 0) {
         group_close(&group);
-    } else if (group->is_abandoned) {
-        if (!was_abandoned) {
-            timer_start(&group->timer, ABANDONED_GROUP_LIFE_MS);
+    } else if (group->is_vacant) {
+        if (!was_vacant) {
+            timer_start(&group->timer, SWEEP_INTERVAL_MS);
         }
     } else if (instant_before(deadline, NEVER)) {
         timer_start_at(&group->timer, deadline);

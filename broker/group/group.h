@@ -11,6 +11,7 @@
 /* The groups whose ids hash to one partition of the offsets topic. */
 struct group_table {
     struct loop *loop;
+    const struct image *image;
     struct shard *shard;
     struct membership_limits limits;
     struct map groups; /* By id. */
@@ -24,7 +25,7 @@ struct group {
     /* The rest is the driver's. */
     struct group_table *table;
     struct timer timer;
-    bool is_abandoned; /* `timer` runs to its deletion. */
+    bool is_vacant; /* Nobody is in it or invited, and `timer` runs to its next sweep. */
     int32_t reported_generation;
 
     /* One store at a time, so that a burst of changes to a large group shares a record. */

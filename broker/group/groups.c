@@ -4,6 +4,10 @@
 #include "broker/group/replay.h"
 #include "metadata/topic.h"
 
+/* A member offers several protocols, of which only one has to fit in the group's record. */
+#define BATCHES_PER_GROUP 8
+#define GROUP_BYTES_CEILING (256 * MIB)
+
 struct groups {
     const struct settings *settings;
     const struct cluster_view *view;
@@ -17,9 +21,16 @@ struct groups *groups_open(struct loop *loop, const struct settings *settings,
     struct groups *groups = NEW(struct groups);
     groups->settings = settings;
     groups->view = view;
+    const size_t batch_max_bytes = (size_t)settings->topic_defaults.message_max_bytes;
     groups->blank_table = (struct group_table){
         .loop = loop,
-        .limits = {settings->group_initial_rebalance_delay_ms, (size_t)settings->group_max_size},
+        .image = &view->image,
+        .limits =
+            {
+                .initial_delay_ms = settings->group_initial_rebalance_delay_ms,
+                .max_size = (size_t)settings->group_max_size,
+                .max_bytes = MIN(BATCHES_PER_GROUP * batch_max_bytes, GROUP_BYTES_CEILING),
+            },
     };
     const struct shard_parts parts = {
         .loop = loop,
@@ -28,7 +39,7 @@ struct groups *groups_open(struct loop *loop, const struct settings *settings,
         .machine = &replay_machine,
         .context = &groups->blank_table,
         .write_timeout_ms = settings->offsets_commit_timeout_ms,
-        .batch_max_bytes = (size_t)settings->topic_defaults.message_max_bytes,
+        .batch_max_bytes = batch_max_bytes,
     };
     groups->coordinator = coordinator_open(&parts, view);
     return groups;

@@ -34,6 +34,18 @@ static bool has_room(const struct membership *membership, const struct member *m
     return member != NULL || roster->members.count < membership->limits.max_size;
 }
 
+static size_t weigh(const struct join_call *join)
+{
+    return member_weigh(join->client_id, join->in->group_instance_id, join->in->protocols);
+}
+
+static bool can_bear(const struct membership *membership, const struct member *member,
+                     const struct join_call *join)
+{
+    const size_t others = membership->roster.weight - (member != NULL ? member->weight : 0);
+    return others + weigh(join) <= membership->limits.max_bytes;
+}
+
 static bool fits_protocol(const struct membership *membership, const struct join_group_request *in)
 {
     const bool fits_type =
@@ -50,6 +62,7 @@ static void enrol(struct membership *membership, struct member *member, struct j
     member->profile.session_timeout_ms = join->in->session_timeout_ms;
     member->profile.rebalance_timeout_ms = join->rebalance_timeout_ms;
     roster_set_protocols(&membership->roster, member, join->in->protocols);
+    roster_set_weight(&membership->roster, member, weigh(join));
     answer_later(membership, member, &join->call, MEMBER_JOINING);
 }
 
@@ -155,6 +168,8 @@ void membership_join(struct membership *membership, struct join_call *join, stru
             rebalance_evict(membership, member);
             rebalance_check_joined(membership, now);
         }
+    } else if (!can_bear(membership, member, join)) {
+        answer_call(membership, &join->call, KAFKA_GROUP_MAX_SIZE_REACHED);
     } else if (!fits_protocol(membership, in)) {
         answer_call(membership, &join->call, KAFKA_INCONSISTENT_GROUP_PROTOCOL);
     } else if (has_id) {

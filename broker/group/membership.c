@@ -76,8 +76,18 @@ static enum kafka_error verify_sync(const struct membership *membership,
 }
 
 /* A member that the leader leaves out gets nothing, and a stranger that it names is ignored. */
-static void take_assignments(struct membership *membership, const struct sync_group_request *in)
+static void take_assignments(struct membership *membership, const struct sync_group_request *in,
+                             struct instant now)
 {
+    size_t size = 0;
+    EACH (given, in->assignments) {
+        size += given->assignment.size;
+    }
+    if (size > membership->limits.max_bytes) {
+        rebalance_abandon(membership, KAFKA_UNKNOWN_SERVER_ERROR, now); /* As Kafka answers. */
+        return;
+    }
+
     MAP_EACH (entry, &membership->roster.members) {
         string_deinit(&((struct member *)entry->value)->assignment);
     }
@@ -106,7 +116,7 @@ void membership_sync(struct membership *membership, struct sync_call *sync, stru
     }
     answer_later(membership, member, &sync->call, MEMBER_SYNCING);
     if (member == membership->leader) {
-        take_assignments(membership, sync->in);
+        take_assignments(membership, sync->in, now);
     }
 }
 

@@ -26,6 +26,7 @@ enum group_state {
 struct membership_limits {
     int32_t initial_delay_ms;
     size_t max_size;
+    size_t max_bytes; /* Of the roster's weight, and again of all the assignments. */
 };
 
 /* An empty group's first rebalance waits for as long as more members keep coming. */

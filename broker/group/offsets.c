@@ -62,7 +62,7 @@ const struct committed_offset *offsets_find(const struct offsets *offsets,
     return belongs_to(offset, topic) ? offset : NULL;
 }
 
-void offsets_visit(const struct offsets *offsets, const struct image *image,
+void offsets_visit(const struct offsets *offsets, const struct image *image, enum offsets_kind kind,
                    void (*visit)(void *context, struct bytes topic_name,
                                  const struct committed_offset *offset),
                    void *context)
@@ -71,7 +71,7 @@ void offsets_visit(const struct offsets *offsets, const struct image *image,
         const struct image_topic *topic = image_topic_by_name(image, named->key);
         const struct map *partitions = named->value;
         MAP_EACH (entry, partitions) {
-            if (belongs_to(entry->value, topic)) {
+            if (belongs_to(entry->value, topic) == (kind == OFFSETS_CURRENT)) {
                 visit(context, named->key, entry->value);
             }
         }

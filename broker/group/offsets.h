@@ -25,8 +25,13 @@ void offsets_apply(struct offsets *offsets, const struct offset_key *key,
 const struct committed_offset *offsets_find(const struct offsets *offsets,
                                             const struct image_topic *topic, int32_t partition);
 
-/* Visits, topic by topic, each one that offsets_find would give for a topic in `image`. */
-void offsets_visit(const struct offsets *offsets, const struct image *image,
+enum offsets_kind {
+    OFFSETS_CURRENT,  /* Those that offsets_find would give for a topic in the image. */
+    OFFSETS_ORPHANED, /* The rest: their topics have been deleted. */
+};
+
+/* Topic by topic. */
+void offsets_visit(const struct offsets *offsets, const struct image *image, enum offsets_kind kind,
                    void (*visit)(void *context, struct bytes topic_name,
                                  const struct committed_offset *offset),
                    void *context);

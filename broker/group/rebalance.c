@@ -26,6 +26,17 @@ void rebalance_evict(struct membership *membership, struct member *member)
     roster_remove(&membership->roster, member);
 }
 
+static void dismiss_syncs(struct membership *membership, enum kafka_error error, struct instant now)
+{
+    MAP_EACH (entry, &membership->roster.members) {
+        struct member *member = entry->value;
+        if (member->status == MEMBER_SYNCING) {
+            answer_dismiss(membership, member, error);
+            answer_renew_session(membership, member, now);
+        }
+    }
+}
+
 /* Entering a state */
 
 static void enter_preparing(struct membership *membership, enum group_state from,
@@ -35,13 +46,7 @@ static void enter_preparing(struct membership *membership, enum group_state from
     membership->wants_store = false;
 
     if (from == GROUP_COMPLETING) {
-        MAP_EACH (entry, &membership->roster.members) {
-            struct member *member = entry->value;
-            if (member->status == MEMBER_SYNCING) {
-                answer_dismiss(membership, member, KAFKA_REBALANCE_IN_PROGRESS);
-                answer_renew_session(membership, member, now);
-            }
-        }
+        dismiss_syncs(membership, KAFKA_REBALANCE_IN_PROGRESS, now);
     }
 
     const struct instant end = instant_after(now, roster_rebalance_timeout_ms(&membership->roster));
@@ -181,6 +186,12 @@ void rebalance_note_change(struct membership *membership, const char *reason, st
 void rebalance_finish(struct membership *membership, struct instant now)
 {
     transition(membership, EVENT_ASSIGNMENT_STORED, now);
+}
+
+void rebalance_abandon(struct membership *membership, enum kafka_error error, struct instant now)
+{
+    dismiss_syncs(membership, error, now);
+    rebalance_note_change(membership, "the assignment could not be stored", now);
 }
 
 static bool extend_gathering(struct membership *membership, struct instant now)

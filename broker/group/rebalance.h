@@ -12,6 +12,9 @@ void rebalance_time_out(struct membership *membership, struct instant now);
 /* The leader's assignment is stored. */
 void rebalance_finish(struct membership *membership, struct instant now);
 
+/* It cannot be stored. The members that wait for it get `error`, and all must join again. */
+void rebalance_abandon(struct membership *membership, enum kafka_error error, struct instant now);
+
 /* Ends the joining if the group is PREPARING and nobody is missing. */
 void rebalance_check_joined(struct membership *membership, struct instant now);
 

@@ -1,5 +1,9 @@
 #include "broker/group/roster.h"
 
+/* For the structs, the entries in the indexes, and a member's id and host. */
+#define MEMBER_BASE_WEIGHT ((size_t)512)
+#define PROTOCOL_BASE_WEIGHT ((size_t)128)
+
 struct protocol_tally {
     size_t supporters;
     size_t votes; /* Only during an election. */
@@ -18,6 +22,7 @@ struct member *roster_invite(struct roster *roster, struct bytes id)
     member->status = MEMBER_INVITED;
     member->serial = ++roster->last_serial;
     map_put(&roster->invited, id, member);
+    roster_set_weight(roster, member, MEMBER_BASE_WEIGHT);
     return member;
 }
 
@@ -47,6 +52,22 @@ void roster_set_status(struct roster *roster, struct member *member, enum member
     member->status = status;
 }
 
+size_t member_weigh(struct bytes client_id, struct bytes instance_id,
+                    struct join_group_request_protocol_array protocols)
+{
+    size_t weight = MEMBER_BASE_WEIGHT + client_id.size + instance_id.size;
+    EACH (protocol, protocols) {
+        weight += PROTOCOL_BASE_WEIGHT + protocol->name.size + protocol->metadata.size;
+    }
+    return weight;
+}
+
+void roster_set_weight(struct roster *roster, struct member *member, size_t weight)
+{
+    roster->weight = roster->weight - member->weight + weight;
+    member->weight = weight;
+}
+
 void roster_remove(struct roster *roster, struct member *member)
 {
     ASSERT(list_is_empty(&member->call));
@@ -58,6 +79,7 @@ void roster_remove(struct roster *roster, struct member *member)
     roster_set_status(roster, member, MEMBER_IDLE);
     roster_set_protocols(roster, member, (struct join_group_request_protocol_array){0});
     roster_clear_expiry(roster, member);
+    roster_set_weight(roster, member, 0);
 
     string_deinit(&member->id);
     string_deinit(&member->instance_id);

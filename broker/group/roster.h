@@ -39,6 +39,7 @@ struct member {
     struct member_protocols protocols; /* Favourite first, and no name twice. */
     struct instant expiry;
     uint64_t serial; /* Orders members that expire at once. */
+    size_t weight;
 
     struct member_profile profile;
     struct string assignment;
@@ -55,6 +56,7 @@ struct roster {
     struct map expiries;
     struct map tallies; /* By protocol name. */
     size_t joining_count;
+    size_t weight; /* Of the members and the invited together. */
     uint64_t last_serial;
 };
 
@@ -65,6 +67,11 @@ void roster_admit(struct roster *roster, struct member *member, struct bytes ins
 
 void roster_rename(struct roster *roster, struct member *member, struct bytes id);
 void roster_set_status(struct roster *roster, struct member *member, enum member_status status);
+
+/* About the bytes that a member takes, in memory or in a reply, without its assignment. */
+size_t member_weigh(struct bytes client_id, struct bytes instance_id,
+                    struct join_group_request_protocol_array protocols);
+void roster_set_weight(struct roster *roster, struct member *member, size_t weight);
 
 /* Frees `member`, which has no call. */
 void roster_remove(struct roster *roster, struct member *member);

@@ -65,19 +65,6 @@ static void answer_replacements(struct membership *membership, int64_t revision,
     }
 }
 
-static void abandon_assignment(struct membership *membership, enum kafka_error error,
-                               struct instant now)
-{
-    MAP_EACH (entry, &membership->roster.members) {
-        struct member *member = entry->value;
-        if (member->status == MEMBER_SYNCING) {
-            answer_dismiss(membership, member, error);
-            answer_renew_session(membership, member, now);
-        }
-    }
-    rebalance_note_change(membership, "the assignment could not be stored", now);
-}
-
 void membership_stored(struct membership *membership, int64_t revision, enum kafka_error error,
                        struct instant now)
 {
@@ -87,7 +74,7 @@ void membership_stored(struct membership *membership, int64_t revision, enum kaf
         if (error == KAFKA_NONE) {
             rebalance_finish(membership, now);
         } else {
-            abandon_assignment(membership, error, now);
+            rebalance_abandon(membership, error, now);
         }
     }
 }
@@ -113,8 +100,10 @@ static bool restore_member(struct membership *membership,
 
     struct join_group_request_protocol only = {string_bytes(membership->protocol),
                                                stored->metadata};
-    roster_set_protocols(roster, member,
-                         (struct join_group_request_protocol_array){.items = &only, .count = 1});
+    const struct join_group_request_protocol_array protocols = {.items = &only, .count = 1};
+    roster_set_protocols(roster, member, protocols);
+    roster_set_weight(roster, member,
+                      member_weigh(stored->client_id, stored->instance_id, protocols));
     answer_renew_session(membership, member, now);
     return true;
 }

@@ -13,6 +13,13 @@ def topics_tool(stage, *arguments):
 
 
 def dump_log(stage, files, *options):
+    def surplus():
+        return sum(
+            path.stat().st_size - sum(b.size for b in segments.batches_in(path)) for path in files
+        )
+
+    # Until its next checkpoint, an active segment can end in zeroes, which the tool objects to.
+    await_equal("bytes after the last batch", surplus, 0)
     tool = stage.kafka / "bin/kafka-dump-log.sh"
     return run([tool, "--files", ",".join(map(str, files)), *options])
 
@@ -48,7 +55,7 @@ def check_offsets_are_read(stage):
     wire.commit_offsets(stage, "dumped", TOPIC, [4711])
 
     def is_decoded():
-        files = stage.brokers[0].data.glob("__consumer_offsets-*/*.log")
+        files = list(stage.brokers[0].data.glob("__consumer_offsets-*/*.log"))
         text = dump_log(stage, files, "--offsets-decoder")
         return bool(re.search(rf'"group":"dumped","topic":"{TOPIC}".*"offset":4711', text))
 

@@ -6,6 +6,8 @@
 #include "protocol/messages/offset_fetch.h"
 #include "tests/sim/api/group_client.h"
 
+#define SWEEP_MS ((int64_t)10 * 60 * 1000)
+
 static struct drill *drill;
 static struct drill_topic *orders;
 static struct arena *arena;
@@ -201,7 +203,7 @@ START_TEST(a_group_is_listed_until_it_has_long_had_no_members_or_offsets)
     ck_assert_int_eq(leave_at(0), KAFKA_NONE);
     ck_assert_uint_eq(count_listed("Empty", "classic"), 2);
 
-    sim_run_for(drill_sim(drill), (int64_t)601 * 1000);
+    sim_run_for(drill_sim(drill), SWEEP_MS + 1000);
     ck_assert_uint_eq(count_listed("Empty", "classic"), 1);
 
     drill_kill(client.coordinator);
@@ -212,7 +214,84 @@ START_TEST(a_group_is_listed_until_it_has_long_had_no_members_or_offsets)
 }
 END_TEST
 
-SUITE(group_apis, a_member_lives_its_life_at_every_version, only_groups_have_coordinators,
-      a_refused_request_leaves_no_group_behind, a_commit_is_checked_by_partition_and_stored_whole,
-      a_topic_made_again_starts_without_offsets,
+START_TEST(a_group_whose_topics_are_all_deleted_is_forgotten)
+{
+    begin();
+    ck_assert_int_eq(group_commit(&client, 7), KAFKA_NONE);
+    drill_delete_topic(orders);
+    sim_run_for(drill_sim(drill), SWEEP_MS + 1000);
+    ck_assert_uint_eq(count_listed("Empty", "classic"), 0);
+
+    drill_kill(client.coordinator);
+    drill_restart(client.coordinator);
+    group_find_coordinator(&client);
+    ck_assert_bytes_eq(group_describe(&client)->group_state, BYTES("Dead"));
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(a_sweep_spares_a_commit_that_is_on_its_way)
+{
+    begin();
+    struct sim *sim = drill_sim(drill);
+    ck_assert_int_eq(group_commit(&client, 7), KAFKA_NONE);
+    const int64_t sweep_ms = sim_elapsed_ms(sim) + SWEEP_MS;
+    drill_delete_topic(orders);
+    drill_topic(drill, "orders", "partitions=1");
+    sim_run_for(sim, sweep_ms - 500 - sim_elapsed_ms(sim));
+
+    sim_hang_lanes(drill_machine(client.coordinator), "");
+    struct drill_call *call = drill_send(drill_connect(client.coordinator), &offset_commit_api, 9,
+                                         group_commit_request(&client, 3));
+    sim_run_for(sim, 1000);
+    ck_assert(!drill_call_is_over(call));
+    drill_heal(drill);
+    ck_assert_int_eq(group_commit_error(drill_receive(call)), KAFKA_NONE);
+    sim_run_for(sim, 5000);
+    ck_assert_int_eq(group_committed(&client), 3);
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(a_join_with_megabytes_of_metadata_is_refused)
+{
+    begin();
+    struct join_group_request *join = group_join_request(&client);
+    join->protocols.items[0].metadata = bytes_at(arena_alloc(arena, 9, MIB), 9 * MIB);
+    const struct join_group_response *joined = ask_at(&join_group_api, 3, join);
+    ck_assert_int_eq(joined->error_code, KAFKA_GROUP_MAX_SIZE_REACHED);
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(naming_something_often_does_not_multiply_the_reply)
+{
+    begin();
+    group_form(&client, 1);
+    check_commit_and_fetch(9);
+    struct describe_groups_request describe = {0};
+    struct offset_fetch_request *fetch = fetch_request(client.group_id);
+    const struct offset_fetch_request_group all = {.group_id = client.group_id,
+                                                   .topics.is_null = true};
+    for (int i = 0; i < 3; i++) {
+        *string_array_push(&describe.groups, arena) = client.group_id;
+        *int32_array_push(&fetch->topics.items[0].partition_indexes, arena) = 0;
+        *offset_fetch_request_group_array_push(&fetch->groups, arena) = all;
+    }
+
+    const struct describe_groups_response *described = ask_at(&describe_groups_api, 5, &describe);
+    ck_assert_uint_eq(described->groups.count, 1);
+    const struct offset_fetch_response *fetched = ask_at(&offset_fetch_api, 9, fetch);
+    ck_assert_uint_eq(fetched->groups.items[0].topics.items[0].partitions.count, 2);
+    ck_assert_int_eq(fetched->groups.items[3].error_code, KAFKA_INVALID_REQUEST);
+    ck_assert_uint_eq(fetched->groups.items[3].topics.count, 0);
+    drill_close(&drill);
+}
+END_TEST
+
+SUITE(group_apis, a_group_whose_topics_are_all_deleted_is_forgotten,
+      a_sweep_spares_a_commit_that_is_on_its_way, a_join_with_megabytes_of_metadata_is_refused,
+      naming_something_often_does_not_multiply_the_reply, a_member_lives_its_life_at_every_version,
+      only_groups_have_coordinators, a_refused_request_leaves_no_group_behind,
+      a_commit_is_checked_by_partition_and_stored_whole, a_topic_made_again_starts_without_offsets,
       a_group_is_listed_until_it_has_long_had_no_members_or_offsets)

@@ -6,7 +6,7 @@ struct party *party_open(void)
 {
     static const char *const names[PARTY_SIZE] = {"a", "b", "c", "d"};
     struct party *party = NEW(struct party);
-    membership_init(&party->membership, (struct membership_limits){GATHER_MS, PARTY_SIZE});
+    membership_init(&party->membership, (struct membership_limits){GATHER_MS, PARTY_SIZE, MIB});
     for (size_t i = 0; i < PARTY_SIZE; i++) {
         party->clients[i] = (struct client){
             .party = party,

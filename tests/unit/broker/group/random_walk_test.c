@@ -143,6 +143,7 @@ START_TEST(assignments_are_stored_first_and_a_deserted_group_empties)
         settle(&walk);
     }
     ck_assert_group(party, GROUP_EMPTY, 0);
+    ck_assert_uint_eq(party->membership.roster.weight, 0);
     ck_assert_uint_eq(walk.stored.members.count, 0);
     ck_assert_int_eq(membership_deadline(&party->membership).us, NEVER.us);
     party_close(&party);

@@ -227,6 +227,40 @@ START_TEST(a_full_group_refuses_one_more)
 }
 END_TEST
 
+START_TEST(a_group_bears_only_so_many_bytes_of_metadata)
+{
+    begin(2);
+    party->membership.limits.max_bytes = party->membership.roster.weight;
+    c->is_modern = true;
+    ck_assert_int_eq(client_join(c), KAFKA_GROUP_MAX_SIZE_REACHED);
+    b->subscription = "orders+";
+    ck_assert_int_eq(client_join(b), KAFKA_GROUP_MAX_SIZE_REACHED);
+    ck_assert_group(party, GROUP_STABLE, 2);
+
+    b->subscription = "ORDERS";
+    ck_assert_int_eq(client_join(b), UNANSWERED);
+    client_leave(b);
+    c->is_modern = false;
+    ck_assert_int_eq(client_join(c), UNANSWERED);
+    party_close(&party);
+}
+END_TEST
+
+START_TEST(assignments_of_too_many_bytes_are_not_kept)
+{
+    begin(2);
+    client_join(a);
+    client_join(b);
+    party->membership.limits.max_bytes = 2 * a->join->out->member_id.size - 1;
+    client_sync(b);
+    ck_assert_int_eq(client_sync(a), KAFKA_UNKNOWN_SERVER_ERROR);
+    ck_assert_int_eq(answer_of(&b->sync->call), KAFKA_UNKNOWN_SERVER_ERROR);
+    ck_assert_group(party, GROUP_PREPARING, 2);
+    ck_assert_uint_eq(party->membership.leader->assignment.size, 0);
+    party_close(&party);
+}
+END_TEST
+
 START_TEST(a_long_client_id_is_cut_between_characters)
 {
     char name[301] = {0};
@@ -251,4 +285,5 @@ SUITE(group_rebalance, a_first_rebalance_waits_for_as_long_as_members_keep_comin
       a_member_that_hung_up_while_joining_lasts_one_session,
       the_protocol_is_the_favourite_among_those_that_all_support,
       a_member_needs_the_groups_type_and_a_shared_protocol, a_full_group_refuses_one_more,
+      a_group_bears_only_so_many_bytes_of_metadata, assignments_of_too_many_bytes_are_not_kept,
       a_long_client_id_is_cut_between_characters)
