@@ -21,6 +21,7 @@ ROUTE_ADAPTER(broker_registration)
 ROUTE_ADAPTER_TO(cluster_status, api_controller_status)
 ROUTE_ADAPTER(forward_create_topics)
 ROUTE_ADAPTER(forward_delete_topics)
+ROUTE_ADAPTER(forward_orders)
 
 static void add_routes(struct server *server, struct desk *desk)
 {
@@ -31,6 +32,7 @@ static void add_routes(struct server *server, struct desk *desk)
     server_add_route(server, ROUTE(cluster_status, 0), desk);
     server_add_route(server, ROUTE(forward_create_topics, 0), desk);
     server_add_route(server, ROUTE(forward_delete_topics, 0), desk);
+    server_add_route(server, ROUTE(forward_orders, 0), desk);
 }
 
 static void leave_office(void *context)

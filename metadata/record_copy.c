@@ -22,15 +22,19 @@ static struct int32_array place_brokers(struct int32_array brokers, int32_t **ro
     return copy;
 }
 
-/* Every broker holds every partition's record, so the four arrays share one allocation. */
+/* Every broker holds every partition's record, so its arrays share one allocation. */
 struct partition_record partition_record_copy(const struct partition_record *record)
 {
-    const size_t count = record->replicas.count + record->isr.count + record->witnesses.count +
+    const size_t count = record->replicas.count + record->adding.count + record->removing.count +
+                         record->former_order.count + record->isr.count + record->witnesses.count +
                          record->suspects.count;
     int32_t *room = memory_zeroed(MAX(count, 1), sizeof *room);
 
     struct partition_record copy = *record;
     copy.replicas = place_brokers(record->replicas, &room);
+    copy.adding = place_brokers(record->adding, &room);
+    copy.removing = place_brokers(record->removing, &room);
+    copy.former_order = place_brokers(record->former_order, &room);
     copy.isr = place_brokers(record->isr, &room);
     copy.witnesses = place_brokers(record->witnesses, &room);
     copy.suspects = place_brokers(record->suspects, &room);
@@ -41,6 +45,7 @@ void partition_record_free(struct partition_record *record)
 {
     memory_free(record->replicas.items);
     record->replicas = record->isr = record->witnesses = record->suspects = (struct int32_array){0};
+    record->adding = record->removing = record->former_order = (struct int32_array){0};
 }
 
 struct topic_record topic_record_copy(const struct topic_record *record)

@@ -1,11 +1,13 @@
 #include "metadata/status.h"
 
+#include "metadata/topic.h"
+
 static void count_partition(const struct partition_record *partition,
                             struct cluster_status_response *status)
 {
     status->partition_count++;
     status->leaderless_count += partition->leader < 0;
-    status->under_replicated_count += partition->isr.count < partition->replicas.count;
+    status->under_replicated_count += (int64_t)partition->isr.count < partition_factor(partition);
     status->under_min_isr_count += (int64_t)partition->isr.count < partition->min_isr;
 }
 

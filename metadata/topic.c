@@ -68,6 +68,12 @@ bool brokers_contain(struct int32_array brokers, int32_t broker_id)
     return false;
 }
 
+bool partition_trusts(const struct partition_record *record, int32_t broker_id)
+{
+    return brokers_contain(record->witnesses, broker_id) &&
+           !brokers_contain(record->suspects, broker_id);
+}
+
 struct bytes brokers_format(struct int32_array brokers, struct arena *arena)
 {
     struct buffer list = {0};

@@ -24,6 +24,27 @@ int32_t topic_min_isr(int32_t setting, int32_t replication_factor);
 /* For replicas, ISRs and the like. */
 bool brokers_contain(struct int32_array brokers, int32_t broker_id);
 
+static inline bool partition_is_moving(const struct partition_record *record)
+{
+    return record->adding.count > 0 || record->removing.count > 0;
+}
+
+/* Its replication factor, which a move changes only as it finishes. */
+static inline int32_t partition_factor(const struct partition_record *record)
+{
+    return (int32_t)(record->replicas.count - record->adding.count);
+}
+
+/* The replicas that it has once its move, if any, has finished. Borrows from `record`. */
+static inline struct int32_array partition_target(const struct partition_record *record)
+{
+    return (struct int32_array){.items = record->replicas.items,
+                                .count = record->replicas.count - record->removing.count};
+}
+
+/* Whether that broker is a witness and no suspect, and so may lead without a look at its log. */
+bool partition_trusts(const struct partition_record *record, int32_t broker_id);
+
 /* A copy that owns its arrays, which must not be replaced. Freeing a zeroed record is safe. */
 struct partition_record partition_record_copy(const struct partition_record *record);
 void partition_record_free(struct partition_record *record);

@@ -1,5 +1,7 @@
 #include "broker/api/routes.h"
 
+#include "broker/api/order_apis.h"
+
 ROUTE_ADAPTER(produce)
 ROUTE_ADAPTER(fetch)
 ROUTE_ADAPTER(list_offsets)
@@ -19,6 +21,9 @@ ROUTE_ADAPTER(init_producer_id)
 ROUTE_ADAPTER(offset_for_leader_epoch)
 ROUTE_ADAPTER(describe_configs)
 ROUTE_ADAPTER(describe_log_dirs)
+ROUTE_ADAPTER(elect_leaders)
+ROUTE_ADAPTER(alter_partition_reassignments)
+ROUTE_ADAPTER(list_partition_reassignments)
 ROUTE_ADAPTER(describe_cluster)
 ROUTE_ADAPTER(cluster_status)
 
@@ -33,6 +38,9 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(metadata, 0), cluster);
     server_add_route(server, ROUTE(create_topics, 0), cluster);
     server_add_route(server, ROUTE(delete_topics, 0), cluster);
+    server_add_route(server, ROUTE(alter_partition_reassignments, 0), cluster);
+    server_add_route(server, ROUTE(elect_leaders, 0), cluster);
+    server_add_route(server, ROUTE(list_partition_reassignments, 0), cluster);
     server_add_route(server, ROUTE(init_producer_id, 0), cluster);
     server_add_route(server, ROUTE(describe_configs, 0), cluster);
     server_add_route(server, ROUTE(describe_log_dirs, 0), cluster);

@@ -51,6 +51,7 @@ static void fill_heartbeat(void *context, struct broker_heartbeat_request *heart
     heartbeat->metadata_version = cluster->metadata_version;
     heartbeat->disk_busy_ms = log_store_busy_ms(cluster->parts.logs);
     heartbeat->has_disk_failed = log_store_has_failed(cluster->parts.logs);
+    partitions_report_troubles(cluster->parts.partitions, heartbeat);
 }
 
 static void adopt_broker_epoch(void *context, int64_t broker_epoch)

@@ -7,6 +7,11 @@ enum {
     CLOSE_MS = 250
 };
 
+/* However short the lag limit, followers have this long to connect and cut their logs. */
+enum {
+    STRANDED_MIN_MS = 2000
+};
+
 static bool is_behind(const struct follower_progress *follower)
 {
     return !follower->has_fetched || follower->durable_end < follower->target;
@@ -46,6 +51,10 @@ void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
                      struct fetch_report report, struct instant now)
 {
     ASSERT(report.durable_end <= leader->end_offset); /* The caller has refused diverged fetches. */
+    if (follower->membership != ISR_IN &&
+        (!follower->has_fetched || report.durable_end > follower->durable_end)) {
+        leader->progress_at = now;
+    }
     follower->has_fetched = true;
     follower->broker_epoch = report.broker_epoch;
     follower->durable_end = report.durable_end;
@@ -155,6 +164,12 @@ struct leader_effects leader_decide(struct leader *leader, struct instant now)
     }
     effects.watermark_moved = advance_watermark(leader);
     return effects;
+}
+
+bool leader_is_stranded(const struct leader *leader, struct instant now)
+{
+    return leader_committed_isr_size(leader) < leader->min_isr && !leader->is_proposing &&
+           instant_ms_between(leader->progress_at, now) > MAX(leader->lag_max_ms, STRANDED_MIN_MS);
 }
 
 bool leader_needs_tick(const struct leader *leader)

@@ -49,6 +49,8 @@ struct leader {
     bool proposal_ends_fresh;
     bool is_backing_off; /* After a refusal, until the next tick. */
 
+    struct instant progress_at; /* When the ISR last changed, or a follower outside it gained. */
+
     struct follower_progress *followers;
     size_t follower_count;
 };
@@ -77,6 +79,9 @@ void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
 void leader_forgive_lag(struct leader *leader, struct instant now);
 
 struct leader_effects leader_decide(struct leader *leader, struct instant now);
+
+/* Whether its ISR is short and has stayed so with no follower gaining on it. */
+bool leader_is_stranded(const struct leader *leader, struct instant now);
 
 /* Whether time alone could change a decision. If not, the partition needs no timer. */
 bool leader_needs_tick(const struct leader *leader);

@@ -41,6 +41,7 @@ static void take_replicas(struct partition *partition)
     rules->follower_count = count;
     rules->min_isr = record->min_isr;
     rules->is_fresh = record->is_fresh;
+    partition_note_isr(partition);
 }
 
 void leadership_begin(struct partition *partition)

@@ -22,6 +22,11 @@ struct partitions {
     struct list proposing;
     struct timer tick;
     struct task *proposal_watcher;
+
+    /* Those that may have a trouble to report, and the last report, which is on the heap. */
+    struct list troubled;
+    struct trouble_array damaged;
+    struct trouble_array stranded;
 };
 
 enum role {
@@ -49,6 +54,8 @@ struct partition {
 
     struct log *log; /* NULL while it is missing and may not be created. */
     bool has_admitted_loss;
+    bool has_unheard_damage;
+    struct list_node troubled;
     struct task log_changed;
     struct waitlist on_log_change;
 
@@ -78,3 +85,11 @@ void leadership_adopt_record(struct partition *partition);
 /* Decides again, and acts. For after any input has changed. */
 void leadership_review(struct partition *partition);
 void leadership_tick(void *partitions);
+
+/* troubles.c */
+
+/* Has the controller stop trusting this replica. Does nothing if it does not trust it now. */
+void partition_note_damage(struct partition *partition);
+
+/* For a leader whose ISR has changed. */
+void partition_note_isr(struct partition *partition);

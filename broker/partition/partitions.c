@@ -41,6 +41,8 @@ void partitions_close(struct partitions **partitions)
     }
     timer_stop(&closing->tick);
     refusals_deinit(&closing->refusals);
+    ARRAY_DEINIT(closing->damaged);
+    ARRAY_DEINIT(closing->stranded);
     memory_free(closing);
 }
 
@@ -69,12 +71,12 @@ static struct partition *add(struct partitions *partitions, const struct topic_r
     return partition;
 }
 
-/* The topic, if the view has this broker as a replica of that partition of it. */
-static const struct image_topic *assigned_topic(const struct cluster_view *view, struct log_id id)
+/* The view's record of that partition, if it has this broker as a replica. */
+static const struct partition_record *assignment(const struct cluster_view *view, struct log_id id)
 {
-    const struct image_topic *topic = image_topic_by_id(&view->image, id.topic_id);
-    const struct partition_record *record = topic != NULL ? image_partition(topic, id.index) : NULL;
-    return record != NULL && brokers_contain(record->replicas, view->broker_id) ? topic : NULL;
+    const struct partition_record *record =
+        image_partition(image_topic_by_id(&view->image, id.topic_id), id.index);
+    return record != NULL && brokers_contain(record->replicas, view->broker_id) ? record : NULL;
 }
 
 void partitions_apply(struct partitions *partitions, const struct leader_and_isr_request *push)
@@ -83,8 +85,9 @@ void partitions_apply(struct partitions *partitions, const struct leader_and_isr
      */
     EACH (record, push->partitions) {
         const struct log_id id = {record->topic_id, record->index};
-        const struct image_topic *topic = assigned_topic(partitions->view, id);
-        if (topic != NULL) {
+        if (assignment(partitions->view, id) != NULL) {
+            const struct image_topic *topic =
+                image_topic_by_id(&partitions->view->image, id.topic_id);
             struct partition *partition = partitions_find(partitions, id);
             partition_adopt(partition != NULL ? partition : add(partitions, &topic->record, record),
                             record);
@@ -92,7 +95,7 @@ void partitions_apply(struct partitions *partitions, const struct leader_and_isr
     }
     if (push->is_full) {
         MAP_EACH (entry, &partitions->by_id) {
-            if (assigned_topic(partitions->view, partition_id(entry->value)) == NULL) {
+            if (assignment(partitions->view, partition_id(entry->value)) == NULL) {
                 drop(partitions, entry->value);
             }
         }
@@ -104,10 +107,13 @@ void partitions_stop(struct partitions *partitions, const struct stop_replica_re
 {
     EACH (replica, push->replicas) {
         const struct log_id id = {replica->topic_id, replica->index};
-        struct partition *partition = partitions_find(partitions, id);
-        if (partition != NULL && partition->record.partition_epoch > replica->partition_epoch) {
+
+        /* The view is asked, since after a restart the log is here before its partition is. */
+        const struct partition_record *assigned = assignment(partitions->view, id);
+        if (assigned != NULL && assigned->partition_epoch > replica->partition_epoch) {
             continue;
         }
+        struct partition *partition = partitions_find(partitions, id);
         if (partition != NULL) {
             drop(partitions, partition);
         }

@@ -46,6 +46,10 @@ void partitions_collect_proposals(struct partitions *partitions, struct arena *a
 void partitions_settle_proposals(struct partitions *partitions,
                                  const struct alter_isr_response *response);
 
+/* Fills in the troubles, in turns if they are many. They are borrowed until the next call. */
+void partitions_report_troubles(struct partitions *partitions,
+                                struct broker_heartbeat_request *heartbeat);
+
 /* Embedded in its owner, which takes `node` off its list with list_remove to stop observing. */
 struct role_observer {
     struct list_node node;

@@ -128,6 +128,7 @@ void partition_close(struct partition **partition)
     if (closing->log != NULL) {
         log_watch(closing->log, NULL);
     }
+    list_remove(&closing->troubled);
     task_cancel(&closing->log_changed);
     waitlist_drain(&closing->on_log_change);
     partition_record_free(&closing->record);

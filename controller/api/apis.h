@@ -3,6 +3,7 @@
 
 #include "controller/office/office.h"
 #include "protocol/internal/admin.h"
+#include "protocol/internal/orders.h"
 #include "protocol/internal/session.h"
 
 /* Where requests arrive, whether or not this controller is the active one. */
@@ -43,6 +44,7 @@ DECLARE_API(broker_heartbeat);
 DECLARE_API(broker_registration);
 DECLARE_API(forward_create_topics);
 DECLARE_API(forward_delete_topics);
+DECLARE_API(forward_orders);
 
 /* Named apart from the brokers' handler of the same API, since the simulator links both. */
 enum api_outcome api_controller_status(const struct desk *desk, struct request *request,

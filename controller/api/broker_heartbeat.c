@@ -5,7 +5,7 @@ enum api_outcome api_broker_heartbeat(const struct desk *desk, struct request *r
                                       const struct broker_heartbeat_request *in,
                                       struct broker_heartbeat_response *out)
 {
-    const struct office *office = desk_office(desk, in->controller_epoch);
+    struct office *office = desk_office(desk, in->controller_epoch);
     if (office == NULL) {
         out->error_code = KAFKA_NOT_CONTROLLER;
         return API_REPLY;
@@ -19,5 +19,6 @@ enum api_outcome api_broker_heartbeat(const struct desk *desk, struct request *r
     }
     member_hear(member, in);
     out->may_shut_down = office_is_settled(office) && member_may_shut_down(member);
+    elections_hear(&office->elections, in);
     return API_REPLY;
 }

@@ -5,7 +5,7 @@ static bool is_being_removed(const struct state *state, struct uuid topic_id)
 {
     MAP_EACH (entry, &state->image.brokers) {
         const struct broker_record *broker = entry->value;
-        if (state_removal(state, removal_key(broker->broker_id, topic_id)) != NULL) {
+        if (state_has_removals(state, broker->broker_id, topic_id)) {
             return true;
         }
     }
@@ -61,7 +61,7 @@ static bool plan_topic(const struct office *office, const struct petition *petit
     if (made != NULL && bytes_equal(made->record.name, wish->name)) {
         /* An earlier copy of this request made it. */
         result->partition_count = made->record.partition_count;
-        result->replication_factor = (int32_t)made->partitions[0].replicas.count;
+        result->replication_factor = partition_factor(&made->partitions[0]);
         return true;
     }
 

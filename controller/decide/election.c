@@ -12,25 +12,12 @@ static bool has_left(const struct replica_facts *replica)
     return replica->standing == STANDING_LEAVING || replica->standing == STANDING_GONE;
 }
 
-/* The live replicas that are in `among` and not in `except`, in order of preference. */
-static struct int32_array live_replicas(const struct partition_facts *facts,
-                                        struct int32_array among, struct int32_array except,
-                                        struct arena *arena)
+/* The live replicas that may lead without a look at their logs. */
+static struct int32_array fit_to_lead(const struct partition_facts *facts, struct arena *arena)
 {
-    struct int32_array live = {0};
-    EACH (replica, facts->replicas) {
-        if (is_live(replica) && brokers_contain(among, replica->broker_id) &&
-            !brokers_contain(except, replica->broker_id)) {
-            brokers_add(&live, replica->broker_id, arena);
-        }
-    }
-    return live;
-}
-
-static struct int32_array live_among(const struct partition_facts *facts, struct int32_array among,
-                                     struct arena *arena)
-{
-    return live_replicas(facts, among, (struct int32_array){0}, arena);
+    const struct partition_record *record = facts->record;
+    const struct int32_array trusted = brokers_except(record->witnesses, record->suspects, arena);
+    return partition_live_among(facts, record->is_fresh ? record->replicas : trusted, arena);
 }
 
 /* The ISR without those who are shutting down or dead. */
@@ -111,23 +98,21 @@ static bool silent_leader_stays(const struct partition_facts *facts, struct aren
         return false;
     }
     if (facts->unclean_election) {
-        return live_among(facts, record->replicas, arena).count == 0;
+        return partition_live_among(facts, record->replicas, arena).count == 0;
     }
-    return (int64_t)live_among(facts, record->witnesses, arena).count < record->min_isr;
+    return (int64_t)partition_live_among(facts, record->witnesses, arena).count < record->min_isr;
 }
 
 static struct partition_change choose_leader(const struct partition_facts *facts,
                                              struct arena *arena)
 {
     const struct partition_record *record = facts->record;
-    const struct int32_array members = live_among(facts, record->isr, arena);
+    const struct int32_array members = partition_live_among(facts, record->isr, arena);
     if (members.count > 0) {
         return lead_from_isr(facts, members, arena);
     }
 
-    struct int32_array fit = record->is_fresh
-                                 ? live_among(facts, record->replicas, arena)
-                                 : live_replicas(facts, record->witnesses, record->suspects, arena);
+    struct int32_array fit = fit_to_lead(facts, arena);
     if (fit.count > 0 && record->is_fresh) {
         const struct transition to = {.leader = fit.items[0], .isr = fit};
         return explained(facts, to, "can lead, since nothing is committed yet", arena);
@@ -151,9 +136,7 @@ static struct partition_change choose_leader(const struct partition_facts *facts
 static bool has_new_suspect(const struct partition_facts *facts)
 {
     EACH (replica, facts->replicas) {
-        if (replica->may_have_lost_data &&
-            brokers_contain(facts->record->witnesses, replica->broker_id) &&
-            !brokers_contain(facts->record->suspects, replica->broker_id)) {
+        if (replica->may_have_lost_data && partition_trusts(facts->record, replica->broker_id)) {
             return true;
         }
     }
@@ -168,4 +151,46 @@ struct partition_change decide_leadership(const struct partition_facts *facts, s
         return partition_advance(facts, same, BYTES_NULL, arena);
     }
     return change;
+}
+
+void leadership_discredit(struct partition_facts *facts, int32_t broker_id)
+{
+    EACH (replica, facts->replicas) {
+        if (replica->broker_id == broker_id && partition_trusts(facts->record, broker_id)) {
+            replica->standing = STANDING_GONE;
+            replica->may_have_lost_data = true;
+            replica->trouble = "has a damaged log";
+        }
+    }
+}
+
+/* Each takes its turn, so that two brokers that are both cut off cannot keep it between them. */
+static int32_t next_in_turn(const struct partition_record *record, struct int32_array candidates)
+{
+    bool is_past_leader = false;
+    EACH (id, record->replicas) {
+        if (is_past_leader && brokers_contain(candidates, *id)) {
+            return *id;
+        }
+        is_past_leader |= *id == record->leader;
+    }
+    return candidates.items[0];
+}
+
+struct partition_change decide_handover(const struct partition_facts *facts, struct arena *arena)
+{
+    const struct partition_record *record = facts->record;
+    int32_t leader = record->leader;
+    const struct int32_array present = {.items = &leader, .count = 1};
+    const struct int32_array others =
+        brokers_except(partition_live_among(facts, record->replicas, arena), present, arena);
+    const struct int32_array fit = brokers_except(fit_to_lead(facts, arena), present, arena);
+    if (!partition_is_below_min_isr(record) || (int64_t)others.count < record->min_isr ||
+        fit.count == 0) {
+        return (struct partition_change){0};
+    }
+    struct transition to = {.leader = next_in_turn(record, fit)};
+    brokers_add(&to.isr, to.leader, arena);
+    return partition_advance(
+        facts, to, arena_format(arena, "no follower is catching up with broker %d", leader), arena);
 }

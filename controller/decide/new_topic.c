@@ -27,27 +27,36 @@ static const struct site *find_site(struct sites sites, int32_t broker_id)
     return NULL;
 }
 
-static bool check_assignment(struct int32_array replicas, size_t factor, struct sites sites,
-                             struct error *err)
+bool replicas_check(struct int32_array replicas, struct sites sites, struct error *err)
 {
     if (replicas.count == 0) {
         return error_set(err, "it has no replicas");
+    }
+    for (size_t i = 0; i < replicas.count; i++) {
+        const int32_t id = replicas.items[i];
+        if (find_site(sites, id) == NULL) {
+            return error_set(err, "broker %d is not registered", id);
+        }
+        if (brokers_contain((struct int32_array){.items = replicas.items, .count = i}, id)) {
+            return error_set(err, "it names broker %d twice", id);
+        }
+    }
+    return true;
+}
+
+static bool check_assignment(struct int32_array replicas, size_t factor, struct sites sites,
+                             struct error *err)
+{
+    if (!replicas_check(replicas, sites, err)) {
+        return false;
     }
     if (replicas.count != factor) {
         return error_set(err, "it has %zu replicas, but partition 0 has %zu", replicas.count,
                          factor);
     }
     bool has_live_replica = false;
-    for (size_t i = 0; i < replicas.count; i++) {
-        const int32_t id = replicas.items[i];
-        const struct site *site = find_site(sites, id);
-        if (site == NULL) {
-            return error_set(err, "broker %d is not registered", id);
-        }
-        if (brokers_contain((struct int32_array){.items = replicas.items, .count = i}, id)) {
-            return error_set(err, "it names broker %d twice", id);
-        }
-        has_live_replica |= site->is_live;
+    EACH (site, sites) {
+        has_live_replica |= site->is_live && brokers_contain(replicas, site->broker_id);
     }
     return has_live_replica || error_set(err, "all of its brokers are fenced or shutting down");
 }
@@ -107,16 +116,15 @@ enum kafka_error topic_shape_check(struct topic_shape shape, size_t broker_count
     return KAFKA_NONE;
 }
 
-static enum kafka_error check_room(struct topic_shape shape, struct sites sites, struct error *err)
+enum kafka_error cluster_check_room(struct sites sites, size_t wanted, struct error *err)
 {
-    const size_t wanted = (size_t)shape.partition_count * (size_t)shape.factor;
     size_t held = 0;
     EACH (site, sites) {
         held += site->replica_count;
     }
     if (held + wanted > CLUSTER_MAX_REPLICAS) {
         error_set(err,
-                  "a cluster can have at most %d replicas; it has %zu, and this topic needs %zu",
+                  "a cluster can have at most %d replicas; it has %zu, and this needs %zu more",
                   CLUSTER_MAX_REPLICAS, held, wanted);
         return KAFKA_POLICY_VIOLATION;
     }
@@ -142,7 +150,10 @@ enum kafka_error decide_topic_shape(const struct forward_create_topics_request_t
         shape->factor = wish->replication_factor == -1 ? default_factor : wish->replication_factor;
     }
     error = topic_shape_check(*shape, sites.count, err);
-    return error != KAFKA_NONE ? error : check_room(*shape, sites, err);
+    return error != KAFKA_NONE
+               ? error
+               : cluster_check_room(sites, (size_t)shape->partition_count * (size_t)shape->factor,
+                                    err);
 }
 
 static void seat_live_replicas(struct partition_record *partition, struct sites sites,
@@ -171,6 +182,7 @@ struct new_topic decide_new_topic(const struct forward_create_topics_request_top
                    .partition_count = shape.partition_count,
                    .is_internal = topic_name_is_reserved(wish->name),
                    .unclean_election = wish->unclean_election,
+                   .min_isr = wish->min_isr,
                    .settings = wish->settings},
         .partitions = arena_alloc(arena, count, sizeof(struct partition_record)),
     };

@@ -32,6 +32,12 @@ bool topic_name_is_reserved(struct bytes folded_name);
 enum kafka_error topic_shape_check(struct topic_shape shape, size_t broker_count,
                                    struct error *err);
 
+/* Whether it names at least one broker, only registered ones, and none twice. */
+bool replicas_check(struct int32_array replicas, struct sites sites, struct error *err);
+
+/* Whether the cluster can take `wanted` more replicas. Fills `err` on failure. */
+enum kafka_error cluster_check_room(struct sites sites, size_t wanted, struct error *err);
+
 /* Checks all but the name. On success fills `shape`, and otherwise `err`. */
 enum kafka_error decide_topic_shape(const struct forward_create_topics_request_topic *wish,
                                     struct sites sites, int32_t default_factor,

@@ -6,6 +6,36 @@ bool brokers_equal(struct int32_array a, struct int32_array b)
            (a.count == 0 || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
 }
 
+struct int32_array brokers_except(struct int32_array brokers, struct int32_array others,
+                                  struct arena *arena)
+{
+    struct int32_array rest = {0};
+    EACH (id, brokers) {
+        if (!brokers_contain(others, *id)) {
+            brokers_add(&rest, *id, arena);
+        }
+    }
+    return rest;
+}
+
+struct int32_array brokers_among(struct int32_array brokers, struct int32_array others,
+                                 struct arena *arena)
+{
+    return brokers_except(brokers, brokers_except(brokers, others, arena), arena);
+}
+
+struct int32_array partition_live_among(const struct partition_facts *facts,
+                                        struct int32_array among, struct arena *arena)
+{
+    struct int32_array live = {0};
+    EACH (replica, facts->replicas) {
+        if (replica->standing == STANDING_LIVE && brokers_contain(among, replica->broker_id)) {
+            brokers_add(&live, replica->broker_id, arena);
+        }
+    }
+    return live;
+}
+
 const struct replica_facts *partition_replica(const struct partition_facts *facts,
                                               int32_t broker_id)
 {
@@ -64,7 +94,10 @@ struct bytes partition_describe_change(struct bytes topic_name, const struct par
 {
     const struct partition_record *next = &change->next;
     const bool isr_changes = !brokers_equal(old->isr, next->isr);
-    if (next->leader == old->leader && !isr_changes) {
+    const bool assignment_changes = !brokers_equal(old->replicas, next->replicas) ||
+                                    !brokers_equal(old->adding, next->adding) ||
+                                    !brokers_equal(old->removing, next->removing);
+    if (next->leader == old->leader && !isr_changes && !assignment_changes) {
         return BYTES_NULL;
     }
 

@@ -39,6 +39,7 @@ struct partition_facts {
         size_t count;
     } replicas;
     bool unclean_election;
+    int32_t topic_min_isr; /* As in the topic's record. */
 
     /*
      * With no leader: no report has come for a while. With one: the preferred leader has been in
@@ -75,7 +76,7 @@ struct partition_change partition_advance(const struct partition_facts *facts,
                                           struct transition transition, struct bytes reason,
                                           struct arena *arena);
 
-/* One line for the operator. Null if neither the leader nor the ISR changes. */
+/* One line for the operator. Null if the leader, the ISR and the assignment stay. */
 struct bytes partition_describe_change(struct bytes topic_name, const struct partition_record *old,
                                        const struct partition_change *change, struct arena *arena);
 
@@ -91,3 +92,13 @@ static inline void brokers_add(struct int32_array *brokers, int32_t broker_id, s
 
 /* The same brokers in the same order. */
 bool brokers_equal(struct int32_array a, struct int32_array b);
+
+/* These two keep the order of `brokers`. */
+struct int32_array brokers_among(struct int32_array brokers, struct int32_array others,
+                                 struct arena *arena);
+struct int32_array brokers_except(struct int32_array brokers, struct int32_array others,
+                                  struct arena *arena);
+
+/* The live replicas that are in `among`, in order of preference. */
+struct int32_array partition_live_among(const struct partition_facts *facts,
+                                        struct int32_array among, struct arena *arena);

@@ -1,6 +1,7 @@
 #include "controller/decide/placement.h"
 
 #include "common/assert.h"
+#include "controller/decide/partition.h"
 
 #define RANK_SIZE 4
 
@@ -87,7 +88,7 @@ static void choose(struct candidate *candidate)
     candidate->rack_head->chosen_in_rack++;
 }
 
-static void pick_follower(struct candidates all, size_t leader)
+static const struct site *pick_follower(struct candidates all, size_t leader)
 {
     /* Ties go to a different neighbour each time, so that no group of brokers shares everything. */
     const size_t start = leader + 1 + all.items[leader].turn;
@@ -101,6 +102,7 @@ static void pick_follower(struct candidates all, size_t leader)
         }
     }
     choose(award_replica(contest));
+    return contest.winner->site;
 }
 
 static void place_partition(struct candidates all, size_t leader, struct int32_array replicas)
@@ -140,4 +142,28 @@ struct int32_array *decide_placement(struct sites sites, size_t partition_count,
         place_partition(all, leaders[index], placed[index]);
     }
     return placed;
+}
+
+struct int32_array decide_growth(struct sites sites, struct int32_array replicas, size_t factor,
+                                 struct arena *arena)
+{
+    if (replicas.count >= factor) {
+        return replicas;
+    }
+    const struct candidates all = list_candidates(sites, arena);
+    size_t spare_count = 0;
+    EACH (candidate, all) {
+        if (brokers_contain(replicas, candidate->site->broker_id)) {
+            choose(candidate);
+        } else if (candidate->site->is_live) {
+            spare_count++;
+        } else {
+            candidate->is_chosen = true; /* Out of the running, and no credit to its rack. */
+        }
+    }
+    struct int32_array grown = brokers_except(replicas, (struct int32_array){0}, arena);
+    for (; grown.count < factor && spare_count > 0; spare_count--) {
+        brokers_add(&grown, pick_follower(all, 0)->broker_id, arena);
+    }
+    return grown;
 }

@@ -1,4 +1,4 @@
-/* Which brokers hold a new topic's partitions. */
+/* Which brokers hold a new topic's partitions, or further replicas of an old one's. */
 #pragma once
 
 #include "protocol/message.h"
@@ -29,3 +29,7 @@ struct sites {
  */
 struct int32_array *decide_placement(struct sites sites, size_t partition_count, size_t factor,
                                      struct arena *arena);
+
+/* `replicas`, and after them live sites until there are `factor` or no more, by the same aims. */
+struct int32_array decide_growth(struct sites sites, struct int32_array replicas, size_t factor,
+                                 struct arena *arena);

@@ -11,7 +11,7 @@ struct deletion {
     struct list_node node;
     struct courier *courier;
     struct call call;
-    struct uuid_array topics; /* On the heap. */
+    struct removal_stamp_array removals; /* On the heap. */
 };
 
 struct courier {
@@ -37,7 +37,7 @@ static void free_deletion(struct deletion *deletion)
 {
     list_remove(&deletion->node);
     call_cancel(&deletion->call);
-    ARRAY_DEINIT(deletion->topics);
+    ARRAY_DEINIT(deletion->removals);
     memory_free(deletion);
 }
 
@@ -113,8 +113,8 @@ static void send_deletion(struct courier *courier, const struct news *news)
 {
     struct deletion *deletion = NEW(struct deletion);
     deletion->courier = courier;
-    EACH (topic_id, news->removed_topics) {
-        ARRAY_PUSH(deletion->topics, *topic_id);
+    EACH (stamp, news->removals) {
+        ARRAY_PUSH(deletion->removals, *stamp);
     }
     list_append(&courier->deletions, &deletion->node);
     call_init(&deletion->call, on_deletion_answer, deletion);
@@ -135,7 +135,7 @@ void courier_notify(struct courier *courier)
     courier->sent_version = state->metadata_version;
     link_call(courier->link, &courier->metadata, &update_metadata_api, &news.metadata,
               PUSH_TIMEOUT_MS);
-    if (news.removed_topics.count > 0) {
+    if (news.removals.count > 0) {
         send_deletion(courier, &news);
     }
     if (news.roles.is_full || news.roles.partitions.count > 0) {
@@ -243,14 +243,14 @@ struct push_header courier_header(const struct courier *courier)
 void courier_plan(struct courier *courier, struct batch *batch)
 {
     LIST_EACH (deletion, &courier->confirmed_deletions, struct deletion, node) {
-        while (deletion->topics.count > 0) {
+        while (deletion->removals.count > 0) {
             if (batch_is_full(batch)) {
                 return;
             }
-            const struct uuid topic_id = deletion->topics.items[--deletion->topics.count];
-            const struct key key = removal_key(courier->broker_id, topic_id);
-            if (state_removal(batch->state, key) != NULL) {
-                batch_delete_removal(batch, key);
+            /* The replica may have come back and been dropped again since this one was sent. */
+            const struct removal_stamp stamp = deletion->removals.items[--deletion->removals.count];
+            if (removal_stamp_is_current(stamp, batch->state)) {
+                batch_delete_removal(batch, stamp.key);
             }
         }
         free_deletion(deletion);

@@ -39,5 +39,5 @@ int64_t courier_delivered_version(const struct courier *courier);
 struct link *courier_link(const struct courier *courier);
 struct push_header courier_header(const struct courier *courier);
 
-/* Deletes the removals that the broker has carried out. */
+/* Deletes the removals that the broker has carried out. `batch` must not have put any. */
 void courier_plan(struct courier *courier, struct batch *batch);

@@ -1,10 +1,15 @@
 #include "controller/office/elections.h"
 
 #include "controller/decide/election.h"
+#include "controller/decide/move.h"
 #include "controller/office/inquiry.h"
 
 /* How long a recovery waits for one more answer before it makes do with enough of them. */
 #define RECOVERY_PATIENCE_MS 500
+
+/* The least time from one handover to the next. It doubles for as long as they do not help. */
+#define HANDOVER_PAUSE_MIN_MS 10000
+#define HANDOVER_PAUSE_MAX_MS 300000
 
 struct testimony {
     int32_t broker_id;
@@ -12,12 +17,15 @@ struct testimony {
     struct log_report report;
 };
 
-/* What is known of a partition beyond its record. All of it holds for one leader epoch. */
+/* What is known of a partition beyond its record. */
 struct docket {
     struct elections *owner;
     struct key partition;
     struct list_node due;
+    struct instant handed_over_at;
+    int64_t handover_pause_ms; /* 0 until the first. */
 
+    /* The rest holds for one leader epoch. */
     int32_t leader_epoch;
     struct timer wait;
     bool has_waited;
@@ -25,7 +33,22 @@ struct docket {
         ARRAY_OF(struct testimony);
     } testimonies;
     struct string last_complaint;
+
+    /* What heartbeats have said since the last decision. */
+    struct int32_array damaged; /* On the heap. */
+    bool is_stranded;
 };
+
+static struct docket *find_docket(const struct elections *elections, struct key partition)
+{
+    return map_get(&elections->dockets, KEY_BYTES(partition));
+}
+
+static void forget_troubles(struct docket *docket)
+{
+    ARRAY_DEINIT(docket->damaged);
+    docket->is_stranded = false;
+}
 
 static void clear_docket(struct docket *docket)
 {
@@ -33,6 +56,7 @@ static void clear_docket(struct docket *docket)
     docket->has_waited = false;
     ARRAY_DEINIT(docket->testimonies);
     string_deinit(&docket->last_complaint);
+    forget_troubles(docket);
 }
 
 static void close_docket(struct docket *docket)
@@ -58,7 +82,7 @@ static void on_waited(void *context)
 
 void elections_review(struct elections *elections, struct key partition)
 {
-    struct docket *docket = map_get(&elections->dockets, KEY_BYTES(partition));
+    struct docket *docket = find_docket(elections, partition);
     const struct partition_record *record = state_partition(elections->term->state, partition);
     if (record == NULL) {
         if (docket != NULL) {
@@ -102,12 +126,59 @@ void elections_review_brokers(struct elections *elections, struct int32_array br
     }
 }
 
+/* Troubles */
+
+/* NULL if the broker spoke of a record that has since changed. */
+static struct docket *open_trouble(struct elections *elections, const struct trouble *trouble)
+{
+    const struct key key = partition_key(trouble->topic_id, trouble->index);
+    const struct partition_record *record = state_partition(elections->term->state, key);
+    if (record == NULL || record->partition_epoch != trouble->partition_epoch) {
+        return NULL;
+    }
+    elections_review(elections, key);
+    return find_docket(elections, key);
+}
+
+void elections_hear(struct elections *elections, const struct broker_heartbeat_request *heartbeat)
+{
+    EACH (trouble, heartbeat->damaged) {
+        struct docket *docket = open_trouble(elections, trouble);
+        if (docket != NULL && !brokers_contain(docket->damaged, heartbeat->broker_id)) {
+            ARRAY_PUSH(docket->damaged, heartbeat->broker_id);
+        }
+    }
+    EACH (trouble, heartbeat->stranded) {
+        struct docket *docket = open_trouble(elections, trouble);
+        if (docket != NULL) {
+            docket->is_stranded = true;
+        }
+    }
+}
+
+static struct partition_change hand_over(struct docket *docket, const struct partition_facts *facts,
+                                         struct arena *arena)
+{
+    const struct instant now = loop_now(docket->owner->term->loop);
+    const int64_t pause_ms = docket->handover_pause_ms;
+    if (pause_ms > 0 && instant_ms_between(docket->handed_over_at, now) < pause_ms) {
+        return (struct partition_change){0};
+    }
+    const struct partition_change change = decide_handover(facts, arena);
+    if (change.is_needed) {
+        docket->handed_over_at = now;
+        docket->handover_pause_ms =
+            MIN(MAX(2 * pause_ms, HANDOVER_PAUSE_MIN_MS), HANDOVER_PAUSE_MAX_MS);
+    }
+    return change;
+}
+
 /* Recovery */
 
 static bool is_answer_wanted(void *context, struct key partition, int32_t leader_epoch)
 {
     const struct elections *elections = context;
-    const struct docket *docket = map_get(&elections->dockets, KEY_BYTES(partition));
+    const struct docket *docket = find_docket(elections, partition);
     return docket != NULL && docket->leader_epoch == leader_epoch;
 }
 
@@ -128,7 +199,7 @@ static void take_answer(void *context, struct key partition, int32_t leader_epoc
     if (!is_answer_wanted(elections, partition, leader_epoch)) {
         return;
     }
-    struct docket *docket = map_get(&elections->dockets, KEY_BYTES(partition));
+    struct docket *docket = find_docket(elections, partition);
     const struct member *member = members_find(elections->members, broker_id);
     const struct testimony testimony = {broker_id, member->facts.broker_epoch, report};
     struct testimony *earlier = find_testimony(docket, broker_id);
@@ -198,17 +269,42 @@ struct partition_facts elections_facts(const struct elections *elections,
 {
     const struct image_topic *topic =
         image_topic_by_id(&elections->term->state->image, record->topic_id);
+    const struct docket *docket =
+        find_docket(elections, partition_key(record->topic_id, record->index));
     struct partition_facts facts = {
         .record = record,
         .replicas.items = arena_alloc(arena, record->replicas.count, sizeof(struct replica_facts)),
         .unclean_election = topic->record.unclean_election,
+        .topic_min_isr = topic->record.min_isr,
+        .has_waited = docket != NULL && docket->has_waited,
     };
     EACH (id, record->replicas) {
         const struct member *member = members_find(elections->members, *id);
         ASSERT(member != NULL); /* Only registered brokers get replicas, and none is forgotten. */
-        facts.replicas.items[facts.replicas.count++] = member->facts;
+        struct replica_facts *replica = &facts.replicas.items[facts.replicas.count++];
+        *replica = member->facts;
+        const struct testimony *testimony = docket != NULL ? find_testimony(docket, *id) : NULL;
+        if (testimony != NULL && testimony->broker_epoch == replica->broker_epoch) {
+            replica->report = &testimony->report;
+        }
     }
     return facts;
+}
+
+/* Failures come first, then a move's next step, and last what may merely help. */
+static struct partition_change next_change(struct docket *docket,
+                                           const struct partition_facts *facts, struct arena *arena)
+{
+    const struct partition_change election = decide_leadership(facts, arena);
+    if (election.is_needed) {
+        return election;
+    }
+    const struct partition_change step = move_advance(facts, arena);
+    if (step.is_needed) {
+        return step;
+    }
+    const bool is_stranded = docket->is_stranded && facts->record->leader != NO_LEADER;
+    return is_stranded ? hand_over(docket, facts, arena) : election;
 }
 
 static void decide(struct docket *docket, struct batch *batch)
@@ -218,21 +314,20 @@ static void decide(struct docket *docket, struct batch *batch)
     const struct partition_record *record = state_partition(batch->state, docket->partition);
     struct arena arena = {0};
     struct partition_facts facts = elections_facts(elections, record, &arena);
-    facts.has_waited = docket->has_waited;
-    EACH (replica, facts.replicas) {
-        const struct testimony *testimony = find_testimony(docket, replica->broker_id);
-        if (testimony != NULL && testimony->broker_epoch == replica->broker_epoch) {
-            replica->report = &testimony->report;
-        }
+    EACH (id, docket->damaged) {
+        leadership_discredit(&facts, *id);
     }
+    const struct partition_change change = next_change(docket, &facts, &arena);
+    forget_troubles(docket);
 
-    const struct partition_change change = decide_leadership(&facts, &arena);
     if (change.is_needed) {
         batch_change_partition(batch, &change); /* Its commit makes the docket due again. */
     } else if (record->leader == NO_LEADER) {
         pursue_recovery(docket, &facts, change.reason);
     } else if (settings->auto_leader_rebalance && preferred_leader_is_ready(&facts)) {
         wait_once(docket, (int64_t)settings->leader_rebalance_delay_seconds * 1000);
+    } else if (docket->handover_pause_ms > 0 && partition_is_below_min_isr(record)) {
+        clear_docket(docket); /* It is kept for the sake of that pause. */
     } else {
         close_docket(docket);
     }

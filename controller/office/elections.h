@@ -1,6 +1,6 @@
 /*
- * Keeps each partition's leader and ISR in line with how its brokers stand, by asking
- * decide/election.h whenever an input has changed. A healthy partition costs nothing here.
+ * Keeps each partition's leader and ISR in line with how its brokers stand, and carries its move
+ * on, by asking decide/ whenever an input has changed. A healthy partition costs nothing here.
  *
  * All that it does follows from the state, so a new controller picks up half-done work by looking
  * at every partition once.
@@ -30,11 +30,14 @@ void elections_review_brokers(struct elections *elections, struct int32_array br
 /* A broker's record has been committed. */
 void elections_note_broker(struct elections *elections, int32_t broker_id);
 
+/* Takes the troubles that a heartbeat reports. They are repeated for as long as they last. */
+void elections_hear(struct elections *elections, const struct broker_heartbeat_request *heartbeat);
+
 /* Decides what is due, until the batch is full. */
 void elections_plan(struct elections *elections, struct batch *batch);
 
 bool elections_are_settled(const struct elections *elections);
 
-/* How the replicas of a partition stand. */
+/* How the replicas of a partition stand and, if it has no leader, what they say of their logs. */
 struct partition_facts elections_facts(const struct elections *elections,
                                        const struct partition_record *record, struct arena *arena);

@@ -5,11 +5,16 @@ static void plan_upkeep(struct office *office)
     struct batch *batch = &office->batch;
 
     /* A broker's flags go ahead of its partitions, so that a part of the work is safe to commit. */
-    elections_review_brokers(&office->elections, members_plan(&office->members, batch));
+    const struct int32_array changed = members_plan(&office->members, batch);
+    elections_review_brokers(&office->elections, changed);
+    office->offsets_topic.may_grow |= changed.count > 0;
     elections_plan(&office->elections, batch);
-    if (batch->write_count == 0) {
-        offsets_topic_plan(&office->offsets_topic, &office->members, batch);
+
+    /* The rest reads what the above may be changing. */
+    if (batch->write_count > 0) {
+        return;
     }
+    offsets_topic_plan(&office->offsets_topic, &office->members, batch);
     MAP_EACH (entry, &office->members.by_id) {
         const struct member *member = entry->value;
         courier_plan(member->courier, batch);

@@ -1,4 +1,6 @@
-/* Creates __consumer_offsets ahead of need, so that a first group does not depend on a controller.
+/*
+ * Creates __consumer_offsets ahead of need, so that a first group does not depend on a controller,
+ * and gives it the replicas that it lacks as the cluster gains brokers.
  */
 #pragma once
 
@@ -9,6 +11,9 @@ struct offsets_topic {
     struct topic_shape shape; /* Zeroed until a broker has said what it expects. */
     struct timer patience;
     bool has_waited;
+
+    int32_t full_factor; /* What the last broker to open a session wants, given enough brokers. */
+    bool may_grow;       /* To be set when a broker's standing has changed. */
 };
 
 void offsets_topic_init(struct offsets_topic *offsets, const struct term *term);
@@ -22,5 +27,5 @@ struct topic_shape offsets_topic_shape(const struct offsets_topic *offsets,
 void offsets_topic_note(struct offsets_topic *offsets,
                         const struct broker_registration_request *registration);
 
-void offsets_topic_plan(const struct offsets_topic *offsets, const struct members *members,
+void offsets_topic_plan(struct offsets_topic *offsets, const struct members *members,
                         struct batch *batch);

@@ -76,6 +76,26 @@ void batch_put_next_producer_id(struct batch *batch, int64_t next_id)
         &(struct producer_id_mark){.next_id = next_id});
 }
 
+static void put_removal(struct batch *batch, const struct removal *removal)
+{
+    const struct key key = removal_key(removal->broker_id, removal->topic_id, removal->index);
+    put(batch, checked(batch, key), &removal_stored, removal);
+}
+
+static void remove_dropped_replicas(struct batch *batch, const struct partition_record *old,
+                                    const struct partition_record *next)
+{
+    struct removal_replica replica = {next->index, next->partition_epoch};
+    EACH (id, old->removing) {
+        if (!brokers_contain(next->replicas, *id)) {
+            put_removal(batch, &(struct removal){.broker_id = *id,
+                                                 .topic_id = next->topic_id,
+                                                 .index = next->index,
+                                                 .replicas = {.items = &replica, .count = 1}});
+        }
+    }
+}
+
 void batch_change_partition(struct batch *batch, const struct partition_change *change)
 {
     const struct partition_record *next = &change->next;
@@ -84,6 +104,7 @@ void batch_change_partition(struct batch *batch, const struct partition_change *
 
     const struct image_topic *topic = image_topic_by_id(&batch->state->image, next->topic_id);
     const struct partition_record *old = image_partition(topic, next->index);
+    remove_dropped_replicas(batch, old, next);
     const struct bytes line =
         partition_describe_change(topic->record.name, old, change, &batch->arena);
     if (!bytes_is_null(line)) {
@@ -121,7 +142,8 @@ static void put_removals(struct batch *batch, const struct image_topic *topic)
             struct removal *removal = map_get(&removals, KEY_BYTES(broker_key(*id)));
             if (removal == NULL) {
                 removal = ARENA_NEW(&batch->arena, struct removal);
-                *removal = (struct removal){.broker_id = *id, .topic_id = topic_id};
+                *removal =
+                    (struct removal){.broker_id = *id, .topic_id = topic_id, .index = WHOLE_TOPIC};
                 map_put(&removals, KEY_BYTES(broker_key(*id)), removal);
             }
             *removal_replica_array_push(&removal->replicas, &batch->arena) =
@@ -129,9 +151,7 @@ static void put_removals(struct batch *batch, const struct image_topic *topic)
         }
     }
     MAP_EACH (entry, &removals) {
-        const struct removal *removal = entry->value;
-        put(batch, checked(batch, removal_key(removal->broker_id, topic_id)), &removal_stored,
-            removal);
+        put_removal(batch, entry->value);
     }
     map_deinit(&removals);
 }

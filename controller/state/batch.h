@@ -51,7 +51,10 @@ void batch_say(struct batch *batch, enum diag_level level, struct bytes text);
 
 void batch_put_broker(struct batch *batch, const struct broker_record *record);
 void batch_put_next_producer_id(struct batch *batch, int64_t next_id);
+
+/* Leaves a removal for each replica that the change drops. */
 void batch_change_partition(struct batch *batch, const struct partition_change *change);
+
 void batch_create_topic(struct batch *batch, const struct new_topic *topic);
 
 /* Leaves a removal for each broker that holds a replica. */

@@ -12,7 +12,9 @@ struct bytes key_format(struct key key, struct arena *arena)
     case KEY_PRODUCER_IDS:
         return BYTES("producer-ids");
     case KEY_REMOVAL:
-        return arena_format(arena, "removal/%d/%s", key.number, topic.text);
+        return key.index == WHOLE_TOPIC
+                   ? arena_format(arena, "removal/%d/%s", key.number, topic.text)
+                   : arena_format(arena, "removal/%d/%s/%d", key.number, topic.text, key.index);
     case KEY_TOPIC:
         return arena_format(arena, "topic/%s", topic.text);
     case KEY_PARTITION:
@@ -21,14 +23,14 @@ struct bytes key_format(struct key key, struct arena *arena)
     UNREACHABLE();
 }
 
-static bool take_number(struct bytes *rest, struct key *key)
+static bool take_number(struct bytes *rest, int32_t *taken)
 {
     int64_t number = 0;
     if (bytes_is_null(*rest) || !bytes_to_int64(bytes_split(rest, '/'), &number) || number < 0 ||
         number > INT32_MAX) {
         return false;
     }
-    key->number = (int32_t)number;
+    *taken = (int32_t)number;
     return true;
 }
 
@@ -45,13 +47,15 @@ bool key_parse(struct bytes text, struct key *key)
     *key = (struct key){0};
     if (bytes_equal(word, BYTES("topic")) && take_topic_id(&rest, key)) {
         key->kind = bytes_is_null(rest) ? KEY_TOPIC : KEY_PARTITION;
-        is_known = key->kind == KEY_TOPIC || take_number(&rest, key);
+        is_known = key->kind == KEY_TOPIC || take_number(&rest, &key->number);
     } else if (bytes_equal(word, BYTES("broker"))) {
         key->kind = KEY_BROKER;
-        is_known = take_number(&rest, key);
+        is_known = take_number(&rest, &key->number);
     } else if (bytes_equal(word, BYTES("removal"))) {
         key->kind = KEY_REMOVAL;
-        is_known = take_number(&rest, key) && take_topic_id(&rest, key);
+        key->index = WHOLE_TOPIC;
+        is_known = take_number(&rest, &key->number) && take_topic_id(&rest, key) &&
+                   (bytes_is_null(rest) || take_number(&rest, &key->index));
     } else if (bytes_equal(word, BYTES("producer-ids"))) {
         key->kind = KEY_PRODUCER_IDS;
         is_known = true;
@@ -64,5 +68,6 @@ struct packed_key key_pack(struct key key)
     struct packed_key packed = {{(uint8_t)key.kind}};
     store_int32(&packed.data[1], key.number);
     memcpy(&packed.data[1 + sizeof key.number], key.topic_id.data, sizeof key.topic_id.data);
+    store_int32(&packed.data[sizeof packed.data - sizeof key.index], key.index);
     return packed;
 }

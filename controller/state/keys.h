@@ -1,11 +1,12 @@
 /*
  * The names of the store's keys. They are text, and a topic sorts before its partitions.
  *
- *     broker/ID                  BrokerRecord
- *     producer-ids               ProducerIdMark
- *     removal/BROKER/TOPIC_ID    Removal
- *     topic/TOPIC_ID             TopicRecord
- *     topic/TOPIC_ID/INDEX       PartitionRecord
+ *     broker/ID                        BrokerRecord
+ *     producer-ids                     ProducerIdMark
+ *     removal/BROKER/TOPIC_ID          Removal, for a deleted topic
+ *     removal/BROKER/TOPIC_ID/INDEX    Removal, for a replica that has moved away
+ *     topic/TOPIC_ID                   TopicRecord
+ *     topic/TOPIC_ID/INDEX             PartitionRecord
  */
 #pragma once
 
@@ -20,10 +21,13 @@ enum key_kind {
     KEY_PARTITION,
 };
 
+#define WHOLE_TOPIC (-1)
+
 struct key {
     enum key_kind kind;
     struct uuid topic_id;
     int32_t number; /* A broker's id, or a partition's index. */
+    int32_t index;  /* Of a removal: the partition's, or WHOLE_TOPIC. */
 };
 
 struct bytes key_format(struct key key, struct arena *arena);
@@ -31,7 +35,7 @@ bool key_parse(struct bytes text, struct key *key);
 
 /* For maps in memory. Keys of one kind and number are neighbours. */
 struct packed_key {
-    uint8_t data[1 + sizeof(int32_t) + sizeof(struct uuid)];
+    uint8_t data[1 + sizeof(int32_t) + sizeof(struct uuid) + sizeof(int32_t)];
 };
 
 struct packed_key key_pack(struct key key);
@@ -44,9 +48,9 @@ static inline struct key broker_key(int32_t broker_id)
     return (struct key){.kind = KEY_BROKER, .number = broker_id};
 }
 
-static inline struct key removal_key(int32_t broker_id, struct uuid topic_id)
+static inline struct key removal_key(int32_t broker_id, struct uuid topic_id, int32_t index)
 {
-    return (struct key){KEY_REMOVAL, topic_id, broker_id};
+    return (struct key){KEY_REMOVAL, topic_id, broker_id, index};
 }
 
 static inline struct key topic_key(struct uuid topic_id)
@@ -56,5 +60,5 @@ static inline struct key topic_key(struct uuid topic_id)
 
 static inline struct key partition_key(struct uuid topic_id, int32_t index)
 {
-    return (struct key){KEY_PARTITION, topic_id, index};
+    return (struct key){.kind = KEY_PARTITION, .topic_id = topic_id, .number = index};
 }

@@ -30,12 +30,25 @@ static void add_partition(struct draft *draft, const struct partition_record *pa
     }
 }
 
+static struct removal_stamp stamp_of(const struct removal *removal)
+{
+    return (struct removal_stamp){
+        removal_key(removal->broker_id, removal->topic_id, removal->index),
+        removal->replicas.items[0].partition_epoch};
+}
+
+bool removal_stamp_is_current(struct removal_stamp stamp, const struct state *state)
+{
+    const struct removal *removal = state_removal(state, stamp.key);
+    return removal != NULL && stamp_of(removal).partition_epoch == stamp.partition_epoch;
+}
+
 static void add_removal(struct draft *draft, const struct removal *removal)
 {
     if (removal == NULL || removal->broker_id != draft->broker_id) {
         return;
     }
-    *uuid_array_push(&draft->news.removed_topics, draft->arena) = removal->topic_id;
+    *removal_stamp_array_push(&draft->news.removals, draft->arena) = stamp_of(removal);
     EACH (replica, removal->replicas) {
         *stop_replica_request_replica_array_push(&draft->news.stops.replicas, draft->arena) =
             (struct stop_replica_request_replica){removal->topic_id, replica->index,

@@ -13,6 +13,15 @@ const struct removal *state_removal(const struct state *state, struct key key)
     return map_get(&state->removals, KEY_BYTES(key));
 }
 
+bool state_has_removals(const struct state *state, int32_t broker_id, struct uuid topic_id)
+{
+    const struct map_entry *first =
+        map_seek(&state->removals, KEY_BYTES(removal_key(broker_id, topic_id, 0)));
+    const struct removal *removal = first != NULL ? first->value : NULL;
+    return removal != NULL && removal->broker_id == broker_id &&
+           uuid_equal(removal->topic_id, topic_id);
+}
+
 struct broker_load state_broker_load(const struct state *state, int32_t broker_id)
 {
     const struct broker_load *load = map_get(&state->loads, KEY_BYTES(broker_key(broker_id)));
@@ -90,6 +99,10 @@ static bool put_partition(struct state *state, struct bytes value, struct arena 
     if (old == NULL || record.replicas.count == 0) {
         return error_set(err, "it has no topic or no replicas");
     }
+    if (record.adding.count >= record.replicas.count ||
+        record.removing.count >= record.replicas.count) {
+        return error_set(err, "its move has no origin or no target");
+    }
     count_partition(state, old, -1);
     count_partition(state, &record, 1);
     return image_put_partition(&state->image, &record);
@@ -110,12 +123,16 @@ static bool put_removal(struct state *state, struct bytes value, struct arena *a
     if (!stored_decode(&removal_stored, value, arena, &record, err)) {
         return false;
     }
+    if (record.replicas.count == 0) {
+        return error_set(err, "it names no replica");
+    }
     struct removal *copy = NEW(struct removal);
-    *copy = (struct removal){.broker_id = record.broker_id, .topic_id = record.topic_id};
+    *copy = record;
+    copy->replicas = (struct removal_replica_array){0};
     EACH (replica, record.replicas) {
         ARRAY_PUSH(copy->replicas, *replica);
     }
-    const struct key key = removal_key(record.broker_id, record.topic_id);
+    const struct key key = removal_key(record.broker_id, record.topic_id, record.index);
     free_removal(map_put(&state->removals, KEY_BYTES(key), copy));
     return true;
 }

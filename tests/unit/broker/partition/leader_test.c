@@ -234,6 +234,23 @@ START_TEST(a_new_partition_stays_fresh_while_it_cannot_commit)
 }
 END_TEST
 
+START_TEST(a_leader_is_stranded_only_while_no_follower_gains_on_it)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_OUT, ISR_OUT);
+    ck_assert(!leader_is_stranded(&trio.leader, at_ms(LAG_MAX_MS)));
+    for (int64_t step = 1; step < 5; step++) {
+        fetch(&trio, 0, step, step * LAG_MAX_MS);
+        ck_assert(!leader_is_stranded(&trio.leader, at_ms((step + 1) * LAG_MAX_MS)));
+    }
+    fetch(&trio, 0, 4, 5 * (int64_t)LAG_MAX_MS);
+    ck_assert(leader_is_stranded(&trio.leader, at_ms(5 * (int64_t)LAG_MAX_MS + 1)));
+
+    trio_init(&trio, ISR_IN, ISR_OUT);
+    ck_assert(!leader_is_stranded(&trio.leader, at_ms(10 * (int64_t)LAG_MAX_MS)));
+}
+END_TEST
+
 SUITE(leader, a_new_partition_stays_fresh_while_it_cannot_commit,
       the_watermark_is_the_lowest_durable_end_of_the_isr, the_leaders_own_sync_counts,
       the_watermark_stands_still_below_min_isr_whoever_is_joining,
@@ -244,4 +261,5 @@ SUITE(leader, a_new_partition_stays_fresh_while_it_cannot_commit,
       a_lagging_follower_counts_until_the_controller_removes_it, there_is_one_proposal_at_a_time,
       an_idle_partition_needs_no_tick_and_loses_no_follower,
       a_stalled_leader_does_not_blame_its_followers,
-      nothing_commits_until_every_member_of_a_new_partition_has_its_log)
+      nothing_commits_until_every_member_of_a_new_partition_has_its_log,
+      a_leader_is_stranded_only_while_no_follower_gains_on_it)

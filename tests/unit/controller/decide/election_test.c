@@ -150,6 +150,57 @@ START_TEST(a_change_is_one_line_with_its_epochs_and_reason)
 }
 END_TEST
 
+static const char *after_damage(struct scene scene, int32_t broker_id)
+{
+    struct partition_facts facts = scene_facts(scene);
+    leadership_discredit(&facts, broker_id);
+    return scene_outcome(decide_leadership(&facts, scene_arena()));
+}
+
+START_TEST(a_damaged_replica_loses_its_seat_its_lead_and_all_trust)
+{
+    ck_assert_str_eq(after_damage((struct scene){.leader = 1, .isr = "123"}, 1),
+                     "leader 2, isr [2,3], witnesses [2,3], suspects []");
+    ck_assert_str_eq(after_damage((struct scene){.leader = 1, .isr = "12"}, 2),
+                     "leader 1, isr [1], witnesses [1,2], suspects [2]");
+    ck_assert_str_eq(after_damage((struct scene){.leader = 1, .isr = "1", .witnesses = "12"}, 2),
+                     "leader 1, isr [1], witnesses [1,2], suspects [2]");
+    ck_assert_str_eq(after_damage((struct scene){.leader = 1, .isr = "1", .min_isr = 1}, 1),
+                     "leader -1, isr [], witnesses [1], suspects [1]");
+    ck_assert_str_eq(after_damage((struct scene){.leader = 1, .isr = "12"}, 3), "no change");
+}
+END_TEST
+
+static const char *handover(struct scene scene)
+{
+    const struct partition_facts facts = scene_facts(scene);
+    return scene_outcome(decide_handover(&facts, scene_arena()));
+}
+
+START_TEST(a_stranded_leader_hands_over_to_the_next_trusted_witness)
+{
+    ck_assert_str_eq(handover((struct scene){.leader = 2, .isr = "2", .witnesses = "123"}),
+                     "leader 3, isr [3], witnesses [1,2,3], suspects []");
+    ck_assert_str_eq(handover((struct scene){.leader = 3, .isr = "3", .witnesses = "123"}),
+                     "leader 1, isr [1], witnesses [1,2,3], suspects []");
+    ck_assert_str_eq(
+        handover((struct scene){.leader = 1, .isr = "1", .witnesses = "123", .suspects = "2"}),
+        "leader 3, isr [3], witnesses [1,2,3], suspects [2]");
+}
+END_TEST
+
+START_TEST(a_stranded_leader_stays_where_a_handover_is_unsafe_or_cannot_help)
+{
+    ck_assert_str_eq(
+        handover((struct scene){.leader = 1, .isr = "1", .witnesses = "12", .suspects = "2"}),
+        "no change");
+    ck_assert_str_eq(
+        handover((struct scene){.leader = 1, .isr = "1", .witnesses = "12", .gone = "3"}),
+        "no change");
+    ck_assert_str_eq(handover((struct scene){.leader = 1, .isr = "12"}), "no change");
+}
+END_TEST
+
 SUITE(election, a_healthy_partition_is_left_alone,
       a_dead_leader_is_followed_by_the_first_live_member,
       only_a_change_of_leader_takes_a_new_leader_epoch,
@@ -161,4 +212,7 @@ SUITE(election, a_healthy_partition_is_left_alone,
       a_witness_outside_the_isr_becomes_a_suspect_too,
       a_leaving_broker_hands_over_even_its_last_seat, any_replica_may_lead_a_fresh_partition,
       the_preferred_leader_returns_after_a_wait_in_the_isr,
-      a_change_is_one_line_with_its_epochs_and_reason)
+      a_change_is_one_line_with_its_epochs_and_reason,
+      a_damaged_replica_loses_its_seat_its_lead_and_all_trust,
+      a_stranded_leader_hands_over_to_the_next_trusted_witness,
+      a_stranded_leader_stays_where_a_handover_is_unsafe_or_cannot_help)

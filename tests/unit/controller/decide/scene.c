@@ -31,10 +31,33 @@ static enum standing standing_in(const struct scene *scene, int32_t id)
     return names(scene->silent, id) ? STANDING_SILENT : STANDING_LIVE;
 }
 
+struct partition_facts scene_facts_at(struct scene scene, struct partition_record record)
+{
+    struct partition_record *kept = ARENA_NEW(scene_arena(), struct partition_record);
+    *kept = record;
+    struct partition_facts facts = {
+        .record = kept,
+        .replicas.items =
+            arena_alloc(scene_arena(), record.replicas.count, sizeof(struct replica_facts)),
+        .unclean_election = scene.unclean_election,
+        .topic_min_isr = scene.min_isr != 0 ? scene.min_isr : -1,
+        .has_waited = scene.has_waited,
+    };
+    EACH (id, record.replicas) {
+        facts.replicas.items[facts.replicas.count++] =
+            (struct replica_facts){.broker_id = *id,
+                                   .broker_epoch = 100 + *id,
+                                   .standing = standing_in(&scene, *id),
+                                   .trouble = "failed",
+                                   .may_have_lost_data = names(scene.crashed, *id),
+                                   .report = *id <= SCENE_BROKERS ? scene.reports[*id] : NULL};
+    }
+    return facts;
+}
+
 struct partition_facts scene_facts(struct scene scene)
 {
-    struct partition_record *record = ARENA_NEW(scene_arena(), struct partition_record);
-    *record = (struct partition_record){
+    const struct partition_record record = {
         .partition_epoch = SCENE_PARTITION_EPOCH,
         .leader = scene.leader != 0 ? scene.leader : NO_LEADER,
         .leader_epoch = SCENE_LEADER_EPOCH,
@@ -47,19 +70,7 @@ struct partition_facts scene_facts(struct scene scene)
         .is_fresh = scene.is_fresh,
         .lossy_epoch = -1,
     };
-    struct replica_facts *replicas = arena_alloc(scene_arena(), SCENE_BROKERS, sizeof *replicas);
-    for (int32_t id = 1; id <= SCENE_BROKERS; id++) {
-        replicas[id - 1] = (struct replica_facts){.broker_id = id,
-                                                  .broker_epoch = 100 + id,
-                                                  .standing = standing_in(&scene, id),
-                                                  .trouble = "failed",
-                                                  .may_have_lost_data = names(scene.crashed, id),
-                                                  .report = scene.reports[id]};
-    }
-    return (struct partition_facts){.record = record,
-                                    .replicas = {replicas, SCENE_BROKERS},
-                                    .unclean_election = scene.unclean_election,
-                                    .has_waited = scene.has_waited};
+    return scene_facts_at(scene, record);
 }
 
 const char *scene_outcome(struct partition_change change)

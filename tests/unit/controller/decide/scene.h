@@ -36,5 +36,8 @@ struct arena *scene_arena(void);
 struct int32_array scene_brokers(const char *digits);
 struct partition_facts scene_facts(struct scene scene);
 
+/* With a record that has followed from the scene's, and may have other replicas. */
+struct partition_facts scene_facts_at(struct scene scene, struct partition_record record);
+
 /* As "leader 2, isr [2], witnesses [1,2], suspects [1]", with ", lossy" if so; or "no change". */
 const char *scene_outcome(struct partition_change change);

@@ -55,14 +55,22 @@ static enum api_outcome api_leader_and_isr(struct actor *actor, struct request *
     return API_REPLY;
 }
 
+static enum api_outcome finish_deletion(void *state, struct request *request)
+{
+    (void)state;
+    (void)request;
+    return API_REPLY;
+}
+
 static enum api_outcome api_stop_replica(struct actor *actor, struct request *request,
                                          const struct stop_replica_request *in,
                                          struct stop_replica_response *out)
 {
-    (void)request;
     out->error_code = KAFKA_NONE;
     actor->stopped_count += in->replicas.count;
-    return API_REPLY;
+    const struct parking deletion = {.resume = finish_deletion,
+                                     .timeout_ms = actor->script.deletion_ms};
+    return deletion.timeout_ms > 0 ? request_park(request, deletion) : API_REPLY;
 }
 
 static enum api_outcome api_replica_log_info(struct actor *actor, struct request *request,
@@ -138,6 +146,7 @@ static void call_controller(void *context)
                                                      .broker_id = actor->script.broker_id,
                                                      .broker_epoch = actor->broker_epoch,
                                                      .metadata_version = actor->metadata_version,
+                                                     .damaged = actor->script.damaged,
                                                      .disk_busy_ms = actor->script.disk_busy_ms,
                                                      .wants_shutdown =
                                                          actor->script.wants_shutdown};

@@ -18,7 +18,9 @@ struct script {
     int64_t clean_broker_epoch;
     int64_t disk_busy_ms;
     bool wants_shutdown;
+    struct trouble_array damaged;
     enum kafka_error push_error;
+    int64_t deletion_ms;                         /* How long a StopReplica takes. */
     struct replica_log_info_response_result log; /* What it says of every frozen partition. */
 };
 

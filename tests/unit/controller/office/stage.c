@@ -74,7 +74,7 @@ void stage_restart(struct stage *stage, struct actor *actor)
     sim_run_for(stage->sim, SETTLING_MS);
 }
 
-static void format_controller(struct stage *stage)
+static void format_controller(struct stage *stage, int32_t broker_count)
 {
     struct loop *loop = sim_node_loop(stage->controller_node);
     const struct address address = controller_address(stage);
@@ -85,7 +85,7 @@ static void format_controller(struct stage *stage)
                      "leader.imbalance.check.interval.seconds=%d\n",
                      address_format(&address).text, STAGE_REBALANCE_MS / 1000);
     stage->key.cluster_id = loop_random_uuid(loop);
-    const struct identity identity = {stage->key, STAGE_BROKERS, ROLE_CONTROLLER, 1,
+    const struct identity identity = {stage->key, broker_count, ROLE_CONTROLLER, 1,
                                       loop_random_uuid(loop)};
     struct error err;
     const bool is_ready = settings_parse(&stage->settings, "settings", text, &err) &&
@@ -95,11 +95,16 @@ static void format_controller(struct stage *stage)
 
 struct stage *stage_open(int seed)
 {
+    return stage_open_formatted_for(seed, STAGE_BROKERS);
+}
+
+struct stage *stage_open_formatted_for(int seed, int32_t broker_count)
+{
     struct stage *stage = NEW(struct stage);
     stage->sim = sim_open((uint64_t)seed);
     stage->controller_node = sim_add_node(stage->sim, "controller");
     stage->caller_node = sim_add_node(stage->sim, "caller");
-    format_controller(stage);
+    format_controller(stage, broker_count);
     stage_restart_controller(stage);
     for (int32_t id = 1; id <= STAGE_BROKERS; id++) {
         struct actor *actor = &stage->actors[id];

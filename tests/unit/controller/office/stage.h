@@ -22,6 +22,7 @@ struct stage {
 
 /* Returns once every broker is registered. */
 struct stage *stage_open(int seed);
+struct stage *stage_open_formatted_for(int seed, int32_t broker_count);
 void stage_close(struct stage **stage);
 
 /* These kill what still runs. The first returns in office, and the second a little after it has

@@ -92,7 +92,8 @@ START_TEST(the_names_of_keys_stay_as_they_are_stored)
     } cases[] = {
         {broker_key(12), "broker/12"},
         {{.kind = KEY_PRODUCER_IDS}, "producer-ids"},
-        {removal_key(3, topic_id), "removal/3/BwAAAAAAAAAAAAAAAAAAAA"},
+        {removal_key(3, topic_id, WHOLE_TOPIC), "removal/3/BwAAAAAAAAAAAAAAAAAAAA"},
+        {removal_key(3, topic_id, 0), "removal/3/BwAAAAAAAAAAAAAAAAAAAA/0"},
         {topic_key(topic_id), "topic/BwAAAAAAAAAAAAAAAAAAAA"},
         {partition_key(topic_id, 40), "topic/BwAAAAAAAAAAAAAAAAAAAA/40"},
     };
