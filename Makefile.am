@@ -1,6 +1,6 @@
 # One non-recursive build. Each folder lists its own files in a Local.am.
 
-AM_CPPFLAGS = -I$(srcdir) -I$(builddir) -D_GNU_SOURCE $(DEPS_CFLAGS) $(QUORUM_CFLAGS)
+AM_CPPFLAGS = -I$(srcdir) -I$(builddir) -D_GNU_SOURCE $(DEPS_CFLAGS) $(QUORUM_CFLAGS) $(JSON_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fno-omit-frame-pointer -fstack-protector-strong \
     -Wall -Wextra -Wconversion -Wshadow -Wswitch-enum -Wformat=2 -Wvla -Wundef \
     -Wstrict-prototypes -Wmissing-prototypes $(WERROR_FLAGS) $(SANITIZER_FLAGS)

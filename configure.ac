@@ -13,6 +13,7 @@ AM_PATH_PYTHON([3.10])
 PKG_CHECK_MODULES([DEPS], [libevent_core >= 2.1 libcrypto >= 3 libisal zlib libdeflate snappy
                            liblz4 libzstd])
 PKG_CHECK_MODULES([QUORUM], [raft sqlite3])
+PKG_CHECK_MODULES([JSON], [jansson])
 
 dnl controller/quorum guards the faults of these versions; another may have different ones.
 raft_version=`$PKG_CONFIG --modversion raft`

@@ -32,6 +32,9 @@ struct command {
 };
 
 extern const struct command format_command;
+extern const struct command reassign_cancel_command;
+extern const struct command reassign_list_command;
+extern const struct command reassign_start_command;
 extern const struct command settings_command;
 extern const struct command status_command;
 extern const struct command topic_create_command;

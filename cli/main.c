@@ -3,8 +3,10 @@
 #include "platform/process.h"
 
 static const struct command *const commands[] = {
-    &format_command,         &status_command,       &topic_create_command, &topic_list_command,
-    &topic_describe_command, &topic_delete_command, &settings_command,
+    &format_command,         &status_command,         &topic_create_command,
+    &topic_list_command,     &topic_describe_command, &topic_delete_command,
+    &reassign_start_command, &reassign_list_command,  &reassign_cancel_command,
+    &settings_command,
 };
 
 static void write_overview(struct invocation *invocation)

@@ -16,9 +16,15 @@ struct dir *named_file_folder(struct loop *loop, const char *path, const char **
 
 bool named_file_load(struct loop *loop, const char *path, struct buffer *content, struct error *err)
 {
+    return named_file_load_up_to(loop, path, SIZE_LIMIT, content, err);
+}
+
+bool named_file_load_up_to(struct loop *loop, const char *path, size_t size_limit,
+                           struct buffer *content, struct error *err)
+{
     const char *name = NULL;
     struct dir *dir = named_file_folder(loop, path, &name, err);
-    const bool loaded = dir != NULL && file_load(dir, name, SIZE_LIMIT, content, err);
+    const bool loaded = dir != NULL && file_load(dir, name, size_limit, content, err);
     dir_close(&dir);
     return loaded || error_set_errno(err, err->code, "cannot read %s", path);
 }

@@ -12,6 +12,10 @@ struct dir *named_file_folder(struct loop *loop, const char *path, const char **
 bool named_file_load(struct loop *loop, const char *path, struct buffer *content,
                      struct error *err);
 
+/* Likewise for one that may be large. */
+bool named_file_load_up_to(struct loop *loop, const char *path, size_t size_limit,
+                           struct buffer *content, struct error *err);
+
 /* As with settings_parse, call settings_deinit even if it fails. */
 bool named_file_load_settings(struct loop *loop, const char *path, struct settings *settings,
                               struct error *err);

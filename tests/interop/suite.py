@@ -2,6 +2,7 @@
 
 from local_cluster.command_line import exit_with
 from tests.interop.groups import check_groups
+from tests.interop.moves import check_moves
 from tests.interop.stage import Stage
 from tests.interop.tools import check_tools
 
@@ -10,6 +11,7 @@ def main(_arguments):
     with Stage() as stage:
         check_tools(stage)
         check_groups(stage)
+        check_moves(stage)
     return 0
 
 

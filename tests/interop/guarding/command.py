@@ -17,6 +17,9 @@ def check_help(stage):
         "topic list",
         "topic describe",
         "topic delete",
+        "reassign start",
+        "reassign list",
+        "reassign cancel",
     ):
         expect_in(ballast(stage, "--help"), name)
         expect_in(ballast(stage, *name.split(), "--help"), f"Usage: ballast {name}", "Example")
