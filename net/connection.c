@@ -290,7 +290,8 @@ void connection_open(struct server *server, struct socket *socket)
     connection->server = server;
     connection->id = ++server->last_connection_id;
     connection->peer = is_internal ? PEER_UNKNOWN : PEER_ADMITTED;
-    connection->active_at = loop_now(server->loop);
+    connection->opened_at = loop_now(server->loop);
+    connection->active_at = connection->opened_at;
     map_put(&server->connections, key_of(connection), connection);
 
     task_init(&connection->serve, server->loop, serve, connection);

@@ -279,6 +279,11 @@ uint64_t request_connection_id(const struct request *request)
     return request->connection->id;
 }
 
+int64_t request_connection_age_ms(const struct request *request)
+{
+    return instant_ms_between(request->connection->opened_at, request_now(request));
+}
+
 void request_complain(struct request *request, const char *reason)
 {
     connection_complain(request->connection, reason);

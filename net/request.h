@@ -44,6 +44,7 @@ size_t request_reply_room(const struct request *request);
 
 /* Never 0, and never used again by this server. */
 uint64_t request_connection_id(const struct request *request);
+int64_t request_connection_age_ms(const struct request *request);
 
 /* Every client handler asks before it acts. */
 bool request_may(const struct request *request, enum acl_operation operation,

@@ -111,6 +111,7 @@ struct connection {
     struct list_node in_turns;
 
     struct timer deadline; /* For the handshake, for idleness, or for those last requests. */
+    struct instant opened_at;
     struct instant active_at;
 
     struct list_node in_shortage;

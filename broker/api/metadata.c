@@ -6,6 +6,7 @@
 
 /* How long an answer may be held for a better one. Later requests on its connection wait too. */
 enum {
+    NEWS_HOLD_MS = 5,
     DOUBTED_LEADER_HOLD_MS = 250,
     CREATION_HOLD_MS = 500,
     START_UP_HOLD_MS = 2000,
@@ -22,6 +23,7 @@ struct lookup {
     struct metadata_request_topic_array wanted; /* Without repeats. */
     struct creation creation;
     struct cluster_watcher watcher;
+    struct timer news;
 };
 
 /* A repeat would let a small request ask for an answer of any size. */
@@ -145,7 +147,31 @@ static int64_t hold_ms(const struct lookup *lookup)
     if (!creation_is_settled(&lookup->creation)) {
         return CREATION_HOLD_MS;
     }
-    return would_name_doubted_leader(lookup) ? DOUBTED_LEADER_HOLD_MS : 0;
+    return timer_is_running(&lookup->news) || would_name_doubted_leader(lookup)
+               ? DOUBTED_LEADER_HOLD_MS
+               : 0;
+}
+
+static void end_wait_for_news(void *request)
+{
+    task_schedule(request_wake_task(request));
+}
+
+/*
+ * A client that is past its start often asks because it has lost a leader, and a dying process may
+ * close the client's connection before ours. Told the dead leader, it would not ask again soon.
+ */
+static void wait_for_news(struct lookup *lookup)
+{
+    enum {
+        CLIENT_START_MS = 100
+    };
+    if (lookup->image->brokers.count > 1 &&
+        request_connection_age_ms(lookup->request) >= CLIENT_START_MS) {
+        timer_init(&lookup->news, request_loop(lookup->request), end_wait_for_news,
+                   lookup->request);
+        timer_start(&lookup->news, NEWS_HOLD_MS);
+    }
 }
 
 static void add_topic(const struct lookup *lookup, struct listing *listing,
@@ -215,6 +241,7 @@ static void release(void *state)
     struct lookup *lookup = state;
     forward_cancel(&lookup->creation.forward);
     list_remove(&lookup->watcher.node);
+    timer_stop(&lookup->news);
 }
 
 enum api_outcome api_metadata(struct cluster *cluster, struct request *request,
@@ -238,6 +265,7 @@ enum api_outcome api_metadata(struct cluster *cluster, struct request *request,
         create_missing_topics(lookup);
     }
 
+    wait_for_news(lookup);
     const int64_t timeout_ms = hold_ms(lookup);
     if (timeout_ms == 0) {
         return answer(lookup);

@@ -169,6 +169,22 @@ START_TEST(an_answer_waits_for_the_successor_of_a_leader_that_has_just_died)
 }
 END_TEST
 
+START_TEST(a_client_that_hears_of_a_death_first_is_told_the_successor_too)
+{
+    struct drill *drill = drill_open((struct drill_shape){0});
+    const struct ask orders = ask_broker(ask_new_topic(drill, "orders", "on=1,2,3"), 3);
+    struct drill_connection *connection = drill_connect(orders.broker);
+    sim_run_for(drill_sim(drill), 200);
+
+    struct drill_call *call = drill_send(connection, &metadata_api, 12, metadata_for(orders));
+    sim_run_for(drill_sim(drill), 2);
+    drill_kill(drill_broker(drill, 1));
+    const struct metadata_response *response = drill_receive(call);
+    ck_assert_int_eq(response->topics.items[0].partitions.items[0].leader_id, 2);
+    drill_close(&drill);
+}
+END_TEST
+
 START_TEST(a_dead_leader_is_named_after_all_when_no_successor_comes)
 {
     struct drill *drill = drill_open((struct drill_shape){0});
@@ -260,7 +276,8 @@ START_TEST(describe_cluster_lists_fenced_brokers_only_when_asked_to)
 }
 END_TEST
 
-SUITE(metadata, every_version_names_the_brokers_and_the_leader,
+SUITE(metadata, a_client_that_hears_of_a_death_first_is_told_the_successor_too,
+      every_version_names_the_brokers_and_the_leader,
       an_empty_list_means_all_topics_in_version_0_and_none_after,
       each_topic_asked_for_gets_one_answer_of_its_own,
       clients_that_race_to_create_a_topic_all_get_it_in_their_first_answer,
