@@ -97,9 +97,11 @@ static void act_on(struct request *request, enum api_outcome outcome)
         ASSERT(request->parking.resume != NULL);
         return;
     }
-    if (outcome == API_REPLY) {
-        frame_encode_response(request->api, request->header.version, request->header.correlation_id,
-                              request->out, &request->reply);
+    if (outcome == API_REPLY &&
+        !frame_encode_response(request->api, request->header.version,
+                               request->header.correlation_id, request->out, &request->reply)) {
+        connection_complain(connection, "the answer to its request would be over 2 GiB");
+        outcome = API_DISCONNECT;
     }
     finish(request);
     if (outcome == API_DISCONNECT) {

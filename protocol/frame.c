@@ -79,12 +79,18 @@ bool frame_decode_response(const struct api *api, int16_t version, struct bytes 
     return decoder_run(&decoder, api->response, response, err);
 }
 
-static void finish_frame(struct encoder *encoder, struct chain *out)
+static bool finish_frame(struct encoder *encoder, struct chain *out)
 {
     const size_t size = encoder->buffer.size + encoder->spliced_size - FRAME_PREFIX_SIZE;
-    ASSERT(size <= INT32_MAX);
+    if (size > INT32_MAX) {
+        struct chain unsendable = {0};
+        encoder_finish(encoder, &unsendable);
+        chain_deinit(&unsendable);
+        return false;
+    }
     store_int32(encoder->buffer.data, (int32_t)size);
     encoder_finish(encoder, out);
+    return true;
 }
 
 void frame_encode_request(const struct api *api, const struct request_header *header,
@@ -101,10 +107,11 @@ void frame_encode_request(const struct api *api, const struct request_header *he
         encode_count(&encoder, 0);
     }
     api->request->encode(&encoder, request);
-    finish_frame(&encoder, out);
+    const bool fits = finish_frame(&encoder, out);
+    ASSERT(fits); /* Whoever makes a request bounds it. */
 }
 
-void frame_encode_response(const struct api *api, int16_t version, int32_t correlation_id,
+bool frame_encode_response(const struct api *api, int16_t version, int32_t correlation_id,
                            const void *response, struct chain *out)
 {
     struct encoder encoder = {.version = version, .is_flexible = is_flexible(api, version)};
@@ -114,5 +121,5 @@ void frame_encode_response(const struct api *api, int16_t version, int32_t corre
         encode_count(&encoder, 0);
     }
     api->response->encode(&encoder, response);
-    finish_frame(&encoder, out);
+    return finish_frame(&encoder, out);
 }

@@ -37,5 +37,7 @@ bool frame_decode_response(const struct api *api, int16_t version, struct bytes 
 /* These add a whole frame to `out`, size included. `out` borrows nothing from the message. */
 void frame_encode_request(const struct api *api, const struct request_header *header,
                           const void *request, struct chain *out);
-void frame_encode_response(const struct api *api, int16_t version, int32_t correlation_id,
+
+/* False, with nothing added, if it would pass the 2 GiB that a frame can hold. */
+bool frame_encode_response(const struct api *api, int16_t version, int32_t correlation_id,
                            const void *response, struct chain *out);

@@ -169,9 +169,29 @@ START_TEST(large_slices_of_records_are_shared_and_tiny_ones_copied)
 }
 END_TEST
 
-SUITE(frame, fields_get_the_values_that_kafka_gave_them,
-      fields_outside_the_version_get_their_defaults, the_first_requests_of_real_clients_decode,
-      unknown_tags_and_trailing_bytes_are_skipped,
+START_TEST(a_response_too_large_for_a_frame_is_refused)
+{
+    struct arena arena = {0};
+    struct blob *blob = blob_open(64 * MIB);
+    struct chain records = {0};
+    chain_add(&records, (struct slice){blob, {blob->data, blob->size}});
+    struct fetch_response response = {0};
+    struct fetch_response_topic *topic = fetch_response_topic_array_push(&response.topics, &arena);
+    for (int i = 0; i < 32; i++) {
+        fetch_response_partition_array_push(&topic->partitions, &arena)->records.shared = &records;
+    }
+    struct chain out = {0};
+    ck_assert(!frame_encode_response(&fetch_api, 12, 1, &response, &out));
+    ck_assert_uint_eq(out.size, 0);
+    chain_deinit(&records);
+    blob_release(&blob);
+    arena_deinit(&arena);
+}
+END_TEST
+
+SUITE(frame, a_response_too_large_for_a_frame_is_refused,
+      fields_get_the_values_that_kafka_gave_them, fields_outside_the_version_get_their_defaults,
+      the_first_requests_of_real_clients_decode, unknown_tags_and_trailing_bytes_are_skipped,
       impossible_counts_and_lengths_are_refused_by_name,
       a_frame_of_tiny_items_cannot_take_many_times_its_size,
       an_overlong_string_is_cut_and_a_forbidden_null_is_sent_empty,
