@@ -78,9 +78,10 @@ void ledger_deinit(struct ledger *ledger)
     string_deinit(&ledger->name);
 }
 
-void ledger_object(const struct ledger *ledger, int32_t partition, const char *format, ...)
+void ledger_object(struct ledger *ledger, int32_t partition, const char *format, ...)
 {
     if (ledger->is_waived) {
+        ledger->waived_count++;
         return;
     }
     char text[KIB];
@@ -265,7 +266,7 @@ int64_t ledger_committed_end(const struct ledger *ledger, int32_t partition)
     return (int64_t)ledger->partitions[partition].by_offset.count;
 }
 
-static void check_order(const struct ledger *ledger, int32_t partition, uint32_t writer)
+static void check_order(struct ledger *ledger, int32_t partition, uint32_t writer)
 {
     const struct fates *fates = &ledger->partitions[partition].by_writer.items[writer];
     for (size_t number = 1; number < fates->count; number++) {

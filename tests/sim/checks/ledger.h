@@ -21,8 +21,9 @@ struct ledger {
     struct string name;
     struct uuid topic_id;
     int32_t partition_count;
-    bool has_retention; /* Old records may go. */
-    bool is_waived;     /* The run goes beyond the promise, so contradictions pass. */
+    bool has_retention;  /* Old records may go. */
+    bool is_waived;      /* The run goes beyond the promise, so contradictions pass. */
+    size_t waived_count; /* How many have. */
 
     struct partition_ledger *partitions;
     struct {
@@ -69,5 +70,5 @@ int64_t ledger_committed_end(const struct ledger *ledger, int32_t partition);
 void ledger_settle(struct ledger *ledger, int32_t partition, int64_t start, int64_t end);
 
 /* Fails the run, unless the ledger is waived. */
-void ledger_object(const struct ledger *ledger, int32_t partition, const char *format, ...)
+void ledger_object(struct ledger *ledger, int32_t partition, const char *format, ...)
     PRINTF_LIKE(3);

@@ -20,7 +20,7 @@ void audit_restore(struct drill *drill)
     }
 }
 
-static const struct ledger *ledger_of(struct drill *drill, struct uuid topic_id)
+static struct ledger *ledger_of(struct drill *drill, struct uuid topic_id)
 {
     LIST_EACH (topic, &drill->topics, struct drill_topic, node) {
         if (uuid_equal(topic->ledger.topic_id, topic_id)) {
@@ -41,7 +41,8 @@ static void check_topic(struct drill_topic *topic, const struct metadata_respons
                  exists ? "was deleted, and is back" : "has vanished");
     }
     for (int32_t i = 0; exists && i < ledger->partition_count; i++) {
-        records_read_all(topic, i);
+        records_read_all(topic, i,
+                         drill_broker(topic->drill, listed->partitions.items[i].leader_id));
     }
 }
 
@@ -53,7 +54,7 @@ static const char *folder_of(struct drill *drill, struct bytes topic, int32_t pa
 static void compare_replicas(struct drill *drill, const struct metadata_response_topic *topic,
                              const struct metadata_response_partition *partition)
 {
-    const struct ledger *ledger = ledger_of(drill, topic->topic_id);
+    struct ledger *ledger = ledger_of(drill, topic->topic_id);
     const int32_t index = partition->partition_index;
     const char *folder = folder_of(drill, topic->name, index);
     struct replica replicas[SITE_BROKER_LIMIT];

@@ -125,8 +125,11 @@ struct drill_topic *topic_adopt(struct drill *drill, const struct metadata_respo
 
 /* records.c */
 
-/* Reads all of a partition into its ledger, settles that, and returns the number of records. */
-int64_t records_read_all(struct drill_topic *topic, int32_t partition);
+/*
+ * Reads all of a partition into its ledger, settles that, and returns the number of records.
+ * `leader` is the broker to try first, or NULL.
+ */
+int64_t records_read_all(struct drill_topic *topic, int32_t partition, struct drill_node *leader);
 
 /* audit.c */
 

@@ -95,10 +95,8 @@ static int64_t fetch_once(const struct reading *reading, int64_t offset)
                           answer->high_watermark);
 }
 
-static bool read_through(void *context)
+static bool read_through(struct reading *reading)
 {
-    struct reading *reading = context;
-    reading->leader = survey_await_leader(reading->topic, reading->partition);
     reading->start = list_offset(reading, ASK_EARLIEST);
     reading->end = list_offset(reading, ASK_LATEST);
     if (reading->start < 0 || reading->end < 0) {
@@ -115,17 +113,29 @@ static bool read_through(void *context)
     return true;
 }
 
-int64_t records_read_all(struct drill_topic *topic, int32_t partition)
+static bool read_from_leader(void *context)
 {
-    struct reading reading = {.topic = topic, .partition = partition};
+    struct reading *reading = context;
+    if (reading->leader == NULL) {
+        reading->leader = survey_await_leader(reading->topic, reading->partition);
+    }
+    const bool is_read = read_through(reading);
+    reading->leader = NULL;
+    return is_read;
+}
+
+int64_t records_read_all(struct drill_topic *topic, int32_t partition, struct drill_node *leader)
+{
+    struct reading reading = {.topic = topic, .partition = partition, .leader = leader};
     const struct bytes what = arena_format(&topic->drill->arena, "all of %s-%d to be read",
                                            topic->ledger.name.data, partition);
-    drill_await(topic->drill, (const char *)what.data, read_through, &reading, DRILL_PATIENCE_MS);
+    drill_await(topic->drill, (const char *)what.data, read_from_leader, &reading,
+                DRILL_PATIENCE_MS);
     ledger_settle(&topic->ledger, partition, reading.start, reading.end);
     return reading.end - reading.start;
 }
 
 int64_t drill_consume_all(struct drill_topic *topic)
 {
-    return records_read_all(topic, 0);
+    return records_read_all(topic, 0, NULL);
 }

@@ -1,0 +1,105 @@
+/* Faults that must land on one exact step, which only the simulator can arrange. */
+#include "tests/sim/clients/producer.h"
+#include "tests/sim/drills/stage.h"
+
+START_TEST(what_a_killed_follower_left_in_the_page_cache_is_synced_before_it_counts)
+{
+    struct stage stage =
+        stage_open((struct drill_shape){.seed = 1}, "on=1,2 min.insync.replicas=2");
+
+    /* So large a batch goes straight to its segment, with a sync of its own. */
+    sim_crash_at(stage.b->machine, (uint64_t)_i + 1);
+    stage_append(&stage, stage.a, NULL, 20000);
+    sim_run_for(stage.sim, 100);
+    drill_kill(stage.b);
+    drill_await_isr_size(stage.orders, 1);
+    drill_restart(stage.b);
+    drill_await_isr_size(stage.orders, 2);
+    ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS + 20000);
+
+    stage_blackout(&stage, stage.a);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+LOOP_SUITE(killed_in_a_write, 6,
+           what_a_killed_follower_left_in_the_page_cache_is_synced_before_it_counts)
+
+/* KAFKA-13773. */
+START_TEST(a_recovery_that_finds_the_disk_full_runs_again_in_full)
+{
+    struct stage stage = stage_open((struct drill_shape){.seed = (uint64_t)_i}, "on=1");
+    stage_lose_unsynced(stage.a);
+    sim_limit_disk(stage.a->machine, 0);
+    node_prepare(stage.a);
+    stage.a->has_faulty_disk = true;
+    node_run(stage.a);
+    ck_assert_ptr_null(stage.a->broker);
+
+    drill_kill(stage.a);
+    stage.a->has_faulty_disk = false;
+    sim_limit_disk(stage.a->machine, INT64_MAX);
+    drill_restart(stage.a);
+    stage_await_line(&stage, "after an unclean stop");
+    ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+/* KAFKA-8733. The followers need records that the leader has only on its disk. */
+START_TEST(a_leader_whose_reads_hang_hands_over_to_a_witness)
+{
+    struct stage stage = stage_open((struct drill_shape){.seed = (uint64_t)_i}, "on=1,2,3");
+    drill_stop(stage.c);
+    drill_stop(stage.b);
+    stage_append(&stage, stage.a, NULL, 50);
+    drill_stop(stage.a);
+    drill_restart(stage.a);
+    sim_hang_lanes(stage.a->machine, "log-read");
+    stage_await_view(&stage, stage.a, stage.a, 1);
+
+    drill_restart(stage.b);
+    drill_restart(stage.c);
+    stage_time_write(&stage, "a write while the leader's reads hang", 15000);
+    ck_assert_ptr_eq(drill_leader(stage.orders), stage.b);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+static bool has_produced(void *producer)
+{
+    return producer_is_done(producer);
+}
+
+/* So many partitions take several commits to fence a broker, and the controller dies among them. */
+START_TEST(a_fencing_that_a_failover_interrupts_is_finished)
+{
+    struct drill *drill = drill_open((struct drill_shape){.seed = (uint64_t)_i, .controllers = 3});
+    struct sim *sim = drill_sim(drill);
+    struct drill_topic *wide = drill_topic(drill, "wide", "partitions=2500");
+    const struct producer_habits habits = {.acks = ACKS_ALL,
+                                           .is_idempotent = true,
+                                           .partition_count = wide->ledger.partition_count,
+                                           .record_limit = 200,
+                                           .pause_max_ms = 1,
+                                           .batch_max_records = 1,
+                                           .timeout_ms = 500};
+    struct producer *producer = producer_open(&drill->site, &wide->ledger, habits);
+    drill_await(drill, "the records", has_produced, producer, DRILL_PATIENCE_MS);
+    producer_close(&producer);
+
+    struct drill_node *controller = drill_active_controller(drill);
+    drill_wipe(drill_broker(drill, 1));
+    while (sim_count_diagnostics(sim, ": broker 1 re") == 0) {
+        ck_assert_ptr_nonnull(sim_run_until_diagnostic(sim, DRILL_PATIENCE_MS));
+    }
+    drill_kill(controller);
+    ck_assert_uint_lt(sim_count_diagnostics(sim, ": broker 1 re"), 2500);
+    drill_restart(drill_broker(drill, 1));
+    drill_close(&drill);
+}
+END_TEST
+
+SUITE(interruption, a_recovery_that_finds_the_disk_full_runs_again_in_full,
+      a_leader_whose_reads_hang_hands_over_to_a_witness,
+      a_fencing_that_a_failover_interrupts_is_finished)
