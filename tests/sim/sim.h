@@ -174,8 +174,11 @@ void sim_power_cut_at(struct sim_node *node, uint64_t operation);
  */
 void sim_fail_at(struct sim_node *node, uint64_t operation, int code);
 
-/* Writes fail with ENOSPC where they would take the files past `size` bytes in all. */
+/* Writes fail with ENOSPC where they would take the files past `size` bytes in all. -1: never. */
 void sim_limit_disk(struct sim_node *node, int64_t size);
+
+/* The same, with `room` bytes more than they take now. */
+void sim_fill_disk(struct sim_node *node, size_t room);
 
 /* Each job of the node waits up to this much longer before its `work`. At first 0. */
 void sim_slow_disk(struct sim_node *node, int64_t delay_us);

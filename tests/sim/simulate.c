@@ -16,11 +16,12 @@ enum {
 };
 
 static const char USAGE[] =
-    "usage: simulate [--seed N | --seeds A-B] [--jobs N] [--trace]\n"
+    "usage: simulate [--seed N | --seeds A-B] [--jobs N] [--trace] [--until-failure]\n"
     "Runs a whole cluster under load and random faults, once for each seed.\n"
     "With no seeds it runs a fixed set, which must also reach every counted path.\n"
-    "  --jobs N   run N seeds at a time\n"
-    "  --trace    print every node's diagnostics, and the faults, as they come\n";
+    "  --jobs N          run N seeds at a time\n"
+    "  --trace           print every node's diagnostics, and the faults, as they come\n"
+    "  --until-failure   start no more seeds once one has failed\n";
 
 struct options {
     int64_t first_seed;
@@ -28,6 +29,7 @@ struct options {
     int64_t job_count;
     bool is_fixed_set;
     bool traces;
+    bool stops_at_failure;
 };
 
 /* Shared with the child that runs the seed. */
@@ -52,6 +54,10 @@ static bool parse_options(char **arguments, struct options *options)
         const char *name = *arguments++;
         if (strcmp(name, "--trace") == 0) {
             options->traces = true;
+            continue;
+        }
+        if (strcmp(name, "--until-failure") == 0) {
+            options->stops_at_failure = true;
             continue;
         }
         if (*arguments == NULL) {
@@ -112,8 +118,8 @@ static bool collect(struct slot *slots, struct coverage *total)
     return status == 0;
 }
 
-/* Returns the number that failed. */
-static int64_t run_all(const struct options *options, struct coverage *total)
+/* Returns the number that failed. Lowers `last_seed` if it stops early. */
+static int64_t run_all(struct options *options, struct coverage *total)
 {
     struct slot *slots = mmap(NULL, JOB_LIMIT * sizeof *slots, PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -124,6 +130,9 @@ static int64_t run_all(const struct options *options, struct coverage *total)
         if (seed > options->last_seed || running == options->job_count) {
             failures += !collect(slots, total);
             running--;
+            if (failures > 0 && options->stops_at_failure) {
+                options->last_seed = seed - 1;
+            }
             continue;
         }
         struct slot *slot = slots;

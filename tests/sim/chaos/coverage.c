@@ -3,38 +3,63 @@
 #include <stdio.h>
 
 #define COUNTED(field) .field_offset = offsetof(struct site_counts, field)
+#define SAID(text) .diagnostic = (text)
+#define REACHED(trap) .diagnostic = "reached: " trap
+#define RARE .is_rare = true
 
 static const struct path {
     const char *name;
-    const char *diagnostic; /* Part of the line that a node writes; NULL for a count of the site. */
+    const char *diagnostic; /* Part of a line of diagnostics; NULL for a count of the site. */
     size_t field_offset;
+    bool is_rare; /* It takes a soak. */
 } paths[] = {
     {"faults", COUNTED(faults)},
+    {"whole-cluster power cuts", SAID("blackout")},
+    {"brokers' disks replaced", SAID("replace the disk of broker")},
+    {"controllers paused", SAID("pause controller")},
+    {"controllers' connections reset", SAID("reset the connections of controller")},
+    {"brokers that died with unsynced records", REACHED("a death with unsynced")},
+
     {"records acknowledged", COUNTED(records_acknowledged)},
     {"records consumed", COUNTED(records_consumed)},
     {"batches resent", COUNTED(batches_resent)},
+    {"batches kept from overtaking a refused one", COUNTED(batches_out_of_order)},
+    {"leader hints followed", COUNTED(hints_followed)},
     {"incremental fetches", COUNTED(incremental_fetches)},
     {"latest offsets withheld by a new leader", COUNTED(offsets_not_available)},
     {"fetches overtaken by retention", COUNTED(offsets_out_of_range)},
     {"offsets committed", COUNTED(offsets_committed)},
     {"generations joined", COUNTED(generations_joined)},
-    {"whole-cluster power cuts", .diagnostic = "blackout"},
-    {"disks replaced", .diagnostic = "replace the disk"},
-    {"controllers taking office", .diagnostic = "took office"},
-    {"brokers fenced for silence", .diagnostic = "sent no heartbeat within its session timeout (b"},
-    {"brokers fenced for a stalled disk", .diagnostic = "has a stalled disk (b"},
-    {"brokers fenced for a failed disk", .diagnostic = "has a failed disk (b"},
-    {"followers dropped for lag", .diagnostic = "lagged for over"},
-    {"leaders that returned as preferred", .diagnostic = "is the preferred leader"},
-    {"elections of a witness outside the ISR", .diagnostic = "has every committed record"},
-    {"elections by the witnesses' logs", .diagnostic = "longest log among the witnesses"},
-    {"elections that waited for a witness", .diagnostic = "may alone hold committed records"},
-    {"elections that accepted a loss", .diagnostic = "best log that is left"},
-    {"diverged tails dropped", .diagnostic = "dropping uncommitted offsets"},
-    {"lost tails set aside", .diagnostic = "setting aside offsets"},
-    {"followers overtaken by retention", .diagnostic = "starting again from offset"},
-    {"coordinators loaded", .diagnostic = "coordinator loaded"},
-    {"topics deleted", .diagnostic = "deleted topic"},
+    {"commits with no controller", REACHED("a commit with no controller")},
+    {"coordinators loaded", SAID("coordinator loaded")},
+    {"topics deleted", SAID("deleted topic")},
+
+    {"controllers taking office", SAID("took office")},
+    {"controllers leaving office", SAID("left office")},
+    {"brokers sent all metadata again", SAID("sending it everything again")},
+    {"brokers fenced for silence", SAID("its session timeout (broker epoch")},
+    {"brokers fenced for a stalled disk", SAID("has a stalled disk (broker epoch")},
+    {"brokers fenced for a failed disk", SAID("has a failed disk (broker epoch")},
+    {"brokers back before they were missed", SAID(" restarted (broker epoch")},
+    {"fenced brokers that kept an ISR seat", REACHED("a fenced broker that must keep")},
+    {"cut-off brokers that sent clients away", SAID("this broker is cut off")},
+    {"clean stops that left an ISR short", SAID("is shutting down; below min")},
+    {"followers dropped for lag", SAID("lagged for over")},
+
+    {"elections from the ISR", REACHED("an election from the ISR")},
+    {"elections of the preferred leader", SAID("is the preferred leader")},
+    {"elections of a trusted witness", SAID("has every committed record")},
+    {"elections by the witnesses' logs", SAID("longest log among the witnesses")},
+    {"  with a shorter witness", REACHED("a shorter log among")},
+    {"  with a witness unaware of its loss", REACHED("a witness that is unaware"), RARE},
+    {"  with a fuller log that is no witness", REACHED("a fuller log outside"), RARE},
+    {"elections that waited for a witness", SAID("may alone hold committed records")},
+    {"  though a majority had answered", REACHED("a majority that is not enough")},
+    {"elections that accepted a loss", SAID("best log that is left"), RARE},
+
+    {"diverged tails dropped", SAID("dropping uncommitted offsets")},
+    {"lost tails set aside", SAID("setting aside offsets"), RARE},
+    {"followers overtaken by retention", SAID("starting again from offset")},
 };
 
 _Static_assert(COUNT_OF(paths) <= COVERAGE_LIMIT, "struct coverage has a count for each path");
@@ -65,7 +90,7 @@ bool coverage_report(const struct coverage *coverage)
     bool is_complete = true;
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         printf("%12lu  %s\n", coverage->counts[i], paths[i].name);
-        is_complete &= coverage->counts[i] > 0;
+        is_complete &= coverage->counts[i] > 0 || paths[i].is_rare;
     }
     return is_complete;
 }

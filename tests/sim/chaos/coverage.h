@@ -3,7 +3,7 @@
 
 #include "tests/sim/clients/site.h"
 
-#define COVERAGE_LIMIT 48
+#define COVERAGE_LIMIT 64
 
 /* Zeroed is empty. A plain value. */
 struct coverage {
@@ -15,5 +15,6 @@ void coverage_count(struct coverage *coverage, const struct sim *sim,
                     const struct site_counts *counts);
 void coverage_add(struct coverage *total, const struct coverage *more);
 
-/* Prints a line for each path to standard output. False if some path was never reached. */
+/* Prints a line for each path to standard output. False if one that is not rare was never reached.
+ */
 bool coverage_report(const struct coverage *coverage);

@@ -21,6 +21,8 @@ static void draw_settings(struct site *dice, const struct plan *plan, struct buf
                   SITE_CHOOSE(dice, 1, 1000, 1000));
     buffer_format(text, " metadata.snapshot.interval.entries=%d", SITE_CHOOSE(dice, 3, 20, 1024));
     buffer_format(text, " leader.imbalance.check.interval.seconds=%d", SITE_CHOOSE(dice, 0, 2, 30));
+    /* The offsets topic must not follow this. */
+    buffer_format(text, " durability=%s", plan->has_relaxed_topics ? "relaxed" : "sync");
     buffer_put_int8(text, '\0');
 }
 
@@ -86,9 +88,8 @@ const char *plan_topic(const struct plan *plan)
     buffer_format(&text, " partitions=%d", SITE_CHOOSE(site, 1, 1, 2, 3, 6));
     buffer_format(&text, " segment.bytes=%d", scale * SITE_CHOOSE(site, 1024, 10000, 1 << 24));
     buffer_format(&text, " index.interval.bytes=%d", SITE_CHOOSE(site, 0, 300, 4096));
-    if (plan->has_relaxed_topics && site_chance(site, 70)) {
-        buffer_format(&text, " durability=relaxed");
-    }
+    const bool is_relaxed = plan->has_relaxed_topics && site_chance(site, 70);
+    buffer_format(&text, " durability=%s", is_relaxed ? "relaxed" : "sync");
     if (is_unclean) {
         buffer_format(&text, " unclean.leader.election.enable=true");
     }

@@ -1,6 +1,7 @@
 #include "tests/sim/chaos/run.h"
 
 #include "tests/sim/chaos/faults.h"
+#include "tests/sim/chaos/inspector.h"
 #include "tests/sim/chaos/workload.h"
 
 enum {
@@ -52,6 +53,7 @@ static uint64_t storm(const struct plan *plan, struct workload *workload)
             fault_count++;
             ambushes_left--;
         }
+        inspector_inspect(plan->drill);
         faults_tend(faults);
         if (!plan->is_quiet && site_chance(site, TURNOVER_PERCENT)) {
             workload_replace_producer(workload);
@@ -74,6 +76,7 @@ static uint64_t storm(const struct plan *plan, struct workload *workload)
 
 uint64_t run_seed(uint64_t seed, struct coverage *coverage)
 {
+    inspector_begin();
     struct plan plan = plan_open(seed);
     struct drill *drill = plan.drill;
     struct workload *workload = workload_open(&plan);
@@ -88,5 +91,6 @@ uint64_t run_seed(uint64_t seed, struct coverage *coverage)
     coverage_count(coverage, drill->sim, &drill->site.counts);
     const uint64_t hash = sim_trace_hash(drill->sim);
     drill_abandon(&drill);
+    inspector_end();
     return hash;
 }

@@ -129,7 +129,10 @@ static void on_failure(struct producer *producer, int32_t partition, struct parc
     }
     producer->queues[partition].is_draining = true;
     router_doubt(&producer->router, partition);
+    producer->site->counts.batches_out_of_order +=
+        answer->error_code == KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER;
     if (answer->current_leader.leader_id >= 0) {
+        producer->site->counts.hints_followed++;
         router_learn(
             &producer->router, partition,
             (struct route){answer->current_leader.leader_id, answer->current_leader.leader_epoch});

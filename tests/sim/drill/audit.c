@@ -20,16 +20,6 @@ void audit_restore(struct drill *drill)
     }
 }
 
-static struct ledger *ledger_of(struct drill *drill, struct uuid topic_id)
-{
-    LIST_EACH (topic, &drill->topics, struct drill_topic, node) {
-        if (uuid_equal(topic->ledger.topic_id, topic_id)) {
-            return &topic->ledger;
-        }
-    }
-    return NULL;
-}
-
 static void check_topic(struct drill_topic *topic, const struct metadata_response *metadata)
 {
     const struct ledger *ledger = &topic->ledger;
@@ -54,7 +44,8 @@ static const char *folder_of(struct drill *drill, struct bytes topic, int32_t pa
 static void compare_replicas(struct drill *drill, const struct metadata_response_topic *topic,
                              const struct metadata_response_partition *partition)
 {
-    struct ledger *ledger = ledger_of(drill, topic->topic_id);
+    struct drill_topic *known = topic_find(drill, topic->topic_id);
+    struct ledger *ledger = known != NULL ? &known->ledger : NULL;
     const int32_t index = partition->partition_index;
     const char *folder = folder_of(drill, topic->name, index);
     struct replica replicas[SITE_BROKER_LIMIT];

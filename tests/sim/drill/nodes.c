@@ -185,6 +185,14 @@ void drill_isolate_from_controllers(struct drill_node *node)
     cut_from(node, node->drill->controllers);
 }
 
+void node_fill_disk(struct drill_node *node, size_t room)
+{
+    sim_note(node->drill->sim, "fill the disk of %s but for %zu bytes",
+             sim_node_name(node->machine), room);
+    sim_fill_disk(node->machine, room);
+    node->has_full_disk = node->has_met_full_disk = true;
+}
+
 void drill_heal(struct drill *drill)
 {
     sim_note(drill->sim, "heal");

@@ -19,7 +19,10 @@ struct drill_node {
     struct controller *controller;
     bool is_paused;
     bool is_stopping;
-    bool has_faulty_disk; /* It may exit. Its next start begins with a power cut. */
+    bool has_lost_data; /* In a random run: it may have, and is not yet back in all its ISRs. */
+    bool has_full_disk;
+    bool has_met_full_disk; /* In this run, so it may exit, or fail to start. */
+    bool has_faulty_disk;   /* It may exit. Its next start begins with a power cut. */
 };
 
 struct drill_topic {
@@ -74,7 +77,7 @@ void node_run(struct drill_node *node);
 /* SIGTERM. */
 void node_terminate(struct drill_node *node);
 
-/* Ends hangs and slowness, and disarms a fault that has not come. */
+/* Ends hangs, slowness and want of room, and disarms a fault that has not come. */
 void node_heal_disk(struct drill_node *node);
 
 /* nodes.c */
@@ -82,6 +85,9 @@ void node_heal_disk(struct drill_node *node);
 /* drill_stop, in two halves. The first does nothing unless the node is awake. */
 void node_begin_stop(struct drill_node *node);
 void node_await_end(struct drill_node *node);
+
+/* Leaves `room` bytes free, until node_heal_disk. */
+void node_fill_disk(struct drill_node *node, size_t room);
 
 /* It runs, and is not paused. */
 bool node_is_awake(const struct drill_node *node);
@@ -118,6 +124,9 @@ const struct metadata_response *survey_await_health(struct drill *drill, int64_t
 /* Each makes one attempt, and is true if the topic is known to exist, or to be gone, after it. */
 bool topic_try_create(struct drill *drill, const char *name, const char *spec);
 bool topic_try_delete(struct drill_topic *topic);
+
+/* NULL if it has no ledger. */
+struct drill_topic *topic_find(struct drill *drill, struct uuid topic_id);
 
 /* Starts a ledger for a topic that exists. NULL if its id has one already. */
 struct drill_topic *topic_adopt(struct drill *drill, const struct metadata_response_topic *listed,

@@ -9,11 +9,16 @@ const char *drill_data_path(const struct drill_node *node)
     return "/data";
 }
 
+static bool has_disk_trouble(const struct drill_node *node)
+{
+    return node->has_faulty_disk || node->has_met_full_disk;
+}
+
 /* A step that fails because a fault has killed the process in the middle of it is no failure. */
 static void fail_unless_dead(const struct drill_node *node, const char *step,
                              const struct error *err)
 {
-    if (sim_is_running(node->machine) && !node->has_faulty_disk) {
+    if (sim_is_running(node->machine) && !has_disk_trouble(node)) {
         sim_fail(node->drill->sim, "%s could not %s: %s", sim_node_name(node->machine), step,
                  err->message);
     }
@@ -23,7 +28,7 @@ static void on_exit_of(void *context)
 {
     struct drill_node *node = context;
     const int status = sim_exit_status(node->machine);
-    if ((status > 0 && !node->has_faulty_disk) || (status == 0 && !node->is_stopping)) {
+    if ((status > 0 && !has_disk_trouble(node)) || (status == 0 && !node->is_stopping)) {
         sim_fail(node->drill->sim, "%s exited unasked, with status %d",
                  sim_node_name(node->machine), status);
     }
@@ -43,6 +48,7 @@ void node_prepare(struct drill_node *node)
         drill_power_cut(node);
         node->has_faulty_disk = false;
     }
+    node->has_met_full_disk = node->has_full_disk;
     sim_note(node->drill->sim, "start %s", sim_node_name(node->machine));
     sim_restart(node->machine);
 }
@@ -58,6 +64,7 @@ void node_run(struct drill_node *node)
     }
     if (node->broker == NULL && node->controller == NULL) {
         fail_unless_dead(node, "start", &err);
+        sim_crash(node->machine);
     }
     if (sim_is_running(node->machine)) {
         sim_on_exit(node->machine, on_exit_of, node);
@@ -80,6 +87,8 @@ void node_heal_disk(struct drill_node *node)
     sim_release_lanes(node->machine);
     sim_slow_disk(node->machine, 0);
     sim_crash_at(node->machine, 0);
+    sim_limit_disk(node->machine, -1);
+    node->has_full_disk = false;
 }
 
 void drill_time(struct drill *drill, const char *what, int64_t took_us, int64_t target_us)

@@ -84,13 +84,21 @@ bool topic_try_delete(struct drill_topic *topic)
     return topic->is_deleted;
 }
 
+struct drill_topic *topic_find(struct drill *drill, struct uuid topic_id)
+{
+    LIST_EACH (topic, &drill->topics, struct drill_topic, node) {
+        if (uuid_equal(topic->ledger.topic_id, topic_id)) {
+            return topic;
+        }
+    }
+    return NULL;
+}
+
 struct drill_topic *topic_adopt(struct drill *drill, const struct metadata_response_topic *listed,
                                 const char *spec)
 {
-    LIST_EACH (known, &drill->topics, struct drill_topic, node) {
-        if (uuid_equal(known->ledger.topic_id, listed->topic_id)) {
-            return NULL;
-        }
+    if (topic_find(drill, listed->topic_id) != NULL) {
+        return NULL;
     }
     struct drill_topic *topic = ARENA_NEW(&drill->arena, struct drill_topic);
     topic->drill = drill;

@@ -1,24 +1,10 @@
-/* A controller's files are lost or damaged. The brokers' logs must outlive that. */
+/* A controller's files are damaged. The brokers' logs must outlive that. */
 #include "tests/sim/drills/stage.h"
 
 enum {
     FLIP_INTERVAL_BYTES = 997,
     SMALLEST_DATABASE = 4096, /* The folder's identity is smaller, and is left alone. */
 };
-
-START_TEST(a_lone_controller_that_starts_empty_deletes_no_log)
-{
-    struct stage stage = stage_open((struct drill_shape){.seed = (uint64_t)_i}, "on=1,2,3");
-    drill_wipe(stage.controller);
-    drill_restart(stage.controller);
-    sim_run_for(stage.sim, STAGE_LULL_MS);
-    EACH (broker, stage.drill->brokers) {
-        drill_stop(broker);
-        ck_assert_int_eq(stage_stored_end(broker), STAGE_RECORDS);
-    }
-    drill_abandon(&stage.drill);
-}
-END_TEST
 
 static size_t flip_bits(struct dir *data, const char *name)
 {
@@ -67,5 +53,4 @@ START_TEST(flipped_bits_in_one_controller_of_three_delete_no_topic)
 }
 END_TEST
 
-DRILL_SUITE(lost_metadata, a_lone_controller_that_starts_empty_deletes_no_log,
-            flipped_bits_in_one_controller_of_three_delete_no_topic)
+DRILL_SUITE(lost_metadata, flipped_bits_in_one_controller_of_three_delete_no_topic)

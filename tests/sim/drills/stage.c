@@ -211,20 +211,10 @@ void stage_time_write(const struct stage *stage, const char *what, int64_t targe
 int64_t stage_stored_end(struct drill_node *broker)
 {
     struct dir *data = node_open_data(broker);
-    struct dir_listing listing;
-    struct error err;
-    ck_assert_msg(dir_list(data, &listing, &err), "%s", err.message);
-    int64_t end = -1;
-    EACH (entry, listing) {
-        if (strstr(entry->name.data, "orders-0") != NULL) {
-            struct replica replica;
-            replica_load(&replica, broker->drill->sim, data, sim_node_name(broker->machine),
-                         entry->name.data);
-            end = MAX(end, replica.end_offset);
-            replica_deinit(&replica);
-        }
-    }
-    dir_listing_deinit(&listing);
+    struct replica replica;
+    replica_load(&replica, broker->drill->sim, data, sim_node_name(broker->machine), "orders-0");
+    const int64_t end = replica.end_offset;
+    replica_deinit(&replica);
     node_close_data(broker, &data);
     return end;
 }

@@ -76,7 +76,7 @@ void stage_append(const struct stage *stage, struct drill_node *leader, struct d
 /* Commits one record through an ordinary producer, and reports the time that it took. */
 void stage_time_write(const struct stage *stage, const char *what, int64_t target_ms);
 
-/* Where the files of `orders` end on a broker that is down, also if they were moved aside. */
+/* Where the files of `orders` end on a broker that is down. */
 int64_t stage_stored_end(struct drill_node *broker);
 
 /* A numbered producer and a live consumer of `orders` */

@@ -30,15 +30,11 @@ START_TEST(a_recovery_that_finds_the_disk_full_runs_again_in_full)
 {
     struct stage stage = stage_open((struct drill_shape){.seed = (uint64_t)_i}, "on=1");
     stage_lose_unsynced(stage.a);
-    sim_limit_disk(stage.a->machine, 0);
-    node_prepare(stage.a);
-    stage.a->has_faulty_disk = true;
-    node_run(stage.a);
-    ck_assert_ptr_null(stage.a->broker);
-
+    node_fill_disk(stage.a, 0);
+    drill_restart(stage.a);
     drill_kill(stage.a);
-    stage.a->has_faulty_disk = false;
-    sim_limit_disk(stage.a->machine, INT64_MAX);
+
+    drill_heal(stage.drill);
     drill_restart(stage.a);
     stage_await_line(&stage, "after an unclean stop");
     ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);

@@ -79,6 +79,12 @@ void sim_limit_disk(struct sim_node *node, int64_t size)
     node->disk.capacity = (size_t)size;
 }
 
+void sim_fill_disk(struct sim_node *node, size_t room)
+{
+    node->disk.capacity = INT64_MAX;
+    node->disk.capacity -= disk_room(&node->disk) - room;
+}
+
 void sim_wipe_disk(struct sim_node *node)
 {
     ASSERT(!sim_is_running(node));

@@ -1,0 +1,79 @@
+/* Faults of processes and machines. Whatever is down is restarted by faults_tend. */
+#include "tests/sim/chaos/faults_private.h"
+
+enum {
+    CLOCK_SHIFT_MAX_MS = 10000
+};
+
+bool inflict_kill(struct faults *faults, struct victim *victim)
+{
+    (void)faults;
+    drill_kill(victim->node);
+    return true;
+}
+
+bool inflict_stop(struct faults *faults, struct victim *victim)
+{
+    (void)faults;
+    node_begin_stop(victim->node);
+    return victim->node->is_stopping;
+}
+
+bool inflict_power_cut(struct faults *faults, struct victim *victim)
+{
+    if (!faults_admit_power_cut(faults, victim)) {
+        return false;
+    }
+    drill_power_cut(victim->node);
+    return true;
+}
+
+bool inflict_wipe(struct faults *faults, struct victim *victim)
+{
+    if (victim->node->role != ROLE_BROKER || !faults_admit_loss(faults, victim)) {
+        return false;
+    }
+    drill_wipe(victim->node);
+    return true;
+}
+
+/* A disk that does not come back leaves only what the other replicas had really synced. */
+bool inflict_blackout(struct faults *faults, struct victim *victim)
+{
+    if (faults_power_cuts_lose_data(faults)) {
+        return false;
+    }
+    sim_note(faults->drill->sim, "blackout");
+    EACH (other, faults->victims) {
+        inflict_power_cut(faults, other);
+    }
+    if (site_chance(faults->site, 70)) {
+        inflict_wipe(faults, victim);
+    }
+    return true;
+}
+
+bool inflict_kill_of_role(struct faults *faults, struct victim *victim)
+{
+    EACH (other, faults->victims) {
+        if (other->node->role == victim->node->role) {
+            drill_kill(other->node);
+        }
+    }
+    return true;
+}
+
+bool inflict_pause(struct faults *faults, struct victim *victim)
+{
+    drill_pause(victim->node);
+    victim->resume_at = faults_draw_end(faults);
+    return true;
+}
+
+bool inflict_clock_shift(struct faults *faults, struct victim *victim)
+{
+    const int32_t span_ms = site_pick(faults->site, -CLOCK_SHIFT_MAX_MS, CLOCK_SHIFT_MAX_MS);
+    sim_note(faults->drill->sim, "shift the clock of %s by %d ms", victim_name(victim), span_ms);
+    sim_shift_wall_clock(victim->node->machine, span_ms);
+    return true;
+}
