@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/partition/waitlist.h"
+#include "protocol/acks.h"
 #include "protocol/internal/cluster_records.h"
 #include "storage/log/log.h"
 
@@ -37,12 +38,6 @@ void partition_await_append(struct partition *partition, struct waiter *waiter);
 /* A follower's log agrees with this one, and is durable up to `durable_end`. */
 void partition_note_fetch(struct partition *partition, int32_t broker_id, int64_t broker_epoch,
                           int64_t durable_end);
-
-enum acks {
-    ACKS_NONE = 0,
-    ACKS_LEADER = 1,
-    ACKS_ALL = -1
-};
 
 /* Where a batch went, and in which leadership. */
 struct append_receipt {

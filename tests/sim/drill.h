@@ -14,6 +14,7 @@
  */
 #pragma once
 
+#include "protocol/acks.h"
 #include "protocol/messages/metadata.h"
 #include "protocol/record.h"
 #include "tests/sim/sim.h"
@@ -128,11 +129,6 @@ const struct metadata_response_partition *drill_describe(struct drill_topic *top
 struct drill_node *drill_leader(struct drill_topic *topic);
 struct drill_node *drill_await_leader_other_than(struct drill_topic *topic, struct drill_node *old);
 void drill_await_isr_size(struct drill_topic *topic, size_t size);
-
-enum acks {
-    ACKS_ALL = -1,
-    ACKS_LEADER = 1,
-};
 
 /* Returns when `count` new records are acknowledged. With ACKS_ALL, each is written once. */
 void drill_produce(struct drill_topic *topic, enum acks acks, int64_t count);
