@@ -13,7 +13,7 @@ static size_t flip_bits(struct dir *data, const char *name)
     ck_assert_msg(file_load(data, name, SIZE_MAX / 2, &content, &err), "%s", err.message);
     size_t count = 0;
     for (size_t at = SMALLEST_DATABASE; at < content.size; at += FLIP_INTERVAL_BYTES) {
-        content.data[at] ^= 1U << count++ % 8;
+        content.data[at] ^= (uint8_t)(1U << count++ % 8);
     }
     ck_assert_msg(file_replace(data, name, buffer_bytes(&content), FILE_PRIVATE, &err), "%s",
                   err.message);
