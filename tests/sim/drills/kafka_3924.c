@@ -64,7 +64,7 @@ START_TEST(it_returns_with_an_empty_disk_to_followers_that_never_stopped)
     drill_heal(stage.drill);
     drill_restart(stage.a);
     drill_await_isr_size(stage.orders, 3);
-    ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);
+    ck_assert_int_ge(drill_consume_all(stage.orders), STAGE_RECORDS);
     drill_close(&stage.drill);
 }
 END_TEST

@@ -42,9 +42,10 @@ START_TEST(flipped_bits_in_one_controller_of_three_delete_no_topic)
     node_close_data(stage.controller, &data);
 
     /* It may refuse to start. */
-    stage.controller->has_faulty_disk = true;
     EACH (controller, stage.drill->controllers) {
-        drill_restart(controller);
+        node_prepare(controller);
+        controller->has_faulty_disk = controller == stage.controller;
+        node_run(controller);
     }
     drill_kill(stage.a);
     drill_produce(stage.orders, ACKS_ALL, 10);
