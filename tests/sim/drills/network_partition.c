@@ -7,6 +7,18 @@ static struct stage open_stage(int seed)
     return stage_open((struct drill_shape){.seed = (uint64_t)seed, .controllers = 3}, "on=1,2,3");
 }
 
+START_TEST(a_leader_that_is_cut_off_only_from_its_followers_hands_over)
+{
+    struct stage stage = open_stage(_i);
+    struct load load = load_start(&stage);
+    stage_cut(stage.a, stage.b);
+    stage_cut(stage.a, stage.c);
+    stage_time_write(&stage, "a write after the leader lost its followers", 15000);
+    load_finish(&load);
+    drill_close(&stage.drill);
+}
+END_TEST
+
 START_TEST(followers_that_lose_only_the_controllers_keep_the_partition_writable)
 {
     struct stage stage = open_stage(_i);
@@ -79,7 +91,8 @@ START_TEST(a_proposal_is_sent_again_to_the_next_controller)
 }
 END_TEST
 
-DRILL_SUITE(network_partition, followers_that_lose_only_the_controllers_keep_the_partition_writable,
+DRILL_SUITE(network_partition, a_leader_that_is_cut_off_only_from_its_followers_hands_over,
+            followers_that_lose_only_the_controllers_keep_the_partition_writable,
             a_controller_that_loses_every_broker_moves_nothing,
             a_replaced_leader_gives_no_latest_offset_to_a_client_that_knows_better,
             a_proposal_is_sent_again_to_the_next_controller)

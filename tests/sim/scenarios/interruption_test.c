@@ -42,6 +42,26 @@ START_TEST(a_recovery_that_finds_the_disk_full_runs_again_in_full)
 }
 END_TEST
 
+/* KAFKA-8733. The followers need records that the leader has only on its disk. */
+START_TEST(a_leader_whose_reads_hang_hands_over_to_a_witness)
+{
+    struct stage stage = stage_open((struct drill_shape){.seed = (uint64_t)_i}, "on=1,2,3");
+    drill_stop(stage.c);
+    drill_stop(stage.b);
+    stage_append(&stage, stage.a, NULL, 50);
+    drill_stop(stage.a);
+    drill_restart(stage.a);
+    sim_hang_lanes(stage.a->machine, "log-read");
+    stage_await_view(&stage, stage.a, stage.a, 1);
+
+    drill_restart(stage.b);
+    drill_restart(stage.c);
+    stage_time_write(&stage, "a write while the leader's reads hang", 15000);
+    ck_assert_ptr_eq(drill_leader(stage.orders), stage.b);
+    drill_close(&stage.drill);
+}
+END_TEST
+
 static bool has_produced(void *producer)
 {
     return producer_is_done(producer);
@@ -76,5 +96,6 @@ START_TEST(a_fencing_that_a_failover_interrupts_is_finished)
 }
 END_TEST
 
-SUITE(interruption, a_recovery_that_finds_the_disk_full_runs_again_in_full,
+SUITE(interruption, a_leader_whose_reads_hang_hands_over_to_a_witness,
+      a_recovery_that_finds_the_disk_full_runs_again_in_full,
       a_fencing_that_a_failover_interrupts_is_finished)
