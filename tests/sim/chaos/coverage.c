@@ -33,6 +33,9 @@ static const struct path {
     {"commits with no controller", REACHED("a commit with no controller")},
     {"coordinators loaded", SAID("coordinator loaded")},
     {"topics deleted", SAID("deleted topic")},
+    {"moves finished", SAID(": moved to [")},
+    {"moves turned back", SAID("moving back to [")},
+    {"replicas dropped from an overridden move", SAID("the move no longer needs")},
 
     {"controllers taking office", SAID("took office")},
     {"controllers leaving office", SAID("left office")},
@@ -48,6 +51,7 @@ static const struct path {
 
     {"elections from the ISR", REACHED("an election from the ISR")},
     {"elections of the preferred leader", SAID("is the preferred leader")},
+    {"handovers by a leader that nobody follows", SAID("no follower is catching up")},
     {"elections of a trusted witness", SAID("has every committed record")},
     {"elections by the witnesses' logs", SAID("longest log among the witnesses")},
     {"  with a shorter witness", REACHED("a shorter log among")},

@@ -42,6 +42,7 @@ static uint64_t storm(const struct plan *plan, struct workload *workload)
     struct site *site = &plan->drill->site;
     struct faults *faults = faults_open(plan);
     const int32_t calm_max_ms = SITE_CHOOSE(site, 1500, 4000, 10000);
+    const int32_t move_percent = SITE_CHOOSE(site, 0, 20, 50);
     const int64_t end_ms = sim_elapsed_ms(sim) + STORM_MIN_MS;
     uint64_t fault_count = 0;
     int32_t ambushes_left = 0;
@@ -63,6 +64,9 @@ static uint64_t storm(const struct plan *plan, struct workload *workload)
         }
         if (site_chance(site, CHURN_PERCENT)) {
             workload_churn(workload);
+        }
+        while (site_chance(site, move_percent)) {
+            workload_move(workload);
         }
         if (faults_inject(faults, NULL)) {
             fault_count++;

@@ -5,6 +5,7 @@
 #include "tests/sim/clients/member.h"
 #include "tests/sim/clients/producer.h"
 #include "tests/sim/clients/watcher.h"
+#include "tests/sim/drill/moves.h"
 
 enum {
     LASTING_MAX = 3,
@@ -201,6 +202,29 @@ void workload_churn(struct workload *workload)
     }
 }
 
+void workload_move(struct workload *workload)
+{
+    struct site *site = &workload->drill->site;
+    struct drill_topic *topic = workload->crews[site_pick(site, 0, LASTING_MAX)].topic;
+    if (topic == NULL) {
+        return;
+    }
+    /* Fewer replicas would lower min.insync.replicas to where the faults can break the promise. */
+    const int32_t least = workload->plan->loss_tolerance + 1;
+    const int32_t count = site_chance(site, 20) ? 0 : site_pick(site, least, site->broker_count);
+    struct int32_array target = {0};
+    while (target.count < (size_t)count) {
+        const int32_t id = site_pick(site, 1, site->broker_count);
+        if (!ids_contain(target, id)) {
+            *int32_array_push(&target, &workload->drill->arena) = id;
+        }
+    }
+    /* Mostly the first, so that moves run into each other. */
+    const int32_t partition =
+        site_chance(site, 60) ? 0 : site_pick(site, 0, topic->ledger.partition_count - 1);
+    topic_try_move(topic, partition, target);
+}
+
 void workload_replace_producer(struct workload *workload)
 {
     struct site *site = &workload->drill->site;
@@ -239,6 +263,7 @@ void workload_finish(struct workload *workload)
         drill_delete_topic(passing->topic);
         crew_deinit(passing);
     }
+    drill_await_no_moves(drill);
     committer_finish(workload->committer);
     for (size_t i = 0; i < MEMBER_COUNT; i++) {
         member_finish(workload->members[i]);

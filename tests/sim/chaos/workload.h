@@ -12,6 +12,9 @@ void workload_close(struct workload **workload);
 /* Makes the next attempt in the life of a passing topic: create, use, delete. Time may pass. */
 void workload_churn(struct workload *workload);
 
+/* Asks once to move a partition, which may be moving already, or to cancel that. Time may pass. */
+void workload_move(struct workload *workload);
+
 /* A producer quits with batches in flight, and one that no partition knows takes its place. */
 void workload_replace_producer(struct workload *workload);
 

@@ -70,15 +70,24 @@ static void compare_replicas(struct drill *drill, const struct metadata_response
     }
 }
 
-static void check_removal(struct drill *drill, const struct ledger *ledger)
+static bool is_replica(const struct metadata_response_topic *topic, int32_t partition,
+                       int32_t broker_id)
+{
+    return topic != NULL && (size_t)partition < topic->partitions.count &&
+           ids_contain(topic->partitions.items[partition].replica_nodes, broker_id);
+}
+
+/* `listed` is the topic that has the ledger's name now, if any. */
+static void check_removal(struct drill *drill, const struct ledger *ledger,
+                          const struct metadata_response_topic *listed)
 {
     EACH (broker, drill->brokers) {
         struct dir *data = node_open_data(broker);
         for (int32_t i = 0; i < ledger->partition_count; i++) {
             struct error err;
             const char *folder = folder_of(drill, string_bytes(ledger->name), i);
-            if (dir_open_child(data, folder, &err) != NULL) {
-                sim_fail(drill->sim, "%s was deleted, and broker %d still has it", folder,
+            if (!is_replica(listed, i, broker->id) && dir_open_child(data, folder, &err) != NULL) {
+                sim_fail(drill->sim, "%s was deleted or moved, and broker %d still has it", folder,
                          broker->id);
             }
         }
@@ -116,8 +125,7 @@ void audit_run(struct drill *drill)
         }
     }
     LIST_EACH (topic, &drill->topics, struct drill_topic, node) {
-        if (survey_topic(metadata, string_bytes(topic->ledger.name)) == NULL) {
-            check_removal(drill, &topic->ledger);
-        }
+        check_removal(drill, &topic->ledger,
+                      survey_topic(metadata, string_bytes(topic->ledger.name)));
     }
 }
