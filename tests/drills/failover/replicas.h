@@ -1,7 +1,7 @@
 /* Checks on the segment files of a cluster that has shut down. */
 #pragma once
 
-#include "tests/drills/nodes.h"
+#include "tests/drills/failover/nodes.h"
 
 /* Fails unless every broker holds the same bytes. Where segments begin may differ. */
 bool replicas_check_identical(struct nodes *nodes, const struct topic *topic, struct error *err);

@@ -10,7 +10,7 @@
 
 #include "tests/client/arguments.h"
 #include "tests/client/topics.h"
-#include "tests/drills/timeline.h"
+#include "tests/drills/load/timeline.h"
 
 #define CONTROLLER_COUNT 3
 

@@ -1,4 +1,4 @@
-#include "tests/drills/nodes.h"
+#include "tests/drills/failover/nodes.h"
 
 #include <errno.h>
 #include <fcntl.h>

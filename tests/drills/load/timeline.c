@@ -1,4 +1,4 @@
-#include "tests/drills/timeline.h"
+#include "tests/drills/load/timeline.h"
 
 #include <stdarg.h>
 #include <stdio.h>

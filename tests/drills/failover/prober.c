@@ -1,10 +1,10 @@
-#include "tests/drills/prober.h"
+#include "tests/drills/failover/prober.h"
 
 #include <inttypes.h>
 
 #include "tests/client/clock.h"
 #include "tests/client/writes.h"
-#include "tests/drills/worker.h"
+#include "tests/drills/load/worker.h"
 
 #define PAUSE_MS 2
 #define NOTABLE_GAP_MS 200

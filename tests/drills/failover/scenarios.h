@@ -1,14 +1,14 @@
 /* What each drill does to the cluster, and the times that it should keep. */
 #pragma once
 
-#include "tests/drills/drill.h"
+#include "tests/drills/failover/trial.h"
 
 struct scenario {
     const char *name;
-    void (*play)(struct drill *drill, const struct scenario *scenario, int64_t span_ms);
+    void (*play)(struct trial *trial, const struct scenario *scenario, int64_t span_ms);
     unsigned victims; /* A set of `enum victim`. */
     int signal_number;
-    struct drill_targets targets;
+    struct trial_targets targets;
     int64_t short_session_failover_ms; /* The target with SHORT_SESSION, if it is another. */
 };
 

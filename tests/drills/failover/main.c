@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "tests/drills/scenarios.h"
+#include "tests/drills/failover/scenarios.h"
 
 enum operand {
     CLUSTER_SCRIPT,
@@ -11,10 +11,10 @@ enum operand {
     OPERAND_COUNT
 };
 
-static struct drill_targets choose_targets(const struct scenario *scenario,
+static struct trial_targets choose_targets(const struct scenario *scenario,
                                            const char *const *settings)
 {
-    struct drill_targets targets = scenario->targets;
+    struct trial_targets targets = scenario->targets;
     for (; *settings != NULL; settings++) {
         if (strcmp(*settings, SHORT_SESSION) == 0 && scenario->short_session_failover_ms > 0) {
             targets.failover_ms = scenario->short_session_failover_ms;
@@ -27,11 +27,11 @@ static void run(const struct scenario *scenario, const struct arguments *argumen
 {
     /* A stopped process keeps its connections open, so only a timeout frees a client from it. */
     const char *const impatient[] = {"socket.timeout.ms=1000", NULL};
-    struct drill *drill =
-        drill_open(arguments->operands[CLUSTER_SCRIPT], arguments->operands[FOLDER], arguments,
+    struct trial *trial =
+        trial_open(arguments->operands[CLUSTER_SCRIPT], arguments->operands[FOLDER], arguments,
                    scenario->signal_number == SIGSTOP ? impatient : NULL);
-    scenario->play(drill, scenario, arguments->span_ms);
-    drill_close(&drill, choose_targets(scenario, arguments->settings.items));
+    scenario->play(trial, scenario, arguments->span_ms);
+    trial_close(&trial, choose_targets(scenario, arguments->settings.items));
 }
 
 int main(int argc, char **argv)

@@ -1,20 +1,20 @@
-#include "tests/drills/consumer.h"
+#include "tests/drills/load/consumer.h"
 
 #include <inttypes.h>
 
 #include "tests/client/standard.h"
-#include "tests/drills/worker.h"
+#include "tests/drills/load/worker.h"
 
 #define POLL_TIMEOUT_MS 20
 
-struct consumer {
+struct numbered_consumer {
     const struct timeline *timeline;
     struct progress *progress;
     rd_kafka_t *client;
     struct worker worker;
 };
 
-static void check_record(struct consumer *consumer, const rd_kafka_message_t *record)
+static void check_record(struct numbered_consumer *consumer, const rd_kafka_message_t *record)
 {
     const struct bytes value = bytes_at(record->payload, record->len);
     int64_t number = -1;
@@ -37,7 +37,7 @@ static void check_record(struct consumer *consumer, const rd_kafka_message_t *re
 
 static void read_record(void *context)
 {
-    struct consumer *consumer = context;
+    struct numbered_consumer *consumer = context;
     rd_kafka_message_t *message = rd_kafka_consumer_poll(consumer->client, POLL_TIMEOUT_MS);
     if (message == NULL) {
         return;
@@ -51,11 +51,13 @@ static void read_record(void *context)
     rd_kafka_message_destroy(message);
 }
 
-struct consumer *consumer_open(const struct topic *topic, const char *const *settings,
-                               const struct timeline *timeline, struct progress *progress)
+struct numbered_consumer *numbered_consumer_open(const struct topic *topic,
+                                                 const char *const *settings,
+                                                 const struct timeline *timeline,
+                                                 struct progress *progress)
 {
-    struct consumer *consumer = NEW(struct consumer);
-    *consumer = (struct consumer){.timeline = timeline, .progress = progress};
+    struct numbered_consumer *consumer = NEW(struct numbered_consumer);
+    *consumer = (struct numbered_consumer){.timeline = timeline, .progress = progress};
     struct error err;
     consumer->client = standard_consumer_open(topic, settings, "drill", &err);
     if (consumer->client == NULL) {
@@ -65,7 +67,7 @@ struct consumer *consumer_open(const struct topic *topic, const char *const *set
     return consumer;
 }
 
-void consumer_close(struct consumer **consumer)
+void numbered_consumer_close(struct numbered_consumer **consumer)
 {
     worker_stop(&(*consumer)->worker);
     rd_kafka_consumer_close((*consumer)->client);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/client/topics.h"
-#include "tests/drills/timeline.h"
+#include "tests/drills/load/timeline.h"
 
 /* Creates a topic for the writes, which keeps only its newest records. */
 struct pressure *pressure_open(uint16_t first_port, const struct timeline *timeline);

@@ -1,4 +1,4 @@
-#include "tests/drills/replicas.h"
+#include "tests/drills/failover/replicas.h"
 
 #include <dirent.h>
 #include <errno.h>

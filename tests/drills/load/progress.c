@@ -1,4 +1,4 @@
-#include "tests/drills/progress.h"
+#include "tests/drills/load/progress.h"
 
 #include "tests/client/clock.h"
 

@@ -1,10 +1,10 @@
-#include "tests/drills/pressure.h"
+#include "tests/drills/failover/pressure.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "tests/client/writes.h"
-#include "tests/drills/worker.h"
+#include "tests/drills/load/worker.h"
 
 #define SPINNERS_PER_CORE 2
 #define PARTITION_COUNT (2 * BROKER_COUNT)

@@ -1,16 +1,16 @@
-#include "tests/drills/producer.h"
+#include "tests/drills/load/producer.h"
 
 #include <inttypes.h>
 
 #include "tests/client/clock.h"
 #include "tests/client/standard.h"
-#include "tests/drills/worker.h"
+#include "tests/drills/load/worker.h"
 
 #define RECORDS_PER_STEP 6
 #define STEP_PAUSE_MS 1
 #define FLUSH_TIMEOUT_MS 60000
 
-struct producer {
+struct numbered_producer {
     const struct topic *topic;
     const struct timeline *timeline;
     struct progress *progress;
@@ -22,7 +22,7 @@ struct producer {
 static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *context)
 {
     (void)client;
-    struct producer *producer = context;
+    struct numbered_producer *producer = context;
     int64_t number = -1;
     ASSERT(bytes_to_int64(bytes_at(message->payload, message->len), &number));
     if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
@@ -36,7 +36,7 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
     progress_advance(&producer->progress[message->partition]);
 }
 
-static void send_record(struct producer *producer, int32_t partition)
+static void send_record(struct numbered_producer *producer, int32_t partition)
 {
     struct string value = string_format("%" PRId64, producer->sent_counts[partition]);
     const rd_kafka_resp_err_t code =
@@ -53,7 +53,7 @@ static void send_record(struct producer *producer, int32_t partition)
 
 static void send_records(void *context)
 {
-    struct producer *producer = context;
+    struct numbered_producer *producer = context;
     for (int32_t i = 0; i < RECORDS_PER_STEP; i++) {
         send_record(producer, i % producer->topic->partition_count);
     }
@@ -61,11 +61,14 @@ static void send_records(void *context)
     clock_sleep_ms(STEP_PAUSE_MS);
 }
 
-struct producer *producer_open(const struct topic *topic, const char *const *settings,
-                               const struct timeline *timeline, struct progress *progress)
+struct numbered_producer *numbered_producer_open(const struct topic *topic,
+                                                 const char *const *settings,
+                                                 const struct timeline *timeline,
+                                                 struct progress *progress)
 {
-    struct producer *producer = NEW(struct producer);
-    *producer = (struct producer){.topic = topic, .timeline = timeline, .progress = progress};
+    struct numbered_producer *producer = NEW(struct numbered_producer);
+    *producer =
+        (struct numbered_producer){.topic = topic, .timeline = timeline, .progress = progress};
     producer->sent_counts = memory_zeroed((size_t)topic->partition_count, sizeof(int64_t));
     struct error err;
     producer->client = standard_producer_open(topic, settings, on_delivery, producer, &err);
@@ -76,12 +79,12 @@ struct producer *producer_open(const struct topic *topic, const char *const *set
     return producer;
 }
 
-int64_t producer_sent_count(const struct producer *producer, int32_t partition)
+int64_t numbered_producer_sent_count(const struct numbered_producer *producer, int32_t partition)
 {
     return producer->sent_counts[partition];
 }
 
-void producer_close(struct producer **producer)
+void numbered_producer_close(struct numbered_producer **producer)
 {
     worker_stop(&(*producer)->worker);
     if (rd_kafka_flush((*producer)->client, FLUSH_TIMEOUT_MS) != RD_KAFKA_RESP_ERR_NO_ERROR) {

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "tests/client/topics.h"
-#include "tests/drills/progress.h"
-#include "tests/drills/timeline.h"
+#include "tests/drills/load/progress.h"
+#include "tests/drills/load/timeline.h"
 
 /* Borrows its arguments. Each acknowledged write advances `progress`. */
 struct prober *prober_open(const struct topic *topic, const struct timeline *timeline,

@@ -1,4 +1,4 @@
-#include "tests/drills/scenarios.h"
+#include "tests/drills/failover/scenarios.h"
 
 #include <signal.h>
 
@@ -11,52 +11,52 @@ enum victim {
     CONTROLLER = 1 << 2,
 };
 
-static void strike(struct drill *drill, const struct scenario *scenario, int64_t span_ms)
+static void strike(struct trial *trial, const struct scenario *scenario, int64_t span_ms)
 {
     (void)span_ms;
     struct node *victims[3] = {0};
     size_t count = 0;
     if ((scenario->victims & (LEADER | FOLLOWER)) != 0) {
-        victims[count++] = scenario->victims & LEADER ? drill_leader(drill) : drill_follower(drill);
+        victims[count++] = scenario->victims & LEADER ? trial_leader(trial) : trial_follower(trial);
     }
     if ((scenario->victims & CONTROLLER) != 0) {
-        victims[count++] = drill_active_controller(drill);
+        victims[count++] = trial_active_controller(trial);
     }
 
-    drill_signal(drill, victims, scenario->signal_number);
-    drill_await_failover(drill);
-    drill_heal(drill);
+    trial_signal(trial, victims, scenario->signal_number);
+    trial_await_failover(trial);
+    trial_heal(trial);
 
     /* The harm that a controller can do comes late: a new one's fencing, or an old one's return. */
     if ((scenario->victims & CONTROLLER) != 0) {
-        drill_hold(drill, AFTERMATH_MS);
-        drill_await_failover(drill);
+        trial_hold(trial, AFTERMATH_MS);
+        trial_await_failover(trial);
     }
 }
 
-static void restart(struct drill *drill, struct node *node, int signal_number)
+static void restart(struct trial *trial, struct node *node, int signal_number)
 {
-    drill_signal(drill, (struct node *[]){node, NULL}, signal_number);
-    drill_await_failover(drill);
-    drill_heal(drill);
+    trial_signal(trial, (struct node *[]){node, NULL}, signal_number);
+    trial_await_failover(trial);
+    trial_heal(trial);
 }
 
-static void roll(struct drill *drill, const struct scenario *scenario, int64_t span_ms)
+static void roll(struct trial *trial, const struct scenario *scenario, int64_t span_ms)
 {
     (void)span_ms;
-    struct nodes *nodes = drill_nodes(drill);
+    struct nodes *nodes = trial_nodes(trial);
     for (int32_t id = 1; id <= CONTROLLER_COUNT; id++) {
-        restart(drill, nodes_controller(nodes, id), scenario->signal_number);
+        restart(trial, nodes_controller(nodes, id), scenario->signal_number);
     }
     for (int32_t id = 1; id <= BROKER_COUNT; id++) {
-        restart(drill, nodes_broker(nodes, id), scenario->signal_number);
+        restart(trial, nodes_broker(nodes, id), scenario->signal_number);
     }
 }
 
-static void saturate(struct drill *drill, const struct scenario *scenario, int64_t span_ms)
+static void saturate(struct trial *trial, const struct scenario *scenario, int64_t span_ms)
 {
     (void)scenario;
-    drill_hold_under_pressure(drill, span_ms);
+    trial_hold_under_pressure(trial, span_ms);
 }
 
 /* scripts/drill lists these too, so that it can describe them before anything is built. */
