@@ -3,6 +3,7 @@
 
 #include "broker/api/routes.h"
 #include "broker/replication/fetchers.h"
+#include "broker/replication/mender.h"
 
 /* A peer's frames are bounded by what the cluster holds, and not by what a client may send. */
 #define INTERNAL_FRAME_BYTES_MAX (1024 * MIB)
@@ -16,6 +17,7 @@ struct broker {
     struct log_access access;
     struct feeds *feeds;
     struct fetchers *fetchers;
+    struct mender *mender;
     struct groups *groups;
     struct cluster *cluster;
     struct server *client_server;
@@ -84,6 +86,7 @@ static void open_parts(struct broker *broker)
 
     const struct fetcher_parts fetching = {loop, view, access->logs, doubt_peer, broker};
     broker->fetchers = fetchers_open(&fetching, access->partitions);
+    broker->mender = mender_open(loop, view, access->partitions);
     broker->feeds = feeds_open(loop, access->partitions);
     broker->groups = groups_open(loop, settings, view, access->partitions);
     broker->cluster = cluster_open(&(struct cluster_parts){
@@ -96,7 +99,8 @@ static void open_parts(struct broker *broker)
     });
 
     routes_add_client(broker->client_server, access, broker->cluster, broker->groups);
-    routes_add_internal(broker->internal_server, broker->feeds, broker->cluster);
+    routes_add_internal(broker->internal_server, broker->feeds, access->partitions,
+                        broker->cluster);
 }
 
 struct broker *broker_open(struct loop *loop, const struct settings *settings, struct error *err)
@@ -156,6 +160,7 @@ void broker_close(struct broker **broker)
     cluster_close(&closing->cluster);
     groups_close(&closing->groups);
     feeds_close(&closing->feeds);
+    mender_close(&closing->mender);
     fetchers_close(&closing->fetchers);
     fetch_sessions_close(&closing->access.sessions);
     inspector_close(&closing->access.inspector);

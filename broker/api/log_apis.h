@@ -6,6 +6,7 @@
 #include "broker/partition/partitions.h"
 #include "broker/replication/feeds.h"
 #include "net/request.h"
+#include "protocol/internal/replica_patch.h"
 #include "protocol/messages/fetch.h"
 #include "protocol/messages/list_offsets.h"
 #include "protocol/messages/offset_for_leader_epoch.h"
@@ -38,3 +39,7 @@ enum api_outcome api_offset_for_leader_epoch(struct log_access *access, struct r
 enum api_outcome api_replica_fetch(struct feeds *feeds, struct request *request,
                                    const struct replica_fetch_request *in,
                                    struct replica_fetch_response *out);
+
+enum api_outcome api_replica_patch(struct partitions *partitions, struct request *request,
+                                   const struct replica_patch_request *in,
+                                   struct replica_patch_response *out);

@@ -269,7 +269,8 @@ static struct partition *find_led_partition(const struct produce *produce)
 static bool must_wait_for_room(struct produce *produce)
 {
     struct log_store *logs = produce->access->logs;
-    if (log_store_has_failed(logs) || log_store_has_room(logs, &produce->room)) {
+    if (log_store_has_failed(logs) || log_store_space(logs).level != SPACE_AMPLE ||
+        log_store_has_room(logs, &produce->room)) {
         return false;
     }
     struct partition *led = find_led_partition(produce);

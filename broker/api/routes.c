@@ -59,15 +59,18 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
 }
 
 ROUTE_ADAPTER(replica_fetch)
+ROUTE_ADAPTER(replica_patch)
 ROUTE_ADAPTER(update_metadata)
 ROUTE_ADAPTER(leader_and_isr)
 ROUTE_ADAPTER(stop_replica)
 ROUTE_ADAPTER(replica_log_info)
 ROUTE_ADAPTER(peer_probe)
 
-void routes_add_internal(struct server *server, struct feeds *feeds, struct cluster *cluster)
+void routes_add_internal(struct server *server, struct feeds *feeds, struct partitions *partitions,
+                         struct cluster *cluster)
 {
     server_add_route(server, ROUTE(replica_fetch, 0), feeds);
+    server_add_route(server, ROUTE(replica_patch, 0), partitions);
 
     server_add_route(server, ROUTE(update_metadata, 0), cluster);
     server_add_route(server, ROUTE(leader_and_isr, 0), cluster);

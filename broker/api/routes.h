@@ -9,4 +9,5 @@
 /* The server borrows the other arguments. */
 void routes_add_client(struct server *server, struct log_access *access, struct cluster *cluster,
                        struct groups *groups);
-void routes_add_internal(struct server *server, struct feeds *feeds, struct cluster *cluster);
+void routes_add_internal(struct server *server, struct feeds *feeds, struct partitions *partitions,
+                         struct cluster *cluster);

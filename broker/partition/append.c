@@ -80,6 +80,17 @@ static void append(struct partition *partition, struct batch batch, struct appen
     leadership_review(partition);
 }
 
+/* The reserve is kept for offset commits, so that consumers can go on. */
+static bool can_store(const struct partition *partition)
+{
+    const struct log_store *logs = partition->owner->logs;
+    const enum space_level space = log_store_space(logs).level;
+    const bool has_space =
+        space == SPACE_AMPLE || (space == SPACE_RESERVE &&
+                                 bytes_equal(partition_topic_name(partition), OFFSETS_TOPIC_NAME));
+    return has_space && !log_store_has_failed(logs) && !log_is_flawed(partition->log);
+}
+
 enum kafka_error partition_append(struct partition *partition, const struct batch *batch,
                                   enum acks acks, struct append_receipt *receipt)
 {
@@ -103,7 +114,7 @@ enum kafka_error partition_append(struct partition *partition, const struct batc
     }
 
     const struct leader *rules = &partition->leadership.rules;
-    if (log_store_has_failed(partition->owner->logs)) {
+    if (!can_store(partition)) {
         return refuse_for_now(partition, header, KAFKA_STORAGE_ERROR);
     }
     if (acks == ACKS_ALL && leader_committed_isr_size(rules) < rules->min_isr) {

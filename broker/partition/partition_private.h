@@ -23,6 +23,9 @@ struct partitions {
     struct timer tick;
     struct task *proposal_watcher;
 
+    struct list flawed;
+    struct task *flaw_watcher;
+
     /* Those that may have a trouble to report, and the last report, which is on the heap. */
     struct list troubled;
     struct trouble_array damaged;
@@ -56,6 +59,8 @@ struct partition {
     bool has_admitted_loss;
     bool has_unheard_damage;
     struct list_node troubled;
+    bool was_undamaged; /* When it was last reviewed. */
+    struct list_node in_flawed;
     struct task log_changed;
     struct waitlist on_log_change;
 
@@ -74,6 +79,9 @@ void partition_close(struct partition **partition);
 /* Ignores a record that is no newer than the one it has. */
 void partition_adopt(struct partition *partition, const struct partition_record *record);
 void partition_void_record(struct partition *partition);
+
+/* flaws.c. For after the log or the record has changed. */
+void partition_review_harm(struct partition *partition);
 
 /* leadership.c */
 void leadership_begin(struct partition *partition);

@@ -68,6 +68,9 @@ static void take_due_role(struct partition *partition)
     partition->role = due;
     partition->role_epoch = partition->record.leader_epoch;
     if (due == ROLE_LEADER) {
+        if (partition->record.lossy_epoch == partition->role_epoch) {
+            log_accept_loss(partition->log);
+        }
         leadership_begin(partition);
     }
     notify_observers(partition);
@@ -80,6 +83,7 @@ static void on_log_changed(void *context)
     if (partition->role == ROLE_LEADER) {
         leadership_review(partition);
     }
+    partition_review_harm(partition);
     waitlist_drain(&partition->on_log_change);
 }
 
@@ -112,6 +116,7 @@ void partition_adopt(struct partition *partition, const struct partition_record 
     if (partition->role == ROLE_LEADER) {
         leadership_adopt_record(partition);
     }
+    partition_review_harm(partition);
 }
 
 void partition_void_record(struct partition *partition)
@@ -129,6 +134,7 @@ void partition_close(struct partition **partition)
         log_watch(closing->log, NULL);
     }
     list_remove(&closing->troubled);
+    list_remove(&closing->in_flawed);
     task_cancel(&closing->log_changed);
     waitlist_drain(&closing->on_log_change);
     partition_record_free(&closing->record);

@@ -1,0 +1,89 @@
+/* Every broker's disk fills at once, as they do when all hold the same partitions. */
+#include "tests/sim/api/asks.h"
+#include "tests/sim/drill/private.h"
+
+#define DISK_BYTES ((int64_t)(16 * MIB))
+#define SETTINGS "log.memory.bytes=1048576 log.retention.check.interval.ms=500"
+
+enum {
+    MEASURED_MS = 1500
+};
+
+static void limit_disks(struct drill *drill, int64_t size)
+{
+    EACH (broker, drill->brokers) {
+        sim_limit_disk(drill_machine(broker), size);
+    }
+}
+
+static enum kafka_error try_write(struct ask ask)
+{
+    return ask_produce(ask, drill_batch(ask.drill, NO_PRODUCER, 1))->error_code;
+}
+
+static bool has_room(void *drill)
+{
+    return sim_count_diagnostics(drill_sim(drill), "has room again") >=
+           sim_count_diagnostics(drill_sim(drill), "is nearly full");
+}
+
+START_TEST(full_disks_refuse_writes_serve_reads_and_resume_after_a_deletion)
+{
+    struct drill *drill =
+        drill_open((struct drill_shape){.seed = (uint64_t)_i, .settings = SETTINGS});
+    struct drill_topic *orders = drill_topic(drill, "orders", "replicas=3");
+    struct drill_topic *filler = drill_topic(drill, "filler", "replicas=3");
+    const struct ask ask = {drill, drill_leader(filler), BYTES("filler"), drill_topic_id(filler),
+                            0};
+    drill_produce(orders, ACKS_ALL, 100);
+    limit_disks(drill, DISK_BYTES);
+    sim_run_for(drill_sim(drill), MEASURED_MS);
+
+    const struct records records = drill_batch(drill, NO_PRODUCER, 5000);
+    enum kafka_error error = KAFKA_NONE;
+    for (int64_t size = 0; error == KAFKA_NONE; size += (int64_t)records.bytes.size) {
+        ck_assert_int_lt(size, DISK_BYTES);
+        error = ask_produce(ask, records)->error_code;
+    }
+    ck_assert_error(error, STORAGE_ERROR);
+
+    const int32_t leader_epoch = drill_describe(orders)->leader_epoch;
+    sim_run_for(drill_sim(drill), 6000);
+    ck_assert_int_eq(drill_consume_all(orders), 100);
+    ck_assert_int_eq(drill_describe(orders)->leader_epoch, leader_epoch);
+    ck_assert_uint_eq(drill_describe(filler)->isr_nodes.count, 3);
+
+    drill_delete_topic(filler);
+    drill_await(drill, "room on every disk", has_room, drill, DRILL_PATIENCE_MS);
+    drill_produce(orders, ACKS_ALL, 100);
+    ck_assert_int_eq(drill_consume_all(orders), 200);
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(a_write_that_finds_no_room_at_all_is_finished_when_there_is_some)
+{
+    struct drill *drill =
+        drill_open((struct drill_shape){.seed = (uint64_t)_i, .settings = SETTINGS});
+    struct drill_topic *orders = drill_topic(drill, "orders", "replicas=3");
+    const struct ask ask = {drill, drill_leader(orders), BYTES("orders"), drill_topic_id(orders),
+                            0};
+    drill_produce(orders, ACKS_ALL, 100);
+
+    /* The checkpoint that is due for these records runs into it. */
+    limit_disks(drill, 1);
+    sim_run_for(drill_sim(drill), 6000);
+    ck_assert_error(try_write(ask), STORAGE_ERROR);
+    ck_assert_int_eq(drill_consume_all(orders), 100);
+
+    limit_disks(drill, DISK_BYTES);
+    drill_await(drill, "room on every disk", has_room, drill, DRILL_PATIENCE_MS);
+    drill_produce(orders, ACKS_ALL, 100);
+    ck_assert_int_eq(drill_consume_all(orders), 200);
+    ck_assert_uint_eq(sim_count_diagnostics(drill_sim(drill), "takes no more writes"), 0);
+    drill_close(&drill);
+}
+END_TEST
+
+LOOP_SUITE(disk_full, 4, full_disks_refuse_writes_serve_reads_and_resume_after_a_deletion,
+           a_write_that_finds_no_room_at_all_is_finished_when_there_is_some)
