@@ -144,5 +144,6 @@ void storm_burst(struct storm *storm)
     }
     workload_replace_producer(storm->workload);
     workload_churn(storm->workload);
+    workload_move(storm->workload);
     pass_time(storm);
 }

@@ -29,7 +29,10 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
         timeline_fail(producer->timeline, "writing record %" PRId64 ": %s", number,
                       rd_kafka_err2str(message->err));
     }
-    if (message->offset != number) {
+
+    /* A write that timed out is reported with no offset when a later one's success vouches for it.
+     */
+    if (message->offset != number && message->offset != RD_KAFKA_OFFSET_INVALID) {
         timeline_fail(producer->timeline, "record %" PRId64 " was acknowledged at offset %" PRId64,
                       number, message->offset);
     }
