@@ -41,13 +41,14 @@ def command(stage, *arguments, **expected):
 
 
 def check_unfinished_moves(stage):
-    """Broker 3 is down, so a move to it lasts."""
+    """Broker 3 is down, so a move to it lasts. Kafka's tool would not start one."""
     plan = ("--reassignment-json-file", write_plan(stage, [2, 3]))
-    expect_in(reassign_tool(stage, "--execute", *plan), "Successfully started")
+    command(stage, "start", "--plan", plan[1])
     listed = reassign_tool(stage, "--list")
     expect_in(listed, f"{PARTITION}: replicas: 2,3,1. adding: 3. removing: 1.")
     expect_in(command(stage, "list"), f"{PARTITION} [2,3] [3] [1] [1,2] 3 (fenced)")
-    expect_in(reassign_tool(stage, "--cancel", *plan), "Successfully cancelled")
+    cancelled = reassign_tool(stage, "--cancel", "--preserve-throttles", *plan)
+    expect_in(cancelled, "Successfully cancelled")
     await_replicas(stage, [1, 2])
 
     expect_in(command(stage, "start", f"{PARTITION}=3"), f"Moving {PARTITION} to [3]")
@@ -60,7 +61,8 @@ def check_finished_move(stage):
     plan = ("--reassignment-json-file", write_plan(stage, [3, 2, 1]))
     reassign_tool(stage, "--execute", *plan)
     await_equal("moves", lambda: command(stage, "list"), "No partition is being moved\n")
-    expect_in(reassign_tool(stage, "--verify", *plan), f"partition {PARTITION} is completed")
+    verified = reassign_tool(stage, "--verify", "--preserve-throttles", *plan)
+    expect_in(verified, f"partition {PARTITION} is completed")
 
     election = ("--election-type", "preferred", "--topic", TOPIC, "--partition", "0")
     expect_in(run(stage.kafka_tool("leader-election", *election)), "Successfully completed")
