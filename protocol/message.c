@@ -45,3 +45,27 @@ bool stored_decode(const struct stored_type *type, struct bytes bytes, struct ar
     }
     return true;
 }
+
+bool stored_print(const struct stored_type *type, struct bytes bytes, struct buffer *out,
+                  struct error *err)
+{
+    struct arena arena = {0};
+    void *message = message_new(type->message, &arena);
+    const bool ok = stored_decode(type, bytes, &arena, message, err);
+    if (ok) {
+        type->print(out, message);
+    }
+    arena_deinit(&arena);
+    return ok;
+}
+
+void message_print_text(struct buffer *out, struct bytes text)
+{
+    if (bytes_is_null(text)) {
+        buffer_put(out, BYTES("null"));
+        return;
+    }
+    buffer_put(out, BYTES("\""));
+    buffer_put_escaped(out, text);
+    buffer_put(out, BYTES("\""));
+}

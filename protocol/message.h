@@ -51,6 +51,7 @@ struct stored_type {
     int16_t max_version;
     int16_t first_flexible_version;
     const struct message_type *message;
+    void (*print)(struct buffer *out, const void *message);
 };
 
 /* A message with its defaults, in `arena`. */
@@ -62,3 +63,10 @@ void stored_encode(const struct stored_type *type, const void *message, struct b
 /* Fails on malformed bytes, and on a version that this program does not know. */
 bool stored_decode(const struct stored_type *type, struct bytes bytes, struct arena *arena,
                    void *message, struct error *err);
+
+/* Adds a stored record as one line of `name=value` pairs. Fails as stored_decode does. */
+bool stored_print(const struct stored_type *type, struct bytes bytes, struct buffer *out,
+                  struct error *err);
+
+/* For generated code: a string in quotes, with control characters escaped, or `null`. */
+void message_print_text(struct buffer *out, struct bytes text);

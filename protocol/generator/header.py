@@ -1,6 +1,6 @@
 """The header of a schema: its structs, and the names of its tables."""
 
-from . import decoding, defaults, encoding
+from . import decoding, defaults, encoding, printing
 from .c_text import Code, banner, block, comment
 from .model import Field, Schema, Struct, Versions, snake_case
 
@@ -30,6 +30,7 @@ def _struct(struct: Struct) -> Code:
             f"{defaults.is_default_signature(struct)};",
             f"{decoding.signature(struct)};",
             f"{encoding.signature(struct)};",
+            f"{printing.signature(struct)};",
         ]
     return code
 

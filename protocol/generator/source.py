@@ -5,6 +5,7 @@ from .decoding import emit_decode
 from .defaults import emit_init, emit_is_default
 from .encoding import emit_encode
 from .model import Api, Record, Schema, Struct, snake_case
+from .printing import emit_print, printed_structs
 
 
 def emit_source(schema: Schema) -> str:
@@ -13,10 +14,13 @@ def emit_source(schema: Schema) -> str:
         code.append(f'#include "{stem}.h"')
     code.append("")
     compared = _compared_with_defaults(schema)
+    printed = printed_structs(schema)
     for struct in schema.structs:
         code += emit_init(struct)
         if struct in compared:
             code += emit_is_default(struct)
+        if struct in printed:
+            code += emit_print(struct)
         code += emit_decode(struct) + emit_encode(struct)
     for record in schema.records:
         code += _record(record)
@@ -72,11 +76,20 @@ def _version_members(declaration: Api | Record) -> dict[str, int]:
 
 
 def _record(record: Record) -> Code:
-    return _message_type(record.struct) + _table(
-        f"const struct stored_type {record.struct.name}_stored",
-        **_version_members(record),
-        message=f"&{record.struct.name}_type",
-    )
+    name = record.struct.name
+    return [
+        *_message_type(record.struct),
+        *function(
+            f"static void {name}_print_any(struct buffer *out, const void *in)",
+            [f"{name}_print(out, in);"],
+        ),
+        *_table(
+            f"const struct stored_type {name}_stored",
+            **_version_members(record),
+            message=f"&{name}_type",
+            print=f"{name}_print_any",
+        ),
+    ]
 
 
 def _api(api: Api) -> Code:

@@ -54,6 +54,23 @@ START_TEST(an_older_stored_version_is_read_and_a_newer_one_refused)
 }
 END_TEST
 
+START_TEST(a_stored_record_prints_on_one_line)
+{
+    const struct sample sample = {
+        .port = 7, .ratio = 0.25, .label = BYTES("a\nb"), .inner = {3, {.bytes = BYTES("xy")}}};
+    struct buffer stored = {0};
+    struct buffer text = {0};
+    struct error err;
+    stored_encode(&sample_stored, &sample, &stored);
+    ck_assert(stored_print(&sample_stored, buffer_bytes(&stored), &text, &err));
+    ck_assert_bytes_eq(buffer_bytes(&text), BYTES("port=7 ratio=0.25 label=\"a\\x0ab\" note=null "
+                                                  "inner={number=3 batches=<2 bytes>}"));
+    ck_assert(!stored_print(&sample_stored, BYTES("\0\2"), &text, &err));
+    buffer_deinit(&text);
+    buffer_deinit(&stored);
+}
+END_TEST
+
 START_TEST(errors_have_the_names_that_kafka_prints)
 {
     ck_assert_str_eq(kafka_error_name(41), "NOT_CONTROLLER");
@@ -65,5 +82,5 @@ END_TEST
 
 SUITE(message, tagged_fields_at_their_defaults_are_left_out,
       a_long_tagged_field_with_shared_records_comes_back_whole,
-      an_older_stored_version_is_read_and_a_newer_one_refused,
+      an_older_stored_version_is_read_and_a_newer_one_refused, a_stored_record_prints_on_one_line,
       errors_have_the_names_that_kafka_prints)
