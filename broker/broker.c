@@ -93,6 +93,7 @@ static void open_parts(struct broker *broker)
         .loop = loop,
         .settings = settings,
         .identity = &broker->identity,
+        .folder = broker->folder,
         .view = view,
         .logs = access->logs,
         .partitions = access->partitions,

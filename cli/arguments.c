@@ -30,7 +30,7 @@ static const struct option_form forms[OPTION_COUNT] = {
     [OPTION_BOOTSTRAP_SERVER] = {"--bootstrap-server", "HOST:PORT,...",
                                  "brokers to ask (default: 127.0.0.1:9092)"},
     [OPTION_CONTROLLER_SETTINGS] = {"--controller-settings", "FILE",
-                                    "a controller's settings, for status to ask the controllers"},
+                                    "any node's settings, by which to ask the controllers"},
     [OPTION_TIMEOUT] = {"--timeout", "SECONDS", "how long to wait for an answer (default: 10)"},
     [OPTION_HELP] = {"--help", NULL, "explain the program, or a command"},
     [OPTION_VERSION] = {"--version", NULL, "print the version"},

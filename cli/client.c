@@ -7,19 +7,16 @@
 
 #define DEFAULT_BROKER "127.0.0.1:9092"
 
-enum {
-    DEFAULT_TIMEOUT_MS = 10000
-};
-
 void client_add_peer(struct client *client, const struct address *address)
 {
     ARRAY_PUSH(*client, (struct peer){.client = client, .address = *address});
+    client->chosen = NULL;
 }
 
 bool client_init(struct client *client, const struct invocation *invocation, struct error *err)
 {
     *client = (struct client){
-        .loop = invocation->loop, .kind = "broker", .timeout_ms = DEFAULT_TIMEOUT_MS};
+        .loop = invocation->loop, .kind = "broker", .timeout_ms = CLIENT_DEFAULT_TIMEOUT_MS};
     const char *given = arguments_text(&invocation->arguments, OPTION_BOOTSTRAP_SERVER);
     struct bytes list = bytes_of(given != NULL ? given : DEFAULT_BROKER);
     while (!bytes_is_null(list)) {
@@ -136,6 +133,19 @@ const void *client_ask_one(struct client *client, const struct api *api, const v
         return NULL;
     }
     return ask(client, client->chosen, 1, &(struct question){api, request, arena, NULL}, err);
+}
+
+static void wake(void *loop)
+{
+    loop_stop(loop, 0);
+}
+
+void client_sleep(const struct client *client, int64_t span_ms)
+{
+    struct timer timer;
+    timer_init(&timer, client->loop, wake, client->loop);
+    timer_start(&timer, span_ms);
+    loop_run(client->loop);
 }
 
 void client_deinit(struct client *client)

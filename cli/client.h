@@ -7,6 +7,8 @@
 #include "cli/command.h"
 #include "net/link.h"
 
+#define CLIENT_DEFAULT_TIMEOUT_MS 10000
+
 struct peer {
     struct client *client;
     struct address address;
@@ -42,7 +44,7 @@ struct question {
 /* For the brokers that the command line names. Call client_deinit even if it fails. */
 bool client_init(struct client *client, const struct invocation *invocation, struct error *err);
 
-/* Before the first question. */
+/* Between questions. It voids `chosen`. */
 void client_add_peer(struct client *client, const struct address *address);
 
 /* Returns the response that settles it, or else any. With none, the error names each failure. */
@@ -53,5 +55,8 @@ const void *client_ask_all(struct client *client, const struct question *questio
  */
 const void *client_ask_one(struct client *client, const struct api *api, const void *request,
                            struct arena *arena, struct error *err);
+
+/* Runs the loop for that long. */
+void client_sleep(const struct client *client, int64_t span_ms);
 
 void client_deinit(struct client *client);

@@ -31,7 +31,10 @@ struct command {
     enum exit_status (*run)(struct invocation *invocation);
 };
 
+extern const struct command controller_add_command;
+extern const struct command controller_remove_command;
 extern const struct command format_command;
+extern const struct command metadata_dump_command;
 extern const struct command reassign_cancel_command;
 extern const struct command reassign_list_command;
 extern const struct command reassign_start_command;

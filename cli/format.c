@@ -182,8 +182,9 @@ const struct command format_command = {
     .help =
         "Prepares the data folder that each settings file names. If the cluster file does not\n"
         "exist, this makes a new cluster and keeps its id and secret there. Give the same file\n"
-        "to add a broker or to replace its disk. Nothing is written if any folder is in use,\n"
-        "is another cluster's or another node's, or holds other files.\n\n"
+        "to add a node or to replace its disk; a controller then needs `ballast controller add`.\n"
+        "Nothing is written if any folder is in use, is another cluster's or another node's, or\n"
+        "holds other files.\n\n"
         "Examples:\n"
         "  ballast format --cluster-file my.cluster controller.properties broker.properties\n"
         "  ballast format --cluster-file my.cluster broker-2.properties\n",

@@ -40,7 +40,7 @@ static const char *verdict(const struct cluster_status_response *status)
     }
     bool is_whole =
         health_live_brokers(status) == status->brokers.count && status->under_replicated_count == 0;
-    EACH (controller, status->controllers) {
+    EACH (controller, status->quorum.voters) {
         is_whole &= controller->is_reachable;
     }
     return is_whole ? "healthy" : "serving, but degraded";
@@ -55,20 +55,29 @@ static struct bytes format_endpoint(struct endpoint endpoint, struct arena *aren
                : endpoint.host;
 }
 
+static void add_controller(struct table *table, const struct controller_entry *controller,
+                           struct bytes state, struct arena *arena)
+{
+    table_add(table, arena_format(arena, "controller-%" PRId32, controller->id));
+    table_add(table, format_endpoint(controller->endpoint, arena));
+    table_add(table, state);
+    table_add(table, BYTES_NULL);
+}
+
 static void add_controllers(struct table *table, const struct cluster_status_response *status,
                             struct arena *arena)
 {
-    EACH (controller, status->controllers) {
+    EACH (controller, status->quorum.voters) {
         struct bytes state = controller->is_reachable ? BYTES("standby") : BYTES("unreachable");
         if (status->error_code != KAFKA_NONE) {
             state = BYTES("unknown");
         } else if (controller->id == status->active_controller) {
             state = BYTES("active");
         }
-        table_add(table, arena_format(arena, "controller-%" PRId32, controller->id));
-        table_add(table, format_endpoint(controller->endpoint, arena));
-        table_add(table, state);
-        table_add(table, BYTES_NULL);
+        add_controller(table, controller, state, arena);
+    }
+    EACH (controller, status->quorum.outsiders) {
+        add_controller(table, controller, BYTES("non-voter"), arena);
     }
 }
 
@@ -116,7 +125,7 @@ void health_report(struct invocation *invocation, const struct cluster_status_re
                     status->partition_count, status->leaderless_count, status->under_min_isr_count,
                     status->under_replicated_count);
     }
-    if (status->controllers.count + status->brokers.count > 0) {
+    if (status->quorum.voters.count + status->quorum.outsiders.count + status->brokers.count > 0) {
         struct table table = {.columns = 4};
         table_add_words(&table, "NODE ADDRESS STATE RACK");
         add_controllers(&table, status, &invocation->arena);

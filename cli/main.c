@@ -3,9 +3,18 @@
 #include "platform/process.h"
 
 static const struct command *const commands[] = {
-    &format_command,         &status_command,         &topic_create_command,
-    &topic_list_command,     &topic_describe_command, &topic_delete_command,
-    &reassign_start_command, &reassign_list_command,  &reassign_cancel_command,
+    &format_command,
+    &status_command,
+    &topic_create_command,
+    &topic_list_command,
+    &topic_describe_command,
+    &topic_delete_command,
+    &reassign_start_command,
+    &reassign_list_command,
+    &reassign_cancel_command,
+    &controller_add_command,
+    &controller_remove_command,
+    &metadata_dump_command,
     &settings_command,
 };
 
@@ -16,7 +25,7 @@ static void write_overview(struct invocation *invocation)
                           "Prepares, inspects and administers a Ballast cluster.\n\nCommands:\n"));
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         const struct bytes name = command_name(commands[i], &invocation->arena);
-        buffer_format(out, "  %-16.*s%s\n", BYTES_ARG(name), commands[i]->summary);
+        buffer_format(out, "  %-20.*s%s\n", BYTES_ARG(name), commands[i]->summary);
     }
     buffer_put(out, BYTES("\nOptions:\n"));
     arguments_write_help(CONNECTION_OPTIONS | OPTION_BIT(HELP) | OPTION_BIT(VERSION), out);

@@ -1,10 +1,8 @@
 /* `ballast status`: whom to ask, and how long to wait. cli/health.c reads the answer. */
-#include "cli/client.h"
+#include "cli/controllers.h"
 #include "cli/health.h"
-#include "net/named_file.h"
 #include "platform/process.h"
 #include "protocol/messages/metadata.h"
-#include "storage/identity.h"
 
 enum {
     POLL_INTERVAL_MS = 4,
@@ -13,31 +11,11 @@ enum {
 
 struct inquiry {
     struct client brokers;
-    struct client controllers;
-    struct identity identity; /* Of the controller whose settings were given. */
-    struct arena arena;       /* Holds the answers of one round. */
+    struct controllers controllers;
+    struct arena arena; /* Holds the answers of one round. */
     const struct cluster_status_response *status;
     const struct client *source;
 };
-
-static bool add_controllers(struct inquiry *inquiry, const char *path, struct error *err)
-{
-    struct loop *loop = inquiry->brokers.loop;
-    struct settings settings;
-    struct dir *dir = NULL;
-    bool ok = named_file_load_settings(loop, path, &settings, err);
-    if (ok) {
-        dir = dir_open(loop, settings.data_path.data, false, err);
-        ok = (dir != NULL && identity_read(dir, &inquiry->identity, err)) ||
-             error_wrap(err, "cannot get the cluster's secret by way of %s", path);
-    }
-    EACH (voter, settings.voters) {
-        client_add_peer(&inquiry->controllers, &voter->address);
-    }
-    dir_close(&dir);
-    settings_deinit(&settings);
-    return ok;
-}
 
 static bool is_from_active_controller(const void *response)
 {
@@ -50,7 +28,7 @@ static bool fetch_status(struct inquiry *inquiry, struct error *err)
     const struct cluster_status_request request = {0};
     const struct question question = {&cluster_status_api, &request, &inquiry->arena,
                                       is_from_active_controller};
-    struct client *const clients[] = {&inquiry->brokers, &inquiry->controllers};
+    struct client *const clients[] = {&inquiry->brokers, &inquiry->controllers.client};
     inquiry->status = NULL;
     error_set(err, "%s", "");
     for (size_t i = 0; i < COUNT_OF(clients); i++) {
@@ -58,7 +36,12 @@ static bool fetch_status(struct inquiry *inquiry, struct error *err)
             continue;
         }
         struct error failure;
-        const void *answer = client_ask_all(clients[i], &question, &failure);
+        const struct cluster_status_response *answer = NULL;
+        do {
+            answer = client_ask_all(clients[i], &question, &failure);
+        } while (clients[i] != &inquiry->brokers && answer != NULL &&
+                 !is_from_active_controller(answer) &&
+                 controllers_learn(&inquiry->controllers, &answer->quorum));
         if (answer == NULL) {
             error_set(err, "%s%s%s", err->message, err->message[0] ? "; " : "", failure.message);
         } else if (inquiry->status == NULL || is_from_active_controller(answer)) {
@@ -119,19 +102,6 @@ static enum exit_status look(struct inquiry *inquiry, struct error *err)
     return health_check_serving(inquiry->status, err) ? EXIT_OK : EXIT_NOT_SERVING;
 }
 
-static void wake(void *loop)
-{
-    loop_stop(loop, 0);
-}
-
-static void sleep_ms(struct loop *loop, int64_t span_ms)
-{
-    struct timer timer;
-    timer_init(&timer, loop, wake, loop);
-    timer_start(&timer, span_ms);
-    loop_run(loop);
-}
-
 static enum exit_status await_serving(struct inquiry *inquiry, int64_t wait_ms, struct error *err)
 {
     struct loop *loop = inquiry->brokers.loop;
@@ -140,7 +110,7 @@ static enum exit_status await_serving(struct inquiry *inquiry, int64_t wait_ms, 
         const int64_t left_ms = instant_ms_between(loop_now(loop), deadline);
         inquiry->brokers.timeout_ms =
             MIN(inquiry->brokers.timeout_ms, MAX(left_ms, LAST_TIMEOUT_MS));
-        inquiry->controllers.timeout_ms = inquiry->brokers.timeout_ms;
+        inquiry->controllers.client.timeout_ms = inquiry->brokers.timeout_ms;
 
         enum exit_status status = look(inquiry, err);
         if (status == EXIT_OK && !check_each_broker(inquiry, err)) {
@@ -149,7 +119,7 @@ static enum exit_status await_serving(struct inquiry *inquiry, int64_t wait_ms, 
         if (status == EXIT_OK || !instant_before(loop_now(loop), deadline)) {
             return status;
         }
-        sleep_ms(loop, POLL_INTERVAL_MS);
+        client_sleep(&inquiry->brokers, POLL_INTERVAL_MS);
     }
 }
 
@@ -162,17 +132,11 @@ static enum exit_status inquire(struct invocation *invocation, struct inquiry *i
         !arguments_span_ms(arguments, OPTION_WAIT, &wait_ms, err)) {
         return EXIT_MISUSED;
     }
-    inquiry->controllers = (struct client){
-        .loop = invocation->loop,
-        .kind = "controller",
-        .key = &inquiry->identity.key,
-        .timeout_ms = inquiry->brokers.timeout_ms,
-    };
-    const char *path = arguments_text(arguments, OPTION_CONTROLLER_SETTINGS);
-    if (path != NULL && !add_controllers(inquiry, path, err)) {
+    const bool asks_controllers = arguments_have(arguments, OPTION_CONTROLLER_SETTINGS);
+    if (asks_controllers && controllers_init(&inquiry->controllers, invocation, err) != EXIT_OK) {
         return EXIT_FAILED;
     }
-    if (path != NULL && !arguments_have(arguments, OPTION_BOOTSTRAP_SERVER)) {
+    if (asks_controllers && !arguments_have(arguments, OPTION_BOOTSTRAP_SERVER)) {
         inquiry->brokers.count = 0; /* Whoever is at the default address may be another cluster. */
     }
     return wait_ms > 0 ? await_serving(inquiry, wait_ms, err) : look(inquiry, err);
@@ -185,13 +149,13 @@ static enum exit_status run(struct invocation *invocation)
     const enum exit_status status = inquire(invocation, &inquiry, &err);
     if (inquiry.status != NULL) {
         health_report(invocation, inquiry.status);
-        if (inquiry.source == &inquiry.controllers && inquiry.brokers.count > 0) {
+        if (inquiry.source == &inquiry.controllers.client && inquiry.brokers.count > 0) {
             command_say(invocation, "%s", "");
             command_say(invocation,
                         "This is from a controller: none of the brokers given could tell.");
         }
     }
-    client_deinit(&inquiry.controllers);
+    controllers_deinit(&inquiry.controllers);
     client_deinit(&inquiry.brokers);
     arena_deinit(&inquiry.arena);
     return status == EXIT_OK ? EXIT_OK : command_fail(invocation, status, &err);

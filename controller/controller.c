@@ -16,9 +16,11 @@ struct controller {
 
 ROUTE_ADAPTER(allocate_producer_ids)
 ROUTE_ADAPTER(alter_isr)
+ROUTE_ADAPTER(alter_quorum)
 ROUTE_ADAPTER(broker_heartbeat)
 ROUTE_ADAPTER(broker_registration)
 ROUTE_ADAPTER_TO(cluster_status, api_controller_status)
+ROUTE_ADAPTER(dump_metadata)
 ROUTE_ADAPTER(forward_create_topics)
 ROUTE_ADAPTER(forward_delete_topics)
 ROUTE_ADAPTER(forward_orders)
@@ -27,9 +29,11 @@ static void add_routes(struct server *server, struct desk *desk)
 {
     server_add_route(server, ROUTE(allocate_producer_ids, 0), desk);
     server_add_route(server, ROUTE(alter_isr, 0), desk);
+    server_add_route(server, ROUTE(alter_quorum, 0), desk);
     server_add_route(server, ROUTE(broker_heartbeat, 0), desk);
     server_add_route(server, ROUTE(broker_registration, 0), desk);
     server_add_route(server, ROUTE(cluster_status, 0), desk);
+    server_add_route(server, ROUTE(dump_metadata, 0), desk);
     server_add_route(server, ROUTE(forward_create_topics, 0), desk);
     server_add_route(server, ROUTE(forward_delete_topics, 0), desk);
     server_add_route(server, ROUTE(forward_orders, 0), desk);

@@ -1,6 +1,5 @@
 #include "broker/api/cluster_apis.h"
 #include "broker/cluster/forward.h"
-#include "metadata/endpoint.h"
 #include "metadata/status.h"
 
 enum {
@@ -27,6 +26,16 @@ static void copy_host(struct endpoint *endpoint, struct arena *arena)
     endpoint->host = arena_copy(arena, endpoint->host);
 }
 
+static void copy_controllers(struct controller_entry_array *entries, struct arena *arena)
+{
+    const struct controller_entry_array borrowed = *entries;
+    controller_entry_array_alloc(entries, arena, borrowed.count);
+    for (size_t i = 0; i < entries->count; i++) {
+        entries->items[i] = borrowed.items[i];
+        copy_host(&entries->items[i].endpoint, arena);
+    }
+}
+
 static enum errand_verdict keep_status(void *context, const void *answer)
 {
     struct inquiry *inquiry = context;
@@ -37,12 +46,8 @@ static enum errand_verdict keep_status(void *context, const void *answer)
     struct arena *arena = inquiry->arena;
     struct cluster_status_response *out = inquiry->out;
     *out = *status;
-    cluster_status_response_controller_array_alloc(&out->controllers, arena,
-                                                   status->controllers.count);
-    for (size_t i = 0; i < out->controllers.count; i++) {
-        out->controllers.items[i] = status->controllers.items[i];
-        copy_host(&out->controllers.items[i].endpoint, arena);
-    }
+    copy_controllers(&out->quorum.voters, arena);
+    copy_controllers(&out->quorum.outsiders, arena);
     broker_record_array_alloc(&out->brokers, arena, status->brokers.count);
     for (size_t i = 0; i < out->brokers.count; i++) {
         struct broker_record *broker = &out->brokers.items[i];
@@ -64,15 +69,7 @@ static void describe_own_view(const struct cluster *cluster, struct arena *arena
     out->error_code = KAFKA_NOT_CONTROLLER;
     out->cluster_id = parts->view->key.cluster_id;
     out->controller_epoch = session_controller_epoch(session);
-    for (size_t i = 0; i < parts->settings->voters.count; i++) {
-        const struct voter *voter = &parts->settings->voters.items[i];
-        *cluster_status_response_controller_array_push(&out->controllers, arena) =
-            (struct cluster_status_response_controller){
-                .id = voter->id,
-                .endpoint = endpoint_of(&voter->address),
-                .is_reachable = session_reaches(session, i),
-            };
-    }
+    session_describe_quorum(session, arena, &out->quorum);
     status_describe_image(&parts->view->image, arena, out);
 }
 

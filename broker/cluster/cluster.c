@@ -103,6 +103,7 @@ struct cluster *cluster_open(const struct cluster_parts *parts)
         .loop = parts->loop,
         .settings = parts->settings,
         .key = &parts->view->key,
+        .folder = parts->folder,
         .fill_registration = fill_registration,
         .fill_heartbeat = fill_heartbeat,
         .registered = adopt_broker_epoch,

@@ -15,11 +15,13 @@ struct cluster_parts {
     struct loop *loop;
     const struct settings *settings;
     const struct identity *identity;
+    struct dir *folder;
     struct cluster_view *view;
     struct log_store *logs;
     struct partitions *partitions;
 };
 
+/* Blocks: call it before the loop runs. */
 struct cluster *cluster_open(const struct cluster_parts *parts);
 void cluster_close(struct cluster **cluster); /* Accepts NULL. */
 

@@ -1,5 +1,7 @@
 #include "broker/cluster/session.h"
 
+#include "metadata/endpoint.h"
+
 enum {
     /* Between offers to one controller: at first, and once the search has lasted too long. */
     EAGER_OFFER_PAUSE_MS = 5,
@@ -16,7 +18,8 @@ enum {
 /* One of the controllers. */
 struct contact {
     struct session *session;
-    const struct voter *voter;
+    struct list_node node;
+    struct voter voter;
     struct link *link;
     struct call offer;
     struct timer pause;
@@ -26,9 +29,9 @@ struct contact {
 
 struct session {
     struct session_options options;
-    struct {
-        ARRAY_OF(struct contact);
-    } contacts;
+    struct directory *directory;
+    struct list contacts;
+    struct task review_contacts;
     struct errands errands;
     int32_t controller_epoch;
 
@@ -63,13 +66,24 @@ static void finish_leaving(struct session *session, const char *failure)
     session->leave_done = NULL;
 }
 
+static bool is_voter_refusing(const struct session *session, int32_t id)
+{
+    LIST_EACH (contact, &session->contacts, struct contact, node) {
+        if (contact->voter.id == id && !contact->is_refusing) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void leave_if_hopeless(struct session *session)
 {
+    const struct voters *voters = directory_voters(session->directory);
     size_t refusing = 0;
-    EACH (contact, session->contacts) {
-        refusing += contact->is_refusing;
+    EACH (voter, *voters) {
+        refusing += is_voter_refusing(session, voter->id);
     }
-    if (session->is_search_long || 2 * refusing >= session->contacts.count) {
+    if (session->is_search_long || 2 * refusing >= voters->count) {
         finish_leaving(session, "no controller is active");
     }
 }
@@ -86,6 +100,7 @@ static void offer_registration(void *context)
     broker_registration_request_init(&request);
     session->options.fill_registration(session->options.context, &request);
     request.controller_epoch = session->controller_epoch;
+    request.quorum_id = directory_quorum_id(session->directory);
     link_call(contact->link, &contact->offer, &broker_registration_api, &request, CALL_TIMEOUT_MS);
 }
 
@@ -95,7 +110,7 @@ static void begin_search(struct session *session)
         session->is_searching = true;
         timer_start(&session->search_limit, LONG_SEARCH_MS);
     }
-    EACH (contact, session->contacts) {
+    LIST_EACH (contact, &session->contacts, struct contact, node) {
         offer_registration(contact);
     }
 }
@@ -117,12 +132,12 @@ static void on_search_limit(void *context)
     session->is_search_long = true;
     session->options.long_lost(session->options.context, true);
     struct buffer states = {0};
-    EACH (contact, session->contacts) {
+    LIST_EACH (contact, &session->contacts, struct contact, node) {
         const char *state = call_is_pending(&contact->offer) || contact == session->active
                                 ? "it does not answer"
                                 : "it declines";
-        buffer_format(&states, "; controller %d at %s: %s", contact->voter->id,
-                      address_format(&contact->voter->address).text,
+        buffer_format(&states, "; controller %d at %s: %s", contact->voter.id,
+                      address_format(&contact->voter.address).text,
                       link_is_up(contact->link) ? state : link_failure(contact->link));
     }
     const struct bytes text = buffer_bytes(&states);
@@ -134,7 +149,7 @@ static void on_search_limit(void *context)
 static void end_session(struct session *session, const char *reason)
 {
     diag_info(diag_of(session), "the session with controller %d has ended: %s",
-              session->active->voter->id, reason);
+              session->active->voter.id, reason);
     session->active = NULL;
     call_cancel(&session->heartbeat);
     timer_stop(&session->next_beat);
@@ -180,6 +195,7 @@ static void on_heartbeat_answer(void *context, const void *answer)
         end_session(session, reason);
         return;
     }
+    directory_note(session->directory, &response->quorum, response->error_code == KAFKA_NONE);
     if (response->error_code != KAFKA_NONE) {
         end_session(session, kafka_error_name(response->error_code));
         return;
@@ -200,7 +216,7 @@ static void begin_session(struct contact *contact,
     struct session *session = contact->session;
     diag_info(diag_of(session),
               "registered with controller %d: controller epoch %d, broker epoch %jd",
-              contact->voter->id, response->controller_epoch, (intmax_t)response->broker_epoch);
+              contact->voter.id, response->controller_epoch, (intmax_t)response->broker_epoch);
     contact->refusal = KAFKA_NONE;
     session->active = contact;
     session->controller_epoch = response->controller_epoch;
@@ -222,7 +238,7 @@ static void report_refusal(struct contact *contact,
                                     ? bytes_of(kafka_error_text(response->error_code))
                                     : response->error_message;
     diag_warn(diag_of(contact->session), "controller %d refuses to register this broker: %.*s",
-              contact->voter->id, BYTES_ARG(reason));
+              contact->voter.id, BYTES_ARG(reason));
 }
 
 static void on_offer_answer(void *context, const void *answer)
@@ -234,6 +250,7 @@ static void on_offer_answer(void *context, const void *answer)
         replace_silent_connection(contact->link);
         return;
     }
+    directory_note(session->directory, &response->quorum, false);
     if (response->error_code == KAFKA_NONE &&
         response->controller_epoch >= session->controller_epoch) {
         begin_session(contact, response);
@@ -268,6 +285,70 @@ static void on_leave_limit(void *context)
     finish_leaving(context, "the controller did not finish it in time");
 }
 
+/* Contacts */
+
+static bool is_same_voter(const struct voter *a, const struct voter *b)
+{
+    return a->id == b->id && address_equal(&a->address, &b->address);
+}
+
+static bool is_among(const struct voter *wanted, const struct voters *voters)
+{
+    EACH (voter, *voters) {
+        if (is_same_voter(voter, wanted)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void open_contact(struct session *session, const struct voter *voter)
+{
+    LIST_EACH (known, &session->contacts, struct contact, node) {
+        if (is_same_voter(&known->voter, voter)) {
+            return;
+        }
+    }
+    const struct session_options *options = &session->options;
+    struct contact *contact = NEW(struct contact);
+    *contact = (struct contact){.session = session, .voter = *voter};
+    call_init(&contact->offer, on_offer_answer, contact);
+    timer_init(&contact->pause, options->loop, offer_registration, contact);
+    contact->link = link_open(options->loop, &(struct link_options){voter->address, options->key,
+                                                                    on_link_event, contact});
+    list_append(&session->contacts, &contact->node);
+}
+
+static void close_contact(struct contact *contact)
+{
+    list_remove(&contact->node);
+    timer_stop(&contact->pause);
+    link_close(&contact->link);
+    memory_free(contact);
+}
+
+/* Those of the settings always stay: the operator may know of a move before the directory does. */
+static void review_contacts(void *context)
+{
+    struct session *session = context;
+    const struct voters *named = &session->options.settings->voters;
+    const struct voters *learned = directory_voters(session->directory);
+    LIST_EACH (contact, &session->contacts, struct contact, node) {
+        if (contact != session->active && !is_among(&contact->voter, named) &&
+            !is_among(&contact->voter, learned)) {
+            close_contact(contact);
+        }
+    }
+    EACH (voter, *named) {
+        open_contact(session, voter);
+    }
+    EACH (voter, *learned) {
+        open_contact(session, voter);
+    }
+}
+
+/* The owner's calls */
+
 struct session *session_open(const struct session_options *options)
 {
     struct session *session = NEW(struct session);
@@ -278,16 +359,10 @@ struct session *session_open(const struct session_options *options)
     timer_init(&session->search_limit, options->loop, on_search_limit, session);
     timer_init(&session->leave_limit, options->loop, on_leave_limit, session);
 
-    EACH (voter, options->settings->voters) {
-        ARRAY_PUSH(session->contacts, (struct contact){.session = session, .voter = voter});
-    }
-    EACH (contact, session->contacts) {
-        call_init(&contact->offer, on_offer_answer, contact);
-        timer_init(&contact->pause, options->loop, offer_registration, contact);
-        const struct link_options link = {contact->voter->address, options->key, on_link_event,
-                                          contact};
-        contact->link = link_open(options->loop, &link);
-    }
+    task_init(&session->review_contacts, options->loop, review_contacts, session);
+    session->directory = directory_open(options->loop, options->folder, options->settings,
+                                        &session->review_contacts);
+    review_contacts(session);
     begin_search(session);
     return session;
 }
@@ -299,11 +374,11 @@ void session_close(struct session **session)
         return;
     }
     ASSERT(list_is_empty(&closing->errands.running));
-    EACH (contact, closing->contacts) {
-        timer_stop(&contact->pause);
-        link_close(&contact->link);
+    LIST_EACH (contact, &closing->contacts, struct contact, node) {
+        close_contact(contact);
     }
-    ARRAY_DEINIT(closing->contacts);
+    directory_close(&closing->directory);
+    task_cancel(&closing->review_contacts);
     timer_stop(&closing->next_beat);
     timer_stop(&closing->search_limit);
     timer_stop(&closing->leave_limit);
@@ -342,9 +417,18 @@ bool session_is_long_lost(const struct session *session)
     return session->is_search_long;
 }
 
-bool session_reaches(const struct session *session, size_t voter_index)
+void session_describe_quorum(const struct session *session, struct arena *arena,
+                             struct quorum_view *view)
 {
-    return link_is_up(session->contacts.items[voter_index].link);
+    EACH (voter, *directory_voters(session->directory)) {
+        struct controller_entry *entry = controller_entry_array_push(&view->voters, arena);
+        *entry =
+            (struct controller_entry){.id = voter->id, .endpoint = endpoint_of(&voter->address)};
+        entry->endpoint.host = arena_copy(arena, entry->endpoint.host);
+        LIST_EACH (contact, &session->contacts, struct contact, node) {
+            entry->is_reachable |= contact->voter.id == voter->id && link_is_up(contact->link);
+        }
+    }
 }
 
 void session_ask_to_leave(struct session *session, struct task *done)

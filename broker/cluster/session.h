@@ -2,15 +2,15 @@
  * A broker's session with the active controller: finding it, registering, and heartbeats.
  * Loop thread only.
  *
- * A connection to every controller is kept open. To find the active one, the broker offers its
- * registration to all of them at once and repeats it every few milliseconds to each that declines,
- * so a hung controller delays nothing. It does that when it has no session, and also beside its
- * session as soon as a heartbeat is answered late.
+ * A connection is kept open to every controller that the settings or the directory name. To find
+ * the active one, the broker offers its registration to all of them at once and repeats it every
+ * few milliseconds to each that declines, so a hung controller delays nothing. It does that when it
+ * has no session, and also beside its session as soon as a heartbeat is answered late.
  */
 #pragma once
 
+#include "broker/cluster/directory.h"
 #include "broker/cluster/errand.h"
-#include "common/settings/settings.h"
 #include "protocol/internal/session.h"
 
 struct session;
@@ -20,6 +20,7 @@ struct session_options {
     struct loop *loop;
     const struct settings *settings;
     const struct cluster_key *key;
+    struct dir *folder;
 
     /* These two fill in what describes the broker. The session adds what it knows itself. */
     void (*fill_registration)(void *context, struct broker_registration_request *registration);
@@ -52,8 +53,9 @@ bool session_is_healthy(const struct session *session);
 /* Whether the search for the active controller has gone on for longer than an election takes. */
 bool session_is_long_lost(const struct session *session);
 
-/* Whether the connection to the controller at this place in the settings' voters is up. */
-bool session_reaches(const struct session *session, size_t voter_index);
+/* Fills `view` with the voters as the directory has them, and whether each is connected. */
+void session_describe_quorum(const struct session *session, struct arena *arena,
+                             struct quorum_view *view);
 
 /* `done` is scheduled when the controller lets the broker go, or there is no more hope of that. */
 void session_ask_to_leave(struct session *session, struct task *done);

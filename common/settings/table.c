@@ -50,7 +50,7 @@ static const struct setting rows[] = {
     {NODE("log.dirs"), .aliases = {{"log.dir"}, {"metadata.log.dir"}}, FIELD(data_path),
      .type = SETTING_FOLDER, .doc = "The node's data folder, prepared by `ballast format`."},
     {NODE("controller.quorum.voters"), FIELD(voters), .type = SETTING_VOTERS,
-     .doc = "Every controller, the same on every node. A controller listens at its own entry."},
+     .doc = "The controllers. A controller listens at its own entry. All of a new cluster's must name the same ids; later voters are added by `ballast controller add`."},
 
     /* Connections. */
     {BROKER("listeners"), FIELD(listener), .type = SETTING_LISTENER,

@@ -40,8 +40,10 @@ desk_submit(const struct desk *desk, int32_t senders_controller_epoch, struct pe
 
 DECLARE_API(allocate_producer_ids);
 DECLARE_API(alter_isr);
+DECLARE_API(alter_quorum);
 DECLARE_API(broker_heartbeat);
 DECLARE_API(broker_registration);
+DECLARE_API(dump_metadata);
 DECLARE_API(forward_create_topics);
 DECLARE_API(forward_delete_topics);
 DECLARE_API(forward_orders);

@@ -5,6 +5,7 @@ enum api_outcome api_broker_heartbeat(const struct desk *desk, struct request *r
                                       const struct broker_heartbeat_request *in,
                                       struct broker_heartbeat_response *out)
 {
+    quorum_describe(store_quorum(desk->store), request_arena(request), &out->quorum);
     struct office *office = desk_office(desk, in->controller_epoch);
     if (office == NULL) {
         out->error_code = KAFKA_NOT_CONTROLLER;

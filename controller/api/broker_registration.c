@@ -128,6 +128,17 @@ enum api_outcome api_broker_registration(const struct desk *desk, struct request
                                          const struct broker_registration_request *in,
                                          struct broker_registration_response *out)
 {
+    quorum_describe(store_quorum(desk->store), request_arena(request), &out->quorum);
+    if (desk->office != NULL && in->quorum_id != 0 && in->quorum_id != out->quorum.quorum_id) {
+        /* It would be told that none of its logs belongs to a topic. */
+        out->error_code = KAFKA_INCONSISTENT_VOTER_SET;
+        out->error_message =
+            BYTES("the controllers were founded anew, without the metadata that this broker's "
+                  "logs belong to. To give those up, delete the file `controllers` from its data "
+                  "folder and restart it");
+        return API_REPLY;
+    }
+
     /* A broker that is refused keeps asking, and that must not cost a commit each time. */
     struct petition petition = PETITION(&type, request, in, out);
     struct office *office = desk_office(desk, in->controller_epoch);

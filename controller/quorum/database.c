@@ -1,29 +1,28 @@
 #include "controller/quorum/database.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
+#include "common/assert.h"
 #include "common/crc32c.h"
+#include "common/cursor.h"
+#include "controller/quorum/seal.h"
 #include "controller/quorum/sql.h"
 
 #define FORMAT_VERSION 1
 #define DATABASE_NAME "quorum.db"
 #define WAL_NAME DATABASE_NAME "-wal"
-#define MARKER_NAME "quorum.started"
-
-#define MARKER_TEXT                                                                                \
-    "This controller has taken part in its quorum, and will not start without " DATABASE_NAME      \
-    " and " WAL_NAME ".\n"
 
 #define LOST_STATE                                                                                 \
-    "this controller has taken part in its quorum, and its Raft state is gone. Starting empty "    \
-    "could undo committed changes, so it will not vote again"
+    "This controller cannot vote without all of its Raft state. If the others are a majority, "    \
+    "empty and format its folder, start it, and run `ballast controller remove` and then `add` "   \
+    "with its id"
 
 #define TEXT_OF(number) #number
 #define SET_VERSION(number) "PRAGMA user_version = " TEXT_OF(number) ";"
 
 #define SCHEMA                                                                                     \
-    "CREATE TABLE voters (id INTEGER PRIMARY KEY, checksum, disk_id);"                             \
-    "CREATE TABLE vote (id INTEGER PRIMARY KEY, term, voted_for, checksum);"                       \
+    "CREATE TABLE standing (id INTEGER PRIMARY KEY, term, commits, checksum, data);"               \
     "CREATE TABLE entries (idx INTEGER PRIMARY KEY, term, type, checksum, data);"                  \
     "CREATE TABLE snapshot (id INTEGER PRIMARY KEY, idx, term, checksum, data);"
 
@@ -34,7 +33,8 @@ struct database {
     struct vfs *vfs;
     struct sql *sql;
     struct dir *dir;
-    const struct roster *roster;
+    struct file *seal;
+    int64_t commit_count;
     const char *damage; /* The first thing that was read and is wrong. */
 };
 
@@ -82,23 +82,25 @@ void database_begin(struct database *database)
     sql_run(database->sql, "BEGIN", (struct sql_row){0});
 }
 
-bool database_commit(struct database *database, struct error *err)
+static void put_standing(struct database *database, struct standing standing)
 {
+    struct buffer rest = {0};
+    buffer_put_int64(&rest, (int64_t)standing.member_id);
+    buffer_put_int64(&rest, (int64_t)standing.vote);
+    buffer_put_int64(&rest, (int64_t)standing.end_index);
+    write_row(
+        database, "REPLACE INTO standing VALUES (?1, ?2, ?3, ?4, ?5)",
+        (struct sql_row){{0, (int64_t)standing.term, database->commit_count}, buffer_bytes(&rest)});
+    buffer_deinit(&rest);
+}
+
+bool database_commit(struct database *database, struct standing standing, struct error *err)
+{
+    database->commit_count++;
+    put_standing(database, standing);
     sql_run(database->sql, "COMMIT", (struct sql_row){0});
-    return check(database, err) ||
+    return (check(database, err) && seal_write(database->seal, database->commit_count, err)) ||
            error_wrap(err, "writing %s/" DATABASE_NAME, dir_path(database->dir));
-}
-
-void database_put_vote(struct database *database, raft_term term, raft_id vote)
-{
-    write_row(database, "REPLACE INTO vote VALUES (?1, ?2, ?3, ?4)",
-              (struct sql_row){.numbers = {0, (int64_t)term, (int64_t)vote}});
-}
-
-void database_put_disk_id(struct database *database, int32_t voter_id, struct uuid disk_id)
-{
-    write_row(database, "REPLACE INTO voters VALUES (?1, ?4, ?5)",
-              (struct sql_row){{voter_id}, uuid_bytes(&disk_id)});
 }
 
 void database_put_entry(struct database *database, raft_index index, const struct raft_entry *entry)
@@ -122,23 +124,12 @@ void database_put_snapshot(struct database *database, const struct raft_snapshot
                                libraft_bytes(snapshot->bufs[0])});
 }
 
-static void bootstrap(struct database *database)
+static void bootstrap(struct database *database, struct loop *loop)
 {
-    struct raft_configuration configuration = roster_configuration(database->roster);
-    struct raft_entry first = {.term = 1, .type = RAFT_CHANGE};
-    const int status = raft_configuration_encode(&configuration, &first.buf);
-    ASSERT(status == 0);
-
+    const raft_id member_id = 1 + loop_random_below(loop, INT64_MAX);
     sql_script(database->sql, "BEGIN;" SCHEMA SET_VERSION(FORMAT_VERSION));
-    EACH (seat, *database->roster) {
-        database_put_disk_id(database, seat->id, seat->disk_id);
-    }
-    database_put_vote(database, first.term, 0);
-    database_put_entry(database, ROSTER_INDEX, &first);
+    put_standing(database, (struct standing){.member_id = member_id, .end_index = 1});
     sql_script(database->sql, "COMMIT");
-
-    raft_free(first.buf.base);
-    raft_configuration_close(&configuration);
 }
 
 /* Reading */
@@ -152,8 +143,6 @@ struct raft_snapshot *database_get_snapshot(struct database *database)
         *snapshot = (struct raft_snapshot){
             .index = (raft_index)row.numbers[1],
             .term = (raft_term)row.numbers[2],
-            .configuration = roster_configuration(database->roster),
-            .configuration_index = ROSTER_INDEX,
             .bufs = libraft_alloc(sizeof *snapshot->bufs),
             .n_bufs = 1,
         };
@@ -184,7 +173,8 @@ static void load_log(struct database *database, struct stored_state *state)
     const raft_index end = state->first_index + entries.count;
     expect(database, state->first_index <= after_snapshot && after_snapshot <= end,
            "the log and the snapshot do not meet");
-    expect(database, end > ROSTER_INDEX, "the log is empty");
+    expect(database, end == state->standing.end_index, "the end of the log is missing");
+    expect(database, state->snapshot != NULL || entries.count == 0, "the snapshot is missing");
 
     state->entries =
         libraft_copy(bytes_at(entries.items, entries.count * sizeof *entries.items)).base;
@@ -192,35 +182,18 @@ static void load_log(struct database *database, struct stored_state *state)
     ARRAY_DEINIT(entries);
 }
 
-static void load_vote(struct database *database, struct stored_state *state)
+static void load_standing(struct database *database, struct standing *standing)
 {
-    for (struct sql_row row; read_row(database, "SELECT * FROM vote", &row);) {
-        state->term = (raft_term)row.numbers[1];
-        state->vote = (raft_id)row.numbers[2];
+    size_t count = 0;
+    for (struct sql_row row; read_row(database, "SELECT * FROM standing", &row); count++) {
+        struct cursor rest = cursor_over(row.blob);
+        standing->term = (raft_term)row.numbers[1];
+        database->commit_count = row.numbers[2];
+        standing->member_id = (raft_id)cursor_int64(&rest);
+        standing->vote = (raft_id)cursor_int64(&rest);
+        standing->end_index = (raft_index)cursor_int64(&rest);
     }
-    expect(database, state->term > 0, "the term is missing");
-}
-
-static bool load_roster(struct database *database, struct roster *roster, struct error *err)
-{
-    const char *query = "SELECT id, 0, 0, checksum, disk_id FROM voters ORDER BY id";
-    struct buffer ids = {0};
-    for (struct sql_row row; read_row(database, query, &row);) {
-        buffer_format(&ids, "%s%" PRId64, ids.size > 0 ? "," : "", row.numbers[0]);
-        struct seat *seat = roster_find(roster, row.numbers[0]);
-        if (seat != NULL && seat != roster->own && row.blob.size == sizeof seat->disk_id.data) {
-            memcpy(seat->disk_id.data, row.blob.data, row.blob.size);
-        }
-    }
-    const bool is_same =
-        check(database, err) &&
-        (bytes_equal(buffer_bytes(&ids), string_bytes(roster->ids)) ||
-         error_set(err,
-                   "the quorum was started with voters %.*s, but controller.quorum.voters names "
-                   "%s. Their addresses may change, but not their ids",
-                   BYTES_ARG(buffer_bytes(&ids)), roster->ids.data));
-    buffer_deinit(&ids);
-    return is_same;
+    expect(database, count == 1, "the term is missing");
 }
 
 void stored_state_deinit(struct stored_state *state)
@@ -240,34 +213,46 @@ static bool find_files(struct vfs *vfs, bool *has_started, struct error *err)
 {
     bool has_database = false;
     bool has_wal = false;
-    if (!vfs_find(vfs, MARKER_NAME, has_started) || !vfs_find(vfs, DATABASE_NAME, &has_database) ||
+    if (!vfs_find(vfs, SEAL_NAME, has_started) || !vfs_find(vfs, DATABASE_NAME, &has_database) ||
         !vfs_find(vfs, WAL_NAME, &has_wal)) {
         *err = *vfs_failure(vfs);
         return false;
     }
     return !*has_started || (has_database && has_wal) ||
-           error_set(err, "%s is missing: " LOST_STATE, has_database ? WAL_NAME : "it");
+           error_set(err, "%s is missing", has_database ? WAL_NAME : "it");
 }
 
-static bool prepare_format(struct database *database, bool has_started, struct error *err)
+static bool prepare_format(struct database *database, struct loop *loop, bool has_started,
+                           struct error *err)
 {
     const int64_t version = sql_number(database->sql, "PRAGMA user_version");
     if (!check(database, err)) {
         return false;
     }
     if (version == 0 && has_started) {
-        return error_set(err, "it is empty: " LOST_STATE);
+        return error_set(err, "it is empty");
     }
     if (version == 0) {
-        bootstrap(database);
+        bootstrap(database, loop);
     } else if (version != FORMAT_VERSION) {
-        return error_set(err, "it has format %" PRId64 ", and this program reads only format %d",
-                         version, FORMAT_VERSION);
+        return error_set_errno(err, ENOTSUP,
+                               "it has format %" PRId64 ", and this program reads only format %d",
+                               version, FORMAT_VERSION);
     }
     return true;
 }
 
-static bool load(struct database *database, struct roster *roster, struct stored_state *state,
+static bool open_seal(struct database *database, struct error *err)
+{
+    int64_t sealed_count = 0;
+    database->seal = seal_open(database->dir, &sealed_count, err);
+    return database->seal != NULL &&
+           (database->commit_count >= sealed_count ||
+            error_set(err, "it is damaged: it holds %" PRId64 " of its %" PRId64 " commits",
+                      database->commit_count, sealed_count));
+}
+
+static bool load(struct database *database, struct loop *loop, struct stored_state *state,
                  struct error *err)
 {
     bool has_started = false;
@@ -275,28 +260,34 @@ static bool load(struct database *database, struct roster *roster, struct stored
         return false;
     }
     database->sql = sql_open(database->vfs, DATABASE_NAME);
-    if (!prepare_format(database, has_started, err) || !load_roster(database, roster, err)) {
+    if (!prepare_format(database, loop, has_started, err)) {
         return false;
     }
-    load_vote(database, state);
+    load_standing(database, &state->standing);
     load_log(database, state);
-    if (!check(database, err)) {
+    expect(database, has_started || database->commit_count == 0, SEAL_NAME " is missing");
+    if (!check(database, err) || (has_started && !open_seal(database, err))) {
         return false;
     }
 
     /* After a failed sync, what was just read may be in the cache alone. This writes it again. */
     sql_script(database->sql, "PRAGMA wal_checkpoint(TRUNCATE)");
     return check(database, err) &&
-           (has_started || file_replace(database->dir, MARKER_NAME, BYTES(MARKER_TEXT), 0, err));
+           (has_started || (seal_create(database->dir, err) && open_seal(database, err))) &&
+           seal_write(database->seal, database->commit_count, err);
 }
 
-struct database *database_open(struct loop *loop, struct dir *dir, struct roster *roster,
-                               struct stored_state *state, struct error *err)
+struct database *database_open(struct loop *loop, struct dir *dir, struct stored_state *state,
+                               struct error *err)
 {
     struct database *database = NEW(struct database);
-    *database = (struct database){.vfs = vfs_open(loop, dir), .dir = dir, .roster = roster};
+    *database = (struct database){.vfs = vfs_open(loop, dir), .dir = dir};
     *state = (struct stored_state){0};
-    if (!load(database, roster, state, err)) {
+    if (!load(database, loop, state, err)) {
+        /* What has a code is no damage, and may pass. */
+        if (err->code == 0) {
+            error_set(err, "%s. " LOST_STATE, err->message);
+        }
         error_wrap(err, "opening %s/" DATABASE_NAME, dir_path(dir));
         stored_state_deinit(state);
         database_close(&database);
@@ -307,6 +298,7 @@ struct database *database_open(struct loop *loop, struct dir *dir, struct roster
 void database_close(struct database **database)
 {
     if (*database != NULL) {
+        file_close(&(*database)->seal);
         sql_close(&(*database)->sql);
         vfs_close(&(*database)->vfs);
         memory_free(*database);

@@ -1,18 +1,25 @@
 /*
- * A voter's durable state: its term and vote, its log, its snapshot and the roster. These calls
- * block, and one thread at a time may make them. docs/quorum.md describes the stored format.
+ * A controller's durable state: its member id, its term and vote, its log and its snapshot. These
+ * calls block, and one thread at a time may make them. docs/quorum.md describes the stored format.
  */
 #pragma once
 
-#include "controller/quorum/roster.h"
+#include "controller/quorum/libraft.h"
 #include "platform/file.h"
 
 struct database;
 
-/* In libraft's memory, ready to be handed over. */
-struct stored_state {
+/* Stored with every commit. */
+struct standing {
+    raft_id member_id;
     raft_term term;
     raft_id vote;
+    raft_index end_index; /* Of the log. */
+};
+
+/* In libraft's memory, ready to be handed over. */
+struct stored_state {
+    struct standing standing;
     struct raft_snapshot *snapshot; /* NULL if there is none. */
     raft_index first_index;
     struct raft_entry *entries;
@@ -22,20 +29,17 @@ struct stored_state {
 void stored_state_deinit(struct stored_state *state);
 
 /*
- * Loads `state`, and the disk ids of `roster`. A folder that has never had Raft state starts with
- * the roster as its first entry. Refuses a database that is lost, damaged, of a newer format, or
- * made for other voters. Borrows `dir` and `roster`.
+ * Loads `state`. A folder that has never had Raft state gets a new member id, and an empty log in
+ * term 0. Refuses a database that is lost, damaged or of a newer format. Borrows `dir`.
  */
-struct database *database_open(struct loop *loop, struct dir *dir, struct roster *roster,
-                               struct stored_state *state, struct error *err);
+struct database *database_open(struct loop *loop, struct dir *dir, struct stored_state *state,
+                               struct error *err);
 void database_close(struct database **database); /* Accepts NULL. */
 
 /* Changes are made between these two, and become durable together or not at all. */
 void database_begin(struct database *database);
-bool database_commit(struct database *database, struct error *err);
+bool database_commit(struct database *database, struct standing standing, struct error *err);
 
-void database_put_vote(struct database *database, raft_term term, raft_id vote);
-void database_put_disk_id(struct database *database, int32_t voter_id, struct uuid disk_id);
 void database_put_entry(struct database *database, raft_index index,
                         const struct raft_entry *entry);
 

@@ -6,7 +6,6 @@
 enum operation_kind {
     OPERATION_SEND,
     OPERATION_PUT_VOTE,
-    OPERATION_PUT_DISK_ID,
     OPERATION_APPEND,
     OPERATION_TRUNCATE,
     OPERATION_PUT_SNAPSHOT,
@@ -22,14 +21,6 @@ struct operation {
             struct raft_message held; /* Of type 0 if it went out at once. */
             int status;
         } send;
-        struct {
-            raft_term term;
-            raft_id voted_for;
-        } vote;
-        struct {
-            int32_t voter_id;
-            struct uuid id;
-        } disk;
         struct {
             struct raft_io_append *request;
             raft_index index;
@@ -64,6 +55,7 @@ enum commit_state {
 struct commit {
     struct job job;
     struct batch batch;
+    struct standing standing;
     enum commit_state state;
     struct instant began;
     bool is_durable;
@@ -80,9 +72,7 @@ struct io {
     struct database *database;
     struct lane *lane;
     struct stored_state loaded; /* Until the library takes it. */
-    raft_term term;
-    raft_id vote;
-    raft_index end_index;
+    struct standing standing;   /* As it will be once `next` is stored. */
 
     struct batch next;
     struct commit commit;
@@ -112,12 +102,7 @@ static void store_operation(struct database *database, struct operation *operati
 {
     switch (operation->kind) {
     case OPERATION_SEND:
-        break;
-    case OPERATION_PUT_VOTE:
-        database_put_vote(database, operation->vote.term, operation->vote.voted_for);
-        break;
-    case OPERATION_PUT_DISK_ID:
-        database_put_disk_id(database, operation->disk.voter_id, operation->disk.id);
+    case OPERATION_PUT_VOTE: /* Every commit stores it. */
         break;
     case OPERATION_APPEND:
         for (unsigned i = 0; i < operation->append.count; i++) {
@@ -146,7 +131,7 @@ static void store_batch(void *context)
     EACH (operation, io->commit.batch) {
         store_operation(io->database, operation);
     }
-    io->commit.is_durable = database_commit(io->database, &io->commit.failure);
+    io->commit.is_durable = database_commit(io->database, io->commit.standing, &io->commit.failure);
 }
 
 static void batch_stored(void *context)
@@ -195,7 +180,6 @@ static void complete_batch(struct io *io, struct batch *batch, int status)
             complete_get(operation, status);
             break;
         case OPERATION_PUT_VOTE:
-        case OPERATION_PUT_DISK_ID:
         case OPERATION_TRUNCATE:
             break;
         }
@@ -214,6 +198,7 @@ bool io_settle(struct io *io)
         commit->batch = io->next;
         io->next = (struct batch){0};
         if (commit->batch.needs_disk) {
+            commit->standing = io->standing;
             commit->state = COMMIT_RUNNING;
             commit->began = loop_now(io->options.loop);
             lane_submit(io->lane, &commit->job);
@@ -246,13 +231,12 @@ static int load(struct raft_io *methods, raft_term *term, raft_id *vote,
                 struct raft_entry **entries, size_t *entry_count)
 {
     struct io *io = methods->impl;
-    *term = io->term = io->loaded.term;
-    *vote = io->vote = io->loaded.vote;
+    *term = io->standing.term;
+    *vote = io->standing.vote;
     *snapshot = io->loaded.snapshot;
     *first_index = io->loaded.first_index;
     *entries = io->loaded.entries;
     *entry_count = io->loaded.entry_count;
-    io->end_index = *first_index + *entry_count;
     io->loaded = (struct stored_state){0};
     return 0;
 }
@@ -270,12 +254,12 @@ static int start(struct raft_io *methods, unsigned tick_ms, raft_io_tick_cb tick
 /* The library wants this durable on return. It is enough that no message leaves until it is. */
 static int put_vote(struct io *io, raft_term term, raft_id vote)
 {
-    if (term == io->term && vote == io->vote) {
+    if (term == io->standing.term && vote == io->standing.vote) {
         return 0;
     }
-    io->term = term;
-    io->vote = vote;
-    return note(io, (struct operation){OPERATION_PUT_VOTE, .vote = {term, vote}});
+    io->standing.term = term;
+    io->standing.vote = vote;
+    return note(io, (struct operation){.kind = OPERATION_PUT_VOTE});
 }
 
 static int set_term(struct raft_io *methods, raft_term term)
@@ -286,7 +270,7 @@ static int set_term(struct raft_io *methods, raft_term term)
 static int set_vote(struct raft_io *methods, raft_id vote)
 {
     struct io *io = methods->impl;
-    return put_vote(io, io->term, vote);
+    return put_vote(io, io->standing.term, vote);
 }
 
 static int send_message(struct raft_io *methods, struct raft_io_send *request,
@@ -315,8 +299,8 @@ static int append(struct raft_io *methods, struct raft_io_append *request,
                   const struct raft_entry *entries, unsigned count, raft_io_append_cb done)
 {
     struct io *io = methods->impl;
-    const raft_index index = io->end_index;
-    io->end_index += count;
+    const raft_index index = io->standing.end_index;
+    io->standing.end_index += count;
     request->cb = done;
     return note(io,
                 (struct operation){OPERATION_APPEND, .append = {request, index, entries, count}});
@@ -325,7 +309,7 @@ static int append(struct raft_io *methods, struct raft_io_append *request,
 static int truncate_log(struct raft_io *methods, raft_index from)
 {
     struct io *io = methods->impl;
-    io->end_index = MIN(io->end_index, from);
+    io->standing.end_index = MIN(io->standing.end_index, from);
     return note(io, (struct operation){OPERATION_TRUNCATE, .truncate_from = from});
 }
 
@@ -337,7 +321,7 @@ static int put_snapshot(struct raft_io *methods, unsigned trailing,
     struct operation operation = {OPERATION_PUT_SNAPSHOT, .put = {request, *snapshot, trailing}};
     if (trailing == 0) {
         guard_installing(&io->guard, methods->data, &operation.put.snapshot);
-        io->end_index = snapshot->index + 1;
+        io->standing.end_index = snapshot->index + 1;
     }
     request->cb = done;
     return note(io, operation);
@@ -361,9 +345,13 @@ static int draw_election_timeout(struct raft_io *methods, int lowest, int highes
 {
     const struct io *io = methods->impl;
     const struct roster *roster = io->options.roster;
+    const struct seat *own = roster_find_member(roster, io->standing.member_id);
+    if (own == NULL) {
+        return highest;
+    }
     const size_t share = (size_t)(highest - lowest) / roster->count;
     const uint64_t jitter = loop_random_below(io->options.loop, share / 3 + 1);
-    return lowest + (int)(share * roster_rank(roster, roster->own) + jitter);
+    return lowest + (int)(share * (size_t)(own - roster->items) + jitter);
 }
 
 /* The owner's calls */
@@ -372,11 +360,12 @@ struct io *io_open(const struct io_options *options, struct error *err)
 {
     struct io *io = NEW(struct io);
     io->options = *options;
-    io->database = database_open(options->loop, options->dir, options->roster, &io->loaded, err);
+    io->database = database_open(options->loop, options->dir, &io->loaded, err);
     if (io->database == NULL) {
         io_close(&io);
         return NULL;
     }
+    io->standing = io->loaded.standing;
     io->lane = lane_open(options->loop, "quorum");
     io->commit.job = (struct job){.work = store_batch, .done = batch_stored, .context = io};
     io->methods = (struct raft_io){
@@ -408,6 +397,11 @@ void io_close(struct io **io)
     }
 }
 
+raft_id io_member_id(const struct io *io)
+{
+    return io->standing.member_id;
+}
+
 struct raft_io *io_methods(struct io *io)
 {
     return &io->methods;
@@ -428,9 +422,12 @@ bool io_receive(struct io *io, struct raft_message *message)
     return true;
 }
 
-void io_remember(struct io *io, const struct seat *seat)
+void io_raise_term(struct io *io)
 {
-    note(io, (struct operation){OPERATION_PUT_DISK_ID, .disk = {seat->id, seat->disk_id}});
+    struct raft *raft = io->methods.data;
+    raft->current_term++;
+    raft->voted_for = raft->id;
+    put_vote(io, raft->current_term, raft->voted_for);
 }
 
 int64_t io_storing_ms(const struct io *io)

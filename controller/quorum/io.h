@@ -16,7 +16,7 @@ struct io;
 struct io_options {
     struct loop *loop;
     struct dir *dir;
-    struct roster *roster;
+    const struct roster *roster;
     struct peers *peers;
     const struct election_clock *clock;
     struct task *stored; /* Scheduled when a commit ends. */
@@ -28,7 +28,8 @@ struct io *io_open(const struct io_options *options, struct error *err);
 /* After raft_close, which completes at once. Accepts NULL. */
 void io_close(struct io **io);
 
-/* For raft_init. */
+/* These two are for raft_init. */
+raft_id io_member_id(const struct io *io);
 struct raft_io *io_methods(struct io *io);
 
 void io_tick(struct io *io);
@@ -36,8 +37,8 @@ void io_tick(struct io *io);
 /* Takes over what `message` owns. False if the guards refused it. */
 bool io_receive(struct io *io, struct raft_message *message);
 
-/* Has the seat's disk id stored with the next commit. Allowed at any time. */
-void io_remember(struct io *io, const struct seat *seat);
+/* Begins the next term, with this controller's vote for itself. */
+void io_raise_term(struct io *io);
 
 /* True once nothing is left to do. Otherwise a commit is under way, or has failed. */
 bool io_settle(struct io *io);

@@ -19,8 +19,25 @@ struct bytes libraft_entry_data(const struct raft_entry *entry);
 
 raft_index libraft_last_index(const struct raft *raft);
 
+static inline bool libraft_has_applied_all(const struct raft *raft)
+{
+    return raft->last_applied == libraft_last_index(raft);
+}
+
 /* 0 if the entry is past the end of the log, or a snapshot has replaced it. */
 raft_term libraft_term_at(const struct raft *raft, raft_index index);
+
+/* NULL if it is past the end of the log, or a snapshot has replaced it. */
+const struct raft_entry *libraft_entry_at(const struct raft *raft, raft_index index);
+
+/*
+ * Replaces the library's configuration with these ids and roles, unless it has them already, which
+ * returns false. A leader keeps what it knows of those who stay. Not for a candidate.
+ */
+bool libraft_set_servers(struct raft *raft, const struct raft_server *servers, unsigned count);
+
+/* How far a leader knows that server's log to match its own. 0 if it is not one of its servers. */
+raft_index libraft_match_index(const struct raft *raft, raft_id id);
 
 /* Whether a message is an AppendEntries or an InstallSnapshot. */
 bool libraft_is_from_leader(const struct raft_message *message);

@@ -6,6 +6,83 @@
 /* What is kept of the log behind a snapshot, for followers that lag a little. */
 #define TRAILING_BYTES (4 * MIB)
 
+/* Entries and snapshots */
+
+static struct raft_buffer wrap(enum entry_kind kind, struct bytes content)
+{
+    uint8_t *entry = libraft_alloc(1 + content.size);
+    entry[0] = (uint8_t)kind;
+    memcpy(entry + 1, content.data, content.size);
+    return (struct raft_buffer){.base = entry, .len = 1 + content.size};
+}
+
+struct raft_buffer machine_wrap_entry(struct bytes entry)
+{
+    return wrap(ENTRY_OF_LISTENER, entry);
+}
+
+struct raft_buffer machine_wrap_roster(const struct roster *roster)
+{
+    struct buffer content = {0};
+    roster_encode(roster, &content);
+    const struct raft_buffer entry = wrap(ENTRY_OF_ROSTER, buffer_bytes(&content));
+    buffer_deinit(&content);
+    return entry;
+}
+
+/* Whether `entry` is of that kind. If so, `content` is the rest of it. */
+static bool unwrap(struct raft_buffer entry, enum entry_kind kind, struct bytes *content)
+{
+    const struct bytes whole = libraft_bytes(entry);
+    if (whole.size == 0 || whole.data[0] != kind) {
+        return false;
+    }
+    *content = bytes_range(whole, 1, whole.size);
+    return true;
+}
+
+static bool read_roster(struct raft_buffer entry, struct roster *roster, struct error *err)
+{
+    struct bytes content;
+    return unwrap(entry, ENTRY_OF_ROSTER, &content) ? roster_decode(&content, roster, err)
+                                                    : error_set(err, "it is of an unknown kind");
+}
+
+static struct buffer encode_snapshot(const struct machine *machine, const struct roster *roster)
+{
+    struct buffer content = {0};
+    roster_encode(roster, &content);
+    machine->listener->snapshot(machine->listener->context, &content);
+    return content;
+}
+
+struct raft_buffer machine_first_snapshot(const struct machine *machine,
+                                          const struct roster *roster)
+{
+    struct buffer content = encode_snapshot(machine, roster);
+    const struct raft_buffer snapshot = libraft_copy(buffer_bytes(&content));
+    buffer_deinit(&content);
+    return snapshot;
+}
+
+void machine_find_newest_roster(const struct machine *machine, struct roster *roster)
+{
+    const struct raft *raft = machine->raft;
+    for (raft_index index = libraft_last_index(raft); index > raft->last_applied; index--) {
+        const struct raft_entry *entry = libraft_entry_at(raft, index);
+        struct bytes content;
+        struct error unused;
+        if (entry != NULL && entry->type == RAFT_COMMAND &&
+            unwrap(entry->buf, ENTRY_OF_ROSTER, &content) &&
+            roster_decode(&content, roster, &unused)) {
+            return;
+        }
+    }
+    *roster = machine->roster;
+}
+
+/* When to take a snapshot */
+
 static void count_entry(struct machine *machine, size_t size)
 {
     if (machine->recent_bytes + size > TRAILING_BYTES) {
@@ -29,14 +106,23 @@ static void count_snapshot(struct machine *machine, size_t size)
     raft_set_snapshot_threshold(machine->raft, machine->interval_entries);
 }
 
+/* The library's calls */
+
+static bool apply_entry(struct machine *machine, struct raft_buffer entry, struct error *err)
+{
+    const struct quorum_listener *listener = machine->listener;
+    struct bytes content;
+    return unwrap(entry, ENTRY_OF_LISTENER, &content)
+               ? listener->apply(listener->context, content, err)
+               : read_roster(entry, &machine->roster, err);
+}
+
 /* A failure is never returned: the library would ignore it, or retry for ever. */
 static int apply(struct raft_fsm *methods, const struct raft_buffer *entry, void **result)
 {
     struct machine *machine = methods->data;
-    const struct quorum_listener *listener = machine->listener;
     *result = NULL;
-    if (!machine->has_failed &&
-        !listener->apply(listener->context, libraft_bytes(*entry), &machine->failure)) {
+    if (!machine->has_failed && !apply_entry(machine, *entry, &machine->failure)) {
         machine->has_failed = true;
         error_wrap(&machine->failure, "cannot apply a committed entry");
     }
@@ -48,8 +134,9 @@ static int restore(struct raft_fsm *methods, struct raft_buffer *snapshot)
 {
     struct machine *machine = methods->data;
     const struct quorum_listener *listener = machine->listener;
-    if (!machine->has_failed &&
-        !listener->restore(listener->context, libraft_bytes(*snapshot), &machine->failure)) {
+    struct bytes rest = libraft_bytes(*snapshot);
+    if (!machine->has_failed && !(roster_decode(&rest, &machine->roster, &machine->failure) &&
+                                  listener->restore(listener->context, rest, &machine->failure))) {
         machine->has_failed = true;
         error_wrap(&machine->failure, "cannot restore a snapshot");
     }
@@ -64,8 +151,7 @@ static int take_snapshot(struct raft_fsm *methods, struct raft_buffer **parts, u
     if (machine->has_failed) {
         return RAFT_BUSY;
     }
-    struct buffer content = {0};
-    machine->listener->snapshot(machine->listener->context, &content);
+    const struct buffer content = encode_snapshot(machine, &machine->roster);
     machine->snapshot = (struct raft_buffer){.base = content.data, .len = content.size};
     *parts = &machine->snapshot;
     *count = 1;
@@ -102,19 +188,29 @@ void machine_init(struct machine *machine, struct raft *raft,
     };
 }
 
+static bool can_read_entry(const struct machine *machine, struct raft_buffer entry,
+                           struct error *err)
+{
+    struct bytes content;
+    struct roster roster;
+    return unwrap(entry, ENTRY_OF_LISTENER, &content) ? machine->listener->check_entry(content, err)
+                                                      : read_roster(entry, &roster, err);
+}
+
 bool machine_can_read(const struct machine *machine, const struct raft_message *message,
                       struct error *err)
 {
-    const struct quorum_listener *listener = machine->listener;
     if (message->type == RAFT_IO_INSTALL_SNAPSHOT) {
-        return listener->check_snapshot(libraft_bytes(message->install_snapshot.data), err) ||
+        struct bytes rest = libraft_bytes(message->install_snapshot.data);
+        struct roster roster;
+        return (roster_decode(&rest, &roster, err) &&
+                machine->listener->check_snapshot(rest, err)) ||
                error_wrap(err, "cannot read its snapshot");
     }
     if (message->type == RAFT_IO_APPEND_ENTRIES) {
         for (unsigned i = 0; i < message->append_entries.n_entries; i++) {
             const struct raft_entry *entry = &message->append_entries.entries[i];
-            if (entry->type == RAFT_COMMAND &&
-                !listener->check_entry(libraft_bytes(entry->buf), err)) {
+            if (entry->type == RAFT_COMMAND && !can_read_entry(machine, entry->buf, err)) {
                 return error_wrap(err, "cannot read its entry");
             }
         }

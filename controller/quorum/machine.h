@@ -1,14 +1,24 @@
-/* libraft's `raft_fsm`, over the quorum's listener. It also decides when to take snapshots. */
+/*
+ * libraft's `raft_fsm`: the roster, and the state of the quorum's listener. It also decides when to
+ * take snapshots.
+ */
 #pragma once
 
-#include "controller/quorum/libraft.h"
 #include "controller/quorum/quorum.h"
+#include "controller/quorum/roster.h"
+
+/* The first byte of a command in the log. These numbers are stored. */
+enum entry_kind {
+    ENTRY_OF_LISTENER = 1,
+    ENTRY_OF_ROSTER = 2,
+};
 
 struct machine {
     struct raft_fsm methods;
     struct raft *raft;
     const struct quorum_listener *listener;
     unsigned interval_entries;
+    struct roster roster; /* The last that was applied. */
 
     size_t applied_bytes; /* Since the last snapshot. */
     size_t snapshot_bytes;
@@ -25,6 +35,17 @@ struct machine {
 void machine_init(struct machine *machine, struct raft *raft,
                   const struct quorum_listener *listener, unsigned interval_entries);
 
-/* Whether the listener can read the entries or the snapshot that a received message carries. */
+/* These three give memory that the library frees. */
+struct raft_buffer machine_wrap_entry(struct bytes entry);
+struct raft_buffer machine_wrap_roster(const struct roster *roster);
+
+/* A snapshot of `roster`, and of a listener that has applied nothing yet. */
+struct raft_buffer machine_first_snapshot(const struct machine *machine,
+                                          const struct roster *roster);
+
+/* The last in the log, whether or not it is committed. */
+void machine_find_newest_roster(const struct machine *machine, struct roster *roster);
+
+/* Whether the entries or the snapshot that a received message carries could be applied. */
 bool machine_can_read(const struct machine *machine, const struct raft_message *message,
                       struct error *err);

@@ -1,7 +1,7 @@
 #include "controller/quorum/peers.h"
 
-#include "common/crc32c.h"
 #include "controller/quorum/wire.h"
+#include "metadata/endpoint.h"
 
 /* Past this, messages are dropped, so a hung peer costs at most this and one more message. */
 #define BACKLOG_MAX_BYTES (4 * MIB)
@@ -13,54 +13,72 @@
 #define UNANSWERED_MAX 16
 #define UNANSWERED_MAX_MS 5000
 
+/* A controller that is neither a voter nor in the settings is forgotten after this much silence. */
+#define STRANGER_SILENCE_MS 10000
+#define PEERS_MAX (4 * ROSTER_MAX_SEATS)
+
 #define COMPLAINT_INTERVAL_MS 10000
 
+/* An address, and whoever last spoke from it. */
 struct peer {
     struct peers *peers;
-    struct seat *seat;
+    struct list_node node;
+    struct seat seat; /* Its member id is 0 until somebody has. */
+    bool can_found;
+    struct instant heard_at;
+
     struct link *link;
     bool is_refused;
-    bool is_heard;
-    struct instant heard_at;
     size_t unanswered;
     struct instant unanswered_since;
     struct snapshot_assembly snapshot;
 };
 
 struct peers {
-    struct loop *loop;
-    struct roster *roster;
-    struct peers_listener listener;
-    struct quorum_sender self;
-    struct peer *by_rank; /* This node's own has no link. */
-    bool is_disowned;     /* Another voter knew this one with another disk. */
+    struct peers_options options;
+    struct list all;
+    bool has_been_mistaken; /* For the member that had this controller's place. */
+    struct instant next_greeting;
     struct instant next_complaint;
 };
 
-/* NULL for this node, and for one that is not a voter. */
-static struct peer *find_peer(const struct peers *peers, int32_t voter_id)
+static struct peer *find_address(const struct peers *peers, const struct address *address)
 {
-    const struct seat *seat = roster_find(peers->roster, voter_id);
-    return seat != NULL && seat != peers->roster->own
-               ? &peers->by_rank[roster_rank(peers->roster, seat)]
-               : NULL;
+    LIST_EACH (peer, &peers->all, struct peer, node) {
+        if (address_equal(&peer->seat.address, address)) {
+            return peer;
+        }
+    }
+    return NULL;
+}
+
+static struct peer *find_member(const struct peers *peers, raft_id member_id)
+{
+    LIST_EACH (peer, &peers->all, struct peer, node) {
+        if (peer->seat.member_id == member_id) {
+            return peer;
+        }
+    }
+    return NULL;
+}
+
+static int64_t silence_ms(const struct peer *peer)
+{
+    return peer->seat.member_id != 0
+               ? instant_ms_between(peer->heard_at, loop_now(peer->peers->options.loop))
+               : INT64_MAX;
 }
 
 /* Sending */
 
-static void link_changed(void *context, enum link_event event)
+static struct quorum_sender sign(const struct peers *peers, raft_id receiver)
 {
-    struct peer *peer = context;
-    const struct peers *peers = peer->peers;
-    peer->is_refused = event == LINK_REFUSED;
-    peer->unanswered = 0;
-    if (event == LINK_UP) {
-        link_send(peer->link, &quorum_hello_api,
-                  &(struct quorum_hello_request){.sender = peers->self,
-                                                 .receiver_disk_id = peer->seat->disk_id});
-    } else if (event == LINK_REFUSED) {
-        peers->listener.refused(peers->listener.context, peer->seat);
-    }
+    const struct seat *own = peers->options.own;
+    return (struct quorum_sender){.node_id = own->node_id,
+                                  .member_id = (int64_t)own->member_id,
+                                  .endpoint = endpoint_of(&own->address),
+                                  .quorum_id = (int64_t)peers->options.roster->quorum_id,
+                                  .receiver_member_id = (int64_t)receiver};
 }
 
 static void count_unanswered(struct peer *peer, struct instant now)
@@ -75,39 +93,164 @@ static void count_unanswered(struct peer *peer, struct instant now)
     }
 }
 
+/* Whether to send one more message. */
+static bool prepare_to_send(struct peer *peer)
+{
+    if (link_is_up(peer->link)) {
+        count_unanswered(peer, loop_now(peer->peers->options.loop));
+    }
+    return link_is_up(peer->link) && link_backlog(peer->link) <= BACKLOG_MAX_BYTES;
+}
+
+static void greet(struct peer *peer)
+{
+    const struct peers *peers = peer->peers;
+    if (!prepare_to_send(peer)) {
+        return;
+    }
+    int32_t ids[ROSTER_MAX_SEATS];
+    struct quorum_hello_request hello = {
+        .sender = sign(peers, 0), .is_blank = *peers->options.term == 0, .founders.items = ids};
+    EACH (voter, peers->options.settings->voters) {
+        ASSERT(hello.founders.count < COUNT_OF(ids));
+        ids[hello.founders.count++] = voter->id;
+    }
+    link_send(peer->link, &quorum_hello_api, &hello);
+}
+
 bool peers_send(struct peers *peers, const struct raft_message *message)
 {
-    struct peer *peer = find_peer(peers, voter_id_of(message->server_id));
-    if (peer == NULL || peers->is_disowned || !link_is_up(peer->link)) {
+    struct peer *peer = find_member(peers, message->server_id);
+    const struct seat *seat = roster_find_member(peers->options.roster, message->server_id);
+    if (peer == NULL && seat != NULL) {
+        peer = find_address(peers, &seat->address);
+    }
+    if (peer == NULL || !prepare_to_send(peer)) {
         return false;
     }
-    count_unanswered(peer, loop_now(peers->loop));
-    if (!link_is_up(peer->link) || link_backlog(peer->link) > BACKLOG_MAX_BYTES) {
-        return false;
-    }
-    wire_send(peer->link, peers->self, message);
+    wire_send(peer->link, sign(peers, message->server_id), message);
     return true;
+}
+
+/* Links */
+
+static void link_changed(void *context, enum link_event event)
+{
+    struct peer *peer = context;
+    const struct peers_listener *listener = &peer->peers->options.listener;
+    peer->is_refused = event == LINK_REFUSED;
+    peer->unanswered = 0;
+    if (event == LINK_UP) {
+        greet(peer);
+        listener->greeted(listener->context);
+    } else if (event == LINK_REFUSED && peer->seat.member_id != 0) {
+        listener->refused(listener->context, peer->seat.member_id);
+    }
+}
+
+/* NULL for this controller's own address. */
+static struct peer *reach(struct peers *peers, const struct address *address)
+{
+    struct peer *peer = find_address(peers, address);
+    if (peer == NULL && !address_equal(address, &peers->options.own->address)) {
+        peer = NEW(struct peer);
+        *peer = (struct peer){.peers = peers, .seat.address = *address};
+        peer->link =
+            link_open(peers->options.loop,
+                      &(struct link_options){*address, peers->options.key, link_changed, peer});
+        list_append(&peers->all, &peer->node);
+    }
+    return peer;
+}
+
+static void forget(struct peer *peer)
+{
+    list_remove(&peer->node);
+    link_close(&peer->link);
+    buffer_deinit(&peer->snapshot.data);
+    memory_free(peer);
+}
+
+const struct address *peers_locate(const struct peers *peers, const struct seat *seat)
+{
+    if (seat->member_id == peers->options.own->member_id) {
+        return &peers->options.own->address;
+    }
+    const struct peer *peer = find_member(peers, seat->member_id);
+    return peer != NULL ? &peer->seat.address : &seat->address;
+}
+
+static bool is_wanted(const struct peers *peers, const struct peer *peer)
+{
+    bool wanted = silence_ms(peer) < STRANGER_SILENCE_MS;
+    EACH (voter, peers->options.settings->voters) {
+        wanted |= address_equal(&voter->address, &peer->seat.address);
+    }
+    EACH (seat, *peers->options.roster) {
+        wanted |= address_equal(peers_locate(peers, seat), &peer->seat.address);
+    }
+    return wanted;
+}
+
+void peers_tend(struct peers *peers)
+{
+    const struct peers_options *options = &peers->options;
+    EACH (seat, *options->roster) {
+        reach(peers, peers_locate(peers, seat));
+    }
+    const struct instant now = loop_now(options->loop);
+    const bool greets = roster_find_member(options->roster, options->own->member_id) == NULL &&
+                        !instant_before(now, peers->next_greeting);
+    if (greets) {
+        peers->next_greeting = instant_after(now, options->settings->election_timeout_ms);
+    }
+    LIST_EACH (peer, &peers->all, struct peer, node) {
+        if (!is_wanted(peers, peer)) {
+            forget(peer);
+        } else if (greets) {
+            greet(peer);
+        }
+    }
 }
 
 /* Receiving */
 
-void peers_complain(struct peers *peers, int32_t voter_id, const char *fault)
+static void complain(struct peers *peers, int32_t node_id, const char *fault)
 {
-    const struct instant now = loop_now(peers->loop);
+    const struct instant now = loop_now(peers->options.loop);
     if (!instant_before(now, peers->next_complaint)) {
         peers->next_complaint = instant_after(now, COMPLAINT_INTERVAL_MS);
-        diag_warn(loop_diag(peers->loop), "ignoring controller %d: %s", voter_id, fault);
+        diag_warn(loop_diag(peers->options.loop), "ignoring controller %d: %s", node_id, fault);
     }
 }
 
-static const char *find_fault(const struct peers *peers, const struct peer *peer,
-                              const struct quorum_sender *sender)
+void peers_complain(struct peers *peers, raft_id member_id, const char *fault)
 {
-    if (peer == NULL || sender->roster_checksum != peers->self.roster_checksum) {
-        return "its controller.quorum.voters has other ids than this controller's";
+    const struct peer *peer = find_member(peers, member_id);
+    if (peer != NULL) {
+        complain(peers, peer->seat.node_id, fault);
     }
-    if (!uuid_is_none(peer->seat->disk_id) && !uuid_equal(peer->seat->disk_id, sender->disk_id)) {
-        return "its data folder was formatted again, so it has lost its Raft state";
+}
+
+static const char *read_sender(const struct peers *peers, const struct quorum_sender *sender,
+                               struct seat *seat)
+{
+    const struct seat *own = peers->options.own;
+    const raft_id quorum_id = peers->options.roster->quorum_id;
+    struct error unused;
+    *seat = (struct seat){.node_id = sender->node_id, .member_id = (raft_id)sender->member_id};
+    if (seat->node_id < 0 || seat->member_id == 0 ||
+        !address_make(&seat->address, sender->endpoint.host, sender->endpoint.port, &unused)) {
+        return "it does not say who it is";
+    }
+    if (seat->member_id == own->member_id || address_equal(&seat->address, &own->address)) {
+        return "it has this controller's member id or address";
+    }
+    if (quorum_id != 0 && sender->quorum_id != 0 && (raft_id)sender->quorum_id != quorum_id) {
+        return "it is of another quorum, founded apart from this one";
+    }
+    if (peers->all.count >= PEERS_MAX && find_address(peers, &seat->address) == NULL) {
+        return "too many controllers are calling";
     }
     return NULL;
 }
@@ -115,21 +258,21 @@ static const char *find_fault(const struct peers *peers, const struct peer *peer
 /* NULL if the sender is not to be heard. */
 static struct peer *admit(struct peers *peers, const struct quorum_sender *sender)
 {
-    struct peer *peer = find_peer(peers, sender->voter_id);
-    const char *fault = find_fault(peers, peer, sender);
+    struct seat seat;
+    const char *fault = read_sender(peers, sender, &seat);
     if (fault != NULL) {
-        peers_complain(peers, sender->voter_id, fault);
+        complain(peers, sender->node_id, fault);
         return NULL;
     }
-    if (peers->is_disowned) {
-        return NULL;
+    struct peer *peer = reach(peers, &seat.address);
+    struct peer *former = find_member(peers, seat.member_id);
+    if (former != NULL && former != peer) {
+        former->seat.member_id = 0;
+        former->can_found = false;
     }
-    if (!uuid_equal(peer->seat->disk_id, sender->disk_id)) {
-        peer->seat->disk_id = sender->disk_id;
-        peers->listener.met(peers->listener.context, peer->seat);
-    }
-    peer->is_heard = true;
-    peer->heard_at = loop_now(peers->loop);
+    peer->can_found &= former == peer && sender->quorum_id == 0;
+    peer->seat = seat;
+    peer->heard_at = loop_now(peers->options.loop);
     peer->unanswered = 0;
 
     /* It has just started, and an election should not wait for the link's next attempt. */
@@ -140,16 +283,44 @@ static struct peer *admit(struct peers *peers, const struct quorum_sender *sende
     return peer;
 }
 
+static bool is_for_this_member(struct peers *peers, const struct quorum_sender *sender)
+{
+    const struct seat *own = peers->options.own;
+    const bool is_own = (raft_id)sender->receiver_member_id == own->member_id;
+    if (!is_own && *peers->options.term == 0 && !peers->has_been_mistaken) {
+        peers->has_been_mistaken = true;
+        diag_error(loop_diag(peers->options.loop),
+                   "controller %d expects a voter here whose Raft state this controller lacks, so "
+                   "it takes no part in the quorum. To make it a new member, run `ballast "
+                   "controller remove` for the lost one, and then `ballast controller add %d`",
+                   sender->node_id, own->node_id);
+    }
+    return is_own;
+}
+
 static void deliver(struct peer *peer, bool is_valid, struct raft_message *message)
 {
-    struct peers *peers = peer->peers;
+    const struct peers_listener *listener = &peer->peers->options.listener;
     if (!is_valid) {
-        peers_complain(peers, peer->seat->id, "it sent a Raft message that contradicts itself");
+        complain(peer->peers, peer->seat.node_id, "it sent a Raft message that contradicts itself");
     } else if (message->type != 0) {
-        message->server_id = raft_id_of(peer->seat->id);
+        message->server_id = peer->seat.member_id;
         message->server_address = "";
-        peers->listener.received(peers->listener.context, message);
+        listener->received(listener->context, message);
     }
+}
+
+static bool are_same_ids(struct int32_array ids, const struct voters *voters)
+{
+    bool are_same = ids.count == voters->count;
+    EACH (voter, *voters) {
+        bool is_named = false;
+        EACH (id, ids) {
+            is_named |= *id == voter->id;
+        }
+        are_same &= is_named;
+    }
+    return are_same;
 }
 
 static enum api_outcome route_quorum_hello(void *context, struct request *request, const void *in,
@@ -159,14 +330,17 @@ static enum api_outcome route_quorum_hello(void *context, struct request *reques
     (void)out;
     struct peers *peers = context;
     const struct quorum_hello_request *hello = in;
-    if (admit(peers, &hello->sender) != NULL && !uuid_is_none(hello->receiver_disk_id) &&
-        !uuid_equal(hello->receiver_disk_id, peers->self.disk_id)) {
-        peers->is_disowned = true;
-        diag_error(loop_diag(peers->loop),
-                   "controller %d knew this controller before its data folder was formatted "
-                   "again. Having lost its Raft state, it takes no part in the quorum",
-                   hello->sender.voter_id);
+    struct peer *peer = admit(peers, &hello->sender);
+    if (peer == NULL) {
+        return API_SILENT;
     }
+    peer->can_found =
+        hello->is_blank && are_same_ids(hello->founders, &peers->options.settings->voters);
+    if (hello->is_blank && !peer->can_found && *peers->options.term == 0) {
+        complain(peers, peer->seat.node_id,
+                 "its controller.quorum.voters has other ids than this controller's");
+    }
+    peers->options.listener.greeted(peers->options.listener.context);
     return API_SILENT;
 }
 
@@ -179,7 +353,7 @@ static enum api_outcome route_quorum_hello(void *context, struct request *reques
         (void)out;                                                                                 \
         const struct name##_request *in = decoded;                                                 \
         struct peer *peer = admit(context, &in->sender);                                           \
-        if (peer != NULL) {                                                                        \
+        if (peer != NULL && is_for_this_member(context, &in->sender)) {                            \
             struct raft_message message = {0};                                                     \
             deliver(peer, (read), &message);                                                       \
         }                                                                                          \
@@ -190,55 +364,55 @@ RAFT_ROUTE(quorum_vote, wire_read_vote(in, &message))
 RAFT_ROUTE(quorum_vote_result, wire_read_vote_result(in, &message))
 RAFT_ROUTE(quorum_append, wire_read_append(in, &message))
 RAFT_ROUTE(quorum_append_result, wire_read_append_result(in, &message))
-RAFT_ROUTE(quorum_snapshot, wire_read_snapshot(in, peer->peers->roster, &peer->snapshot, &message))
+RAFT_ROUTE(quorum_snapshot, wire_read_snapshot(in, &peer->snapshot, &message))
 
-struct peers *peers_open(struct loop *loop, struct roster *roster, const struct cluster_key *key,
-                         struct server *server, struct peers_listener listener)
+/* The owner's calls */
+
+struct peers *peers_open(const struct peers_options *options)
 {
     struct peers *peers = NEW(struct peers);
-    *peers = (struct peers){
-        .loop = loop,
-        .roster = roster,
-        .listener = listener,
-        .self = {.voter_id = roster->own->id,
-                 .disk_id = roster->own->disk_id,
-                 .roster_checksum = (int32_t)crc32c(string_bytes(roster->ids))},
-        .by_rank = memory_zeroed(roster->count, sizeof(struct peer)),
-        .next_complaint = loop_now(loop),
-    };
-    EACH (seat, *roster) {
-        struct peer *peer = find_peer(peers, seat->id);
-        if (peer != NULL) {
-            const struct link_options options = {
-                .address = seat->address, .key = key, .changed = link_changed, .context = peer};
-            *peer = (struct peer){.peers = peers, .seat = seat, .link = link_open(loop, &options)};
-        }
+    const struct instant now = loop_now(options->loop);
+    *peers = (struct peers){.options = *options, .next_greeting = now, .next_complaint = now};
+    EACH (voter, options->settings->voters) {
+        reach(peers, &voter->address);
     }
-    server_add_route(server, ROUTE(quorum_hello, 0), peers);
-    server_add_route(server, ROUTE(quorum_vote, 0), peers);
-    server_add_route(server, ROUTE(quorum_vote_result, 0), peers);
-    server_add_route(server, ROUTE(quorum_append, 0), peers);
-    server_add_route(server, ROUTE(quorum_append_result, 0), peers);
-    server_add_route(server, ROUTE(quorum_snapshot, 0), peers);
+    server_add_route(options->server, ROUTE(quorum_hello, 0), peers);
+    server_add_route(options->server, ROUTE(quorum_vote, 0), peers);
+    server_add_route(options->server, ROUTE(quorum_vote_result, 0), peers);
+    server_add_route(options->server, ROUTE(quorum_append, 0), peers);
+    server_add_route(options->server, ROUTE(quorum_append_result, 0), peers);
+    server_add_route(options->server, ROUTE(quorum_snapshot, 0), peers);
     return peers;
 }
 
 void peers_close(struct peers **peers)
 {
     if (*peers != NULL) {
-        for (size_t rank = 0; rank < (*peers)->roster->count; rank++) {
-            link_close(&(*peers)->by_rank[rank].link);
-            buffer_deinit(&(*peers)->by_rank[rank].snapshot.data);
+        LIST_EACH (peer, &(*peers)->all, struct peer, node) {
+            forget(peer);
         }
-        memory_free((*peers)->by_rank);
         memory_free(*peers);
         *peers = NULL;
     }
 }
 
-bool peers_heard_within(const struct peers *peers, int32_t voter_id, int64_t span_ms)
+void peers_list_callers(const struct peers *peers, int64_t span_ms, struct callers *callers)
 {
-    const struct peer *peer = find_peer(peers, voter_id);
-    return peer != NULL && peer->is_heard &&
-           instant_ms_between(peer->heard_at, loop_now(peers->loop)) <= span_ms;
+    callers->count = 0;
+    LIST_EACH (peer, &peers->all, struct peer, node) {
+        if (silence_ms(peer) <= span_ms && callers->count < COUNT_OF(callers->items)) {
+            callers->items[callers->count++] = peer->seat;
+        }
+    }
+}
+
+bool peers_find_founder(const struct peers *peers, int32_t node_id, struct seat *founder)
+{
+    LIST_EACH (peer, &peers->all, struct peer, node) {
+        if (peer->can_found && peer->seat.node_id == node_id && link_is_up(peer->link)) {
+            *founder = peer->seat;
+            return true;
+        }
+    }
+    return false;
 }

@@ -1,12 +1,14 @@
 /*
- * The other voters: a link to each, and the routes by which their messages arrive. Loop thread
+ * The other controllers: a link to each, and the routes by which their messages arrive. Loop thread
  * only. Any message may be lost, which Raft tolerates.
  *
- * A voter is heard only while it has the same roster as this one, and the disk that it was first
- * seen with: one that was formatted again has forgotten its votes and its log.
+ * There is a link to each address in the settings or the roster, and to each that a controller has
+ * lately given as its own. So a voter may move, and one that is behind can answer a leader that it
+ * has never heard of. A Raft message names the member that it is for, and nobody else takes it.
  */
 #pragma once
 
+#include "common/settings/settings.h"
 #include "controller/quorum/roster.h"
 #include "net/server.h"
 
@@ -16,24 +18,51 @@ struct peers_listener {
     /* Takes over what `message` owns. */
     void (*received)(void *context, const struct raft_message *message);
 
-    /* The seat has just got its disk id. Comes before that voter's first message. */
-    void (*met)(void *context, const struct seat *seat);
+    /* A controller has greeted this one, or has been greeted by it. */
+    void (*greeted)(void *context);
 
-    /* Nothing listens at that voter's address. Repeats for as long as that holds. */
-    void (*refused)(void *context, const struct seat *seat);
+    /* Nothing listens where that member did. Repeats for as long as that holds. */
+    void (*refused)(void *context, raft_id member_id);
     void *context;
 };
 
-/* Borrows `roster`, and adds routes to `server`, which must be closed first. */
-struct peers *peers_open(struct loop *loop, struct roster *roster, const struct cluster_key *key,
-                         struct server *server, struct peers_listener listener);
+/* All are borrowed, and the last three are read as they change. */
+struct peers_options {
+    struct loop *loop;
+    const struct settings *settings;
+    const struct cluster_key *key;
+    struct server *server; /* Gets routes, and must be closed first. */
+    struct peers_listener listener;
+    const struct seat *own;
+    const struct roster *roster;
+    const raft_term *term;
+};
+
+struct peers *peers_open(const struct peers_options *options);
 void peers_close(struct peers **peers); /* Accepts NULL. */
+
+/* Opens and closes links, and repeats greetings. Call it at each tick, and for each new roster. */
+void peers_tend(struct peers *peers);
 
 /* Encodes `message` now. False if it was dropped, because the link is down or backed up. */
 bool peers_send(struct peers *peers, const struct raft_message *message);
 
-/* Tells the operator why a voter's message was ignored. Voters repeat themselves, so not always. */
-void peers_complain(struct peers *peers, int32_t voter_id, const char *fault);
+/* Tells the operator why a member's message was ignored. They repeat themselves, so not always. */
+void peers_complain(struct peers *peers, raft_id member_id, const char *fault);
 
-/* Whether that voter has been heard in the last `span_ms`. */
-bool peers_heard_within(const struct peers *peers, int32_t voter_id, int64_t span_ms);
+/* The controllers that have spoken in the last `span_ms`, voters or not, as they last did. */
+struct callers {
+    struct seat items[2 * ROSTER_MAX_SEATS];
+    size_t count;
+};
+
+void peers_list_callers(const struct peers *peers, int64_t span_ms, struct callers *callers);
+
+/* Where the seat's member was last heard from, or else what the seat says. */
+const struct address *peers_locate(const struct peers *peers, const struct seat *seat);
+
+/*
+ * Fills `founder` if the controller with that node id is connected, and has said that it is blank
+ * and that its settings name the same ids as this one's.
+ */
+bool peers_find_founder(const struct peers *peers, int32_t node_id, struct seat *founder);

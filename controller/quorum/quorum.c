@@ -3,11 +3,10 @@
 
 #include "controller/quorum/inbox.h"
 #include "controller/quorum/io.h"
-#include "controller/quorum/machine.h"
+#include "controller/quorum/membership.h"
 
-/* These two are counted in election timeouts. */
-#define SNAPSHOT_TIMEOUTS 10 /* How long until a snapshot that got no answer is sent again. */
-#define REACHABLE_TIMEOUTS 3
+/* In election timeouts: how long until a snapshot that got no answer is sent again. */
+#define SNAPSHOT_TIMEOUTS 10
 
 struct leadership {
     raft_term term; /* In which the barrier was appended; 0 for a node that does not lead. */
@@ -22,7 +21,7 @@ struct leadership {
 struct quorum {
     struct loop *loop;
     struct quorum_listener listener;
-    struct roster roster;
+    struct membership membership;
     struct peers *peers;
     struct io *io;
     struct machine machine;
@@ -65,9 +64,9 @@ static void feed_message(struct quorum *quorum, struct raft_message *message)
     struct error err;
     if (!machine_can_read(&quorum->machine, message, &err)) {
         libraft_message_deinit(message);
-        peers_complain(quorum->peers, voter_id_of(sender), err.message);
+        peers_complain(quorum->peers, sender, err.message);
     } else if (!io_receive(quorum->io, message)) {
-        peers_complain(quorum->peers, voter_id_of(sender),
+        peers_complain(quorum->peers, sender,
                        "it sent a Raft message that contradicts this controller's state");
     } else if (is_from_leader && term == quorum->raft.current_term) {
         quorum->followed = sender;
@@ -104,13 +103,14 @@ static bool feed(struct quorum *quorum)
     if (raft->state == RAFT_LEADER && quorum->leadership.term != raft->current_term) {
         /* Before any reply, or the library would commit an old term's entry by counting copies. */
         feed_barrier(quorum);
+    } else if (membership_feed(&quorum->membership)) {
+        return true;
     } else if (inbox_pop(&quorum->inbox, &message)) {
         feed_message(quorum, &message);
-    } else if (quorum->is_tick_due) {
+    } else if (quorum->is_tick_due && membership_is_voter(&quorum->membership)) {
         quorum->is_tick_due = false;
         io_tick(quorum->io);
-    } else if (quorum->leadership.proposal.base != NULL &&
-               raft->last_applied == libraft_last_index(raft)) {
+    } else if (quorum->leadership.proposal.base != NULL && libraft_has_applied_all(raft)) {
         /* One at a time: the library only tries to commit its newest entry. */
         feed_proposal(quorum);
     } else {
@@ -170,7 +170,7 @@ static bool check_health(const struct quorum *quorum, struct error *err)
 static void aim_ticker(struct quorum *quorum)
 {
     const struct raft *raft = &quorum->raft;
-    if (raft->state == RAFT_LEADER) {
+    if (raft->state == RAFT_LEADER || !membership_is_voter(&quorum->membership)) {
         return;
     }
     const unsigned timeout_ms = raft->state == RAFT_FOLLOWER
@@ -202,6 +202,7 @@ static void step(void *context)
         if (!is_settled) {
             return;
         }
+        membership_follow_log(&quorum->membership);
     } while (feed(quorum));
     aim_ticker(quorum);
 }
@@ -216,10 +217,10 @@ static void send_signs_of_life(struct quorum *quorum)
 {
     const struct raft *raft = &quorum->raft;
     if (raft->state == RAFT_LEADER) {
-        EACH (seat, quorum->roster) {
+        EACH (seat, quorum->membership.roster) {
             peers_send(quorum->peers,
                        &(struct raft_message){.type = RAFT_IO_APPEND_ENTRIES,
-                                              .server_id = raft_id_of(seat->id),
+                                              .server_id = seat->member_id,
                                               .append_entries = {.term = raft->current_term}});
         }
     } else if (raft->state == RAFT_FOLLOWER && quorum->followed != 0) {
@@ -237,6 +238,7 @@ static void tick(void *context)
     if (io_storing_ms(quorum->io) >= 0 && !is_stalled(quorum)) {
         send_signs_of_life(quorum);
     }
+    peers_tend(quorum->peers);
     quorum->is_tick_due = true;
     task_schedule(&quorum->step);
 }
@@ -248,17 +250,16 @@ static void peer_sent(void *context, const struct raft_message *message)
     task_schedule(&quorum->step);
 }
 
-static void peer_met(void *context, const struct seat *seat)
+static void peer_greeted(void *context)
 {
     struct quorum *quorum = context;
-    io_remember(quorum->io, seat);
     task_schedule(&quorum->step);
 }
 
-static void peer_refused(void *context, const struct seat *seat)
+static void peer_refused(void *context, raft_id member_id)
 {
     struct quorum *quorum = context;
-    if (quorum->followed == raft_id_of(seat->id)) {
+    if (quorum->followed == member_id) {
         quorum->followed = 0;
         election_clock_advance(&quorum->clock, loop_now(quorum->loop));
         election_clock_hurry(&quorum->clock);
@@ -275,7 +276,7 @@ static bool start_library(struct quorum *quorum, const struct settings *settings
     const unsigned interval_entries = (unsigned)settings->snapshot_interval_entries;
     machine_init(&quorum->machine, raft, &quorum->listener, interval_entries);
     const int status = raft_init(raft, io_methods(quorum->io), &quorum->machine.methods,
-                                 raft_id_of(settings->node_id), "");
+                                 io_member_id(quorum->io), "");
     ASSERT(status == 0);
 
     raft_set_pre_vote(raft, true);
@@ -285,7 +286,38 @@ static bool start_library(struct quorum *quorum, const struct settings *settings
     raft_set_install_snapshot_timeout(raft, SNAPSHOT_TIMEOUTS * timeout_ms);
     raft_set_snapshot_threshold(raft, interval_entries);
     raft_start(raft); /* If it fails, the library stays unavailable. */
-    return check_health(quorum, err);
+    if (!check_health(quorum, err)) {
+        return false;
+    }
+    membership_start(&quorum->membership, quorum->io);
+    return true;
+}
+
+static void open_peers(struct quorum *quorum, const struct identity *identity,
+                       const struct settings *settings, struct server *server)
+{
+    struct membership *membership = &quorum->membership;
+    *membership = (struct membership){.loop = quorum->loop,
+                                      .settings = settings,
+                                      .raft = &quorum->raft,
+                                      .machine = &quorum->machine,
+                                      .own.node_id = settings->node_id};
+    EACH (voter, settings->voters) {
+        if (voter->id == settings->node_id) {
+            membership->own.address = voter->address;
+        }
+    }
+    quorum->peers = peers_open(&(struct peers_options){
+        .loop = quorum->loop,
+        .settings = settings,
+        .key = &identity->key,
+        .server = server,
+        .listener = {peer_sent, peer_greeted, peer_refused, quorum},
+        .own = &membership->own,
+        .roster = &membership->roster,
+        .term = &quorum->raft.current_term,
+    });
+    membership->peers = quorum->peers;
 }
 
 struct quorum *quorum_open(struct loop *loop, struct dir *dir, const struct identity *identity,
@@ -299,22 +331,18 @@ struct quorum *quorum_open(struct loop *loop, struct dir *dir, const struct iden
     task_init(&quorum->step, loop, step, quorum);
     timer_init(&quorum->ticker, loop, tick, quorum);
     election_clock_init(&quorum->clock, settings->election_timeout_ms, loop_now(loop));
-    if (!roster_init(&quorum->roster, settings, identity->disk_id, err)) {
-        goto close;
-    }
-    const struct peers_listener events = {
-        .received = peer_sent, .met = peer_met, .refused = peer_refused, .context = quorum};
-    quorum->peers = peers_open(loop, &quorum->roster, &identity->key, server, events);
+    open_peers(quorum, identity, settings, server);
 
     const struct io_options options = {.loop = loop,
                                        .dir = dir,
-                                       .roster = &quorum->roster,
+                                       .roster = &quorum->membership.roster,
                                        .peers = quorum->peers,
                                        .clock = &quorum->clock,
                                        .stored = &quorum->step};
     quorum->io = io_open(&options, err);
     if (quorum->io == NULL || !start_library(quorum, settings, err)) {
-        goto close;
+        quorum_close(&quorum);
+        return NULL;
     }
 
     /* This may be a cold start. If there is a leader, pre-votes against it change nothing. */
@@ -322,10 +350,6 @@ struct quorum *quorum_open(struct loop *loop, struct dir *dir, const struct iden
     timer_start(&quorum->ticker, election_clock_tick_ms(&quorum->clock));
     task_schedule(&quorum->step);
     return quorum;
-
-close:
-    quorum_close(&quorum);
-    return NULL;
 }
 
 void quorum_close(struct quorum **quorum)
@@ -344,7 +368,6 @@ void quorum_close(struct quorum **quorum)
     timer_stop(&closing->ticker);
     inbox_deinit(&closing->inbox);
     drop_proposal(&closing->leadership);
-    roster_deinit(&closing->roster);
     memory_free(closing);
 }
 
@@ -352,13 +375,25 @@ void quorum_propose(struct quorum *quorum, struct bytes entry)
 {
     ASSERT(quorum->leadership.number != 0);
     drop_proposal(&quorum->leadership);
-    quorum->leadership.proposal = libraft_copy(entry);
+    quorum->leadership.proposal = machine_wrap_entry(entry);
     task_schedule(&quorum->step);
 }
 
-bool quorum_hears(const struct quorum *quorum, int32_t voter_id)
+void quorum_describe(const struct quorum *quorum, struct arena *arena, struct quorum_view *view)
 {
-    return voter_id == quorum->roster.own->id ||
-           peers_heard_within(quorum->peers, voter_id,
-                              REACHABLE_TIMEOUTS * quorum->clock.timeout_ms);
+    membership_describe(&quorum->membership, arena, view);
+}
+
+enum quorum_change quorum_add(struct quorum *quorum, int32_t node_id, struct error *err)
+{
+    ASSERT(quorum->leadership.number != 0);
+    task_schedule(&quorum->step);
+    return membership_add(&quorum->membership, node_id, err);
+}
+
+enum quorum_change quorum_remove(struct quorum *quorum, int32_t node_id, struct error *err)
+{
+    ASSERT(quorum->leadership.number != 0);
+    task_schedule(&quorum->step);
+    return membership_remove(&quorum->membership, node_id, err);
 }

@@ -6,6 +6,7 @@
 
 #include "common/buffer.h"
 #include "net/server.h"
+#include "protocol/internal/quorum.h"
 #include "storage/identity.h"
 
 struct quorum;
@@ -47,5 +48,19 @@ void quorum_close(struct quorum **quorum); /* Accepts NULL. */
  */
 void quorum_propose(struct quorum *quorum, struct bytes entry);
 
-/* Whether this node is that voter or has lately heard from it. */
-bool quorum_hears(const struct quorum *quorum, int32_t voter_id);
+/* The voters that this controller knows to be committed, and whom it has lately heard from. */
+void quorum_describe(const struct quorum *quorum, struct arena *arena, struct quorum_view *view);
+
+enum quorum_change {
+    CHANGE_DONE,    /* The committed roster is as asked, perhaps since before the call. */
+    CHANGE_PENDING, /* Call again soon, here or at the next leader. `err` says what is awaited. */
+    CHANGE_REFUSED,
+};
+
+/*
+ * These take the next step towards a change of the voters, and only while `leadership` is not 0. A
+ * controller is added once it has greeted this one and caught up with its log. One is removed only
+ * if a majority of the rest can be reached; a leader first steps aside, for its successor to do it.
+ */
+enum quorum_change quorum_add(struct quorum *quorum, int32_t node_id, struct error *err);
+enum quorum_change quorum_remove(struct quorum *quorum, int32_t node_id, struct error *err);

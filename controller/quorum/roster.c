@@ -1,73 +1,108 @@
 #include "controller/quorum/roster.h"
 
-#include <stdlib.h>
-
 #include "common/assert.h"
-#include "common/buffer.h"
+#include "common/cursor.h"
 
-static int compare_seats(const void *a, const void *b)
-{
-    const struct seat *left = a;
-    const struct seat *right = b;
-    return (left->id > right->id) - (left->id < right->id);
-}
+#define FORMAT_VERSION 1
 
-bool roster_init(struct roster *roster, const struct settings *settings, struct uuid own_disk_id,
-                 struct error *err)
-{
-    *roster = (struct roster){0};
-    EACH (voter, settings->voters) {
-        ARRAY_PUSH(*roster, (struct seat){.id = voter->id, .address = voter->address});
-    }
-    if (roster_find(roster, settings->node_id) == NULL) {
-        roster_deinit(roster);
-        return error_set(err, "node %d is not one of the voters", settings->node_id);
-    }
-    qsort(roster->items, roster->count, sizeof *roster->items, compare_seats);
-    roster->own = roster_find(roster, settings->node_id);
-    roster->own->disk_id = own_disk_id;
-
-    struct buffer ids = {0};
-    EACH (seat, *roster) {
-        buffer_format(&ids, "%s%d", ids.size > 0 ? "," : "", seat->id);
-    }
-    roster->ids = string_copy(buffer_bytes(&ids));
-    buffer_deinit(&ids);
-    return true;
-}
-
-void roster_deinit(struct roster *roster)
-{
-    string_deinit(&roster->ids);
-    ARRAY_DEINIT(*roster);
-}
-
-struct seat *roster_find(const struct roster *roster, int64_t id)
+const struct seat *roster_find_node(const struct roster *roster, int32_t node_id)
 {
     EACH (seat, *roster) {
-        if (seat->id == id) {
+        if (seat->node_id == node_id) {
             return seat;
         }
     }
     return NULL;
 }
 
-size_t roster_rank(const struct roster *roster, const struct seat *seat)
+const struct seat *roster_find_member(const struct roster *roster, raft_id member_id)
 {
-    return (size_t)(seat - roster->items);
+    EACH (seat, *roster) {
+        if (seat->member_id == member_id) {
+            return seat;
+        }
+    }
+    return NULL;
 }
 
-struct raft_configuration roster_configuration(const struct roster *roster)
+static bool has_room_for(const struct roster *roster, const struct seat *seat)
 {
-    struct raft_configuration configuration;
-    raft_configuration_init(&configuration);
-    EACH (seat, *roster) {
-        /* The library only wants addresses to differ. */
-        struct string address = string_format("%d", seat->id);
-        const int status =
-            raft_configuration_add(&configuration, raft_id_of(seat->id), address.data, RAFT_VOTER);
-        ASSERT(status == 0);
-        string_deinit(&address);
+    return roster->count < ROSTER_MAX_SEATS && roster_find_node(roster, seat->node_id) == NULL &&
+           roster_find_member(roster, seat->member_id) == NULL;
+}
+
+void roster_seat(struct roster *roster, const struct seat *seat)
+{
+    ASSERT(has_room_for(roster, seat));
+    size_t place = roster->count++;
+    for (; place > 0 && roster->items[place - 1].node_id > seat->node_id; place--) {
+        roster->items[place] = roster->items[place - 1];
     }
-    return configuration;
+    roster->items[place] = *seat;
+}
+
+void roster_unseat(struct roster *roster, int32_t node_id)
+{
+    const struct seat *seat = roster_find_node(roster, node_id);
+    ASSERT(seat != NULL);
+    const size_t place = (size_t)(seat - roster->items);
+    ARRAY_REMOVE(*roster, place, place + 1);
+}
+
+void roster_format(const struct roster *roster, struct buffer *out)
+{
+    EACH (seat, *roster) {
+        buffer_format(out, "%s%d", seat > roster->items ? "," : "", seat->node_id);
+    }
+}
+
+void roster_encode(const struct roster *roster, struct buffer *out)
+{
+    buffer_put_int16(out, FORMAT_VERSION);
+    buffer_put_int64(out, (int64_t)roster->quorum_id);
+    buffer_put_int64(out, roster->version);
+    buffer_put_int8(out, (int8_t)roster->count);
+    EACH (seat, *roster) {
+        const struct bytes host = bytes_of(seat->address.host);
+        buffer_put_int32(out, seat->node_id);
+        buffer_put_int64(out, (int64_t)seat->member_id);
+        buffer_put_int32(out, seat->address.port);
+        buffer_put_int16(out, (int16_t)host.size);
+        buffer_put(out, host);
+    }
+}
+
+static bool take_seat(struct cursor *cursor, struct roster *roster)
+{
+    struct seat seat = {.node_id = cursor_int32(cursor)};
+    seat.member_id = (raft_id)cursor_int64(cursor);
+    const int32_t port = cursor_int32(cursor);
+    const struct bytes host = cursor_take(cursor, (uint16_t)cursor_int16(cursor));
+    struct error unused;
+    if (cursor->failed || seat.node_id < 0 || seat.member_id == 0 ||
+        !address_make(&seat.address, host, port, &unused) || !has_room_for(roster, &seat)) {
+        return false;
+    }
+    roster_seat(roster, &seat);
+    return true;
+}
+
+bool roster_decode(struct bytes *rest, struct roster *roster, struct error *err)
+{
+    struct cursor cursor = cursor_over(*rest);
+    const int16_t format = cursor_int16(&cursor);
+    if (format != FORMAT_VERSION) {
+        return error_set(err, "its roster has format %d, and this program reads only format %d",
+                         format, FORMAT_VERSION);
+    }
+    *roster = (struct roster){.quorum_id = (raft_id)cursor_int64(&cursor)};
+    roster->version = cursor_int64(&cursor);
+    const int8_t count = cursor_int8(&cursor);
+    bool is_valid = roster->quorum_id != 0 && roster->version > 0 &&
+                    roster->version < INT64_MAX / 2 && count > 0;
+    for (int8_t i = 0; i < count && is_valid; i++) {
+        is_valid = take_seat(&cursor, roster);
+    }
+    *rest = cursor.rest;
+    return is_valid || error_set(err, "its roster is malformed");
 }

@@ -1,49 +1,47 @@
 /*
- * Who the voters are. The set of ids is fixed at the first start. Addresses stay out of Raft's
- * configuration, so a voter may move.
+ * Who the voters are. A plain value, which the log and its snapshots carry.
+ *
+ * Raft knows a voter by its member id, which is drawn at random when its database is made. So a
+ * controller that has lost its Raft state is a stranger, whatever its node id and its address.
  */
 #pragma once
 
-#include "common/settings/settings.h"
-#include "common/uuid.h"
+#include "common/address.h"
+#include "common/buffer.h"
 #include "controller/quorum/libraft.h"
 
-/* The log's first entry, the same on every voter, is the roster. No later one changes it. */
-#define ROSTER_INDEX 1
+#define ROSTER_MAX_SEATS 9
+
+/* Every log begins with a snapshot at this index and in this term, which holds the first roster. */
+#define FOUNDING_INDEX 1
+#define FOUNDING_TERM 1
 
 struct seat {
-    int32_t id;
+    int32_t node_id;
+    raft_id member_id;
     struct address address;
-    struct uuid disk_id; /* The disk it was first seen with; none until then. */
 };
 
+/* Zeroed is that of a controller which has no log yet. */
 struct roster {
-    ARRAY_OF(struct seat); /* Sorted by id. */
-    struct seat *own;
-    struct string ids; /* Such as "1,2,3". */
+    raft_id quorum_id; /* The founder's member id, which tells one history from another. */
+    int64_t version;   /* 1 at the founding, and one more with each change. */
+    struct seat items[ROSTER_MAX_SEATS]; /* Sorted by node id. */
+    size_t count;
 };
-
-/* Fails unless this node is one of the voters. */
-bool roster_init(struct roster *roster, const struct settings *settings, struct uuid own_disk_id,
-                 struct error *err);
-void roster_deinit(struct roster *roster);
 
 /* NULL if there is no such voter. */
-struct seat *roster_find(const struct roster *roster, int64_t id);
+const struct seat *roster_find_node(const struct roster *roster, int32_t node_id);
+const struct seat *roster_find_member(const struct roster *roster, raft_id member_id);
 
-/* From 0, in the order of ids. */
-size_t roster_rank(const struct roster *roster, const struct seat *seat);
+/* There must be room, and neither of the seat's ids may be taken. */
+void roster_seat(struct roster *roster, const struct seat *seat);
+void roster_unseat(struct roster *roster, int32_t node_id);
 
-/* The caller closes it. */
-struct raft_configuration roster_configuration(const struct roster *roster);
+/* Adds the node ids, such as "1,2,3". */
+void roster_format(const struct roster *roster, struct buffer *out);
 
-/* A node's id may be 0, which to libraft means nobody. */
-static inline raft_id raft_id_of(int32_t voter_id)
-{
-    return (raft_id)voter_id + 1;
-}
+void roster_encode(const struct roster *roster, struct buffer *out);
 
-static inline int32_t voter_id_of(raft_id id)
-{
-    return (int32_t)(id - 1);
-}
+/* Takes a roster off the front of `*rest`. Refuses one that no correct leader would have made. */
+bool roster_decode(struct bytes *rest, struct roster *roster, struct error *err);

@@ -132,7 +132,7 @@ bool wire_read_vote(const struct quorum_vote_request *in, struct raft_message *o
     out->type = RAFT_IO_REQUEST_VOTE;
     out->request_vote = (struct raft_request_vote){
         .term = (raft_term)in->term,
-        .candidate_id = raft_id_of(in->sender.voter_id),
+        .candidate_id = (raft_id)in->sender.member_id,
         .last_log_index = (raft_index)in->last_index,
         .last_log_term = (raft_term)in->last_term,
         .pre_vote = in->is_pre_vote,
@@ -179,9 +179,8 @@ static bool is_valid_append(const struct quorum_append_request *in)
     }
     EACH (entry, in->entries) {
         index++;
-        const bool fits = index == ROSTER_INDEX
-                              ? entry->type == RAFT_CHANGE
-                              : entry->type == RAFT_COMMAND || entry->type == RAFT_BARRIER;
+        const bool fits =
+            index > FOUNDING_INDEX && (entry->type == RAFT_COMMAND || entry->type == RAFT_BARRIER);
         if (!fits || entry->term < term || !is_entry(index, entry->term, in->term)) {
             return false;
         }
@@ -232,7 +231,7 @@ bool wire_read_append(const struct quorum_append_request *in, struct raft_messag
     return true;
 }
 
-bool wire_read_snapshot(const struct quorum_snapshot_request *in, const struct roster *roster,
+bool wire_read_snapshot(const struct quorum_snapshot_request *in,
                         struct snapshot_assembly *assembly, struct raft_message *out)
 {
     if (in->position == 0) {
@@ -252,8 +251,6 @@ bool wire_read_snapshot(const struct quorum_snapshot_request *in, const struct r
             .term = (raft_term)in->term,
             .last_index = (raft_index)in->last_index,
             .last_term = (raft_term)in->last_term,
-            .conf = roster_configuration(roster),
-            .conf_index = ROSTER_INDEX,
             .data = libraft_copy(buffer_bytes(&assembly->data)),
         };
         buffer_deinit(&assembly->data);

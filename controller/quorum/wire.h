@@ -25,5 +25,5 @@ struct snapshot_assembly {
 };
 
 /* Leaves `out` alone until a snapshot's last piece. */
-bool wire_read_snapshot(const struct quorum_snapshot_request *in, const struct roster *roster,
+bool wire_read_snapshot(const struct quorum_snapshot_request *in,
                         struct snapshot_assembly *assembly, struct raft_message *out);

@@ -1,10 +1,10 @@
 #include "controller/store/store.h"
 
-#include "controller/quorum/quorum.h"
 #include "controller/store/state.h"
 
 enum office {
     OFFICE_NONE,
+    OFFICE_SETTLING, /* A multi-op of an office that this node has left is in flight again. */
     OFFICE_CLAIMING,
     OFFICE_HELD,
 };
@@ -27,6 +27,7 @@ struct store {
     enum office office;
     int32_t epoch; /* Of the office. */
     struct proposal proposal;
+    size_t new_writes; /* Multi-ops that have committed since the quorum's last step. */
 
     bool is_resigning;
     struct task resignation;
@@ -49,6 +50,12 @@ static bool apply_entry(void *context, struct bytes entry, struct error *err)
         return false;
     }
     const enum command_result result = store_state_apply(&store->state, &command);
+    store->new_writes += command.kind == COMMAND_MULTI_OP && result == COMMAND_APPLIED;
+    if (result == COMMAND_FENCED) {
+        diag_info(loop_diag(store->loop),
+                  "a write of controller epoch %d failed whole on the epoch check: the epoch is %d",
+                  command.epoch, store->state.epoch);
+    }
     if (own->encoded.size > 0 && command.request_id == own->command.request_id) {
         own->is_applied = true;
         own->result = result;
@@ -94,10 +101,31 @@ static void leave_office(struct store *store)
     const bool was_held = store->office == OFFICE_HELD;
     store->office = OFFICE_NONE;
     store->is_resigning = false;
-    forget_proposal(store);
     if (was_held) {
         store->listener.left_office(store->listener.context);
     }
+}
+
+/*
+ * A multi-op that was queued when the lead was lost goes first, so a lapse that nobody else used
+ * costs no decision. Whether it still holds is for the checks to say, like any other's.
+ */
+static void seek_office(struct store *store)
+{
+    const struct proposal *left = &store->proposal;
+    if (left->command.kind == COMMAND_MULTI_OP && !left->is_applied) {
+        store->office = OFFICE_SETTLING;
+        quorum_propose(store->quorum, buffer_bytes(&left->encoded));
+        return;
+    }
+    if (store->new_writes > 0) {
+        diag_info(loop_diag(store->loop),
+                  "applied %zu writes of controller epoch %d or earlier just before the claim",
+                  store->new_writes, store->state.epoch);
+    }
+    forget_proposal(store);
+    store->office = OFFICE_CLAIMING;
+    propose(store, COMMAND_CLAIM, BYTES(""));
 }
 
 static void take_office(struct store *store)
@@ -138,19 +166,32 @@ static void finish_multi_op(struct store *store)
 static void follow_quorum(void *context, uint64_t leadership)
 {
     struct store *store = context;
+    if (store->is_resigning) {
+        forget_proposal(store);
+    }
     if (leadership != store->leadership || store->is_resigning) {
         store->leadership = leadership;
         leave_office(store);
     }
-    if (store->proposal.is_applied && store->office == OFFICE_CLAIMING) {
-        take_office(store);
-    } else if (store->proposal.is_applied) {
-        finish_multi_op(store);
+    if (store->proposal.is_applied) {
+        switch (store->office) {
+        case OFFICE_NONE:
+        case OFFICE_SETTLING:
+            forget_proposal(store);
+            store->office = OFFICE_NONE;
+            break;
+        case OFFICE_CLAIMING:
+            take_office(store);
+            break;
+        case OFFICE_HELD:
+            finish_multi_op(store);
+            break;
+        }
     }
     if (store->office == OFFICE_NONE && leadership != 0) {
-        store->office = OFFICE_CLAIMING;
-        propose(store, COMMAND_CLAIM, BYTES(""));
+        seek_office(store);
     }
+    store->new_writes = 0;
 }
 
 static void resign(void *context)
@@ -226,7 +267,7 @@ int64_t store_revision(const struct store *store)
     return store->state.revision;
 }
 
-bool store_voter_is_reachable(const struct store *store, int32_t voter_id)
+struct quorum *store_quorum(const struct store *store)
 {
-    return quorum_hears(store->quorum, voter_id);
+    return store->quorum;
 }

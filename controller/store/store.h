@@ -8,9 +8,8 @@
 #pragma once
 
 #include "common/map.h"
+#include "controller/quorum/quorum.h"
 #include "controller/store/multi_op.h"
-#include "net/server.h"
-#include "storage/identity.h"
 
 struct store;
 
@@ -48,7 +47,10 @@ struct store *store_open(struct loop *loop, struct dir *dir, const struct identi
                          struct store_listener listener, struct error *err);
 void store_close(struct store **store); /* Accepts NULL. */
 
-/* In office only, and one at a time: the next may follow in `finished`. Copies `op`. */
+/*
+ * In office only, and one at a time: the next may follow in `finished`. Copies `op`, which should
+ * check a key that it changes: if the lead is lost meanwhile, it may reach the log twice.
+ */
 void store_commit(struct store *store, const struct multi_op *op);
 
 /* Leaves office, in a task. If this node still leads Raft, it then claims a new epoch. */
@@ -63,5 +65,5 @@ const struct map *store_entries(const struct store *store);
 /* The count of multi-ops and claims that have committed. */
 int64_t store_revision(const struct store *store);
 
-/* Whether this node is that voter or has lately heard from it. */
-bool store_voter_is_reachable(const struct store *store, int32_t voter_id);
+/* For its voters, which may be changed in office. Only the store proposes entries. */
+struct quorum *store_quorum(const struct store *store);

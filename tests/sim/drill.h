@@ -94,6 +94,9 @@ void drill_stop(struct drill_node *node);
 /* Kills a node if it runs, and gives it a newly formatted disk. */
 void drill_wipe(struct drill_node *node);
 
+/* Wipes a controller, starts it, and makes it a voter again. The others must be a majority. */
+void drill_replace_controller(struct drill_node *node);
+
 /* Starts a node that is down, and does not wait for it to serve. */
 void drill_restart(struct drill_node *node);
 

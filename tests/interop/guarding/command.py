@@ -20,6 +20,9 @@ def check_help(stage):
         "reassign start",
         "reassign list",
         "reassign cancel",
+        "controller add",
+        "controller remove",
+        "metadata dump",
     ):
         expect_in(ballast(stage, "--help"), name)
         expect_in(ballast(stage, *name.split(), "--help"), f"Usage: ballast {name}", "Example")

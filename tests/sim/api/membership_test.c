@@ -82,7 +82,8 @@ START_TEST(the_status_comes_from_the_active_controller_or_else_from_the_brokers_
     sim_run_for(drill_sim(drill), 2000);
     const struct cluster_status_response *own = ask_status(drill, 1);
     ck_assert_error(own->error_code, NOT_CONTROLLER);
-    ck_assert(!own->controllers.items[1].is_reachable && own->controllers.items[2].is_reachable);
+    ck_assert(!own->quorum.voters.items[1].is_reachable &&
+              own->quorum.voters.items[2].is_reachable);
     ck_assert(uuid_equal(own->cluster_id, status->cluster_id));
     ck_assert_int_eq(own->partition_count, status->partition_count);
     ck_assert_int_eq(own->leaderless_count, 1);

@@ -92,6 +92,16 @@ void node_fill_disk(struct drill_node *node, size_t room);
 /* It runs, and is not paused. */
 bool node_is_awake(const struct drill_node *node);
 
+/* members.c */
+
+/* One step of adding or removing a voter. NONE once it is done; INVALID_REQUEST if it is refused.
+ */
+enum kafka_error members_try_alter(struct drill_node *asked, int32_t node_id, bool is_removal);
+
+/* One bounded step towards making a wiped controller a voter again. True once it knows that it is.
+ */
+bool members_try_readmit(struct drill_node *node);
+
 /* calls.c */
 
 /* As drill_request, at the newest version, and also NULL after `limit_ms`. */

@@ -58,12 +58,24 @@ static void pace_writer(struct member *member)
                 1 + (int64_t)sim_random_below(member->council->sim, WRITE_GAP_MAX_MS));
 }
 
+static void pursue_change(const struct member *member)
+{
+    struct council *council = member->council;
+    if (council->change.subject != NULL && council->change.outcome == CHANGE_PENDING &&
+        member == council_active(council)) {
+        council->change.outcome = (council->change.is_removal ? quorum_remove : quorum_add)(
+            store_quorum(member->store), council->change.subject->settings.node_id,
+            &council->change.reason);
+    }
+}
+
 static void write_if_busy(void *context)
 {
     struct member *member = context;
     if (member->council->is_busy && !member->is_committing) {
         member_begin_write(member);
     }
+    pursue_change(member);
     pace_writer(member);
 }
 
@@ -123,7 +135,8 @@ static void close_member(void *context)
 static bool open_member(struct member *member, struct error *err)
 {
     struct loop *loop = sim_node_loop(member->node);
-    const struct server_options options = {.address = sim_address(member->node, COUNCIL_PORT),
+    const struct voter *own = &member->settings.voters.items[member->settings.node_id];
+    const struct server_options options = {.address = own->address,
                                            .key = &member->identity.key,
                                            .request_max_bytes = STORE_REQUEST_MAX_BYTES,
                                            .queued_max_bytes = STORE_REQUEST_MAX_BYTES};
@@ -156,7 +169,43 @@ bool member_start(struct member *member)
 void member_reformat(struct member *member)
 {
     sim_wipe_disk(member->node);
-    member->identity.disk_id.data[1]++;
+}
+
+void member_begin_change(struct member *subject, bool is_removal)
+{
+    struct council *council = subject->council;
+    sim_note(council->sim, "%s %s", is_removal ? "remove" : "add", sim_node_name(subject->node));
+    council->change.subject = subject;
+    council->change.is_removal = is_removal;
+    council->change.outcome = CHANGE_PENDING;
+}
+
+static bool is_change_over(void *context)
+{
+    const struct council *council = context;
+    return council->change.outcome != CHANGE_PENDING;
+}
+
+enum quorum_change member_change(struct member *subject, bool is_removal)
+{
+    member_begin_change(subject, is_removal);
+    council_await(subject->council, is_change_over, subject->council);
+    return subject->council->change.outcome;
+}
+
+const char *member_voters(const struct member *member)
+{
+    struct arena scratch = {0};
+    struct quorum_view view;
+    quorum_describe(store_quorum(member->store), &scratch, &view);
+    struct bytes text = BYTES("");
+    EACH (voter, view.voters) {
+        text = arena_format(&scratch, "%.*s%d%s", BYTES_ARG(text), voter->id,
+                            voter->is_reachable ? "" : "?");
+    }
+    text = arena_copy(&member->council->arena, text);
+    arena_deinit(&scratch);
+    return (const char *)text.data;
 }
 
 struct member *member_after(const struct member *member, size_t steps)
@@ -234,34 +283,52 @@ void member_write(struct member *member, size_t count)
 
 /* The council */
 
+static struct member *add_member(struct council *council)
+{
+    ck_assert_uint_lt(council->count, COUNCIL_MAX);
+    const int32_t id = (int32_t)council->count++;
+    struct member *member = &council->items[id];
+    *member = (struct member){
+        .council = council,
+        .node = sim_add_node(council->sim,
+                             (const char *)arena_format(&council->arena, "voter-%d", id).data),
+        .settings = {.node_id = id,
+                     .election_timeout_ms = COUNCIL_TIMEOUT_MS,
+                     .disk_stall_max_ms = 3000,
+                     .snapshot_interval_entries = 1024},
+        .identity = {.key = {.cluster_id = {{1}}}},
+    };
+    timer_init(&member->writer, sim_node_loop(member->node), write_if_busy, member);
+    return member;
+}
+
+static void name_everyone(struct member *member)
+{
+    EACH (other, *member->council) {
+        ARRAY_PUSH(member->settings.voters,
+                   (struct voter){.id = other->settings.node_id,
+                                  .address = sim_address(other->node, COUNCIL_PORT)});
+    }
+}
+
 struct council *council_open(int seed, size_t voters)
 {
     struct council *council = NEW(struct council);
     council->sim = sim_open((uint64_t)seed);
-    council->count = voters;
-    for (int32_t id = 0; id < (int32_t)voters; id++) {
-        struct member *member = &council->items[id];
-        struct string name = string_format("voter-%d", id);
-        *member = (struct member){
-            .council = council,
-            .node = sim_add_node(council->sim, name.data),
-            .settings = {.node_id = id,
-                         .election_timeout_ms = COUNCIL_TIMEOUT_MS,
-                         .disk_stall_max_ms = 3000,
-                         .snapshot_interval_entries = 1024},
-            .identity = {.key = {.cluster_id = {{1}}}, .disk_id = {{(uint8_t)(id + 1)}}},
-        };
-        timer_init(&member->writer, sim_node_loop(member->node), write_if_busy, member);
-        string_deinit(&name);
+    while (council->count < voters) {
+        add_member(council);
     }
     EACH (member, *council) {
-        EACH (other, *council) {
-            ARRAY_PUSH(member->settings.voters,
-                       (struct voter){.id = other->settings.node_id,
-                                      .address = sim_address(other->node, COUNCIL_PORT)});
-        }
+        name_everyone(member);
     }
     return council;
+}
+
+struct member *council_add_newcomer(struct council *council)
+{
+    struct member *newcomer = add_member(council);
+    name_everyone(newcomer);
+    return newcomer;
 }
 
 void council_close(struct council **council)
@@ -273,6 +340,7 @@ void council_close(struct council **council)
         buffer_deinit(&member->changes);
     }
     buffer_deinit(&closing->ledger);
+    arena_deinit(&closing->arena);
     ARRAY_DEINIT(closing->digests);
     ARRAY_DEINIT(closing->epochs);
     memory_free(closing);
@@ -355,10 +423,15 @@ struct member *council_await_office(struct council *council, int32_t epoch)
 
 static bool is_agreed(void *context)
 {
-    const struct council *council = context;
+    struct council *council = context;
+    const struct member *active = council_active(council);
+    if (active == NULL) {
+        return false;
+    }
+    const char *voters = member_voters(active);
     size_t in_office = 0;
     EACH (member, *council) {
-        if (member->store != NULL &&
+        if (member->store != NULL && strchr(voters, '0' + member->settings.node_id) != NULL &&
             (member->is_committing || member_value(member, LEDGER).size < council->ledger.size ||
              (size_t)store_revision(member->store) + 1 < council->digests.count)) {
             return false;

@@ -43,9 +43,18 @@ struct council {
     struct member items[COUNCIL_MAX]; /* Voter ids are positions here. */
     size_t count;
 
+    /* Whoever is in office pursues this, until it is no longer CHANGE_PENDING. */
+    struct {
+        struct member *subject; /* NULL for none. */
+        bool is_removal;
+        enum quorum_change outcome;
+        struct error reason;
+    } change;
+
     bool is_busy;   /* Whoever is in office writes again and again. */
     size_t commits; /* That were reported as such. */
     struct buffer ledger;
+    struct arena arena;
     struct {
         ARRAY_OF(uint32_t);
     } digests; /* By revision; 0 if no store was seen at it. */
@@ -57,6 +66,9 @@ struct council {
 /* Starts nobody, so that settings can be changed first. */
 struct council *council_open(int seed, size_t voters);
 void council_close(struct council **council);
+
+/* Adds a member whose settings name itself and all the others, and whom theirs do not name. */
+struct member *council_add_newcomer(struct council *council);
 
 void council_set_snapshot_interval(struct council *council, int32_t entries);
 
@@ -72,8 +84,16 @@ struct member *council_active(struct council *council);
 /* Waits until some member holds an office whose epoch is above `epoch`. */
 struct member *council_await_office(struct council *council, int32_t epoch);
 
-/* Waits until one member is in office, and every running one has all that was ever committed. */
+/* Waits until one member is in office, and each of its running voters has all that was ever
+ * committed. */
 struct member *council_await_agreement(struct council *council);
+
+/* The first returns at once, and the second waits for the outcome. */
+void member_begin_change(struct member *subject, bool is_removal);
+enum quorum_change member_change(struct member *subject, bool is_removal);
+
+/* The voters that a running member knows to be committed, as digits, and `?` after one unheard. */
+const char *member_voters(const struct member *member);
 
 /* The next in order, going round. */
 struct member *member_after(const struct member *member, size_t steps);
@@ -81,7 +101,7 @@ struct member *member_after(const struct member *member, size_t steps);
 /* False if the store would not open, which leaves the process ended. */
 bool member_start(struct member *member);
 
-/* Gives an ended member an empty disk with a new id. */
+/* Gives an ended member an empty disk. */
 void member_reformat(struct member *member);
 
 /* Both return at once. */

@@ -65,8 +65,8 @@ START_TEST(snapshots_bound_the_log)
     struct member *lone = open_with_writes(1, 10, 100);
     struct council *council = lone->council;
     stop(lone);
-    ck_assert_int_eq(run_sql(lone, "SELECT idx FROM snapshot"), 100);
-    ck_assert_int_eq(run_sql(lone, "SELECT min(idx) FROM entries"), 91);
+    ck_assert_int_eq(run_sql(lone, "SELECT idx FROM snapshot"), 101);
+    ck_assert_int_eq(run_sql(lone, "SELECT min(idx) FROM entries"), 92);
 
     council_start(council);
     council_await_agreement(council);
@@ -189,7 +189,7 @@ END_TEST
 
 START_TEST(a_voter_that_lost_a_file_does_not_start)
 {
-    const char *const names[] = {"quorum.db", "quorum.db-wal"};
+    const char *const names[] = {"quorum.db", "quorum.db-wal", "quorum.seal"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct member *lone = open_with_writes(1, 1000, 2);
         struct council *council = lone->council;
@@ -199,8 +199,8 @@ START_TEST(a_voter_that_lost_a_file_does_not_start)
         ck_assert(dir_remove(dir, names[i], &err));
         dir_close(&dir);
 
-        assert_refused(lone, "its Raft state is gone");
-        assert_refused(lone, "its Raft state is gone");
+        assert_refused(lone, "is missing. This controller cannot vote");
+        assert_refused(lone, "is missing. This controller cannot vote");
         council_close(&council);
     }
 }
@@ -213,11 +213,12 @@ START_TEST(a_damaged_or_newer_database_is_refused)
         const char *reason;
     } cases[] = {
         {"UPDATE entries SET data = x'00' WHERE idx = 12", "fails its checksum"},
-        {"UPDATE vote SET voted_for = 9", "fails its checksum"},
+        {"UPDATE standing SET term = 9", "fails its checksum"},
         {"UPDATE snapshot SET term = 9", "fails its checksum"},
         {"DELETE FROM entries WHERE idx = 12", "the log has a gap"},
-        {"DELETE FROM entries WHERE idx <= 11", "the log and the snapshot do not meet"},
-        {"DELETE FROM vote", "the term is missing"},
+        {"DELETE FROM entries WHERE idx <= 12", "the log and the snapshot do not meet"},
+        {"DELETE FROM entries WHERE idx >= 14", "the end of the log is missing"},
+        {"DELETE FROM standing", "the term is missing"},
         {"PRAGMA user_version = 2", "it has format 2, and this program reads only format 1"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -231,13 +232,29 @@ START_TEST(a_damaged_or_newer_database_is_refused)
 }
 END_TEST
 
-START_TEST(the_voters_ids_cannot_change)
+/* `place` is taken modulo the bits of the file. Does nothing to an empty one. */
+static void flip_bit(const struct member *member, const char *name, uint64_t place)
 {
-    struct member *member = open_with_writes(3, 1000, 1);
-    struct council *council = member->council;
-    sim_crash(member->node);
-    member->settings.voters.items[member_after(member, 1)->settings.node_id].id = 7;
-    assert_refused(member, "the quorum was started with voters 0,1,2");
+    struct error err;
+    struct buffer content = {0};
+    struct dir *dir = open_folder(member);
+    ck_assert(file_load(dir, name, 64 * MIB, &content, &err));
+    if (content.size > 0) {
+        content.data[place / 8 % content.size] ^= (uint8_t)(1 << place % 8);
+        ck_assert(file_replace(dir, name, buffer_bytes(&content), 0, &err));
+    }
+    buffer_deinit(&content);
+    dir_close(&dir);
+}
+
+START_TEST(damage_in_the_middle_of_the_write_ahead_log_is_refused)
+{
+    struct member *lone = open_with_writes(1, 1000, 20);
+    struct council *council = lone->council;
+    stop(lone);
+    flip_bit(lone, "quorum.db-wal", 8 * (10 * FILE_BLOCK_SIZE));
+    assert_refused(lone, " commits. This controller cannot vote");
+    assert_refused(lone, " commits. This controller cannot vote");
     council_close(&council);
 }
 END_TEST
@@ -247,4 +264,33 @@ SUITE(quorum_database, snapshots_bound_the_log, large_entries_bring_a_snapshot_f
       a_follower_far_behind_is_sent_the_snapshot, a_large_snapshot_and_a_long_log_travel_in_pieces,
       a_failed_write_stops_the_voter_and_reports_no_commit, a_start_may_lose_power_at_any_point,
       a_voter_that_lost_a_file_does_not_start, a_damaged_or_newer_database_is_refused,
-      the_voters_ids_cannot_change)
+      damage_in_the_middle_of_the_write_ahead_log_is_refused)
+
+/* Pages are mostly empty, so half of the flips aim at a page's header or at its last rows. */
+static uint64_t draw_place(struct sim *sim)
+{
+    const uint64_t page_bits = 8 * FILE_BLOCK_SIZE;
+    const uint64_t page = 1 + sim_random_below(sim, 256);
+    return sim_random_below(sim, 2) == 0 ? page * page_bits + sim_random_below(sim, page_bits)
+                                         : page * page_bits - 400 + sim_random_below(sim, 500);
+}
+
+START_TEST(after_a_flipped_bit_a_voter_has_all_its_state_or_does_not_start)
+{
+    const char *const names[] = {"quorum.db", "quorum.db", "quorum.db-wal", "quorum.seal"};
+    struct council *council = council_open(_i, 1);
+    struct member *lone = &council->items[0];
+    council_set_snapshot_interval(council, 8);
+    for (int round = 0; round < 12 && member_start(lone); round++) {
+        council_await_agreement(council);
+        member_write(lone, 1 + sim_random_below(council->sim, 6));
+        stop(lone);
+        flip_bit(lone, names[sim_random_below(council->sim, COUNT_OF(names))],
+                 draw_place(council->sim));
+    }
+    ck_assert_uint_gt(council->commits, 0);
+    council_close(&council);
+}
+END_TEST
+
+LOOP_SUITE(quorum_flips, 30, after_a_flipped_bit_a_voter_has_all_its_state_or_does_not_start)

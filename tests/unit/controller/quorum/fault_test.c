@@ -112,21 +112,61 @@ static void make_trouble(struct council *council)
     council_run_for(council, draw(council, 200));
 }
 
+/* Asks for any change, whatever became of the last. */
+static void shuffle_voters(struct council *council)
+{
+    if (council->change.outcome != CHANGE_PENDING || draw(council, 3) == 0) {
+        member_begin_change(&council->items[draw(council, council->count)], draw(council, 2) == 0);
+    }
+}
+
+/* Takes one voter's disk at a time, and has it removed and added again. */
+static void replace_voters(struct council *council)
+{
+    struct member *subject = council->change.subject;
+    const bool is_done = council->change.outcome == CHANGE_DONE;
+    if (subject == NULL || (is_done && !council->change.is_removal)) {
+        subject = &council->items[draw(council, council->count)];
+        sim_crash(subject->node);
+        member_reformat(subject);
+        member_begin_change(subject, true);
+    } else if (council->change.outcome != CHANGE_PENDING) {
+        member_begin_change(subject, !is_done);
+    }
+}
+
+static void finish_replacing(struct council *council)
+{
+    council_start(council);
+    ck_assert_int_eq(member_change(council->change.subject, true), CHANGE_DONE);
+    ck_assert_int_eq(member_change(council->change.subject, false), CHANGE_DONE);
+}
+
 /* Returns the run's trace. QUORUM_FIRST_SEED moves a soak run on to other seeds. */
-static uint64_t run(int round, size_t voters)
+static uint64_t run(int round, size_t voters, size_t newcomers, void (*operate)(struct council *))
 {
     const char *first_seed = getenv("QUORUM_FIRST_SEED");
     const int seed = round + (first_seed != NULL ? (int)strtol(first_seed, NULL, 10) : 0);
     struct council *council = council_open(seed, voters);
+    for (size_t i = 0; i < newcomers; i++) {
+        council_add_newcomer(council);
+    }
     sim_conditions(council->sim)->network_delay_us = 200 << draw(council, 9);
     sim_conditions(council->sim)->job_delay_us = 200 << draw(council, 8);
     council_set_snapshot_interval(council, 1 << draw(council, 7));
     council_start(council);
+    if (operate != NULL) {
+        council_await_agreement(council);
+    }
 
     council->is_busy = true;
     for (int i = 0; i < FAULTS_PER_RUN; i++) {
+        if (operate != NULL) {
+            operate(council);
+        }
         make_trouble(council);
     }
+    council->change.outcome = CHANGE_DONE;
     council->is_busy = false;
     EACH (member, *council) {
         mend(member);
@@ -135,11 +175,16 @@ static uint64_t run(int round, size_t voters)
         sim_fail_at(member->node, 0, EIO);
     }
     council_run_for(council, 2000);
+    if (operate == replace_voters) {
+        finish_replacing(council);
+    }
     member_write(council_await_agreement(council), 1);
     council_await_agreement(council);
 
     ck_assert_uint_ge(council->ledger.size / sizeof(int32_t), council->commits);
-    ck_assert_uint_eq(sim_count_diagnostics(council->sim, "ignoring"), 0);
+    /* Only a newcomer that greets the founders before they have founded is worth a complaint. */
+    ck_assert_uint_eq(sim_count_diagnostics(council->sim, "ignoring"),
+                      sim_count_diagnostics(council->sim, "has other ids"));
     ck_assert_uint_eq(sim_count_diagnostics(council->sim, "libraft has shut down"), 0);
     const uint64_t trace = sim_trace_hash(council->sim);
     council_close(&council);
@@ -148,30 +193,46 @@ static uint64_t run(int round, size_t voters)
 
 START_TEST(one_voter_keeps_what_it_committed)
 {
-    run(_i, 1);
+    run(_i, 1, 0, NULL);
 }
 END_TEST
 
 START_TEST(three_voters_keep_what_they_committed)
 {
-    run(_i, 3);
+    run(_i, 3, 0, NULL);
 }
 END_TEST
 
 START_TEST(five_voters_keep_what_they_committed)
 {
-    run(_i, 5);
+    run(_i, 5, 0, NULL);
 }
 END_TEST
 
 LOOP_SUITE(quorum_faults, 20, one_voter_keeps_what_it_committed,
            three_voters_keep_what_they_committed, five_voters_keep_what_they_committed)
 
+START_TEST(voters_come_and_go_in_any_order)
+{
+    const size_t voters = 1 + (size_t)_i % 3;
+    run(_i, voters, 2, shuffle_voters);
+}
+END_TEST
+
+START_TEST(voters_lose_their_disks_and_are_replaced)
+{
+    run(_i, _i % 3 == 0 ? 5 : 3, 0, replace_voters);
+}
+END_TEST
+
+LOOP_SUITE(quorum_changes, 12, voters_come_and_go_in_any_order,
+           voters_lose_their_disks_and_are_replaced)
+
 START_TEST(a_seed_replays_exactly)
 {
-    const uint64_t trace = run(100, 3);
-    ck_assert_uint_ne(run(101, 3), trace);
-    ck_assert_uint_eq(run(100, 3), trace);
+    const uint64_t trace = run(100, 3, 0, NULL);
+    ck_assert_uint_ne(run(101, 3, 0, NULL), trace);
+    ck_assert_uint_eq(run(100, 3, 0, NULL), trace);
 }
 END_TEST
 

@@ -53,8 +53,6 @@ END_TEST
 START_TEST(a_vote_is_sent_only_once_it_would_survive_a_power_cut)
 {
     struct stage *stage = stage_open(_i);
-    puppet_acknowledge(&stage->a, 1, 0); /* So that the two have met, which is stored too. */
-    stage_settle(stage);
     sim_hang_lanes(stage->real->node, "");
     ask_for_vote(&stage->a, 2, false);
     stage_settle(stage);
@@ -234,6 +232,51 @@ START_TEST(what_contradicts_a_committed_entry_is_ignored)
 }
 END_TEST
 
+/* Whether the real voter, left to itself, asks puppet b for a vote. */
+static bool counts_on_b(struct stage *stage)
+{
+    stage_settle(stage);
+    stage->a.heard.vote.term = stage->b.heard.vote.term = 0;
+    council_run_for(stage->council, 3 * COUNCIL_TIMEOUT_MS);
+    ck_assert_int_ne(stage->a.heard.vote.term, 0);
+    return stage->b.heard.vote.term != 0;
+}
+
+/* The real voter has a snapshot at index 3, and after it an uncommitted roster without b. */
+static struct stage *open_in_mid_change(int seed)
+{
+    struct stage *stage = stage_open(seed);
+    council_set_snapshot_interval(stage->council, 1);
+    stage_restart(stage);
+    puppet_append(&stage->a, (struct offer){2, 1, 1, 3, "222", .ends_in_roster = true});
+    ck_assert(!counts_on_b(stage));
+    return stage;
+}
+
+START_TEST(a_roster_that_is_cut_from_the_log_goes_out_of_force)
+{
+    struct stage *stage = open_in_mid_change(_i);
+    if (_i % 2 == 1) {
+        stage_restart(stage);
+        ck_assert(!counts_on_b(stage));
+    }
+    puppet_append(&stage->b, (struct offer){3, 3, 2, .entries = "3"});
+    ck_assert(counts_on_b(stage));
+    stage_restart(stage);
+    ck_assert(counts_on_b(stage));
+    stage_close(&stage);
+}
+END_TEST
+
+START_TEST(a_snapshot_replaces_an_uncommitted_roster)
+{
+    struct stage *stage = open_in_mid_change(_i);
+    puppet_install(&stage->b, 3, 10, 3);
+    ck_assert(counts_on_b(stage));
+    stage_close(&stage);
+}
+END_TEST
+
 LOOP_SUITE(quorum_guards, 2, input_waits_until_the_last_is_stored,
            a_vote_is_sent_only_once_it_would_survive_a_power_cut, a_stale_tail_is_not_committed,
            a_stale_tail_is_not_acknowledged, an_old_terms_entry_is_not_committed_by_counting_copies,
@@ -242,4 +285,6 @@ LOOP_SUITE(quorum_guards, 2, input_waits_until_the_last_is_stored,
            entries_that_a_snapshot_replaced_are_not_appended_again,
            a_refused_pre_vote_names_the_newer_term, only_one_entry_is_in_flight,
            a_second_leader_of_the_same_term_is_ignored,
-           what_contradicts_a_committed_entry_is_ignored)
+           what_contradicts_a_committed_entry_is_ignored,
+           a_roster_that_is_cut_from_the_log_goes_out_of_force,
+           a_snapshot_replaces_an_uncommitted_roster)

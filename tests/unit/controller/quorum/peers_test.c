@@ -1,5 +1,5 @@
 /* Whom a voter listens to, and what it makes of messages that no correct voter would send. */
-#include "controller/quorum/libraft.h"
+#include "controller/quorum/machine.h"
 #include "tests/unit/controller/quorum/puppet.h"
 
 /* It must have answered nothing, and must still take a correct leader's first entry. */
@@ -68,7 +68,7 @@ END_TEST
 START_TEST(an_entry_of_a_newer_format_is_not_stored)
 {
     struct stage *stage = stage_open(_i);
-    send_entry(&stage->a, RAFT_COMMAND, BYTES("\0\2 and more"));
+    send_entry(&stage->a, RAFT_COMMAND, BYTES("\1\0\2 and more"));
     assert_unmoved(stage, "cannot read its entry: it has format 2");
     stage_close(&stage);
 }
@@ -77,61 +77,54 @@ END_TEST
 START_TEST(a_malformed_snapshot_is_not_stored)
 {
     struct stage *stage = stage_open(_i);
-    send_piece(&stage->a, 0, BYTES("\0\1 and no more"));
+    struct buffer snapshot = {0};
+    puppet_encode_roster(&stage->a, &snapshot);
+    buffer_put(&snapshot, BYTES("\0\1 and no more"));
+    send_piece(&stage->a, 0, buffer_bytes(&snapshot));
+    buffer_deinit(&snapshot);
     assert_unmoved(stage, "cannot read its snapshot: it is malformed");
     stage_close(&stage);
 }
 END_TEST
 
-START_TEST(only_the_other_voters_of_the_same_roster_are_heard)
+START_TEST(a_roster_that_is_cut_short_is_not_stored)
 {
     struct stage *stage = stage_open(_i);
-    const struct quorum_sender own = stage->a.sender;
-    const struct quorum_sender strangers[] = {
-        {own.voter_id, own.disk_id, own.roster_checksum ^ 1},
-        {stage->real->settings.node_id, own.disk_id, own.roster_checksum},
-        {-1, own.disk_id, own.roster_checksum},
-    };
-    for (size_t i = 0; i < COUNT_OF(strangers); i++) {
-        stage->a.sender = strangers[i];
-        puppet_append(&stage->a, (struct offer){3, 1, 1, .commit_index = 2, .entries = "3"});
+    struct buffer entry = {0};
+    buffer_put_int8(&entry, ENTRY_OF_ROSTER);
+    puppet_encode_roster(&stage->a, &entry);
+    while (--entry.size > sizeof(int32_t)) {
+        send_entry(&stage->a, RAFT_COMMAND, buffer_bytes(&entry));
     }
-    assert_unmoved(stage, "has other ids");
+    buffer_deinit(&entry);
+    assert_unmoved(stage, "cannot read its entry: its roster is malformed");
     stage_close(&stage);
 }
 END_TEST
 
-START_TEST(a_reformatted_voter_helps_elect_nobody)
+START_TEST(only_what_another_of_its_quorum_meant_for_it_is_heard)
 {
-    struct council *council = council_open(_i, 3);
-    council_start(council);
-    struct member *keeper = council_await_agreement(council);
-    struct member *wiped = member_after(keeper, 1);
-    struct member *laggard = member_after(keeper, 2);
-
-    sim_crash(laggard->node);
-    member_write(keeper, 3);
-    sim_crash(keeper->node);
-    sim_crash(wiped->node);
-    member_reformat(wiped);
-
-    /* These two are a majority, and neither has the writes. */
-    ck_assert(member_start(wiped) && member_start(laggard));
-    council_run_for(council, 5000);
-    ck_assert_ptr_null(council_active(council));
-    ck_assert_uint_eq(sim_count_diagnostics(council->sim, "takes no part in the quorum"), 1);
-
-    council_start(council);
-    ck_assert_ptr_eq(council_await_office(council, 1), keeper);
-    member_write(keeper, 1);
-    ck_assert_int_eq(store_revision(wiped->store), 0);
-    council_close(&council);
+    struct stage *stage = stage_open(_i);
+    const struct quorum_sender own = stage->a.sender;
+    struct quorum_sender strangers[] = {own, own, own, own, own};
+    strangers[0].quorum_id = 7;
+    strangers[1].receiver_member_id = 7;
+    strangers[2].member_id = own.receiver_member_id;
+    strangers[3].member_id = 0;
+    strangers[4].endpoint.port = 0;
+    for (size_t i = 0; i < COUNT_OF(strangers); i++) {
+        stage->a.sender = strangers[i];
+        puppet_append(&stage->a, (struct offer){3, 1, 1, .commit_index = 2, .entries = "3"});
+    }
+    assert_unmoved(stage, "it is of another quorum");
+    stage_close(&stage);
 }
 END_TEST
 
 SUITE(quorum_peers, messages_that_contradict_themselves_are_ignored,
       an_entry_of_a_newer_format_is_not_stored, a_malformed_snapshot_is_not_stored,
-      only_the_other_voters_of_the_same_roster_are_heard, a_reformatted_voter_helps_elect_nobody)
+      a_roster_that_is_cut_short_is_not_stored,
+      only_what_another_of_its_quorum_meant_for_it_is_heard)
 
 /* Small, so that messages often meet the log. */
 static int64_t draw(struct stage *stage, uint64_t bound)
@@ -162,7 +155,8 @@ static void send_at_random(struct stage *stage, int64_t term)
     } else {
         char entries[4] = {0};
         memset(entries, (int)('0' + term), (size_t)draw(stage, sizeof entries));
-        puppet_append(puppet, (struct offer){term, index, index_term, draw(stage, 8), entries});
+        puppet_append(puppet,
+                      (struct offer){term, index, index_term, draw(stage, 8), .entries = entries});
     }
 }
 

@@ -1,7 +1,8 @@
 #include "tests/unit/controller/quorum/puppet.h"
 
-#include "controller/quorum/libraft.h"
+#include "controller/quorum/machine.h"
 #include "controller/store/state.h"
+#include "metadata/endpoint.h"
 
 #define SETTLE_MS 20
 
@@ -12,8 +13,7 @@ static enum api_outcome route_quorum_hello(void *context, struct request *reques
     (void)out;
     struct puppet *puppet = context;
     const struct quorum_hello_request *hello = in;
-    puppet->sender.roster_checksum = hello->sender.roster_checksum;
-    puppet->is_greeted = true;
+    puppet->sender.receiver_member_id = hello->sender.member_id;
     return API_SILENT;
 }
 
@@ -39,6 +39,11 @@ RECORDING_ROUTE(append)
 RECORDING_ROUTE(append_result)
 RECORDING_ROUTE(snapshot)
 
+static raft_id member_id_of(const struct member *puppets)
+{
+    return 100 + (raft_id)puppets->settings.node_id;
+}
+
 static void puppet_init(struct puppet *puppet, struct member *member, const struct member *real)
 {
     struct loop *loop = sim_node_loop(member->node);
@@ -53,8 +58,10 @@ static void puppet_init(struct puppet *puppet, struct member *member, const stru
         .member = member,
         .server = server_open(loop, &listening, &err),
         .link = link_open(loop, &calling),
-        .sender = {.voter_id = member->settings.node_id, .disk_id = member->identity.disk_id},
+        .address = listening.address,
+        .sender = {.node_id = member->settings.node_id, .member_id = (int64_t)member_id_of(member)},
     };
+    puppet->sender.endpoint = endpoint_of(&puppet->address);
     server_add_route(puppet->server, ROUTE(quorum_hello, 0), puppet);
     server_add_route(puppet->server, ROUTE(quorum_vote, 0), &puppet->heard);
     server_add_route(puppet->server, ROUTE(quorum_vote_result, 0), &puppet->heard);
@@ -72,7 +79,20 @@ static void puppet_deinit(struct puppet *puppet)
 static bool is_connected(void *context)
 {
     const struct puppet *puppet = context;
-    return puppet->is_greeted && link_is_up(puppet->link);
+    return puppet->sender.receiver_member_id != 0 && link_is_up(puppet->link);
+}
+
+static void greet(struct puppet *puppet)
+{
+    council_await(puppet->member->council, is_connected, puppet);
+    int32_t ids[] = {0, 1, 2};
+    link_send(puppet->link, &quorum_hello_api,
+              &(struct quorum_hello_request){puppet->sender, true, {.items = ids, .count = 3}});
+}
+
+static bool is_founded(void *context)
+{
+    return member_voters(context)[0] != '\0';
 }
 
 static void raise_curtain(struct stage *stage)
@@ -80,8 +100,10 @@ static void raise_curtain(struct stage *stage)
     ck_assert_msg(member_start(stage->real), "%s", stage->real->failure.message);
     puppet_init(&stage->a, member_after(stage->real, 1), stage->real);
     puppet_init(&stage->b, member_after(stage->real, 2), stage->real);
-    council_await(stage->council, is_connected, &stage->a);
-    council_await(stage->council, is_connected, &stage->b);
+    greet(&stage->a);
+    greet(&stage->b);
+    council_await(stage->council, is_founded, stage->real);
+    stage_settle(stage);
 }
 
 struct stage *stage_open(int seed)
@@ -116,9 +138,33 @@ void stage_settle(struct stage *stage)
     council_run_for(stage->council, SETTLE_MS);
 }
 
+static struct roster roster_of(const struct puppet *puppet)
+{
+    const raft_id real_id = (raft_id)puppet->sender.receiver_member_id;
+    struct roster roster = {.quorum_id = real_id, .version = 1};
+    EACH (member, *puppet->member->council) {
+        const int32_t id = member->settings.node_id;
+        roster_seat(&roster, &(struct seat){id, id == 0 ? real_id : member_id_of(member),
+                                            sim_address(member->node, COUNCIL_PORT)});
+    }
+    return roster;
+}
+
+void puppet_encode_roster(const struct puppet *puppet, struct buffer *out)
+{
+    const struct roster roster = roster_of(puppet);
+    roster_encode(&roster, out);
+}
+
 void puppet_append(struct puppet *puppet, struct offer offer)
 {
+    struct roster smaller = roster_of(puppet);
+    smaller.version++;
+    roster_unseat(&smaller, 3 - puppet->member->settings.node_id);
+    const struct raft_buffer change = machine_wrap_roster(&smaller);
+
     struct buffer claim = {0};
+    buffer_put_int8(&claim, ENTRY_OF_LISTENER);
     store_command_encode(&(struct store_command){.kind = COMMAND_CLAIM}, &claim);
     struct quorum_append_request_entry entries[16];
     struct quorum_append_request request = {
@@ -134,7 +180,11 @@ void puppet_append(struct puppet *puppet, struct offer offer)
         entries[i] = (struct quorum_append_request_entry){
             .term = offer.entries[i] - '0', .type = RAFT_COMMAND, .data = buffer_bytes(&claim)};
     }
+    if (offer.ends_in_roster) {
+        ARRAY_LAST(request.entries).data = libraft_bytes(change);
+    }
     link_send(puppet->link, &quorum_append_api, &request);
+    raft_free(change.base);
     buffer_deinit(&claim);
 }
 
@@ -149,6 +199,7 @@ void puppet_install(struct puppet *puppet, int64_t term, int64_t last_index, int
 {
     const struct store_state state = {.revision = last_index - 1, .epoch = (int32_t)last_index - 1};
     struct buffer data = {0};
+    puppet_encode_roster(puppet, &data);
     store_state_snapshot(&state, &data);
     link_send(puppet->link, &quorum_snapshot_api,
               &(struct quorum_snapshot_request){.sender = puppet->sender,

@@ -1,6 +1,6 @@
 /*
- * One real voter, and two others whose every message the test writes. The real one starts with the
- * roster at index 1, in term 1.
+ * One real voter, and two others whose every message the test writes. The real one founds the
+ * quorum, so it starts with a snapshot at index 1, in term 1.
  */
 #pragma once
 
@@ -22,8 +22,8 @@ struct puppet {
     struct member *member;
     struct server *server;
     struct link *link;
+    struct address address;
     struct quorum_sender sender;
-    bool is_greeted;
     struct heard heard;
 };
 
@@ -50,11 +50,15 @@ struct offer {
     int64_t previous_term;
     int64_t commit_index;
     const char *entries; /* Their terms, a digit each. */
+    bool ends_in_roster; /* The last is no claim, but a roster without the other puppet. */
 };
 
 /* These only send. */
 void puppet_append(struct puppet *puppet, struct offer offer);
 void puppet_acknowledge(struct puppet *puppet, int64_t term, int64_t last_index);
+
+/* Adds the roster that a snapshot begins with. */
+void puppet_encode_roster(const struct puppet *puppet, struct buffer *out);
 
 /* A snapshot of a log that holds only claims. */
 void puppet_install(struct puppet *puppet, int64_t term, int64_t last_index, int64_t last_term);
