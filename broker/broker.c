@@ -87,7 +87,7 @@ static void open_parts(struct broker *broker)
     const struct fetcher_parts fetching = {loop, view, access->logs, doubt_peer, broker};
     broker->fetchers = fetchers_open(&fetching, access->partitions);
     broker->mender = mender_open(loop, view, access->partitions);
-    broker->feeds = feeds_open(loop, access->partitions);
+    broker->feeds = feeds_open(loop, view, access->partitions);
     broker->groups = groups_open(loop, settings, view, access->partitions);
     broker->cluster = cluster_open(&(struct cluster_parts){
         .loop = loop,

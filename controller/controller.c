@@ -21,6 +21,7 @@ ROUTE_ADAPTER(broker_heartbeat)
 ROUTE_ADAPTER(broker_registration)
 ROUTE_ADAPTER_TO(cluster_status, api_controller_status)
 ROUTE_ADAPTER(dump_metadata)
+ROUTE_ADAPTER(forward_alter_configs)
 ROUTE_ADAPTER(forward_create_topics)
 ROUTE_ADAPTER(forward_delete_topics)
 ROUTE_ADAPTER(forward_orders)
@@ -34,6 +35,7 @@ static void add_routes(struct server *server, struct desk *desk)
     server_add_route(server, ROUTE(broker_registration, 0), desk);
     server_add_route(server, ROUTE(cluster_status, 0), desk);
     server_add_route(server, ROUTE(dump_metadata, 0), desk);
+    server_add_route(server, ROUTE(forward_alter_configs, 0), desk);
     server_add_route(server, ROUTE(forward_create_topics, 0), desk);
     server_add_route(server, ROUTE(forward_delete_topics, 0), desk);
     server_add_route(server, ROUTE(forward_orders, 0), desk);

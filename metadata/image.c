@@ -1,5 +1,6 @@
 #include "metadata/image.h"
 
+#include "metadata/overrides.h"
 #include "metadata/topic.h"
 
 static struct bytes broker_key(uint8_t room[static sizeof(int32_t)], int32_t broker_id)
@@ -46,6 +47,29 @@ void image_put_broker(struct image *image, const struct broker_record *record)
     free_broker(map_put(&image->brokers, broker_key(key, copy->broker_id), copy));
 }
 
+struct setting_array image_broker_overrides(const struct image *image, int32_t broker_id)
+{
+    uint8_t key[sizeof(int32_t)];
+    const struct broker_overrides *record = map_get(&image->overrides, broker_key(key, broker_id));
+    return record != NULL ? record->settings : (struct setting_array){0};
+}
+
+static void free_overrides(struct broker_overrides *record)
+{
+    if (record != NULL) {
+        overrides_free(&record->settings);
+        memory_free(record);
+    }
+}
+
+void image_put_broker_overrides(struct image *image, const struct broker_overrides *record)
+{
+    struct broker_overrides *copy = NEW(struct broker_overrides);
+    *copy = (struct broker_overrides){record->broker_id, overrides_copy(record->settings)};
+    uint8_t key[sizeof(int32_t)];
+    free_overrides(map_put(&image->overrides, broker_key(key, copy->broker_id), copy));
+}
+
 static void resize_partitions(struct image_topic *topic, struct uuid topic_id, int32_t count)
 {
     const int32_t old_count = topic->record.partition_count;
@@ -83,6 +107,10 @@ bool image_put_topic(struct image *image, const struct topic_record *record)
     resize_partitions(topic, copy.topic_id, copy.partition_count);
     topic_record_free(&topic->record);
     topic->record = copy;
+    (void)replica_set_parse(&topic->throttled_leaders,
+                            overrides_find(copy.settings, BYTES(LEADER_THROTTLED_REPLICAS)));
+    (void)replica_set_parse(&topic->throttled_followers,
+                            overrides_find(copy.settings, BYTES(FOLLOWER_THROTTLED_REPLICAS)));
     map_put(&image->topics_by_name, copy.name, topic);
     return true;
 }
@@ -105,6 +133,8 @@ static void free_topic(struct image_topic *topic)
         partition_record_free(&topic->partitions[index]);
     }
     memory_free(topic->partitions);
+    replica_set_deinit(&topic->throttled_leaders);
+    replica_set_deinit(&topic->throttled_followers);
     topic_record_free(&topic->record);
     memory_free(topic);
 }
@@ -126,6 +156,10 @@ void image_deinit(struct image *image)
     MAP_EACH (entry, &image->topics_by_id) {
         free_topic(entry->value);
     }
+    MAP_EACH (entry, &image->overrides) {
+        free_overrides(entry->value);
+    }
+    map_deinit(&image->overrides);
     map_deinit(&image->brokers);
     map_deinit(&image->topics_by_name);
     map_deinit(&image->topics_by_id);

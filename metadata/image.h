@@ -6,17 +6,23 @@
 #pragma once
 
 #include "common/map.h"
+#include "common/settings/replica_set.h"
 #include "protocol/internal/cluster_records.h"
 
 struct image_topic {
     struct topic_record record;
     struct partition_record *partitions; /* `record.partition_count` of them, by index. */
+
+    /* Parsed from the record's settings. */
+    struct replica_set throttled_leaders;
+    struct replica_set throttled_followers;
 };
 
 struct image {
     struct map brokers;        /* struct broker_record, in order of id. */
     struct map topics_by_name; /* struct image_topic. */
     struct map topics_by_id;
+    struct map overrides; /* struct broker_overrides. */
 };
 
 /* These give NULL for what does not exist. */
@@ -25,7 +31,11 @@ const struct image_topic *image_topic_by_name(const struct image *image, struct 
 const struct image_topic *image_topic_by_id(const struct image *image, struct uuid topic_id);
 const struct partition_record *image_partition(const struct image_topic *topic, int32_t index);
 
+/* Empty if there are none. */
+struct setting_array image_broker_overrides(const struct image *image, int32_t broker_id);
+
 void image_put_broker(struct image *image, const struct broker_record *record);
+void image_put_broker_overrides(struct image *image, const struct broker_overrides *record);
 
 /*
  * Partitions that have no record yet have no leader and no replicas. Another topic of the same name

@@ -1,4 +1,5 @@
 /* Copies of the cluster's records that outlive the message they came in. */
+#include "metadata/overrides.h"
 #include "metadata/topic.h"
 
 static struct bytes copy_text(struct bytes text)
@@ -48,29 +49,41 @@ void partition_record_free(struct partition_record *record)
     record->adding = record->removing = record->former_order = (struct int32_array){0};
 }
 
-struct topic_record topic_record_copy(const struct topic_record *record)
+struct setting_array overrides_copy(struct setting_array overrides)
 {
-    const size_t count = record->settings.count;
-    struct topic_record copy = *record;
-    copy.name = copy_text(record->name);
-    copy.settings = (struct setting_array){
+    const size_t count = overrides.count;
+    const struct setting_array copy = {
         .items = count > 0 ? memory_zeroed(count, sizeof(struct setting)) : NULL,
         .count = count,
     };
     for (size_t i = 0; i < count; i++) {
-        copy.settings.items[i].name = copy_text(record->settings.items[i].name);
-        copy.settings.items[i].value = copy_text(record->settings.items[i].value);
+        copy.items[i].name = copy_text(overrides.items[i].name);
+        copy.items[i].value = copy_text(overrides.items[i].value);
     }
+    return copy;
+}
+
+void overrides_free(struct setting_array *overrides)
+{
+    EACH (setting, *overrides) {
+        free_text(setting->name);
+        free_text(setting->value);
+    }
+    memory_free(overrides->items);
+    *overrides = (struct setting_array){0};
+}
+
+struct topic_record topic_record_copy(const struct topic_record *record)
+{
+    struct topic_record copy = *record;
+    copy.name = copy_text(record->name);
+    copy.settings = overrides_copy(record->settings);
     return copy;
 }
 
 void topic_record_free(struct topic_record *record)
 {
-    EACH (setting, record->settings) {
-        free_text(setting->name);
-        free_text(setting->value);
-    }
-    memory_free(record->settings.items);
+    overrides_free(&record->settings);
     free_text(record->name);
     *record = (struct topic_record){0};
 }

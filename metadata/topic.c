@@ -1,5 +1,7 @@
 #include "metadata/topic.h"
 
+#include "common/settings/replica_set.h"
+
 static bool is_legal_in_name(uint8_t c)
 {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' ||
@@ -34,6 +36,11 @@ struct topic_settings topic_effective_settings(const struct topic_record *topic,
 {
     struct topic_settings settings = *defaults;
     EACH (setting, topic->settings) {
+        /* These have no field, and are too long to check again for each partition. */
+        if (bytes_equal(setting->name, BYTES(LEADER_THROTTLED_REPLICAS)) ||
+            bytes_equal(setting->name, BYTES(FOLLOWER_THROTTLED_REPLICAS))) {
+            continue;
+        }
         /* An override that only a newer broker understands must not take the topic down here. */
         struct topic_settings changed = settings;
         struct error ignored;

@@ -11,6 +11,7 @@
 #include "protocol/messages/describe_cluster.h"
 #include "protocol/messages/describe_configs.h"
 #include "protocol/messages/describe_log_dirs.h"
+#include "protocol/messages/incremental_alter_configs.h"
 #include "protocol/messages/init_producer_id.h"
 #include "protocol/messages/metadata.h"
 
@@ -34,6 +35,10 @@ enum api_outcome api_delete_topics(struct cluster *cluster, struct request *requ
 enum api_outcome api_describe_configs(struct cluster *cluster, struct request *request,
                                       const struct describe_configs_request *in,
                                       struct describe_configs_response *out);
+
+enum api_outcome api_incremental_alter_configs(struct cluster *cluster, struct request *request,
+                                               const struct incremental_alter_configs_request *in,
+                                               struct incremental_alter_configs_response *out);
 
 enum api_outcome api_describe_log_dirs(struct cluster *cluster, struct request *request,
                                        const struct describe_log_dirs_request *in,

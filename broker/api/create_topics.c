@@ -8,18 +8,23 @@ struct order {
     const struct cluster_parts *parts;
     struct request *request;
     struct creation creation;
+    struct config_checks checks;
 
     /* Its topics that have no error so far are those of the creation, in the same order. */
     struct create_topics_response *out;
 };
 
-static bool take_settings(const struct order *order, const struct create_topics_request_topic *in,
-                          struct forward_create_topics_request_topic *topic, struct error *err)
+static enum kafka_error take_settings(struct order *order,
+                                      const struct create_topics_request_topic *in,
+                                      struct forward_create_topics_request_topic *topic,
+                                      struct error *err)
 {
     struct topic_settings settings = order->parts->settings->topic_defaults;
     EACH (config, in->configs) {
-        if (!topic_settings_set(&settings, config->name, config->value, err)) {
-            return false;
+        const struct setting given = {config->name, config->value};
+        const enum kafka_error error = config_checks_set(&order->checks, &settings, given, err);
+        if (error != KAFKA_NONE) {
+            return error;
         }
         /* The last of a name wins. Names are known by now, so the list stays short. */
         struct setting *kept = NULL;
@@ -32,7 +37,7 @@ static bool take_settings(const struct order *order, const struct create_topics_
         *kept = (struct setting){config->name, bytes_trim(config->value)};
     }
     creation_apply_settings(topic, &settings);
-    return true;
+    return KAFKA_NONE;
 }
 
 /* Puts them in order of partition. Whether the brokers will do is for the controller to say. */
@@ -90,10 +95,10 @@ static enum kafka_error take_topic(struct order *order,
     }
     struct forward_create_topics_request_topic topic =
         creation_default_topic(&order->creation, in->name);
-    if (!take_settings(order, in, &topic, err)) {
-        return KAFKA_INVALID_CONFIG;
+    enum kafka_error error = take_settings(order, in, &topic, err);
+    if (error == KAFKA_NONE) {
+        error = take_shape(in, order->creation.arena, &topic, err);
     }
-    const enum kafka_error error = take_shape(in, order->creation.arena, &topic, err);
     if (error == KAFKA_NONE && !creation_add(&order->creation, &topic)) {
         error_set(err, "the request's topics take more than %zu bytes; create fewer at a time",
                   FORWARD_MAX_BYTES);
@@ -141,13 +146,10 @@ static void list_configs(const struct order *order, struct setting_descriptions 
     }
     struct arena *arena = order->creation.arena;
     const struct topic_record record = {.unclean_election = topic->unclean_election,
+                                        .durability = topic->durability,
                                         .settings = topic->settings};
-    const struct topic_choices choices = {
-        .record = &record,
-        .min_isr = topic_min_isr(topic->min_isr, result->replication_factor),
-        .durability = (enum durability)topic->durability,
-    };
-    const struct configs configs = configs_of_topic(defaults, choices, arena);
+    const struct configs configs = configs_of_topic(
+        defaults, &record, topic_min_isr(topic->min_isr, result->replication_factor), arena);
     EACH (config, configs) {
         *create_topics_response_config_array_push(&result->configs, arena) =
             (struct create_topics_response_config){.name = config->setting->name,

@@ -1,12 +1,8 @@
 #include "broker/api/cluster_apis.h"
 #include "broker/api/configs.h"
 #include "broker/cluster/services.h"
+#include "metadata/overrides.h"
 #include "metadata/topic.h"
-
-enum resource_type {
-    RESOURCE_TOPIC = 2,
-    RESOURCE_BROKER = 4,
-};
 
 struct description {
     const struct cluster_parts *parts;
@@ -18,6 +14,7 @@ struct description {
     /* The names described so far. Repeats would let a small request ask for a huge answer. */
     struct map topics_seen;
     bool has_seen_broker;
+    bool has_seen_all;
 };
 
 static enum kafka_error refuse_repeat(struct error *err)
@@ -42,12 +39,8 @@ static enum kafka_error describe_topic(struct description *description, struct b
     if (map_put(&description->topics_seen, name, description) != NULL) {
         return refuse_repeat(err);
     }
-    const struct topic_choices choices = {
-        .record = &topic->record,
-        .min_isr = topic->partitions[0].min_isr,
-        .durability = (enum durability)topic->partitions[0].durability,
-    };
-    *configs = configs_of_topic(description->topic_defaults, choices, description->arena);
+    *configs = configs_of_topic(description->topic_defaults, &topic->record,
+                                topic->partitions[0].min_isr, description->arena);
     return KAFKA_NONE;
 }
 
@@ -57,21 +50,17 @@ static enum kafka_error describe_broker(struct description *description, struct 
     if (!request_may(description->request, ACL_DESCRIBE_CONFIGS, acl_cluster())) {
         return KAFKA_CLUSTER_AUTHORIZATION_FAILED;
     }
-    /* No name stands for the defaults that were changed at run time, and there are none. */
-    if (name.size == 0) {
-        return KAFKA_NONE;
-    }
-    const int32_t own_id = description->parts->view->broker_id;
-    int64_t id = -1;
-    if (!bytes_to_int64(name, &id) || id != own_id) {
-        error_set(err, "this is broker %d, which describes only its own settings", own_id);
+    int32_t id = 0;
+    if (!configs_read_broker_name(description->parts, name, &id, err)) {
         return KAFKA_INVALID_REQUEST;
     }
-    if (description->has_seen_broker) {
+    bool *is_seen = id == ALL_BROKERS ? &description->has_seen_all : &description->has_seen_broker;
+    if (*is_seen) {
         return refuse_repeat(err);
     }
-    description->has_seen_broker = true;
-    *configs = configs_of_broker(description->parts, description->arena);
+    *is_seen = true;
+    *configs = id == ALL_BROKERS ? configs_of_all_brokers(description->parts, description->arena)
+                                 : configs_of_broker(description->parts, description->arena);
     return KAFKA_NONE;
 }
 
@@ -113,6 +102,9 @@ static struct describe_configs_response_synonym_array list_synonyms(const struct
         struct describe_configs_response_synonym synonym;
     } places[] = {
         {config->source == CONFIG_FROM_TOPIC, {setting->name, config->value, CONFIG_FROM_TOPIC}},
+        {config->source == CONFIG_FROM_BROKER, {node_name, config->value, CONFIG_FROM_BROKER}},
+        {!bytes_is_null(config->all_brokers_value),
+         {node_name, config->all_brokers_value, CONFIG_FROM_ALL_BROKERS}},
         {setting->is_from_file, {node_name, setting->value, CONFIG_FROM_FILE}},
         {!bytes_is_null(setting->default_value),
          {node_name, setting->default_value, CONFIG_FROM_DEFAULT}},
@@ -133,7 +125,7 @@ static void add_config(const struct description *description, const struct confi
         describe_configs_response_config_array_push(&result->configs, description->arena);
     entry->name = config->setting->name;
     entry->value = config->value;
-    entry->read_only = result->resource_type == RESOURCE_BROKER;
+    entry->read_only = result->resource_type == RESOURCE_BROKER && !config->setting->is_dynamic;
     entry->is_default = config->source == CONFIG_FROM_DEFAULT;
     entry->config_source = (int8_t)config->source;
     entry->config_type = (int8_t)config->setting->type;

@@ -65,6 +65,9 @@ enum api_outcome api_describe_log_dirs(struct cluster *cluster, struct request *
     struct survey survey = {.parts = cluster_parts(cluster), .arena = request_arena(request)};
     survey.folder = describe_log_dirs_response_result_array_push(&out->results, survey.arena);
     survey.folder->log_dir = string_bytes(survey.parts->settings->data_path);
+    const struct log_space space = log_store_space(survey.parts->logs);
+    survey.folder->total_bytes = space.total_bytes;
+    survey.folder->usable_bytes = space.free_bytes;
     if (log_store_has_failed(survey.parts->logs)) {
         survey.folder->error_code = KAFKA_STORAGE_ERROR;
     } else if (in->topics.is_null) {

@@ -24,6 +24,7 @@ ROUTE_ADAPTER(describe_log_dirs)
 ROUTE_ADAPTER(elect_leaders)
 ROUTE_ADAPTER(alter_partition_reassignments)
 ROUTE_ADAPTER(list_partition_reassignments)
+ROUTE_ADAPTER(incremental_alter_configs)
 ROUTE_ADAPTER(describe_cluster)
 ROUTE_ADAPTER(cluster_status)
 
@@ -44,6 +45,7 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(init_producer_id, 0), cluster);
     server_add_route(server, ROUTE(describe_configs, 0), cluster);
     server_add_route(server, ROUTE(describe_log_dirs, 0), cluster);
+    server_add_route(server, ROUTE(incremental_alter_configs, 0), cluster);
     server_add_route(server, ROUTE(describe_cluster, 0), cluster);
     server_add_route(server, ROUTE(cluster_status, ROUTE_UNLISTED), cluster);
 

@@ -4,6 +4,7 @@
 #include "broker/cluster/push.h"
 #include "broker/cluster/services.h"
 #include "metadata/endpoint.h"
+#include "metadata/overrides.h"
 
 struct cluster {
     struct cluster_parts parts;
@@ -96,6 +97,7 @@ struct cluster *cluster_open(const struct cluster_parts *parts)
     cluster->parts = *parts;
     cluster->incarnation_id = loop_random_uuid(parts->loop);
     cluster->metadata_version = -1;
+    parts->view->settings = parts->settings->dynamic;
     task_init(&cluster->wake_watchers, parts->loop, wake_watchers, cluster);
     cluster->doubts = (struct doubts){.loop = parts->loop, .lifted = &cluster->wake_watchers};
     isolation_init(&cluster->isolation, parts->loop, parts->view);
@@ -230,6 +232,20 @@ static void clear_doubts_of_restarted(struct cluster *cluster, struct broker_rec
     }
 }
 
+static void apply_settings(const struct cluster *cluster,
+                           const struct update_metadata_request *push)
+{
+    struct cluster_view *view = cluster->parts.view;
+    view->settings =
+        broker_effective_settings(&view->image, view->broker_id, cluster->parts.settings->dynamic);
+    EACH (record, push->topics) {
+        const struct image_topic *topic = image_topic_by_id(&view->image, record->topic_id);
+        if (topic != NULL) {
+            partitions_configure(cluster->parts.partitions, &topic->record);
+        }
+    }
+}
+
 enum kafka_error cluster_update_metadata(struct cluster *cluster,
                                          const struct update_metadata_request *push,
                                          uint64_t connection_id)
@@ -249,6 +265,7 @@ enum kafka_error cluster_update_metadata(struct cluster *cluster,
                   push->header.controller_id);
     }
     cluster->metadata_version = push->metadata_version;
+    apply_settings(cluster, push);
     if (push->brokers.count > 0) {
         partitions_note_brokers(cluster->parts.partitions);
     }

@@ -41,6 +41,9 @@ size_t push_update_image(const struct update_metadata_request *push, struct imag
     EACH (broker, push->brokers) {
         image_put_broker(image, broker);
     }
+    EACH (overrides, push->broker_overrides) {
+        image_put_broker_overrides(image, overrides);
+    }
     EACH (topic, push->topics) {
         left_out += !image_put_topic(image, topic);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cluster_key.h"
+#include "common/settings/dynamic_settings.h"
 #include "metadata/image.h"
 
 struct cluster_view {
@@ -9,4 +10,5 @@ struct cluster_view {
     int32_t broker_id;
     int64_t broker_epoch; /* -1 until it has registered. */
     struct image image;
+    struct dynamic_settings settings; /* Those in force. */
 };

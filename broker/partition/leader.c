@@ -109,6 +109,18 @@ static void wait_for_close_followers(struct leader *leader, struct instant now)
     }
 }
 
+static bool proposed_isr_has_synced(const struct leader *leader)
+{
+    for (size_t i = 0; i < leader->follower_count; i++) {
+        const struct follower_progress *follower = &leader->followers[i];
+        if (leader_proposes(follower) &&
+            (!follower->has_fetched || follower->durable_end < leader->epoch_start)) {
+            return false;
+        }
+    }
+    return leader->durable_end >= leader->epoch_start;
+}
+
 static bool propose(struct leader *leader, struct instant now)
 {
     bool changes = false;
@@ -132,7 +144,10 @@ static bool propose(struct leader *leader, struct instant now)
     }
     /* While nothing can commit, any replica can take over, and staying fresh keeps it so. */
     leader->proposal_ends_fresh = leader->is_fresh && all_have_logs && size >= leader->min_isr;
-    leader->is_proposing = changes || leader->proposal_ends_fresh;
+    /* A short ISR leaves witnesses outside it, which may not have synced. */
+    leader->proposal_ends_syncing =
+        leader->is_syncing && size >= leader->min_isr && proposed_isr_has_synced(leader);
+    leader->is_proposing = changes || leader->proposal_ends_fresh || leader->proposal_ends_syncing;
     return leader->is_proposing;
 }
 

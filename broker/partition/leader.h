@@ -44,9 +44,11 @@ struct leader {
 
     bool is_fresh;       /* Some member of the ISR may have no log yet. */
     bool is_established; /* The leader's own log is on disk. */
+    bool is_syncing;     /* What was committed before this epoch may be in page caches only. */
 
     bool is_proposing;
     bool proposal_ends_fresh;
+    bool proposal_ends_syncing;
     bool is_backing_off; /* After a refusal, until the next tick. */
 
     struct instant progress_at; /* When the ISR last changed, or a follower outside it gained. */

@@ -41,6 +41,7 @@ static void take_replicas(struct partition *partition)
     rules->follower_count = count;
     rules->min_isr = record->min_isr;
     rules->is_fresh = record->is_fresh;
+    rules->is_syncing = record->is_syncing;
     partition_note_isr(partition);
 }
 
@@ -79,7 +80,8 @@ static bool was_proposal_refused(const struct partition *partition)
             return true;
         }
     }
-    return rules->proposal_ends_fresh && partition->record.is_fresh;
+    return (rules->proposal_ends_fresh && partition->record.is_fresh) ||
+           (rules->proposal_ends_syncing && partition->record.is_syncing);
 }
 
 void leadership_adopt_record(struct partition *partition)
@@ -154,6 +156,13 @@ void partition_note_fetch(struct partition *partition, int32_t broker_id, int64_
                         loop_now(partition->owner->loop));
         leadership_review(partition);
     }
+}
+
+bool partition_waits_for(const struct partition *partition, int32_t broker_id)
+{
+    const struct follower_progress *follower =
+        find_follower(&partition->leadership.rules, broker_id);
+    return follower != NULL && follower->membership != ISR_OUT;
 }
 
 void leadership_tick(void *partitions)

@@ -35,6 +35,9 @@ void partition_await(struct partition *partition, struct waiter *waiter);
 /* Likewise for the end of the log. */
 void partition_await_append(struct partition *partition, struct waiter *waiter);
 
+/* Whether the high watermark waits for that follower: it is in the ISR, or about to be. */
+bool partition_waits_for(const struct partition *partition, int32_t broker_id);
+
 /* A follower's log agrees with this one, and is durable up to `durable_end`. */
 void partition_note_fetch(struct partition *partition, int32_t broker_id, int64_t broker_epoch,
                           int64_t durable_end);

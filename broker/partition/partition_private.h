@@ -76,6 +76,9 @@ struct partition *partition_open(struct partitions *owner, const struct topic_re
 /* Leaves the log in the store, unwatched. */
 void partition_close(struct partition **partition);
 
+/* Takes all but the durability, which changes only with the partition's own record. */
+void partition_configure(struct partition *partition, struct topic_settings settings);
+
 /* Ignores a record that is no newer than the one it has. */
 void partition_adopt(struct partition *partition, const struct partition_record *record);
 void partition_void_record(struct partition *partition);

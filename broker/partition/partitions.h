@@ -29,6 +29,9 @@ void partitions_describe_logs(struct partitions *partitions,
                               const struct replica_log_info_request *question, struct arena *arena,
                               struct replica_log_info_response *answer);
 
+/* Call it when a topic's record has come: its replicas here take its settings. */
+void partitions_configure(struct partitions *partitions, const struct topic_record *topic);
+
 /* Call it when the view's brokers have changed: a follower may now be fit for the ISR. */
 void partitions_note_brokers(struct partitions *partitions);
 

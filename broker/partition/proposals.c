@@ -30,6 +30,7 @@ static void describe(const struct partition *partition, struct arena *arena,
     proposal->leader_epoch = partition->record.leader_epoch;
     proposal->partition_epoch = partition->record.partition_epoch;
     proposal->ends_fresh = rules->proposal_ends_fresh;
+    proposal->ends_syncing = rules->proposal_ends_syncing;
     proposal->reason = explain(rules, arena);
 
     *alter_isr_request_member_array_push(&proposal->isr, arena) =

@@ -26,6 +26,16 @@ static bool may_create_log(const struct partition *partition)
            (!brokers_contain(record->witnesses, self) || brokers_contain(record->suspects, self));
 }
 
+void partition_configure(struct partition *partition, struct topic_settings settings)
+{
+    settings.durability =
+        partition->record.durability == DURABILITY_RELAXED ? DURABILITY_RELAXED : DURABILITY_SYNC;
+    partition->settings = settings;
+    if (partition->log != NULL) {
+        log_configure(partition->log, &settings);
+    }
+}
+
 static void attach_log(struct partition *partition)
 {
     struct log_store *logs = partition->owner->logs;
@@ -37,10 +47,7 @@ static void attach_log(struct partition *partition)
             log_store_create(logs, partition_id(partition), partition_topic_name(partition));
     }
     if (partition->log != NULL) {
-        partition->settings.durability = partition->record.durability == DURABILITY_RELAXED
-                                             ? DURABILITY_RELAXED
-                                             : DURABILITY_SYNC;
-        log_configure(partition->log, &partition->settings);
+        partition_configure(partition, partition->settings);
         log_watch(partition->log, &partition->log_changed);
     }
 }

@@ -24,8 +24,12 @@ struct feed {
     struct list ready;
     struct list watermark_only;
     struct list awaiting_read_slot;
+    struct list held_back;
     struct timer watermark_timer;
     size_t cold_reads;
+
+    struct throttle throttle;
+    struct timer throttle_timer;
 
     struct {
         ARRAY_OF(struct replica_fetch_response_partition);
@@ -73,13 +77,45 @@ static void make_ready(struct stream *stream)
     }
 }
 
-static void send_watermarks(void *context)
+static void make_all_ready(struct feed *feed, struct list *streams)
 {
-    struct feed *feed = context;
-    LIST_EACH (stream, &feed->watermark_only, struct stream, queued) {
+    LIST_EACH (stream, streams, struct stream, queued) {
         make_ready(stream);
     }
     wake_a_fetch(feed);
+}
+
+static void send_watermarks(void *context)
+{
+    struct feed *feed = context;
+    make_all_ready(feed, &feed->watermark_only);
+}
+
+static void retry_held_back(void *context)
+{
+    struct feed *feed = context;
+    make_all_ready(feed, &feed->held_back);
+}
+
+/* How much of `room` a stream that is in no queue may read. With 0, it has been held back. */
+static size_t pace(struct stream *stream, size_t room)
+{
+    struct feed *feed = stream->feed;
+    if (!throttle_is_set(&feed->throttle) ||
+        stream->next_offset == log_end_offset(partition_log(stream->partition))) {
+        return room;
+    }
+    room = throttle_allow(&feed->throttle, stream->partition, room, loop_now(feed->loop));
+    if (room > 0) {
+        return room;
+    }
+    list_append(&feed->held_back, &stream->queued);
+    if (!timer_is_running(&feed->throttle_timer)) {
+        /* In step, one feed would always come first to the allowance that they share. */
+        const int64_t jitter_ms = (int64_t)loop_random_below(feed->loop, THROTTLE_TICK_MS);
+        timer_start(&feed->throttle_timer, THROTTLE_TICK_MS / 2 + jitter_ms);
+    }
+    return 0;
 }
 
 /* Queues the stream if it has anything to send, and otherwise waits until it has. */
@@ -117,8 +153,11 @@ static void start_cold_reads(struct feed *feed)
             make_ready(stream); /* Retention has overtaken it, and the follower must hear that. */
             continue;
         }
-        const struct log_range rest = {stream->next_offset, log_end_offset(log), COLD_READ_BYTES,
-                                       true};
+        const size_t room = pace(stream, COLD_READ_BYTES);
+        if (room == 0) {
+            continue;
+        }
+        const struct log_range rest = {stream->next_offset, log_end_offset(log), room, true};
         stream->cold_read = log_read_open(log, rest, &stream->changed);
         feed->cold_reads++;
     }
@@ -238,10 +277,16 @@ static void take_position(struct feed *feed, const struct replica_fetch_request 
         open_stream(feed, partition, position);
     }
     partition_note_fetch(partition, report->broker_id, report->broker_epoch, position->durable_end);
+    if (stream != NULL && stream->queued.list == &feed->held_back &&
+        partition_waits_for(partition, report->broker_id)) {
+        make_ready(stream);
+    }
 }
 
 void feed_take_report(struct feed *feed, const struct replica_fetch_request *report)
 {
+    feed->throttle.follower_id = report->broker_id;
+    feed->throttle.follower_rate = report->throttle_rate;
     EACH (position, report->partitions) {
         take_position(feed, report, position);
     }
@@ -249,7 +294,7 @@ void feed_take_report(struct feed *feed, const struct replica_fetch_request *rep
     wake_a_fetch(feed);
 }
 
-/* Moves the stream's next records to `records`, or queues it for the disk. */
+/* Moves the stream's next records to `records`, or queues it for the disk or for later. */
 static enum kafka_error read_next(struct stream *stream, size_t room, struct chain *records)
 {
     struct feed *feed = stream->feed;
@@ -267,6 +312,10 @@ static enum kafka_error read_next(struct stream *stream, size_t room, struct cha
     struct log *log = partition_log(stream->partition);
     if (stream->next_offset < log_start_offset(log)) {
         return KAFKA_OFFSET_OUT_OF_RANGE;
+    }
+    room = pace(stream, room);
+    if (room == 0) {
+        return KAFKA_NONE;
     }
     const struct log_range range = {stream->next_offset, log_end_offset(log), room, true};
     if (!log_read_tail(log, range, records, &stream->next_offset)) {
@@ -295,9 +344,14 @@ void feed_fill(struct feed *feed, struct request *request, struct replica_fetch_
         answer->records.shared = records;
         stream->sent_watermark = answer->high_watermark;
         size += records->size;
+        if (throttle_is_set(&feed->throttle)) {
+            throttle_charge(&feed->throttle, stream->partition, records->size);
+        }
         review_stream(stream);
     }
     start_cold_reads(feed);
+    out->uses_throttle_rate = throttle_is_set(&feed->throttle) &&
+                              throttle_uses_share(&feed->throttle, loop_now(feed->loop));
     EACH (ending, feed->endings) {
         *replica_fetch_response_partition_array_push(&out->partitions, arena) = *ending;
     }
@@ -305,12 +359,16 @@ void feed_fill(struct feed *feed, struct request *request, struct replica_fetch_
     wake_a_fetch(feed);
 }
 
-struct feed *feed_open(struct loop *loop, struct partitions *partitions)
+struct feed *feed_open(struct loop *loop, const struct cluster_view *view,
+                       struct partitions *partitions, struct allowance *allowance)
 {
     struct feed *feed = NEW(struct feed);
     feed->loop = loop;
     feed->partitions = partitions;
     timer_init(&feed->watermark_timer, loop, send_watermarks, feed);
+    feed->throttle =
+        (struct throttle){.view = view, .of_leader = allowance, .follower_rate = NO_THROTTLE};
+    timer_init(&feed->throttle_timer, loop, retry_held_back, feed);
     return feed;
 }
 
@@ -325,6 +383,7 @@ void feed_close(struct feed **feed)
         list_remove(&waiter->node);
     }
     timer_stop(&closing->watermark_timer);
+    timer_stop(&closing->throttle_timer);
     ARRAY_DEINIT(closing->endings);
     memory_free(closing);
 }

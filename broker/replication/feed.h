@@ -5,12 +5,15 @@
 #pragma once
 
 #include "broker/partition/partitions.h"
+#include "broker/replication/throttle.h"
 #include "net/request.h"
 #include "protocol/internal/replica_fetch.h"
 
 struct feed;
 
-struct feed *feed_open(struct loop *loop, struct partitions *partitions);
+/* Borrows its arguments. All the feeds of a broker draw on the same `allowance`. */
+struct feed *feed_open(struct loop *loop, const struct cluster_view *view,
+                       struct partitions *partitions, struct allowance *allowance);
 void feed_close(struct feed **feed);
 
 /* Takes in the follower's positions, and starts or ends streams to match. */

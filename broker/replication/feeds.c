@@ -2,7 +2,9 @@
 
 struct feeds {
     struct loop *loop;
+    const struct cluster_view *view;
     struct partitions *partitions;
+    struct allowance allowance;
     struct role_observer observer;
     struct map by_connection;
 };
@@ -15,10 +17,12 @@ static void on_role_changed(void *context, struct partition *partition)
     }
 }
 
-struct feeds *feeds_open(struct loop *loop, struct partitions *partitions)
+struct feeds *feeds_open(struct loop *loop, const struct cluster_view *view,
+                         struct partitions *partitions)
 {
     struct feeds *feeds = NEW(struct feeds);
     feeds->loop = loop;
+    feeds->view = view;
     feeds->partitions = partitions;
     feeds->observer = (struct role_observer){.changed = on_role_changed, .context = feeds};
     partitions_observe(partitions, &feeds->observer);
@@ -46,7 +50,7 @@ struct feed *feeds_get(struct feeds *feeds, uint64_t connection_id)
     const struct bytes key = bytes_at(&connection_id, sizeof connection_id);
     struct feed *feed = map_get(&feeds->by_connection, key);
     if (feed == NULL) {
-        feed = feed_open(feeds->loop, feeds->partitions);
+        feed = feed_open(feeds->loop, feeds->view, feeds->partitions, &feeds->allowance);
         map_put(&feeds->by_connection, key, feed);
     }
     return feed;

@@ -5,8 +5,9 @@
 
 struct feeds;
 
-/* Borrows `partitions`. */
-struct feeds *feeds_open(struct loop *loop, struct partitions *partitions);
+/* Borrows its arguments. */
+struct feeds *feeds_open(struct loop *loop, const struct cluster_view *view,
+                         struct partitions *partitions);
 void feeds_close(struct feeds **feeds); /* Accepts NULL. */
 
 /* Opens it if need be. Keep the id, never the pointer. */

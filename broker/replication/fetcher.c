@@ -27,6 +27,9 @@ struct fetcher {
     struct list pausing;
     struct timer retry;
     int64_t retry_ms;
+
+    struct list *sharers;
+    struct list_node sharing; /* While its leader has throttled records to send. */
 };
 
 struct pull {
@@ -94,6 +97,16 @@ static void report(struct pull *pull, struct replica_fetch_request_partition *ou
     };
 }
 
+static int64_t throttle_share(const struct fetcher *fetcher)
+{
+    const int64_t rate = fetcher->parts->view->settings.follower_throttle_rate;
+    if (rate == NO_THROTTLE || rate == 0) {
+        return rate;
+    }
+    const size_t count = fetcher->sharers->count + !list_is_linked(&fetcher->sharing);
+    return MAX(rate / (int64_t)count, 1);
+}
+
 /*
  * A fetch goes out with each piece of news, so one message serves both ends. A fetch without news
  * is needed only when the leader has none left to answer.
@@ -124,6 +137,7 @@ static void send_news(void *context)
         .broker_id = fetcher->parts->view->broker_id,
         .broker_epoch = fetcher->parts->view->broker_epoch,
         .is_report_only = !may_fetch,
+        .throttle_rate = throttle_share(fetcher),
     };
     replica_fetch_request_partition_array_alloc(&request.partitions, &arena,
                                                 fetcher->with_news.count);
@@ -181,6 +195,11 @@ static void on_response(void *context, const void *response)
 {
     struct fetcher *fetcher = context;
     const struct replica_fetch_response *answers = response;
+    if (answers != NULL && answers->uses_throttle_rate) {
+        list_include(fetcher->sharers, &fetcher->sharing);
+    } else {
+        list_remove(&fetcher->sharing);
+    }
     if (answers == NULL) {
         /* Every stream may have a hole in it now. */
         if (link_is_up(fetcher->link)) {
@@ -229,10 +248,12 @@ static void on_link_changed(void *context, enum link_event event)
     }
 }
 
-struct fetcher *fetcher_open(const struct fetcher_parts *parts, int32_t leader_id)
+struct fetcher *fetcher_open(const struct fetcher_parts *parts, struct list *sharers,
+                             int32_t leader_id)
 {
     struct fetcher *fetcher = NEW(struct fetcher);
     fetcher->parts = parts;
+    fetcher->sharers = sharers;
     fetcher->leader_id = leader_id;
     fetcher->room.wake = &fetcher->send;
     task_init(&fetcher->send, parts->loop, send_news, fetcher);
@@ -252,6 +273,7 @@ void fetcher_close(struct fetcher **fetcher)
     task_cancel(&closing->send);
     timer_stop(&closing->retry);
     list_remove(&closing->room.node);
+    list_remove(&closing->sharing);
     memory_free(closing);
 }
 

@@ -25,8 +25,9 @@ struct fetcher_parts {
     void *context;
 };
 
-/* Borrows `parts`. */
-struct fetcher *fetcher_open(const struct fetcher_parts *parts, int32_t leader_id);
+/* Borrows `parts`, and `sharers`: the fetchers among which this broker's throttle is divided. */
+struct fetcher *fetcher_open(const struct fetcher_parts *parts, struct list *sharers,
+                             int32_t leader_id);
 
 /* It must have no pulls left. */
 void fetcher_close(struct fetcher **fetcher);

@@ -7,6 +7,7 @@ struct fetchers {
     struct role_observer observer;
     struct map by_leader;
     struct map pulls; /* By partition. */
+    struct list sharers;
 
     /* Runs after a whole push, so that a new epoch under the same leader keeps its connection. */
     struct task close_unused;
@@ -17,7 +18,7 @@ static struct fetcher *fetcher_for(struct fetchers *fetchers, int32_t leader_id)
     const struct bytes key = bytes_at(&leader_id, sizeof leader_id);
     struct fetcher *fetcher = map_get(&fetchers->by_leader, key);
     if (fetcher == NULL) {
-        fetcher = fetcher_open(&fetchers->parts, leader_id);
+        fetcher = fetcher_open(&fetchers->parts, &fetchers->sharers, leader_id);
         map_put(&fetchers->by_leader, key, fetcher);
     }
     return fetcher;

@@ -8,7 +8,7 @@ static const enum config_type config_types[] = {
     [SETTING_TEXT] = CONFIG_STRING,     [SETTING_FOLDER] = CONFIG_STRING,
     [SETTING_ADDRESS] = CONFIG_STRING,  [SETTING_LISTENER] = CONFIG_STRING,
     [SETTING_VOTERS] = CONFIG_LIST,     [SETTING_RATIO] = CONFIG_DOUBLE,
-    [SETTING_LIST] = CONFIG_LIST,
+    [SETTING_LIST] = CONFIG_LIST,       [SETTING_REPLICAS] = CONFIG_LIST,
 };
 
 static struct setting_description describe(const struct setting *setting, const char *name,
@@ -22,10 +22,11 @@ static struct setting_description describe(const struct setting *setting, const 
         .value = given != NULL ? given->value : bytes_of(setting->preset),
         .default_value = bytes_of(setting->preset),
         .is_from_file = given != NULL,
+        .is_dynamic = setting->is_dynamic,
         .type = config_types[setting->type],
         .doc = bytes_of(setting->doc),
     };
-    if (setting->effect == SETTING_ACTIVE) {
+    if (setting->effect == SETTING_ACTIVE && setting->type != SETTING_REPLICAS) {
         struct buffer value = {0};
         setting_format(setting, settings, &value);
         description.value = value.size > 0 ? arena_copy(arena, buffer_bytes(&value)) : BYTES_NULL;

@@ -20,6 +20,7 @@ struct setting_description {
     struct bytes value;         /* On this node. Null if there is none. */
     struct bytes default_value; /* Likewise. */
     bool is_from_file;
+    bool is_dynamic; /* It can be set on a running broker. */
     enum config_type type;
     struct bytes doc;
 };

@@ -27,7 +27,31 @@ static const char introduction[] =
     "```\n"
     "\n"
     "A setting that has no effect, such as one for the other role, is named in one line when the\n"
-    "node starts. If a file gives a setting under several of its names, the first listed counts.\n";
+    "node starts. If a file gives a setting under several of its names, the first listed counts.\n"
+    "\n"
+    "## Changing settings in a running cluster\n"
+    "\n"
+    "Every [topic setting](#topics) can be changed, and so can the brokers' two throttle rates.\n"
+    "Any other setting of a broker is refused by name: edit its file, and restart it.\n"
+    "\n"
+    "```sh\n"
+    "configs() { kafka-configs.sh --bootstrap-server 127.0.0.1:9092 \"$@\"; }\n"
+    "configs --alter --topic orders --add-config retention.ms=86400000,durability=sync\n"
+    "configs --alter --broker-defaults --add-config leader.replication.throttled.rate=50000000\n"
+    "configs --alter --broker 2 --delete-config leader.replication.throttled.rate\n"
+    "configs --describe --topic orders\n"
+    "```\n"
+    "\n"
+    "The controller stores all the changes to one topic or broker in one commit, or none of them.\n"
+    "The answer comes once the broker that was asked has them, and the others get them in the\n"
+    "same round of pushes. A switch to `durability=sync` also\n"
+    "[waits for the disks](replication.md#changing-the-promise).\n"
+    "\n"
+    "| The value of | Is the first that exists of |\n"
+    "|---|---|\n"
+    "| A topic's setting | Its own, the broker's file, the default |\n"
+    "| A throttle rate | The broker's own, the cluster's (`--broker-defaults`), the broker's file, "
+    "the default |\n";
 
 static void put_default(const struct setting *setting, const char *quote, struct buffer *out)
 {
@@ -70,7 +94,8 @@ void settings_write_help(enum node_role role, struct buffer *out)
 {
     const struct setting_table table = setting_table();
     EACH (setting, table) {
-        if (setting->effect != SETTING_ACTIVE || !setting_is_for(setting, role)) {
+        if (setting->effect != SETTING_ACTIVE || setting->name == NULL ||
+            !setting_is_for(setting, role)) {
             continue;
         }
         struct buffer text = {0};
@@ -107,8 +132,8 @@ static const struct section sections[] = {
      SETTING_ACTIVE, FOR_CONTROLLERS, false},
     {"## Topics\n\n"
      "A topic is given its own values when it is created, as with `ballast topic create --set`.\n"
-     "For the rest it takes the broker's. It keeps the first three as they were at its "
-     "creation.\n\n"
+     "For the rest it takes the broker's. The first three must be the same on every replica, so\n"
+     "it keeps those of the broker that created it, or that was asked to delete its own value.\n\n"
      "| For a topic | For a broker | Default | Values | Meaning |\n|---|---|---|---|---|\n",
      SETTING_ACTIVE, FOR_BROKERS, true},
     {"## Kafka's settings that have one value\n\n"

@@ -29,7 +29,8 @@ static bool blame_either(const struct settings *settings, const char *first, con
 static bool apply_line(struct settings *settings, const struct setting *setting,
                        const struct property *given, int64_t unit, struct error *err)
 {
-    if (setting_parse(setting, given->value, unit, settings, err)) {
+    if (setting_parse(setting, given->value, unit, settings, err) &&
+        setting_suits_durability(setting, given->value, settings->topic_defaults.durability, err)) {
         return true;
     }
     error_set(err, "%.*s %s", BYTES_ARG(given->key), err->message);

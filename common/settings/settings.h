@@ -4,6 +4,7 @@
 #include "common/address.h"
 #include "common/array.h"
 #include "common/diag.h"
+#include "common/settings/dynamic_settings.h"
 #include "common/settings/properties.h"
 #include "common/settings/topic_settings.h"
 
@@ -45,6 +46,7 @@ struct settings {
     int32_t heartbeat_interval_ms;
     int32_t replica_lag_max_ms;
     bool controlled_shutdown;
+    struct dynamic_settings dynamic; /* As the file has them. The ones in force are in the view. */
 
     /* brokerd: topics and logs. */
     struct topic_settings topic_defaults;

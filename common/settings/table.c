@@ -1,5 +1,7 @@
 #include "common/settings/table.h"
 
+#include "common/settings/replica_set.h"
+
 #define FIELD(member) .offset = offsetof(struct settings, member)
 
 /* A number's type is that of its field, so the two cannot disagree. */
@@ -10,6 +12,8 @@
                          : SETTING_LONG),                                                          \
         .min = (least), .max = (most)
 #define BOOLEAN(member) FIELD(member), .type = SETTING_BOOLEAN
+#define DYNAMIC_RATE .is_dynamic = true, .preset = NEVER
+#define REPLICAS(meaning) .type = SETTING_REPLICAS, .preset = "", .doc = (meaning)
 
 #define BROKER(text) .name = (text), .roles = FOR_BROKERS
 #define CONTROLLER(text) .name = (text), .roles = FOR_CONTROLLERS
@@ -29,12 +33,20 @@
 #define NO_CLEANER "It applies to compacted topics, which clients cannot create."
 #define NO_FETCHERS "Followers stream from their leaders, with nothing to tune."
 #define NO_FLUSH "`durability` decides when data is synced."
+#define NO_FLUSH_LIMIT "`durability=sync` syncs every record. With `relaxed`, a limit is refused."
+#define NO_METRICS "Ballast has none of Kafka's metrics."
+#define NO_NEW_GROUPS "Only the classic group protocol is built."
+#define NO_PURGATORY "A waiting request is freed as soon as it ends."
+#define NO_RETRIES "Nodes retry their calls to each other for as long as it takes."
+#define NO_WINDOWS "A throttle is smoothed over a fifth of a second."
+#define NO_CONNECTION_LIMIT "Only open files limit connections."
+#define NO_JAVA "Ballast loads no Java classes."
+#define NO_EXPIRY "Committed offsets never expire."
 #define NO_LAYOUT "It tunes how Kafka manages its own files."
 #define NO_NAMES "Nodes reach each other at `internal.listener` and `controller.quorum.voters`."
 #define NO_RECOMPRESSION "Batches are stored as their producer compressed them."
 #define NO_SECURITY "TLS, SASL and access control are not built."
 #define NO_THREADS "Ballast runs one event loop and its own set of workers."
-#define NO_THROTTLE "It marks replicas for a throttle, and none can be set."
 #define NO_TIERS "Tiered storage is not built."
 #define NO_TRANSACTIONS "Transactions are not built."
 #define NO_SHARES "Share groups are not built."
@@ -83,6 +95,14 @@ static const struct setting rows[] = {
      .doc = "A follower that has not caught up for this long leaves the in-sync replicas."},
     {BROKER("controlled.shutdown.enable"), BOOLEAN(controlled_shutdown), .preset = "true",
      .doc = "Whether a broker hands over its leaderships before it stops."},
+    {BROKER("leader.replication.throttled.rate"),
+     NUMBER(dynamic.leader_throttle_rate, 0, INT64_MAX), DYNAMIC_RATE,
+     .doc = "The bytes a second that a broker sends, in all, from its throttled leaders to "
+            "followers that are not in sync."},
+    {BROKER("follower.replication.throttled.rate"),
+     NUMBER(dynamic.follower_throttle_rate, 0, INT64_MAX), DYNAMIC_RATE,
+     .doc = "The bytes a second that a broker takes, in all, for its throttled followers that are "
+            "not in sync."},
 
     /* Topics and logs. */
     {BROKER("auto.create.topics.enable"), BOOLEAN(auto_create_topics), .preset = "true",
@@ -188,6 +208,10 @@ static const struct setting rows[] = {
     {TOPIC("message.timestamp.after.max.ms", "log.message.timestamp.after.max.ms"),
      NUMBER(topic_defaults.timestamp_after_max_ms, 0, INT64_MAX), .preset = "3600000",
      .doc = "A batch is refused if a record's timestamp is further ahead of the leader's clock."},
+    {TOPIC(LEADER_THROTTLED_REPLICAS, NULL),
+     REPLICAS("The replicas that `leader.replication.throttled.rate` binds while they lead.")},
+    {TOPIC(FOLLOWER_THROTTLED_REPLICAS, NULL),
+     REPLICAS("The replicas that `follower.replication.throttled.rate` binds while they follow.")},
 
     /* Kafka's other topic settings. */
     {TOPIC("cleanup.policy", "log.cleanup.policy"),
@@ -205,8 +229,10 @@ static const struct setting rows[] = {
     {TOPIC("compression.gzip.level", "compression.gzip.level"), INERT(INT, "-1", NO_RECOMPRESSION)},
     {TOPIC("compression.lz4.level", "compression.lz4.level"), INERT(INT, "9", NO_RECOMPRESSION)},
     {TOPIC("compression.zstd.level", "compression.zstd.level"), INERT(INT, "3", NO_RECOMPRESSION)},
-    {TOPIC("flush.messages", "log.flush.interval.messages"), INERT(LONG, NEVER, NO_FLUSH)},
-    {TOPIC("flush.ms", "log.flush.interval.ms"), INERT(LONG, NEVER, NO_FLUSH)},
+    {TOPIC("flush.messages", "log.flush.interval.messages"), .asks_for_sync = true,
+     INERT(LONG, NEVER, NO_FLUSH_LIMIT)},
+    {TOPIC("flush.ms", "log.flush.interval.ms"), .asks_for_sync = true,
+     INERT(LONG, NEVER, NO_FLUSH_LIMIT)},
     {TOPIC("delete.retention.ms", "log.cleaner.delete.retention.ms"),
      INERT(LONG, "86400000", NO_CLEANER)},
     {TOPIC("min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio"),
@@ -219,8 +245,6 @@ static const struct setting rows[] = {
     {TOPIC("preallocate", "log.preallocate"), INERT(BOOLEAN, "false", NO_LAYOUT)},
     {TOPIC("segment.index.bytes", "log.index.size.max.bytes"), INERT(INT, "10485760", NO_LAYOUT)},
     {TOPIC("segment.jitter.ms", "log.roll.jitter.ms"), INERT(LONG, "0", NO_LAYOUT)},
-    {TOPIC("leader.replication.throttled.replicas", NULL), INERT(LIST, "", NO_THROTTLE)},
-    {TOPIC("follower.replication.throttled.replicas", NULL), INERT(LIST, "", NO_THROTTLE)},
     {TOPIC("message.format.version", "log.message.format.version"),
      INERT(TEXT, "3.0-IV1", NO_CONVERSION)},
     {TOPIC("message.downconversion.enable", "log.message.downconversion.enable"),
@@ -237,13 +261,18 @@ static const struct setting rows[] = {
     {NODE("zookeeper.*"), FIXED(TEXT, "", "Ballast has its own controllers.")},
     {NODE("controller.quorum.bootstrap.servers"),
      FIXED(LIST, "", "List the controllers in `controller.quorum.voters`.")},
-    {NODE("metric.reporters"), FIXED(LIST, "", "Ballast loads no Java classes.")},
-    {NODE("create.topic.policy.class.name"), FIXED(TEXT, "", "Ballast loads no Java classes.")},
+    {NODE("metric.reporters"), FIXED(LIST, "", NO_JAVA)},
+    {NODE("create.topic.policy.class.name"), FIXED(TEXT, "", NO_JAVA)},
+    {NODE("alter.config.policy.class.name"), FIXED(TEXT, "", NO_JAVA)},
+    {NODE("principal.builder.class"), FIXED(TEXT, "", NO_JAVA)},
+    {NODE("delegation.token.*"), FIXED(TEXT, "", NO_SECURITY)},
+    {BROKER("offsets.retention.minutes"), FIXED(INT, "", NO_EXPIRY)},
     {BROKER("replica.selector.class"), FIXED(TEXT, "", "Consumers read from leaders only.")},
     {BROKER("remote.log.storage.system.enable"), FIXED(BOOLEAN, "false", NO_TIERS)},
-    {BROKER("max.connections"), FIXED(INT, "2147483647", "Only open files limit connections.")},
-    {BROKER("max.connections.per.ip"),
-     FIXED(INT, "2147483647", "Only open files limit connections.")},
+    {BROKER("max.connections"), FIXED(INT, "2147483647", NO_CONNECTION_LIMIT)},
+    {BROKER("max.connections.per.ip"), FIXED(INT, "2147483647", NO_CONNECTION_LIMIT)},
+    {BROKER("max.connections.per.ip.overrides"), FIXED(LIST, "", NO_CONNECTION_LIMIT)},
+    {BROKER("max.connection.creation.rate"), FIXED(INT, "2147483647", NO_CONNECTION_LIMIT)},
     {NODE("controller.listener.names"), INERT(LIST, NULL, NO_NAMES)},
     {NODE("inter.broker.listener.name"), INERT(TEXT, NULL, NO_NAMES)},
     {NODE("listener.security.protocol.map"), INERT(LIST, NULL, NO_NAMES)},
@@ -259,11 +288,24 @@ static const struct setting rows[] = {
     {BROKER("num.replica.fetchers"), INERT(INT, NULL, NO_FETCHERS)},
     {BROKER("replica.fetch.*"), INERT(TEXT, NULL, NO_FETCHERS)},
     {BROKER("replica.socket.*"), INERT(TEXT, NULL, NO_FETCHERS)},
+    {BROKER("replica.alter.log.dirs.io.max.bytes.per.second"), .is_dynamic = true,
+     INERT(LONG, NEVER, "A broker has one data folder, so no log moves between folders.")},
+    {BROKER("num.replica.alter.log.dirs.threads"), INERT(INT, NULL, NO_THREADS)},
+    {BROKER("replication.quota.window.*"), INERT(INT, NULL, NO_WINDOWS)},
+    {BROKER("controlled.shutdown.max.retries"), INERT(INT, NULL, NO_RETRIES)},
+    {BROKER("controlled.shutdown.retry.backoff.ms"), INERT(LONG, NULL, NO_RETRIES)},
+    {NODE("controller.socket.timeout.ms"), INERT(INT, NULL, NO_RETRIES)},
+    {NODE("request.timeout.ms"), INERT(INT, NULL, NO_RETRIES)},
+    {BROKER("fetch.purgatory.purge.interval.requests"), INERT(INT, NULL, NO_PURGATORY)},
+    {BROKER("producer.purgatory.purge.interval.requests"), INERT(INT, NULL, NO_PURGATORY)},
+    {NODE("metrics.*"), INERT(TEXT, NULL, NO_METRICS)},
     {BROKER("replica.high.watermark.checkpoint.interval.ms"), INERT(LONG, NULL, NO_LAYOUT)},
     {BROKER("log.flush.*"), INERT(TEXT, NULL, NO_FLUSH)},
     {BROKER("log.cleaner.*"), INERT(TEXT, NULL, NO_CLEANER)},
     {BROKER("offsets.topic.segment.bytes"), INERT(INT, NULL, NO_LAYOUT)},
     {BROKER("offsets.load.buffer.size"), INERT(INT, NULL, NO_BUFFERS)},
+    {BROKER("offsets.retention.check.interval.ms"), INERT(LONG, NULL, NO_EXPIRY)},
+    {BROKER("group.consumer.*"), INERT(TEXT, NULL, NO_NEW_GROUPS)},
     {BROKER("transaction.*"), INERT(TEXT, NULL, NO_TRANSACTIONS)},
     {BROKER("transactional.id.expiration.ms"), INERT(INT, NULL, NO_TRANSACTIONS)},
     {BROKER("share.coordinator.*"), INERT(TEXT, NULL, NO_SHARES)},

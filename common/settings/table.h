@@ -13,7 +13,8 @@ enum setting_type {
     SETTING_ADDRESS,  /* struct address */
     SETTING_LISTENER, /* struct address */
     SETTING_VOTERS,   /* struct voters */
-    SETTING_RATIO,    /* This and the next are never stored. */
+    SETTING_REPLICAS, /* This and those below have no field. */
+    SETTING_RATIO,
     SETTING_LIST,
 };
 
@@ -41,6 +42,8 @@ struct setting {
     struct setting_alias aliases[2];
     enum setting_roles roles;
     enum setting_effect effect;
+    bool is_dynamic;    /* It can be set on a running broker. If it is active, see `dynamic`. */
+    bool asks_for_sync; /* It is inert only because `durability=sync` does more than it can ask. */
 
     enum setting_type type;
     size_t offset; /* Of its field in struct settings, if it is active. */

@@ -24,14 +24,19 @@ bool topic_settings_set(struct topic_settings *settings, struct bytes name, stru
     if (setting == NULL) {
         return false;
     }
-    if (bytes_is_null(value)) {
-        return error_set(err, "%s has no value", setting->topic_name);
-    }
     /* The table places fields within a node's settings. */
     struct settings holder = {.topic_defaults = *settings};
-    if (!setting_parse(setting, bytes_trim(value), 1, &holder, err)) {
-        return error_set(err, "%s %s", setting->topic_name, err->message);
+    if (!setting_override(setting, setting->topic_name, value, &holder, err)) {
+        return false;
     }
     *settings = holder.topic_defaults;
     return true;
+}
+
+bool topic_setting_suits(enum durability durability, struct bytes name, struct bytes value,
+                         struct error *err)
+{
+    const struct setting *setting = setting_find_for_topic(name, err);
+    return setting == NULL || setting_suits_durability(setting, value, durability, err) ||
+           error_set(err, "%s %s", setting->topic_name, err->message);
 }

@@ -39,3 +39,7 @@ struct topic_settings topic_settings_defaults(void);
  */
 bool topic_settings_set(struct topic_settings *settings, struct bytes name, struct bytes value,
                         struct error *err);
+
+/* Fails on an override that is good by itself, but not for a topic of this durability. */
+bool topic_setting_suits(enum durability durability, struct bytes name, struct bytes value,
+                         struct error *err);

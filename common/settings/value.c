@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "common/assert.h"
+#include "common/settings/replica_set.h"
 
 #define LISTENER_SCHEME "PLAINTEXT://"
 
@@ -66,6 +67,7 @@ void setting_format_domain(const struct setting *setting, int64_t unit, struct b
         [SETTING_ADDRESS] = "HOST:PORT",
         [SETTING_LISTENER] = (LISTENER_SCHEME "HOST:PORT"),
         [SETTING_VOTERS] = "ID@HOST:PORT,...",
+        [SETTING_REPLICAS] = "PARTITION:BROKER,... or *",
         [SETTING_RATIO] = "a number from 0 to 1",
         [SETTING_LIST] = "a list",
     };
@@ -126,6 +128,14 @@ static bool is_ratio(struct bytes text)
     const double ratio = strtod(digits.data, &end);
     const bool valid = text.size > 0 && end == digits.data + text.size && ratio >= 0 && ratio <= 1;
     string_deinit(&digits);
+    return valid;
+}
+
+static bool is_replica_set(struct bytes text)
+{
+    struct replica_set set = {0};
+    const bool valid = replica_set_parse(&set, text);
+    replica_set_deinit(&set);
     return valid;
 }
 
@@ -264,12 +274,35 @@ bool setting_parse(const struct setting *setting, struct bytes text, int64_t uni
         return parse_listener(text, field, err);
     case SETTING_VOTERS:
         return parse_voters(text, field, err);
+    case SETTING_REPLICAS:
+        return is_replica_set(text) || refuse(setting, text, unit, err);
     case SETTING_RATIO:
         return is_ratio(text) || refuse(setting, text, unit, err);
     case SETTING_LIST:
         return true;
     }
     UNREACHABLE();
+}
+
+bool setting_override(const struct setting *setting, const char *name, struct bytes text,
+                      struct settings *settings, struct error *err)
+{
+    if (bytes_is_null(text)) {
+        return error_set(err, "%s has no value", name);
+    }
+    return setting_parse(setting, bytes_trim(text), 1, settings, err) ||
+           error_set(err, "%s %s", name, err->message);
+}
+
+bool setting_suits_durability(const struct setting *setting, struct bytes text,
+                              enum durability durability, struct error *err)
+{
+    if (setting->asks_for_sync && durability == DURABILITY_RELAXED &&
+        !bytes_equal(text, bytes_of(setting->preset))) {
+        return error_set(err, "cannot be honoured with durability=relaxed, which syncs by neither "
+                              "count nor time; leave it out, or use durability=sync");
+    }
+    return true;
 }
 
 static void format_choice(const struct setting *setting, int32_t number, struct buffer *out)
@@ -319,6 +352,7 @@ void setting_format(const struct setting *setting, const struct settings *settin
     case SETTING_VOTERS:
         format_voters(field, out);
         break;
+    case SETTING_REPLICAS:
     case SETTING_RATIO:
     case SETTING_LIST:
         UNREACHABLE();

@@ -11,7 +11,15 @@
 bool setting_parse(const struct setting *setting, struct bytes text, int64_t unit,
                    struct settings *settings, struct error *err);
 
-/* Adds the value of an active setting, as setting_parse would read it. */
+/* As setting_parse, for a value that a client gave under `name`, which the error starts with. */
+bool setting_override(const struct setting *setting, const char *name, struct bytes text,
+                      struct settings *settings, struct error *err);
+
+/* Fails on a value that would have an effect in Kafka, and has none under this durability. */
+bool setting_suits_durability(const struct setting *setting, struct bytes text,
+                              enum durability durability, struct error *err);
+
+/* Adds the value of an active setting that has a field, as setting_parse would read it. */
 void setting_format(const struct setting *setting, const struct settings *settings,
                     struct buffer *out);
 

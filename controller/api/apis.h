@@ -3,6 +3,7 @@
 
 #include "controller/office/office.h"
 #include "protocol/internal/admin.h"
+#include "protocol/internal/alter_configs.h"
 #include "protocol/internal/orders.h"
 #include "protocol/internal/session.h"
 
@@ -44,6 +45,7 @@ DECLARE_API(alter_quorum);
 DECLARE_API(broker_heartbeat);
 DECLARE_API(broker_registration);
 DECLARE_API(dump_metadata);
+DECLARE_API(forward_alter_configs);
 DECLARE_API(forward_create_topics);
 DECLARE_API(forward_delete_topics);
 DECLARE_API(forward_orders);

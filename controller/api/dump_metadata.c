@@ -14,6 +14,8 @@ static const struct stored_type *type_of(enum key_kind kind)
         return &producer_id_mark_stored;
     case KEY_REMOVAL:
         return &removal_stored;
+    case KEY_SETTINGS:
+        return &broker_overrides_stored;
     case KEY_TOPIC:
         return &topic_record_stored;
     case KEY_PARTITION:

@@ -54,7 +54,9 @@ struct isr_ruling decide_isr(const struct partition_facts *facts, int32_t sender
                                                       : KAFKA_FENCED_LEADER_EPOCH};
     }
 
-    struct transition to = {.leader = record->leader, .ends_fresh = proposal->ends_fresh};
+    struct transition to = {.leader = record->leader,
+                            .ends_fresh = proposal->ends_fresh,
+                            .ends_syncing = proposal->ends_syncing};
     const enum kafka_error error =
         is_leader ? check_members(facts, proposal, &to.isr, arena) : KAFKA_FENCED_LEADER_EPOCH;
     if (error != KAFKA_NONE) {

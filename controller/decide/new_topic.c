@@ -1,6 +1,7 @@
 #include "controller/decide/new_topic.h"
 
 #include "controller/decide/partition.h"
+#include "metadata/overrides.h"
 
 struct bytes topic_name_fold(struct bytes name, struct arena *arena)
 {
@@ -83,13 +84,7 @@ static bool check_settings(const struct forward_create_topics_request_topic *wis
     if (wish->durability != DURABILITY_SYNC && wish->durability != DURABILITY_RELAXED) {
         return error_set(err, "this controller does not know durability %d", wish->durability);
     }
-    size_t size = 0;
-    EACH (setting, wish->settings) {
-        size += setting->name.size + sizeof "=" + setting->value.size;
-    }
-    return size <= TOPIC_MAX_SETTINGS_BYTES ||
-           error_set(err, "a topic's settings can take at most %zu bytes, not %zu",
-                     TOPIC_MAX_SETTINGS_BYTES, size);
+    return overrides_suit_topic(wish->settings, (enum durability)wish->durability, err);
 }
 
 enum kafka_error topic_shape_check(struct topic_shape shape, size_t broker_count, struct error *err)
@@ -182,6 +177,7 @@ struct new_topic decide_new_topic(const struct forward_create_topics_request_top
                    .partition_count = shape.partition_count,
                    .is_internal = topic_name_is_reserved(wish->name),
                    .unclean_election = wish->unclean_election,
+                   .durability = wish->durability,
                    .min_isr = wish->min_isr,
                    .settings = wish->settings},
         .partitions = arena_alloc(arena, count, sizeof(struct partition_record)),

@@ -5,9 +5,8 @@
 #include "metadata/topic.h"
 #include "protocol/internal/admin.h"
 
-/* These keep a topic, and so its creation and its deletion, within one multi-op. */
+/* This keeps creating, altering or deleting a topic within one multi-op. */
 #define TOPIC_MAX_REPLICAS (3 * TOPIC_MAX_PARTITIONS)
-#define TOPIC_MAX_SETTINGS_BYTES (16 * KIB)
 
 /* This keeps the whole state within one push, and within memory, whatever clients ask for. */
 #define CLUSTER_MAX_REPLICAS 600000

@@ -58,6 +58,7 @@ struct partition_change partition_advance(const struct partition_facts *facts,
     next.leader_epoch += next.leader != old->leader;
     next.isr = transition.isr;
     next.is_fresh = old->is_fresh && !transition.ends_fresh;
+    next.is_syncing = old->is_syncing && !transition.ends_syncing;
     if (transition.loss != LOSS_NONE) {
         next.lossy_epoch = next.leader_epoch;
     }

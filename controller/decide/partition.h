@@ -59,6 +59,7 @@ struct transition {
     struct int32_array isr;
     enum loss loss;
     bool ends_fresh;
+    bool ends_syncing;
 };
 
 struct partition_change {

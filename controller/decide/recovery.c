@@ -93,7 +93,7 @@ struct partition_change decide_recovery(const struct partition_facts *facts, str
 {
     const struct partition_record *record = facts->record;
     const struct tally tally = count_reports(facts, arena);
-    const bool is_relaxed = record->durability == DURABILITY_RELAXED;
+    const bool is_relaxed = record->durability == DURABILITY_RELAXED || record->is_syncing;
     const bool all_answered = tally.missing_witnesses.count == 0;
 
     /* A replica that is no witness can still know a high watermark that shows a loss. */

@@ -70,6 +70,16 @@ void batch_put_broker(struct batch *batch, const struct broker_record *record)
     put(batch, checked(batch, broker_key(record->broker_id)), &broker_record_stored, record);
 }
 
+void batch_put_broker_overrides(struct batch *batch, const struct broker_overrides *record)
+{
+    put(batch, checked(batch, settings_key(record->broker_id)), &broker_overrides_stored, record);
+}
+
+void batch_put_topic(struct batch *batch, const struct topic_record *record)
+{
+    put(batch, checked(batch, topic_key(record->topic_id)), &topic_record_stored, record);
+}
+
 void batch_put_next_producer_id(struct batch *batch, int64_t next_id)
 {
     put(batch, checked(batch, (struct key){.kind = KEY_PRODUCER_IDS}), &producer_id_mark_stored,
@@ -119,7 +129,7 @@ void batch_change_partition(struct batch *batch, const struct partition_change *
 void batch_create_topic(struct batch *batch, const struct new_topic *topic)
 {
     const struct topic_record *record = &topic->record;
-    put(batch, checked(batch, topic_key(record->topic_id)), &topic_record_stored, record);
+    batch_put_topic(batch, record);
     for (int32_t index = 0; index < record->partition_count; index++) {
         put(batch, key_format(partition_key(record->topic_id, index), &batch->arena),
             &partition_record_stored, &topic->partitions[index]);

@@ -50,6 +50,8 @@ const struct multi_op *batch_finish(struct batch *batch);
 void batch_say(struct batch *batch, enum diag_level level, struct bytes text);
 
 void batch_put_broker(struct batch *batch, const struct broker_record *record);
+void batch_put_broker_overrides(struct batch *batch, const struct broker_overrides *record);
+void batch_put_topic(struct batch *batch, const struct topic_record *record);
 void batch_put_next_producer_id(struct batch *batch, int64_t next_id);
 
 /* Leaves a removal for each replica that the change drops. */

@@ -2,6 +2,7 @@
 
 #include "common/assert.h"
 #include "common/endian.h"
+#include "metadata/overrides.h"
 
 struct bytes key_format(struct key key, struct arena *arena)
 {
@@ -15,6 +16,9 @@ struct bytes key_format(struct key key, struct arena *arena)
         return key.index == WHOLE_TOPIC
                    ? arena_format(arena, "removal/%d/%s", key.number, topic.text)
                    : arena_format(arena, "removal/%d/%s/%d", key.number, topic.text, key.index);
+    case KEY_SETTINGS:
+        return key.number == ALL_BROKERS ? BYTES("settings/all")
+                                         : arena_format(arena, "settings/%d", key.number);
     case KEY_TOPIC:
         return arena_format(arena, "topic/%s", topic.text);
     case KEY_PARTITION:
@@ -56,6 +60,12 @@ bool key_parse(struct bytes text, struct key *key)
         key->index = WHOLE_TOPIC;
         is_known = take_number(&rest, &key->number) && take_topic_id(&rest, key) &&
                    (bytes_is_null(rest) || take_number(&rest, &key->index));
+    } else if (bytes_equal(text, BYTES("settings/all"))) {
+        *key = settings_key(ALL_BROKERS);
+        return true;
+    } else if (bytes_equal(word, BYTES("settings"))) {
+        key->kind = KEY_SETTINGS;
+        is_known = take_number(&rest, &key->number);
     } else if (bytes_equal(word, BYTES("producer-ids"))) {
         key->kind = KEY_PRODUCER_IDS;
         is_known = true;

@@ -5,6 +5,7 @@
  *     producer-ids                     ProducerIdMark
  *     removal/BROKER/TOPIC_ID          Removal, for a deleted topic
  *     removal/BROKER/TOPIC_ID/INDEX    Removal, for a replica that has moved away
+ *     settings/BROKER                  BrokerOverrides; BROKER may be "all"
  *     topic/TOPIC_ID                   TopicRecord
  *     topic/TOPIC_ID/INDEX             PartitionRecord
  */
@@ -17,6 +18,7 @@ enum key_kind {
     KEY_BROKER,
     KEY_PRODUCER_IDS,
     KEY_REMOVAL,
+    KEY_SETTINGS,
     KEY_TOPIC,
     KEY_PARTITION,
 };
@@ -51,6 +53,11 @@ static inline struct key broker_key(int32_t broker_id)
 static inline struct key removal_key(int32_t broker_id, struct uuid topic_id, int32_t index)
 {
     return (struct key){KEY_REMOVAL, topic_id, broker_id, index};
+}
+
+static inline struct key settings_key(int32_t broker_id)
+{
+    return (struct key){.kind = KEY_SETTINGS, .number = broker_id};
 }
 
 static inline struct key topic_key(struct uuid topic_id)

@@ -17,6 +17,13 @@ static void add_brokers(struct draft *draft)
     }
 }
 
+static void add_overrides(struct draft *draft, int32_t broker_id)
+{
+    *broker_overrides_array_push(&draft->news.metadata.broker_overrides, draft->arena) =
+        (struct broker_overrides){broker_id,
+                                  image_broker_overrides(&draft->state->image, broker_id)};
+}
+
 static void add_topic(struct draft *draft, const struct image_topic *topic)
 {
     *topic_record_array_push(&draft->news.metadata.topics, draft->arena) = topic->record;
@@ -60,6 +67,10 @@ static void add_everything(struct draft *draft)
 {
     draft->news.metadata.is_full = draft->news.roles.is_full = true;
     add_brokers(draft);
+    MAP_EACH (entry, &draft->state->image.overrides) {
+        const struct broker_overrides *overrides = entry->value;
+        add_overrides(draft, overrides->broker_id);
+    }
     MAP_EACH (entry, &draft->state->image.topics_by_id) {
         const struct image_topic *topic = entry->value;
         add_topic(draft, topic);
@@ -85,6 +96,9 @@ static void add_change(struct draft *draft, const struct change *change)
         break;
     case KEY_REMOVAL:
         add_removal(draft, state_removal(draft->state, key));
+        break;
+    case KEY_SETTINGS:
+        add_overrides(draft, key.number);
         break;
     case KEY_TOPIC:
         if (topic != NULL) {

@@ -57,6 +57,17 @@ static bool put_broker(struct state *state, struct bytes value, struct arena *ar
     return true;
 }
 
+static bool put_broker_overrides(struct state *state, struct bytes value, struct arena *arena,
+                                 struct error *err)
+{
+    struct broker_overrides record;
+    if (!stored_decode(&broker_overrides_stored, value, arena, &record, err)) {
+        return false;
+    }
+    image_put_broker_overrides(&state->image, &record);
+    return true;
+}
+
 static bool put_topic(struct state *state, struct bytes value, struct arena *arena,
                       struct error *err)
 {
@@ -158,6 +169,8 @@ static bool apply_put(struct state *state, struct key key, struct bytes value, s
         return put_producer_ids(state, value, arena, err);
     case KEY_REMOVAL:
         return put_removal(state, value, arena, err);
+    case KEY_SETTINGS:
+        return put_broker_overrides(state, value, arena, err);
     case KEY_TOPIC:
         return put_topic(state, value, arena, err);
     case KEY_PARTITION:
@@ -180,6 +193,7 @@ static bool apply_delete(struct state *state, struct key key, struct arena *aren
         return state_partition(state, key) == NULL || error_set(err, "its topic still exists");
     case KEY_BROKER:
     case KEY_PRODUCER_IDS:
+    case KEY_SETTINGS:
         return error_set(err, "such a key is never deleted");
     }
     UNREACHABLE();

@@ -1,6 +1,7 @@
 """The checks of tests/interop/run that share one cluster."""
 
 from local_cluster.command_line import exit_with
+from tests.interop.configs import check_configs
 from tests.interop.groups import check_groups
 from tests.interop.moves import check_moves
 from tests.interop.stage import Stage
@@ -10,6 +11,7 @@ from tests.interop.tools import check_tools
 def main(_arguments):
     with Stage() as stage:
         check_tools(stage)
+        check_configs(stage)
         check_groups(stage)
         check_moves(stage)
     return 0

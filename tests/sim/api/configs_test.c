@@ -1,14 +1,4 @@
-#include "protocol/messages/describe_configs.h"
-#include "tests/sim/api/asks.h"
-
-enum {
-    TOPIC = 2,
-    BROKER = 4,
-
-    FROM_TOPIC = 1,
-    FROM_FILE = 4,
-    FROM_DEFAULT = 5,
-};
+#include "tests/sim/api/config_asks.h"
 
 static struct describe_configs_request_resource resource(int8_t type, const char *name)
 {
@@ -149,8 +139,44 @@ START_TEST(a_setting_that_is_unknown_bad_or_not_built_is_refused_by_name)
 }
 END_TEST
 
+START_TEST(a_flush_limit_is_refused_where_it_would_not_be_honoured)
+{
+    struct drill *drill =
+        drill_open((struct drill_shape){.brokers = 1, .settings = "durability=relaxed"});
+    const struct create_topics_response_topic *result =
+        create_with(drill, "orders", "flush.messages", "1");
+    ck_assert_error(result->error_code, INVALID_CONFIG);
+    ck_assert_ptr_nonnull(strstr(text_of(drill, result->error_message), "flush.messages"));
+    ck_assert_error(create_with(drill, "orders", "flush.ms", "9223372036854775807")->error_code,
+                    NONE);
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(only_so_many_misspelt_settings_of_one_request_are_looked_into)
+{
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
+    struct arena *arena = drill_arena(drill);
+    struct create_topics_request_config misspelt = {BYTES("retention.sm"), BYTES("1")};
+    struct create_topics_request request = {0};
+    for (int i = 0; i < 1001; i++) {
+        struct create_topics_request_topic topic = topic_named("");
+        topic.name = arena_format(arena, "topic-%d", i);
+        topic.configs = (struct create_topics_request_config_array){.items = &misspelt, .count = 1};
+        *create_topics_request_topic_array_push(&request.topics, arena) = topic;
+    }
+    const struct create_topics_response *response =
+        drill_request(drill_broker(drill, 1), &create_topics_api, 7, &request);
+    ck_assert_error(response->topics.items[999].error_code, INVALID_CONFIG);
+    ck_assert_error(response->topics.items[1000].error_code, POLICY_VIOLATION);
+    drill_close(&drill);
+}
+END_TEST
+
 SUITE(configs, every_version_tells_an_override_from_the_file_and_the_default,
       derived_values_are_shown_as_what_they_come_to,
       a_resource_that_cannot_be_described_fails_alone,
       all_that_is_described_of_a_topic_can_be_given_to_a_new_one,
-      a_setting_that_is_unknown_bad_or_not_built_is_refused_by_name)
+      a_setting_that_is_unknown_bad_or_not_built_is_refused_by_name,
+      a_flush_limit_is_refused_where_it_would_not_be_honoured,
+      only_so_many_misspelt_settings_of_one_request_are_looked_into)

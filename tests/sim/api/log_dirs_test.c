@@ -49,6 +49,9 @@ START_TEST(a_log_that_is_named_is_listed_once_and_one_that_is_absent_not_at_all)
     ck_assert_uint_eq(topics.items[0].partitions.count, 1);
     ck_assert_int_eq(topics.items[0].partitions.items[0].partition_index, 1);
 
+    const struct describe_log_dirs_response_result *folder = describe(orders.broker, 4, named);
+    ck_assert(folder->usable_bytes > 0 && folder->usable_bytes <= folder->total_bytes);
+
     const struct describe_log_dirs_request_topic_array none = {0};
     ck_assert_uint_eq(describe(orders.broker, 4, none)->topics.count, 0);
     drill_close(&drill);

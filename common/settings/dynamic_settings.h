@@ -1,0 +1,20 @@
+/* The settings of a broker that can change while it runs. A plain value. */
+#pragma once
+
+#include "common/bytes.h"
+#include "common/error.h"
+
+#define NO_THROTTLE INT64_MAX
+
+struct dynamic_settings {
+    /* In bytes a second, or NO_THROTTLE. */
+    int64_t leader_throttle_rate;
+    int64_t follower_throttle_rate;
+};
+
+/*
+ * Applies one override by its Kafka name. Fails, naming the cause, on an unknown name, on a bad
+ * value, and on a setting that is read only when the broker starts.
+ */
+bool dynamic_settings_set(struct dynamic_settings *settings, struct bytes name, struct bytes value,
+                          struct error *err);
