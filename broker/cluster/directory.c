@@ -101,7 +101,7 @@ static void load(struct directory *directory)
 {
     struct buffer content = {0};
     struct arena arena = {0};
-    struct quorum_view view;
+    struct quorum_view view = {0};
     struct error err;
     if (file_load(directory->folder, DIRECTORY_FILE, FILE_MAX_BYTES, &content, &err) &&
         decode(buffer_bytes(&content), &arena, &view, &err)) {
