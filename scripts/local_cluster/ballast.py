@@ -4,7 +4,9 @@ BALLAST_BUILD=FOLDER makes `up` use the programs in that build folder, and build
 """
 
 import os
+import shlex
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -47,7 +49,7 @@ class BallastCluster(Cluster):
         command: list[str | Path] = [self.programs / "ballast", "format"]
         command += ["--cluster-file", cluster_file]
         if Plan.load(self.folder):
-            self._refuse_blank_controllers(nodes)
+            self._vet_blank_controllers(nodes)
         elif all(node.is_blank() for node in self.nodes):
             # An `up` that failed may have left one, made for another count of brokers.
             cluster_file.unlink(missing_ok=True)
@@ -56,14 +58,24 @@ class BallastCluster(Cluster):
         if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode != 0:
             raise ClusterError("could not format the data folders")
 
-    @staticmethod
-    def _refuse_blank_controllers(nodes: Sequence[Node]) -> None:
+    def _vet_blank_controllers(self, nodes: Sequence[Node]) -> None:
+        """Such a controller could vote twice in one election, so it returns as a new member."""
+        controllers = self.with_role("controller")
+        intact = [node for node in controllers if not node.is_blank()]
         for node in nodes:
-            if node.role == "controller":
+            if node.role != "controller":
+                continue
+            if 2 * len(intact) <= len(controllers):
                 raise ClusterError(
-                    f"{node.name} has lost its data. It must not return under its old id, since it"
-                    " could vote twice in one election. Use `start` on each of the other nodes"
+                    f"{node.name} has lost its data, and no majority of the controllers still has"
+                    " the cluster's metadata"
                 )
+            command = f"scripts/cluster ballast --dir {shlex.quote(str(self.folder))} -- controller"
+            print(
+                f"{node.name} has lost its data, and takes no part. To make it a member again:\n"
+                f"  {command} remove {node.number}\n  {command} add {node.number}",
+                file=sys.stderr,
+            )
 
     def launch(self, node: Node) -> None:
         node.launch([self.programs / f"{node.role}d", node.settings_file], {})
