@@ -2,7 +2,7 @@
  * Random appends, cuts, resets, deletions and retention on a few logs, with the process or the
  * power lost at any file operation, those of recovery and shutdown included. Each log must come
  * back as a prefix of what it was given that reaches as far as it had promised, and the scrub,
- * which runs all the while, must find nothing.
+ * which runs all the while, must find nothing but what a failed sync has dropped.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -64,7 +64,6 @@ static void note_promises(struct subject *subject)
         subject->is_changing = false;
         model_deinit(&subject->before.model);
     }
-    ck_assert(!log_is_flawed(log));
     const int64_t durable = log_durable_end(log);
     ck_assert_int_le(log_start_offset(log), durable);
     ck_assert_int_le(durable, log_end_offset(log));
@@ -245,6 +244,8 @@ static void step(struct trial *trial)
 {
     for (size_t i = 0; i < LOGS; i++) {
         note_promises(&trial->subjects[i]);
+        ck_assert(!log_is_flawed(trial->subjects[i].log) ||
+                  log_store_has_failed(trial->rig->store));
     }
     struct subject *subject = &trial->subjects[below(trial, LOGS)];
     struct log *log = subject->log;
