@@ -74,3 +74,30 @@ bool inflict_full_disk(struct faults *faults, struct victim *victim)
     }
     return true;
 }
+
+bool inflict_bit_flip(struct faults *faults, struct victim *victim)
+{
+    /* A waived topic may have no second replica to repair it from. */
+    const struct ledger *ledger = NULL;
+    LIST_EACH (topic, &faults->drill->topics, struct drill_topic, node) {
+        if (!topic->is_doomed && !topic->ledger.is_waived &&
+            (ledger == NULL || site_chance(faults->site, 50))) {
+            ledger = &topic->ledger;
+        }
+    }
+    if (ledger == NULL || victim->flip.path != NULL || !victim_has_calm_disk(victim) ||
+        !faults_admit_loss(faults, victim)) {
+        return false;
+    }
+    const struct bytes folder =
+        arena_format(&faults->drill->arena, "%s-%d", ledger->name.data,
+                     site_pick(faults->site, 0, ledger->partition_count - 1));
+    victim->flip = drill_flip_old_bit(victim->node, (const char *)folder.data);
+    if (victim->flip.path == NULL) {
+        return false;
+    }
+    sim_note(faults->drill->sim, "flip a bit at byte %ld of %s on %s", victim->flip.position,
+             victim->flip.path, victim_name(victim));
+    faults->site->faulty_disks |= 1U << victim->node->id;
+    return true;
+}

@@ -63,7 +63,8 @@ static const struct kind {
     {inflict_pause, 8},      {inflict_clock_shift, 1},  {inflict_death_in_operation, 8},
     {inflict_disk_error, 3}, {inflict_slow_disk, 4},    {inflict_hung_disk, 4},
     {inflict_cut, 8},        {inflict_isolation, 8},    {inflict_split, 3},
-    {inflict_hold, 10},      {inflict_full_disk, 3},    {inflict_resets, 4},
+    {inflict_hold, 10},      {inflict_full_disk, 3},    {inflict_bit_flip, 6},
+    {inflict_resets, 4},
 };
 
 struct faults *faults_open(const struct plan *plan)
@@ -163,6 +164,16 @@ static bool has_recovered(struct drill_node *broker)
     return true;
 }
 
+/* True if the node needs none. */
+static bool follow_repair(struct victim *victim)
+{
+    if (victim->flip.path != NULL && victim_has_calm_disk(victim) &&
+        !drill_flip_remains(victim->node, victim->flip)) {
+        victim->flip.path = NULL;
+    }
+    return victim->flip.path == NULL;
+}
+
 void faults_tend(struct faults *faults)
 {
     for (size_t i = faults->cuts.count; i > 0; i--) {
@@ -181,12 +192,32 @@ void faults_tend(struct faults *faults)
     }
     if (now_ms(faults) - faults->recovery_checked_at >= RECOVERY_CHECK_MS) {
         EACH (victim, faults->victims) {
-            if (victim->node->has_lost_data && !victim->is_power_cut_armed &&
-                !victim->node->has_faulty_disk && has_recovered(victim->node)) {
+            if (follow_repair(victim) && victim->node->has_lost_data &&
+                !victim->is_power_cut_armed && !victim->node->has_faulty_disk &&
+                has_recovered(victim->node)) {
                 sim_note(faults->drill->sim, "%s has made up for its loss", victim_name(victim));
                 victim->node->has_lost_data = false;
             }
         }
         faults->recovery_checked_at = now_ms(faults);
     }
+}
+
+static bool is_repaired(void *context)
+{
+    struct faults *faults = context;
+    bool is_done = true;
+    EACH (victim, faults->victims) {
+        is_done &= follow_repair(victim);
+    }
+    return is_done;
+}
+
+void faults_await_repairs(struct faults *faults)
+{
+    EACH (victim, faults->victims) {
+        victim->disk_heals_at = NEVER;
+    }
+    drill_await(faults->drill, "flipped bits to be repaired", is_repaired, faults,
+                DRILL_PATIENCE_MS);
 }

@@ -12,5 +12,8 @@ void faults_close(struct faults **faults);
 /* Starts one fault, if the one it draws stays within the promise. A NULL `target` is drawn too. */
 bool faults_inject(struct faults *faults, const struct sim_node *target);
 
+/* In a healed cluster, waits until what the faults destroyed has been made good. */
+void faults_await_repairs(struct faults *faults);
+
 /* Ends the faults that are due, and restarts nodes. Call it often. Time may pass. */
 void faults_tend(struct faults *faults);

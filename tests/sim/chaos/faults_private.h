@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tests/sim/chaos/faults.h"
+#include "tests/sim/drill/damage.h"
 
 /* What is being done to one node. Times are sim_elapsed_ms. */
 struct victim {
@@ -9,6 +10,7 @@ struct victim {
     int64_t restart_at;
     int64_t resume_at;
     int64_t disk_heals_at;
+    struct flip flip; /* Until it is repaired, the broker counts as having lost data. */
     bool is_power_cut_armed;
 };
 
@@ -38,6 +40,13 @@ static inline const char *victim_name(const struct victim *victim)
     return sim_node_name(victim->node->machine);
 }
 
+/* Its files can be touched without setting off a fault. */
+static inline bool victim_has_calm_disk(const struct victim *victim)
+{
+    return victim->node->broker != NULL && !victim->node->has_faulty_disk &&
+           victim->disk_heals_at == 0;
+}
+
 /* When a fault that starts now should end. */
 int64_t faults_draw_end(struct faults *faults);
 struct victim *faults_draw_victim(struct faults *faults);
@@ -64,6 +73,7 @@ bool inflict_death_in_operation(struct faults *faults, struct victim *victim);
 bool inflict_slow_disk(struct faults *faults, struct victim *victim);
 bool inflict_hung_disk(struct faults *faults, struct victim *victim);
 bool inflict_disk_error(struct faults *faults, struct victim *victim);
+bool inflict_bit_flip(struct faults *faults, struct victim *victim);
 bool inflict_full_disk(struct faults *faults, struct victim *victim);
 
 /* network_faults.c */

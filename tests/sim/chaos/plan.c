@@ -21,6 +21,7 @@ static void draw_settings(struct site *dice, const struct plan *plan, struct buf
                   SITE_CHOOSE(dice, 1, 1000, 1000));
     buffer_format(text, " metadata.snapshot.interval.entries=%d", SITE_CHOOSE(dice, 3, 20, 1024));
     buffer_format(text, " leader.imbalance.check.interval.seconds=%d", SITE_CHOOSE(dice, 0, 2, 30));
+    buffer_format(text, " log.scrub.interval.ms=%d", SITE_CHOOSE(dice, 3000, 15000));
     /* The offsets topic must not follow this. */
     buffer_format(text, " durability=%s", plan->has_relaxed_topics ? "relaxed" : "sync");
     buffer_put_int8(text, '\0');

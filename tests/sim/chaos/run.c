@@ -36,11 +36,10 @@ static bool ambush(struct faults *faults, struct site *site)
     return faults_inject(faults, site_chance(site, 50) ? author : NULL);
 }
 
-static uint64_t storm(const struct plan *plan, struct workload *workload)
+static uint64_t storm(const struct plan *plan, struct workload *workload, struct faults *faults)
 {
     struct sim *sim = plan->drill->sim;
     struct site *site = &plan->drill->site;
-    struct faults *faults = faults_open(plan);
     const int32_t calm_max_ms = SITE_CHOOSE(site, 1500, 4000, 10000);
     const int32_t move_percent = SITE_CHOOSE(site, 0, 20, 50);
     const int64_t end_ms = sim_elapsed_ms(sim) + STORM_MIN_MS;
@@ -74,7 +73,6 @@ static uint64_t storm(const struct plan *plan, struct workload *workload)
             next_ms = sim_elapsed_ms(sim) + draw_gap_ms(site, calm_max_ms);
         }
     }
-    faults_close(&faults);
     return fault_count;
 }
 
@@ -84,9 +82,12 @@ uint64_t run_seed(uint64_t seed, struct coverage *coverage)
     struct plan plan = plan_open(seed);
     struct drill *drill = plan.drill;
     struct workload *workload = workload_open(&plan);
-    drill->site.counts.faults = storm(&plan, workload);
+    struct faults *faults = faults_open(&plan);
+    drill->site.counts.faults = storm(&plan, workload, faults);
 
     audit_restore(drill);
+    faults_await_repairs(faults);
+    faults_close(&faults);
     survey_await_health(drill, RECOVERY_MAX_MS);
     workload_finish(workload);
     workload_close(&workload);

@@ -1,5 +1,6 @@
 #include "tests/sim/drill/damage.h"
 
+#include "common/crc32c.h"
 #include "storage/log/folder.h"
 #include "tests/sim/drill/private.h"
 
@@ -12,7 +13,21 @@ static struct dir *open_data(struct drill_node *broker)
     return data;
 }
 
-static bool flip(struct dir *data, const char *path, int64_t percent, struct error *err)
+/* 0 if the file cannot be read. */
+static uint32_t checksum_around(struct dir *data, const char *path, int64_t position)
+{
+    uint8_t bytes[64];
+    size_t got = 0;
+    struct error err;
+    struct file *file = file_open(data, path, FILE_READ, &err);
+    const bool ok = file != NULL && file_read(file, MAX(position - (int64_t)sizeof bytes / 2, 0),
+                                              bytes, sizeof bytes, &got, &err);
+    file_close(&file);
+    return ok ? crc32c(bytes_at(bytes, got)) : 0;
+}
+
+/* Returns the position, or -1. */
+static int64_t flip_at(struct dir *data, const char *path, int64_t percent, struct error *err)
 {
     struct file *file = file_open(data, path, FILE_WRITE, err);
     int64_t size = 0;
@@ -25,20 +40,20 @@ static bool flip(struct dir *data, const char *path, int64_t percent, struct err
     ok = ok && file_write(file, size * percent / 100, &(struct bytes){&byte, 1}, 1, err) &&
          file_sync(file, err);
     file_close(&file);
-    return ok;
+    return ok ? size * percent / 100 : -1;
 }
 
 void drill_flip_bit(struct drill_node *broker, const char *path, int64_t percent)
 {
     struct error err;
     struct dir *data = open_data(broker);
-    if (!flip(data, path, percent, &err)) {
+    if (flip_at(data, path, percent, &err) < 0) {
         sim_fail(broker->drill->sim, "cannot flip a bit: %s", err.message);
     }
     dir_close(&data);
 }
 
-bool drill_flip_old_bit(struct drill_node *broker, const char *folder)
+struct flip drill_flip_old_bit(struct drill_node *broker, const char *folder)
 {
     struct sim *sim = broker->drill->sim;
     struct error err;
@@ -55,13 +70,25 @@ bool drill_flip_old_bit(struct drill_node *broker, const char *folder)
     }
     dir_listing_deinit(&listing);
 
-    bool is_flipped = false;
+    struct flip flip = {0};
     if (bases.count > 1) {
         const struct segment_name name = {data, folder,
                                           bases.items[sim_random_below(sim, bases.count - 1)]};
-        is_flipped = flip(data, segment_path(name, SEGMENT_SUFFIX).text,
-                          (int64_t)sim_random_below(sim, 100), &err);
+        const struct path path = segment_path(name, SEGMENT_SUFFIX);
+        flip.position = flip_at(data, path.text, (int64_t)sim_random_below(sim, 100), &err);
+        if (flip.position >= 0) {
+            flip.path = (const char *)arena_copy(&broker->drill->arena, bytes_of(path.text)).data;
+            flip.checksum = checksum_around(data, flip.path, flip.position);
+        }
     }
     dir_close(&data);
-    return is_flipped;
+    return flip;
+}
+
+bool drill_flip_remains(struct drill_node *broker, struct flip flip)
+{
+    struct dir *data = open_data(broker);
+    const bool remains = checksum_around(data, flip.path, flip.position) == flip.checksum;
+    dir_close(&data);
+    return remains;
 }
