@@ -16,6 +16,7 @@ static const struct path {
     {"faults", COUNTED(faults)},
     {"whole-cluster power cuts", SAID("blackout")},
     {"brokers' disks replaced", SAID("replace the disk of broker")},
+    {"controllers' disks replaced", SAID("replace the disk of controller"), RARE},
     {"controllers paused", SAID("pause controller")},
     {"controllers' connections reset", SAID("reset the connections of controller")},
     {"brokers that died with unsynced records", REACHED("a death with unsynced")},
@@ -39,6 +40,8 @@ static const struct path {
 
     {"controllers taking office", SAID("took office")},
     {"controllers leaving office", SAID("left office")},
+    {"old epochs' writes just before a claim", SAID("just before the claim")},
+    {"old epochs' writes refused", SAID("failed whole on the epoch check"), RARE},
     {"brokers sent all metadata again", SAID("sending it everything again"), RARE},
     {"brokers fenced for silence", SAID("its session timeout (broker epoch")},
     {"brokers fenced for a stalled disk", SAID("has a stalled disk (broker epoch"), RARE},

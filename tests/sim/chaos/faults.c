@@ -171,7 +171,10 @@ static bool follow_repair(struct victim *victim)
         !drill_flip_remains(victim->node, victim->flip)) {
         victim->flip.path = NULL;
     }
-    return victim->flip.path == NULL;
+    if (victim->is_outsider) {
+        victim->is_outsider = !members_try_readmit(victim->node);
+    }
+    return victim->flip.path == NULL && !victim->is_outsider;
 }
 
 void faults_tend(struct faults *faults)
@@ -218,6 +221,6 @@ void faults_await_repairs(struct faults *faults)
     EACH (victim, faults->victims) {
         victim->disk_heals_at = NEVER;
     }
-    drill_await(faults->drill, "flipped bits to be repaired", is_repaired, faults,
-                DRILL_PATIENCE_MS);
+    drill_await(faults->drill, "flipped bits to be repaired, and controllers to be voters",
+                is_repaired, faults, DRILL_PATIENCE_MS);
 }

@@ -12,6 +12,7 @@ struct victim {
     int64_t disk_heals_at;
     struct flip flip; /* Until it is repaired, the broker counts as having lost data. */
     bool is_power_cut_armed;
+    bool is_outsider; /* A controller that has lost its disk, and is not yet a voter again. */
 };
 
 struct cut {

@@ -28,9 +28,20 @@ bool inflict_power_cut(struct faults *faults, struct victim *victim)
     return true;
 }
 
+/* The voters that keep their disks must be a majority, also while one is being replaced. */
+static bool admit_outsider(struct faults *faults, struct victim *victim)
+{
+    bool is_admitted = faults->drill->controllers.count > 1;
+    EACH (other, faults->victims) {
+        is_admitted &= other == victim || !other->is_outsider;
+    }
+    victim->is_outsider |= is_admitted;
+    return is_admitted;
+}
+
 bool inflict_wipe(struct faults *faults, struct victim *victim)
 {
-    if (victim->node->role != ROLE_BROKER || !faults_admit_loss(faults, victim)) {
+    if (!(victim->node->role == ROLE_BROKER ? faults_admit_loss : admit_outsider)(faults, victim)) {
         return false;
     }
     drill_wipe(victim->node);
