@@ -118,6 +118,9 @@ void partition_adopt(struct partition *partition, const struct partition_record 
     partition->record = partition_record_copy(record);
     partition->is_record_void = false;
 
+    /* Not left to the next heartbeat: a mended replica can be back in the ISR before that. */
+    partition->has_unheard_damage &= partition_trusts(record, partition->owner->view->broker_id);
+
     attach_log(partition);
     take_due_role(partition);
     if (partition->role == ROLE_LEADER) {
