@@ -27,6 +27,8 @@ static const struct option_form forms[OPTION_COUNT] = {
     [OPTION_IF_EXISTS] = {"--if-exists", NULL, "succeed if a topic does not exist"},
     [OPTION_ALL] = {"--all", NULL, "all, internal topics included"},
     [OPTION_PLAN] = {"--plan", "FILE", "a plan in the JSON of kafka-reassign-partitions.sh"},
+    [OPTION_LEADER] = {"--leader", "ID", "the broker whose log is kept (default: the best)"},
+    [OPTION_YES] = {"--yes", NULL, "go ahead without asking"},
     [OPTION_BOOTSTRAP_SERVER] = {"--bootstrap-server", "HOST:PORT,...",
                                  "brokers to ask (default: 127.0.0.1:9092)"},
     [OPTION_CONTROLLER_SETTINGS] = {"--controller-settings", "FILE",

@@ -32,19 +32,11 @@ bool client_init(struct client *client, const struct invocation *invocation, str
     return arguments_span_ms(&invocation->arguments, OPTION_TIMEOUT, &client->timeout_ms, err);
 }
 
-/* A link only lends its response. The codec makes a deep copy of a message of any type. */
+/* A link only lends its response. */
 static const void *keep(const struct api *api, const void *response, struct arena *arena)
 {
-    struct chain chain = {0};
-    frame_encode_response(api, api->max_version, 0, response, &chain);
-    uint8_t *bytes = arena_alloc(arena, chain.size, 1);
-    chain_copy_out(&chain, bytes);
-    const struct bytes frame = bytes_at(bytes + FRAME_PREFIX_SIZE, chain.size - FRAME_PREFIX_SIZE);
-    chain_deinit(&chain);
-
-    struct error err;
     void *copy = message_new(api->response, arena);
-    return frame_decode_response(api, api->max_version, frame, arena, copy, &err) ? copy : NULL;
+    return frame_copy_response(api, response, arena, copy) ? copy : NULL;
 }
 
 static void stop_waiting(struct client *client)

@@ -24,6 +24,27 @@ void command_say(struct invocation *invocation, const char *format, ...)
     memory_free(line);
 }
 
+bool command_flush(struct invocation *invocation)
+{
+    const enum exit_status status = console_print("ballast", buffer_bytes(&invocation->output));
+    invocation->output.size = 0;
+    return status == EXIT_OK;
+}
+
+bool command_confirm(struct invocation *invocation, struct error *err)
+{
+    if (arguments_have(&invocation->arguments, OPTION_YES)) {
+        return true;
+    }
+    buffer_put(&invocation->output, BYTES("Type yes to go ahead: "));
+    if (command_flush(invocation) && console_hears("yes")) {
+        return true;
+    }
+    command_say(invocation, "%s", "");
+    (void)command_flush(invocation);
+    return error_set(err, "not confirmed, so nothing more was done; --yes skips the question");
+}
+
 enum exit_status command_fail(struct invocation *invocation, enum exit_status status,
                               const struct error *err)
 {

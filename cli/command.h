@@ -35,6 +35,9 @@ extern const struct command controller_add_command;
 extern const struct command controller_remove_command;
 extern const struct command format_command;
 extern const struct command metadata_dump_command;
+extern const struct command log_salvage_command;
+extern const struct command partition_explain_command;
+extern const struct command partition_recover_command;
 extern const struct command reassign_cancel_command;
 extern const struct command reassign_list_command;
 extern const struct command reassign_start_command;
@@ -50,6 +53,12 @@ struct bytes command_name(const struct command *command, struct arena *arena);
 
 /* Adds a line to the output. Control characters in it are escaped. */
 void command_say(struct invocation *invocation, const char *format, ...) PRINTF_LIKE(2);
+
+/* Prints the output so far. False if that fails, which it has then said. */
+bool command_flush(struct invocation *invocation);
+
+/* Shows the output so far and, unless --yes was given, asks whether to go ahead. */
+bool command_confirm(struct invocation *invocation, struct error *err);
 
 /* Explains a failure on standard error, and returns `status`. */
 enum exit_status command_fail(struct invocation *invocation, enum exit_status status,

@@ -15,6 +15,9 @@ static const struct command *const commands[] = {
     &controller_add_command,
     &controller_remove_command,
     &metadata_dump_command,
+    &partition_explain_command,
+    &partition_recover_command,
+    &log_salvage_command,
     &settings_command,
 };
 

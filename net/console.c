@@ -22,6 +22,17 @@ void console_complain(const char *program, const char *message)
     buffer_deinit(&line);
 }
 
+bool console_hears(const char *word)
+{
+    struct buffer line = {0};
+    for (int next = getchar(); next != EOF && next != '\n' && line.size < KIB; next = getchar()) {
+        *buffer_extend(&line, 1) = (uint8_t)next;
+    }
+    const bool is_word = bytes_equal(bytes_trim(buffer_bytes(&line)), bytes_of(word));
+    buffer_deinit(&line);
+    return is_word;
+}
+
 enum exit_status console_print_version(const char *program)
 {
     struct string line = string_format("%s (" PACKAGE_NAME ") " PACKAGE_VERSION "\n", program);

@@ -22,4 +22,7 @@ enum exit_status console_print(const char *program, struct bytes text);
 /* Writes "PROGRAM: MESSAGE" to standard error, as one line with control characters escaped. */
 void console_complain(const char *program, const char *message);
 
+/* Reads a line of standard input. False if it is not `word`, or there is none. */
+bool console_hears(const char *word);
+
 enum exit_status console_print_version(const char *program);

@@ -123,3 +123,18 @@ bool frame_encode_response(const struct api *api, int16_t version, int32_t corre
     api->response->encode(&encoder, response);
     return finish_frame(&encoder, out);
 }
+
+bool frame_copy_response(const struct api *api, const void *response, struct arena *arena,
+                         void *copy)
+{
+    struct chain chain = {0};
+    frame_encode_response(api, api->max_version, 0, response, &chain);
+    uint8_t *bytes = arena_alloc(arena, chain.size, 1);
+    chain_copy_out(&chain, bytes);
+    const struct bytes frame = bytes_at(bytes + FRAME_PREFIX_SIZE, chain.size - FRAME_PREFIX_SIZE);
+    chain_deinit(&chain);
+
+    struct error err;
+    api->response->init(copy);
+    return frame_decode_response(api, api->max_version, frame, arena, copy, &err);
+}

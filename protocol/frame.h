@@ -41,3 +41,7 @@ void frame_encode_request(const struct api *api, const struct request_header *he
 /* False, with nothing added, if it would pass the 2 GiB that a frame can hold. */
 bool frame_encode_response(const struct api *api, int16_t version, int32_t correlation_id,
                            const void *response, struct chain *out);
+
+/* Fills `copy`, borrowing only from `arena`. False if it is more than decoding accepts. */
+bool frame_copy_response(const struct api *api, const void *response, struct arena *arena,
+                         void *copy);

@@ -28,18 +28,20 @@ static ALWAYS_INLINE struct bytes take_nullable(struct cursor *cursor)
     return size < 0 ? BYTES_NULL : cursor_take(cursor, (size_t)size);
 }
 
-static ALWAYS_INLINE void skip_headers(struct cursor *cursor)
+static ALWAYS_INLINE struct bytes take_headers(struct cursor *cursor)
 {
     const int32_t count = varint_read_int32(cursor);
     if (count < 0) {
         cursor_fail(cursor);
     }
+    const struct bytes headers = cursor->rest; /* They end the record. */
     for (int32_t i = 0; i < count && !cursor->failed; i++) {
         if (bytes_is_null(take_nullable(cursor))) {
             cursor_fail(cursor);
         }
         take_nullable(cursor);
     }
+    return headers;
 }
 
 /* Sums of what a client gave wrap around, as they do in Kafka. */
@@ -58,7 +60,7 @@ static ALWAYS_INLINE bool take_record(struct cursor *records, const struct batch
     record->offset = wrapping_sum(header->base_offset, varint_read_int32(&fields));
     record->key = take_nullable(&fields);
     record->value = take_nullable(&fields);
-    skip_headers(&fields);
+    record->headers = take_headers(&fields);
     if (fields.failed || fields.rest.size > 0) {
         cursor_fail(records);
     }
@@ -75,6 +77,15 @@ bool record_reader_next(struct record_reader *reader, struct record *record)
         record->timestamp_ms = reader->header.max_timestamp_ms;
     }
     return true;
+}
+
+bool record_take_header(struct record *record, struct record_header *header)
+{
+    struct cursor cursor = cursor_over(record->headers);
+    header->key = take_nullable(&cursor);
+    header->value = take_nullable(&cursor);
+    record->headers = cursor.rest;
+    return !cursor.failed;
 }
 
 static struct batch_verdict invalid(const char *reason)

@@ -14,6 +14,12 @@ struct record {
     int64_t timestamp_ms;
     struct bytes key;
     struct bytes value;
+    struct bytes headers; /* For record_take_header. */
+};
+
+struct record_header {
+    struct bytes key;
+    struct bytes value;
 };
 
 struct record_reader {
@@ -28,6 +34,9 @@ enum kafka_error record_reader_init(struct record_reader *reader, const struct b
 
 /* False after the last record, and at a malformed one, which sets `reader->cursor.failed`. */
 bool record_reader_next(struct record_reader *reader, struct record *record);
+
+/* Takes the first header off a record that was read. False if it has none left. */
+bool record_take_header(struct record *record, struct record_header *header);
 
 struct batch_verdict {
     enum kafka_error error;

@@ -27,6 +27,9 @@ ROUTE_ADAPTER(list_partition_reassignments)
 ROUTE_ADAPTER(incremental_alter_configs)
 ROUTE_ADAPTER(describe_cluster)
 ROUTE_ADAPTER(cluster_status)
+ROUTE_ADAPTER(explain_partition)
+ROUTE_ADAPTER(describe_replica)
+ROUTE_ADAPTER(recover_partition)
 
 void routes_add_client(struct server *server, struct log_access *access, struct cluster *cluster,
                        struct groups *groups)
@@ -48,6 +51,9 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(incremental_alter_configs, 0), cluster);
     server_add_route(server, ROUTE(describe_cluster, 0), cluster);
     server_add_route(server, ROUTE(cluster_status, ROUTE_UNLISTED), cluster);
+    server_add_route(server, ROUTE(explain_partition, ROUTE_UNLISTED), cluster);
+    server_add_route(server, ROUTE(describe_replica, ROUTE_UNLISTED), cluster);
+    server_add_route(server, ROUTE(recover_partition, ROUTE_UNLISTED), cluster);
 
     server_add_route(server, ROUTE(offset_commit, ROUTE_PIPELINED), groups);
     server_add_route(server, ROUTE(offset_fetch, 0), groups);

@@ -4,6 +4,7 @@
 #include "broker/api/cluster_apis.h"
 #include "broker/api/group_apis.h"
 #include "broker/api/log_apis.h"
+#include "broker/api/operator_apis.h"
 #include "net/server.h"
 
 /* The server borrows the other arguments. */

@@ -73,9 +73,10 @@ static void adopt_broker_epoch(void *context, int64_t broker_epoch)
     }
 }
 
-static void probe_peers_while(void *context, bool is_lost)
+static void note_long_loss(void *context, bool is_lost)
 {
     struct cluster *cluster = context;
+    cluster->parts.view->has_lost_controller = is_lost;
     if (is_lost) {
         isolation_begin_probing(&cluster->isolation);
     } else {
@@ -109,7 +110,7 @@ struct cluster *cluster_open(const struct cluster_parts *parts)
         .fill_registration = fill_registration,
         .fill_heartbeat = fill_heartbeat,
         .registered = adopt_broker_epoch,
-        .long_lost = probe_peers_while,
+        .long_lost = note_long_loss,
         .context = cluster,
     });
     struct errands *errands = session_errands(cluster->session);

@@ -11,4 +11,5 @@ struct cluster_view {
     int64_t broker_epoch; /* -1 until it has registered. */
     struct image image;
     struct dynamic_settings settings; /* Those in force. */
+    bool has_lost_controller;         /* For longer than it takes to elect another. */
 };

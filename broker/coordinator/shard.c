@@ -271,10 +271,13 @@ void shard_note_role(struct shard *shard, struct log_id id)
 
 enum kafka_error shard_state(const struct shard *shard, void **state)
 {
-    if (shard->phase == SHARD_ACTIVE) {
-        *state = shard->state;
-        return KAFKA_NONE;
+    const struct partition *partition = led_partition(shard);
+    if (partition == NULL || !partition_is_serving(partition)) {
+        return KAFKA_NOT_COORDINATOR;
     }
-    return led_partition(shard) != NULL ? KAFKA_COORDINATOR_LOAD_IN_PROGRESS
-                                        : KAFKA_NOT_COORDINATOR;
+    if (shard->phase != SHARD_ACTIVE) {
+        return KAFKA_COORDINATOR_LOAD_IN_PROGRESS;
+    }
+    *state = shard->state;
+    return KAFKA_NONE;
 }

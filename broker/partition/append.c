@@ -95,7 +95,7 @@ enum kafka_error partition_append(struct partition *partition, const struct batc
                                   enum acks acks, struct append_receipt *receipt)
 {
     const struct batch_header *header = &batch->header;
-    if (!partition_is_leader(partition)) {
+    if (!partition_is_serving(partition)) {
         return refuse_for_now(partition, header, KAFKA_NOT_LEADER_OR_FOLLOWER);
     }
     *receipt = (struct append_receipt){.id = partition_id(partition),

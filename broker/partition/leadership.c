@@ -177,6 +177,9 @@ void leadership_tick(void *partitions)
         struct partition *partition =
             LIST_POP(&owner->ticking, struct partition, leadership.ticking);
         partition->leadership.rules.is_backing_off = false;
+        if (!partition_is_serving(partition)) {
+            waitlist_drain(&partition->leadership.on_watermark);
+        }
         if (was_stalled) {
             leader_forgive_lag(&partition->leadership.rules, now);
         }

@@ -35,6 +35,16 @@ bool partition_is_follower(const struct partition *partition)
     return partition->role == ROLE_FOLLOWER;
 }
 
+void partition_halt(struct partition *partition)
+{
+    partition->is_halted = true;
+}
+
+bool partition_is_halted(const struct partition *partition)
+{
+    return partition->is_halted;
+}
+
 struct log *partition_log(const struct partition *partition)
 {
     ASSERT(partition->role != ROLE_IDLE);
@@ -82,6 +92,8 @@ enum commit_status partition_commit_status(const struct partition *partition,
         partition->role_epoch != receipt->leader_epoch) {
         return COMMIT_UNKNOWN;
     }
-    return partition_high_watermark(partition) >= receipt->end_offset ? COMMIT_DONE
-                                                                      : COMMIT_PENDING;
+    if (partition_high_watermark(partition) >= receipt->end_offset) {
+        return COMMIT_DONE;
+    }
+    return partition_is_serving(partition) ? COMMIT_PENDING : COMMIT_UNKNOWN;
 }

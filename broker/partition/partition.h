@@ -16,11 +16,26 @@ const struct topic_settings *partition_settings(const struct partition *partitio
 bool partition_is_leader(const struct partition *partition);
 bool partition_is_follower(const struct partition *partition);
 
+/*
+ * Whether it leads, and may act on that for clients. A leader that has lost the controllers and
+ * its followers too has probably been replaced. It serves again when it hears from either.
+ */
+bool partition_is_serving(const struct partition *partition);
+
+/* A peer has seen this leader epoch. A leadership of an older one ends, which observers are told.
+ */
+void partition_note_newer_epoch(struct partition *partition, int32_t leader_epoch);
+
 /* Of a leader, to read from; of a follower, to copy into. */
 struct log *partition_log(const struct partition *partition);
 
 /* Wakes `waiter` at the next event that log_watch names. Its offset is not used. */
 void partition_await_log(struct partition *partition, struct waiter *waiter);
+
+/* A follower keeps records that its leader lacks, and copies nothing for as long as this role
+ * lasts. */
+void partition_halt(struct partition *partition);
+bool partition_is_halted(const struct partition *partition);
 
 /* The rest is for a partition that leads. */
 
@@ -29,10 +44,10 @@ int64_t partition_high_watermark(const struct partition *partition);
 /* The log's end when this leadership began. The high watermark may be stale until it gets there. */
 int64_t partition_epoch_start(const struct partition *partition);
 
-/* Wakes `waiter` when the high watermark reaches its offset, or the leadership ends. */
+/* Wakes `waiter` when the high watermark reaches its offset, or there is no more hope of that. */
 void partition_await(struct partition *partition, struct waiter *waiter);
 
-/* Likewise for the end of the log. */
+/* Wakes `waiter` when the end of the log reaches its offset, or the leadership ends. */
 void partition_await_append(struct partition *partition, struct waiter *waiter);
 
 /* Whether the high watermark waits for that follower: it is in the ISR, or about to be. */
@@ -41,6 +56,14 @@ bool partition_waits_for(const struct partition *partition, int32_t broker_id);
 /* A follower's log agrees with this one, and is durable up to `durable_end`. */
 void partition_note_fetch(struct partition *partition, int32_t broker_id, int64_t broker_epoch,
                           int64_t durable_end);
+
+/* A follower's stream. Its owner takes `node` off its list when that, or the leadership, ends. */
+struct audience {
+    struct list_node node;
+    const struct instant *heard_at; /* When the last request came on its connection. */
+};
+
+void partition_add_audience(struct partition *partition, struct audience *audience);
 
 /* Where a batch went, and in which leadership. */
 struct append_receipt {
@@ -61,7 +84,7 @@ enum kafka_error partition_append(struct partition *partition, const struct batc
 enum commit_status {
     COMMIT_PENDING,
     COMMIT_DONE,    /* The high watermark passed it, in the leadership that appended it. */
-    COMMIT_UNKNOWN, /* That leadership has ended. */
+    COMMIT_UNKNOWN, /* That leadership has ended, or has stopped serving. */
 };
 
 /* `partition` is what partitions_find gives for the receipt now, so it may be NULL. */

@@ -66,7 +66,10 @@ struct partition {
 
     enum role role;
     int32_t role_epoch;
+    bool is_halted;
     struct leadership leadership;
+    struct list audiences;
+    int32_t heard_epoch; /* A leader epoch that a follower knew before this broker did. */
 };
 
 /* role.c */
@@ -82,6 +85,7 @@ void partition_configure(struct partition *partition, struct topic_settings sett
 /* Ignores a record that is no newer than the one it has. */
 void partition_adopt(struct partition *partition, const struct partition_record *record);
 void partition_void_record(struct partition *partition);
+void partition_take_due_role(struct partition *partition);
 
 /* flaws.c. For after the log or the record has changed. */
 void partition_review_harm(struct partition *partition);

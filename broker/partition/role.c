@@ -60,10 +60,13 @@ static enum role due_role(const struct partition *partition)
     if (partition->record.leader != partition->owner->view->broker_id) {
         return ROLE_FOLLOWER;
     }
+    if (partition->record.leader_epoch < partition->heard_epoch) {
+        return ROLE_IDLE;
+    }
     return log_is_busy(partition->log) ? ROLE_IDLE : ROLE_LEADER;
 }
 
-static void take_due_role(struct partition *partition)
+void partition_take_due_role(struct partition *partition)
 {
     const enum role due = due_role(partition);
     if (due == partition->role && partition->role_epoch == partition->record.leader_epoch) {
@@ -74,6 +77,7 @@ static void take_due_role(struct partition *partition)
     }
     partition->role = due;
     partition->role_epoch = partition->record.leader_epoch;
+    partition->is_halted = false;
     if (due == ROLE_LEADER) {
         if (partition->record.lossy_epoch == partition->role_epoch) {
             log_accept_loss(partition->log);
@@ -86,7 +90,7 @@ static void take_due_role(struct partition *partition)
 static void on_log_changed(void *context)
 {
     struct partition *partition = context;
-    take_due_role(partition);
+    partition_take_due_role(partition);
     if (partition->role == ROLE_LEADER) {
         leadership_review(partition);
     }
@@ -122,7 +126,7 @@ void partition_adopt(struct partition *partition, const struct partition_record 
     partition->has_unheard_damage &= partition_trusts(record, partition->owner->view->broker_id);
 
     attach_log(partition);
-    take_due_role(partition);
+    partition_take_due_role(partition);
     if (partition->role == ROLE_LEADER) {
         leadership_adopt_record(partition);
     }
@@ -132,7 +136,7 @@ void partition_adopt(struct partition *partition, const struct partition_record 
 void partition_void_record(struct partition *partition)
 {
     partition->is_record_void = true;
-    take_due_role(partition);
+    partition_take_due_role(partition);
 }
 
 void partition_close(struct partition **partition)

@@ -9,7 +9,7 @@ static enum kafka_error check_leadership(const struct partition *partition, int3
         return leader_epoch < partition_leader_epoch(partition) ? KAFKA_FENCED_LEADER_EPOCH
                                                                 : KAFKA_UNKNOWN_LEADER_EPOCH;
     }
-    return partition_is_leader(partition) ? KAFKA_NONE : KAFKA_NOT_LEADER_OR_FOLLOWER;
+    return partition_is_serving(partition) ? KAFKA_NONE : KAFKA_NOT_LEADER_OR_FOLLOWER;
 }
 
 struct target target_find(const struct partitions *partitions, const struct image_topic *topic,

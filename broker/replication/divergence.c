@@ -17,5 +17,11 @@ struct repair divergence_plan_repair(const struct divergence *divergence)
         const bool has_leave = divergence->lossy_epoch > divergence->committed_epoch;
         return (struct repair){has_leave ? REPAIR_CUT_ASIDE : REPAIR_REFUSE, offset};
     }
+    /* The watermark is stored lazily, so after a crash committed records can lie beyond it. */
+    const struct epoch_end own = divergence->own;
+    if (offset < own.end_offset && own.epoch >= 0 &&
+        MAX(divergence->lossy_epoch, divergence->doubtful_epoch) > own.epoch) {
+        return (struct repair){REPAIR_CUT_ASIDE, offset};
+    }
     return (struct repair){shares_an_epoch ? REPAIR_CUT : REPAIR_RESET, offset};
 }

@@ -14,14 +14,17 @@ struct divergence {
     struct epoch_end leaders;
     int64_t own_epoch_end; /* Where `leaders.epoch` ends in the follower's log. */
 
+    struct epoch_end own; /* The epoch of the follower's last record, or -1, and its log's end. */
+
     int64_t committed_end;   /* The high watermark that the follower knows, within its log. */
     int32_t committed_epoch; /* Of the last record before that; -1 if the log holds none. */
     int32_t lossy_epoch;
+    int32_t doubtful_epoch;
 };
 
 enum repair_action {
     REPAIR_CUT,
-    REPAIR_CUT_ASIDE, /* Committed records go, with the controller's leave. Keep a copy. */
+    REPAIR_CUT_ASIDE, /* The records may be committed ones that an election lost. Keep a copy. */
     REPAIR_RESET,     /* The leader has nothing as old as the follower's log to compare with it. */
     REPAIR_REFUSE,    /* Committed records would go: this may be their last copy (KAFKA-3924). */
 };

@@ -19,6 +19,7 @@ struct feed {
     struct partitions *partitions;
     struct map streams;
     struct list waiters;
+    struct instant heard_at;
 
     /* A stream is in at most one of these. */
     struct list ready;
@@ -45,6 +46,7 @@ struct stream {
     struct log_read *cold_read;
 
     struct list_node queued;
+    struct audience audience;
     struct waiter on_append;
     struct waiter on_watermark;
     struct task changed;
@@ -176,6 +178,7 @@ static void close_stream(struct stream *stream)
     map_remove(&stream->feed->streams, PARTITION_KEY(partition_id(stream->partition)));
     close_cold_read(stream);
     list_remove(&stream->queued);
+    list_remove(&stream->audience.node);
     waiter_cancel(&stream->on_append);
     waiter_cancel(&stream->on_watermark);
     task_cancel(&stream->changed);
@@ -193,6 +196,8 @@ static void open_stream(struct feed *feed, struct partition *partition,
     stream->sent_watermark = -1;
     stream->on_append.wake = &stream->changed;
     stream->on_watermark.wake = &stream->changed;
+    stream->audience.heard_at = &feed->heard_at;
+    partition_add_audience(partition, &stream->audience);
     task_init(&stream->changed, feed->loop, review_stream, stream);
     map_put(&feed->streams, PARTITION_KEY(partition_id(partition)), stream);
     review_stream(stream);
@@ -255,6 +260,15 @@ static bool check_position(const struct partition *partition, int32_t broker_id,
     return !answer->is_diverged;
 }
 
+/* This may close the partition's streams. */
+static void take_epoch(const struct feed *feed, struct log_id id, int32_t leader_epoch)
+{
+    struct partition *partition = partitions_find(feed->partitions, id);
+    if (partition != NULL) {
+        partition_note_newer_epoch(partition, leader_epoch);
+    }
+}
+
 static void take_position(struct feed *feed, const struct replica_fetch_request *report,
                           const struct replica_fetch_request_partition *position)
 {
@@ -271,6 +285,7 @@ static void take_position(struct feed *feed, const struct replica_fetch_request 
     }
     if (!agrees) {
         ARRAY_PUSH(feed->endings, answer);
+        take_epoch(feed, id, position->leader_epoch);
         return;
     }
     if (stream == NULL) {
@@ -287,6 +302,11 @@ void feed_take_report(struct feed *feed, const struct replica_fetch_request *rep
 {
     feed->throttle.follower_id = report->broker_id;
     feed->throttle.follower_rate = report->throttle_rate;
+    feed->heard_at = loop_now(feed->loop);
+    EACH (departure, report->departures) {
+        take_epoch(feed, (struct log_id){departure->topic_id, departure->index},
+                   departure->leader_epoch);
+    }
     EACH (position, report->partitions) {
         take_position(feed, report, position);
     }

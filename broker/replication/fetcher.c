@@ -30,17 +30,19 @@ struct fetcher {
 
     struct list *sharers;
     struct list_node sharing; /* While its leader has throttled records to send. */
+    struct replica_fetch_request_departure_array departures; /* On the heap. */
+    struct task announce;
 };
 
 struct pull {
     struct fetcher *fetcher;
     struct partition *partition;
+    int32_t leader_epoch;
     struct list_node member;
     struct list_node queued; /* In `with_news` or `pausing`. */
     struct waiter waiter;
     struct task log_changed;
 
-    bool is_halted;
     bool has_stream;
     int32_t stream;
     int64_t reported_durable_end;
@@ -62,7 +64,7 @@ static void look_for_news(void *context)
 {
     struct pull *pull = context;
     const struct log *log = partition_log(pull->partition);
-    if (pull->is_halted) {
+    if (partition_is_halted(pull->partition)) {
         return;
     }
     partition_await_log(pull->partition, &pull->waiter);
@@ -152,6 +154,23 @@ static void send_news(void *context)
     arena_deinit(&arena);
 }
 
+/* If they are lost with the connection, the leader sees their streams end. */
+static void announce_departures(void *context)
+{
+    struct fetcher *fetcher = context;
+    const struct replica_fetch_request request = {
+        .broker_id = fetcher->parts->view->broker_id,
+        .broker_epoch = fetcher->parts->view->broker_epoch,
+        .is_report_only = true,
+        .throttle_rate = throttle_share(fetcher),
+        .departures = fetcher->departures,
+    };
+    if (fetcher->link != NULL) {
+        link_send(fetcher->link, &replica_fetch_api, &request);
+    }
+    ARRAY_DEINIT(fetcher->departures);
+}
+
 static void pause_pull(struct pull *pull)
 {
     struct fetcher *fetcher = pull->fetcher;
@@ -183,8 +202,9 @@ static void take_answer(struct fetcher *fetcher,
         return;
     }
     end_stream(pull);
-    pull->is_halted = step == FOLLOW_HALT;
-    if (step == FOLLOW_LATER) {
+    if (step == FOLLOW_HALT) {
+        partition_halt(pull->partition);
+    } else if (step == FOLLOW_LATER) {
         pause_pull(pull);
     } else {
         look_for_news(pull);
@@ -257,6 +277,7 @@ struct fetcher *fetcher_open(const struct fetcher_parts *parts, struct list *sha
     fetcher->leader_id = leader_id;
     fetcher->room.wake = &fetcher->send;
     task_init(&fetcher->send, parts->loop, send_news, fetcher);
+    task_init(&fetcher->announce, parts->loop, announce_departures, fetcher);
     timer_init(&fetcher->retry, parts->loop, retry_paused, fetcher);
     for (size_t i = 0; i < FETCH_WINDOW; i++) {
         call_init(&fetcher->fetches[i], on_response, fetcher);
@@ -271,6 +292,8 @@ void fetcher_close(struct fetcher **fetcher)
     ASSERT(fetcher_is_unused(closing));
     link_close(&closing->link);
     task_cancel(&closing->send);
+    task_cancel(&closing->announce);
+    ARRAY_DEINIT(closing->departures);
     timer_stop(&closing->retry);
     list_remove(&closing->room.node);
     list_remove(&closing->sharing);
@@ -287,6 +310,7 @@ struct pull *pull_open(struct fetcher *fetcher, struct partition *partition)
     struct pull *pull = NEW(struct pull);
     pull->fetcher = fetcher;
     pull->partition = partition;
+    pull->leader_epoch = partition_leader_epoch(partition);
     pull->waiter.wake = &pull->log_changed;
     task_init(&pull->log_changed, fetcher->parts->loop, look_for_news, pull);
     list_append(&fetcher->pulls, &pull->member);
@@ -304,6 +328,14 @@ void pull_close(struct pull **pull)
 {
     struct pull *closing = *pull;
     *pull = NULL;
+    const struct partition_record *record = partition_record(closing->partition);
+    if (record->leader_epoch > closing->leader_epoch) {
+        /* The old leader may have no other way to learn of it. */
+        ARRAY_PUSH(closing->fetcher->departures,
+                   (struct replica_fetch_request_departure){record->topic_id, record->index,
+                                                            record->leader_epoch});
+        task_schedule(&closing->fetcher->announce);
+    }
     end_stream(closing);
     list_remove(&closing->member);
     waiter_cancel(&closing->waiter);

@@ -2,6 +2,11 @@
 
 #include "broker/partition/partition_key.h"
 
+/* An unused fetcher stays this long, so that its last departures reach the leader. */
+enum {
+    LINGER_MS = 100
+};
+
 struct fetchers {
     struct fetcher_parts parts;
     struct role_observer observer;
@@ -9,8 +14,7 @@ struct fetchers {
     struct map pulls; /* By partition. */
     struct list sharers;
 
-    /* Runs after a whole push, so that a new epoch under the same leader keeps its connection. */
-    struct task close_unused;
+    struct timer close_unused;
 };
 
 static struct fetcher *fetcher_for(struct fetchers *fetchers, int32_t leader_id)
@@ -30,7 +34,7 @@ static void on_role_changed(void *context, struct partition *partition)
     struct pull *pull = map_remove(&fetchers->pulls, PARTITION_KEY(partition_id(partition)));
     if (pull != NULL) {
         pull_close(&pull);
-        task_schedule(&fetchers->close_unused);
+        timer_start(&fetchers->close_unused, LINGER_MS);
     }
     if (partition_is_follower(partition)) {
         pull = pull_open(fetcher_for(fetchers, partition_record(partition)->leader), partition);
@@ -55,7 +59,7 @@ struct fetchers *fetchers_open(const struct fetcher_parts *parts, struct partiti
     struct fetchers *fetchers = NEW(struct fetchers);
     fetchers->parts = *parts;
     fetchers->observer = (struct role_observer){.changed = on_role_changed, .context = fetchers};
-    task_init(&fetchers->close_unused, parts->loop, close_unused, fetchers);
+    timer_init(&fetchers->close_unused, parts->loop, close_unused, fetchers);
     partitions_observe(partitions, &fetchers->observer);
     return fetchers;
 }
@@ -73,7 +77,7 @@ void fetchers_close(struct fetchers **fetchers)
     }
     map_deinit(&closing->pulls);
     close_unused(closing);
-    task_cancel(&closing->close_unused);
+    timer_stop(&closing->close_unused);
     list_remove(&closing->observer.node);
     memory_free(closing);
 }

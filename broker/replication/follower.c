@@ -15,10 +15,13 @@ static struct repair plan_repair(struct partition *partition, struct epoch_end l
     return divergence_plan_repair(&(struct divergence){
         .leaders = leaders,
         .own_epoch_end = log_epoch_end(log, leaders.epoch).end_offset,
+        .own = {log_end_offset(log) > log_start_offset(log) ? log_last_epoch(log) : -1,
+                log_end_offset(log)},
         .committed_end = committed_end,
         .committed_epoch =
             committed_end > log_start_offset(log) ? log_epoch_at(log, committed_end - 1) : -1,
         .lossy_epoch = partition_record(partition)->lossy_epoch,
+        .doubtful_epoch = partition_record(partition)->doubtful_epoch,
     });
 }
 
@@ -42,9 +45,8 @@ static enum follow_step repair(struct partition *partition, struct epoch_end lea
     case REPAIR_CUT_ASIDE:
         diag_warn(diag,
                   NAME_FORMAT ": setting aside offsets from %" PRId64 " to %" PRId64
-                              ", which were lost in the election of leader epoch %d",
-                  NAME_ARG(partition), plan.offset, log_end_offset(log),
-                  partition_record(partition)->lossy_epoch);
+                              ", which may be committed and which leader %d does not have",
+                  NAME_ARG(partition), plan.offset, log_end_offset(log), leader);
         log_cut(log, plan.offset, true);
         return FOLLOW_RESTART;
     case REPAIR_RESET:

@@ -4,6 +4,7 @@
 #include "controller/office/office.h"
 #include "protocol/internal/admin.h"
 #include "protocol/internal/alter_configs.h"
+#include "protocol/internal/operator.h"
 #include "protocol/internal/orders.h"
 #include "protocol/internal/session.h"
 
@@ -50,7 +51,13 @@ DECLARE_API(forward_create_topics);
 DECLARE_API(forward_delete_topics);
 DECLARE_API(forward_orders);
 
-/* Named apart from the brokers' handler of the same API, since the simulator links both. */
+/* Named apart from the brokers' handlers of the same APIs, since the simulator links both. */
 enum api_outcome api_controller_status(const struct desk *desk, struct request *request,
                                        const struct cluster_status_request *in,
                                        struct cluster_status_response *out);
+enum api_outcome api_controller_explain(const struct desk *desk, struct request *request,
+                                        const struct explain_partition_request *in,
+                                        struct explain_partition_response *out);
+enum api_outcome api_controller_recover(const struct desk *desk, struct request *request,
+                                        const struct recover_partition_request *in,
+                                        struct recover_partition_response *out);

@@ -98,7 +98,7 @@ struct bytes partition_describe_change(struct bytes topic_name, const struct par
     const bool assignment_changes = !brokers_equal(old->replicas, next->replicas) ||
                                     !brokers_equal(old->adding, next->adding) ||
                                     !brokers_equal(old->removing, next->removing);
-    if (next->leader == old->leader && !isr_changes && !assignment_changes) {
+    if (next->leader_epoch == old->leader_epoch && !isr_changes && !assignment_changes) {
         return BYTES_NULL;
     }
 

@@ -77,7 +77,7 @@ struct partition_change partition_advance(const struct partition_facts *facts,
                                           struct transition transition, struct bytes reason,
                                           struct arena *arena);
 
-/* One line for the operator. Null if the leader, the ISR and the assignment stay. */
+/* One line for the operator. Null if the leader epoch, the ISR and the assignment stay. */
 struct bytes partition_describe_change(struct bytes topic_name, const struct partition_record *old,
                                        const struct partition_change *change, struct arena *arena);
 

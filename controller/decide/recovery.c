@@ -6,6 +6,7 @@ struct tally {
     const struct replica_facts *longest_witness;
     const struct replica_facts *best_replica;
     struct int32_array missing_witnesses;
+    struct int32_array missing_replicas; /* Witnesses or not. */
     int32_t intact_witness_count;
     int64_t high_watermark; /* The highest that any replica knows. */
     bool is_answer_due;     /* A live replica has not answered yet. */
@@ -36,6 +37,7 @@ static struct tally count_reports(const struct partition_facts *facts, struct ar
         const struct log_report *report = replica->report;
         if (report == NULL || !is_live) {
             tally.is_answer_due |= is_live;
+            brokers_add(&tally.missing_replicas, replica->broker_id, arena);
             if (is_witness) {
                 brokers_add(&tally.missing_witnesses, replica->broker_id, arena);
             }
@@ -55,18 +57,53 @@ static struct tally count_reports(const struct partition_facts *facts, struct ar
     return tally;
 }
 
+/*
+ * A witness can have lost its tail without knowing. Logs that end in the same epoch agree, so a
+ * longer one holds all that the witness has, and electing it can only keep more.
+ */
+static const struct replica_facts *furthest_beyond(const struct partition_facts *facts,
+                                                   const struct replica_facts *witness)
+{
+    const struct log_report *base = witness->report;
+    const struct replica_facts *furthest = witness;
+    EACH (replica, facts->replicas) {
+        const struct log_report *report = replica->report;
+        if (report != NULL && replica->standing == STANDING_LIVE && !report->is_damaged &&
+            (report->last_epoch == base->last_epoch || base->end_offset == 0) &&
+            is_more_recent(report, furthest->report)) {
+            furthest = replica;
+        }
+    }
+    return furthest;
+}
+
+static const char *merit(const struct partition_facts *facts, const struct replica_facts *winner,
+                         enum loss loss)
+{
+    if (loss == LOSS_ACCEPTED) {
+        return "the best log that is left";
+    }
+    return brokers_contain(facts->record->witnesses, winner->broker_id)
+               ? "the longest log among the witnesses"
+               : "a longer copy of the witnesses' log";
+}
+
 static struct partition_change elect(const struct partition_facts *facts,
                                      const struct replica_facts *winner, enum loss loss,
                                      struct arena *arena)
 {
     struct transition to = {.leader = winner->broker_id, .loss = loss};
     brokers_add(&to.isr, winner->broker_id, arena);
-    const struct bytes reason = arena_format(
-        arena, "broker %d has the %s, which ends at offset %" PRId64 "%s", winner->broker_id,
-        loss == LOSS_ACCEPTED ? "best log that is left" : "longest log among the witnesses",
-        winner->report->end_offset,
-        loss != LOSS_NONE ? "; committed records may have been lost" : "");
+    const struct bytes reason =
+        arena_format(arena, "broker %d has %s, which ends at offset %" PRId64 "%s",
+                     winner->broker_id, merit(facts, winner, loss), winner->report->end_offset,
+                     loss != LOSS_NONE ? "; committed records may have been lost" : "");
     return partition_advance(facts, to, reason, arena);
+}
+
+static bool may_be_unsynced(const struct partition_record *record)
+{
+    return record->durability == DURABILITY_RELAXED || record->is_syncing;
 }
 
 static struct bytes explain_wait(const struct partition_facts *facts, const struct tally *tally,
@@ -83,32 +120,63 @@ static struct bytes explain_wait(const struct partition_facts *facts, const stru
                             BYTES_ARG(missing));
     }
     const struct bytes witnesses = brokers_format(facts->record->witnesses, arena);
-    return arena_format(arena,
-                        "waiting for an operator: brokers %.*s have all lost records, and "
-                        "unclean.leader.election.enable is false",
-                        BYTES_ARG(witnesses));
+    const struct bytes missing = brokers_format(tally->missing_replicas, arena);
+    if (may_be_unsynced(facts->record)) {
+        return arena_format(arena,
+                            "waiting for brokers %.*s, which may hold what brokers %.*s have lost",
+                            BYTES_ARG(missing), BYTES_ARG(witnesses));
+    }
+    const struct bytes hope =
+        tally->missing_replicas.count > 0 || tally->best_replica == NULL
+            ? arena_format(arena, "brokers %.*s may hold them, and have not answered",
+                           BYTES_ARG(missing))
+            : arena_format(arena, "broker %d has the best log", tally->best_replica->broker_id);
+    return arena_format(arena, "waiting for an operator: brokers %.*s have lost records; %.*s",
+                        BYTES_ARG(witnesses), BYTES_ARG(hope));
+}
+
+/* No other replica can bear out the one report. */
+static bool stands_alone(const struct partition_facts *facts, const struct tally *tally)
+{
+    return facts->replicas.count > 1 && tally->missing_replicas.count == facts->replicas.count - 1;
+}
+
+/* A crash takes the tail of a relaxed log and leaves no trace, so one report is not believed. */
+static bool are_reports_enough(const struct partition_facts *facts, const struct tally *tally)
+{
+    const struct partition_record *record = facts->record;
+    if (may_be_unsynced(record) && tally->missing_replicas.count > 0 &&
+        (tally->intact_witness_count == 0 || stands_alone(facts, tally))) {
+        return false;
+    }
+    /* While fewer than min_isr replicas lose data, any min_isr witnesses include a whole log. */
+    return tally->missing_witnesses.count == 0 || tally->intact_witness_count >= record->min_isr;
 }
 
 struct partition_change decide_recovery(const struct partition_facts *facts, struct arena *arena)
 {
-    const struct partition_record *record = facts->record;
     const struct tally tally = count_reports(facts, arena);
-    const bool is_relaxed = record->durability == DURABILITY_RELAXED || record->is_syncing;
+    const bool is_relaxed = may_be_unsynced(facts->record);
     const bool all_answered = tally.missing_witnesses.count == 0;
 
     /* A replica that is no witness can still know a high watermark that shows a loss. */
     const bool may_decide = facts->has_waited || (all_answered && !tally.is_answer_due);
     if (may_decide && tally.best_replica != NULL) {
-        /* While fewer than min_isr replicas lose data, any min_isr witnesses include a whole log.
-         */
-        const bool are_enough = tally.intact_witness_count >= (all_answered ? 1 : record->min_isr);
-        if (are_enough && tally.longest_witness != NULL &&
-            tally.longest_witness->report->end_offset >= tally.high_watermark) {
-            return elect(facts, tally.longest_witness, is_relaxed ? LOSS_POSSIBLE : LOSS_NONE,
-                         arena);
+        const bool are_enough = are_reports_enough(facts, &tally);
+        const bool seems_whole = tally.longest_witness != NULL && tally.intact_witness_count > 0 &&
+                                 tally.longest_witness->report->end_offset >= tally.high_watermark;
+        const struct replica_facts *winner =
+            seems_whole ? furthest_beyond(facts, tally.longest_witness) : tally.best_replica;
+        if (are_enough && seems_whole) {
+            struct partition_change change =
+                elect(facts, winner, is_relaxed ? LOSS_POSSIBLE : LOSS_NONE, arena);
+            if (stands_alone(facts, &tally)) {
+                change.next.doubtful_epoch = change.next.leader_epoch;
+            }
+            return change;
         }
-        if (facts->unclean_election || (is_relaxed && all_answered)) {
-            return elect(facts, tally.best_replica, LOSS_ACCEPTED, arena);
+        if (facts->unclean_election || (is_relaxed && all_answered && are_enough)) {
+            return elect(facts, winner, LOSS_ACCEPTED, arena);
         }
     }
     return (struct partition_change){.reason = explain_wait(facts, &tally, arena)};

@@ -61,6 +61,9 @@ void office_finish_commit(struct office *office)
     EACH (line, office->batch.lines) {
         diag_write(loop_diag(office->term.loop), line->level, "%.*s", BYTES_ARG(line->text));
     }
+    EACH (change, office->batch.changes) {
+        chronicle_add(&office->chronicle, change, loop_now(office->term.loop));
+    }
     batch_deinit(&office->batch);
     office->is_committing = false;
     task_schedule(&office->plan);
@@ -100,6 +103,7 @@ void office_close(struct office **office)
         return;
     }
     petitions_dismiss(&closing->petitions);
+    chronicle_deinit(&closing->chronicle);
     offsets_topic_deinit(&closing->offsets_topic);
     elections_deinit(&closing->elections);
     members_deinit(&closing->members);

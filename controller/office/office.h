@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "controller/office/chronicle.h"
 #include "controller/office/elections.h"
 #include "controller/office/offsets_topic.h"
 #include "controller/office/petition.h"
@@ -20,6 +21,7 @@ struct office {
     struct elections elections;
     struct offsets_topic offsets_topic;
     struct petitions petitions;
+    struct chronicle chronicle;
 
     struct task plan;
     struct batch batch;

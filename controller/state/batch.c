@@ -12,6 +12,7 @@ void batch_deinit(struct batch *batch)
     map_deinit(&batch->subjects);
     buffer_deinit(&batch->value);
     ARRAY_DEINIT(batch->lines);
+    ARRAY_DEINIT(batch->changes);
     *batch = (struct batch){0};
 }
 
@@ -122,6 +123,9 @@ void batch_change_partition(struct batch *batch, const struct partition_change *
             next->lossy_epoch != old->lossy_epoch ||
             (partition_is_below_min_isr(next) && next->isr.count < old->isr.count);
         batch_say(batch, is_harmful ? DIAG_WARN : DIAG_INFO, line);
+        const bool elects = next->leader != old->leader || next->lossy_epoch != old->lossy_epoch;
+        const struct bytes reason = arena_copy(&batch->arena, elects ? change->reason : BYTES_NULL);
+        ARRAY_PUSH(batch->changes, (struct batch_change){key, line, reason});
     }
 }
 

@@ -19,6 +19,13 @@ struct batch_line {
     struct bytes text;
 };
 
+/* What one of the lines says of a partition. */
+struct batch_change {
+    struct key partition;
+    struct bytes line;
+    struct bytes election_reason; /* Null if it is no election. */
+};
+
 struct batch {
     const struct state *state;
     const struct map *entries; /* The store's. */
@@ -30,6 +37,9 @@ struct batch {
     struct {
         ARRAY_OF(struct batch_line);
     } lines;
+    struct {
+        ARRAY_OF(struct batch_change);
+    } changes;
 };
 
 void batch_init(struct batch *batch, const struct state *state, const struct map *entries);

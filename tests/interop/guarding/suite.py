@@ -5,6 +5,7 @@ from tests.interop.guarding.command import check_command, check_status_in_troubl
 from tests.interop.guarding.folders import check_folders, check_settings
 from tests.interop.guarding.frames import check_frames
 from tests.interop.guarding.quorum import check_quorum
+from tests.interop.guarding.recovery import check_recovery
 from tests.interop.stage import Stage
 
 
@@ -14,6 +15,7 @@ def main(_arguments):
         check_frames(stage)
         check_settings(stage)
         check_folders(stage)
+        check_recovery(stage)
         check_quorum(stage)
         check_status_in_trouble(stage)
     return 0

@@ -21,6 +21,7 @@ static struct divergence committed_to(int64_t committed_end)
 {
     return (struct divergence){.leaders = {3, 10},
                                .own_epoch_end = 12,
+                               .own = {3, 12},
                                .committed_end = committed_end,
                                .committed_epoch = 3,
                                .lossy_epoch = -1};
@@ -67,8 +68,24 @@ START_TEST(an_empty_leader_does_not_erase_committed_records)
 }
 END_TEST
 
-SUITE(divergence, a_prefix_of_the_leaders_log_has_not_diverged,
-      a_longer_or_unknown_epoch_has_diverged, the_cut_is_where_the_shared_epoch_ends_first,
+START_TEST(a_lossy_election_sets_aside_even_what_is_not_known_to_be_committed)
+{
+    struct divergence divergence = committed_to(0);
+    divergence.lossy_epoch = 3;
+    ck_assert_int_eq(divergence_plan_repair(&divergence).action, REPAIR_CUT);
+
+    divergence.lossy_epoch = 4;
+    ck_assert_int_eq(divergence_plan_repair(&divergence).action, REPAIR_CUT_ASIDE);
+    divergence.leaders = (struct epoch_end){-1, 0};
+    ck_assert_int_eq(divergence_plan_repair(&divergence).action, REPAIR_CUT_ASIDE);
+    divergence.leaders = (struct epoch_end){-1, 100};
+    ck_assert_int_eq(divergence_plan_repair(&divergence).action, REPAIR_RESET);
+}
+END_TEST
+
+SUITE(divergence, a_lossy_election_sets_aside_even_what_is_not_known_to_be_committed,
+      a_prefix_of_the_leaders_log_has_not_diverged, a_longer_or_unknown_epoch_has_diverged,
+      the_cut_is_where_the_shared_epoch_ends_first,
       committed_records_go_only_after_a_later_lossy_election,
       a_log_older_than_all_of_the_leaders_starts_again,
       an_empty_leader_does_not_erase_committed_records)

@@ -191,9 +191,74 @@ START_TEST(only_an_unclean_election_gives_up_on_missing_witnesses)
 }
 END_TEST
 
-SUITE(recovery, the_longest_log_among_the_witnesses_wins, a_replica_that_is_no_witness_cannot_win,
-      a_newer_epoch_does_not_flatter_a_shorter_log, no_wait_makes_a_majority_stand_in_for_a_witness,
-      min_isr_witnesses_are_enough_after_a_wait,
+START_TEST(a_longer_copy_of_the_witnesses_log_wins)
+{
+    struct scene scene = {.witnesses = "1",
+                          .suspects = "1",
+                          .min_isr = 1,
+                          .reports = {[1] = REPORT(.end_offset = 4, .last_epoch = 2),
+                                      [2] = REPORT(.end_offset = 9, .last_epoch = 1),
+                                      [3] = REPORT(.end_offset = 6, .last_epoch = 2)}};
+    ck_assert_str_eq(outcome(scene), "leader 3, isr [3], witnesses [3], suspects []");
+    scene.reports[3] = REPORT(.end_offset = 6, .last_epoch = 2, .is_damaged = true);
+    ck_assert_str_eq(outcome(scene), "leader 1, isr [1], witnesses [1], suspects []");
+}
+END_TEST
+
+START_TEST(an_unclean_election_prefers_a_witness_that_seems_whole)
+{
+    ck_assert_str_eq(
+        outcome((struct scene){.witnesses = "12",
+                               .suspects = "12",
+                               .gone = "2",
+                               .unclean_election = true,
+                               .has_waited = true,
+                               .reports = {[1] = REPORT(.end_offset = 1, .last_epoch = 1),
+                                           [3] = REPORT(.end_offset = 4, .last_epoch = 2)}}),
+        "leader 1, isr [1], witnesses [1], suspects [], lossy");
+}
+END_TEST
+
+START_TEST(the_wait_after_a_loss_names_those_who_may_have_the_records)
+{
+    struct scene scene = {.witnesses = "1",
+                          .suspects = "1",
+                          .min_isr = 1,
+                          .gone = "23",
+                          .has_waited = true,
+                          .reports = {[1] = REPORT(.is_damaged = true)}};
+    ck_assert_bytes_eq(decide(scene).reason,
+                       BYTES("waiting for an operator: brokers [1] have lost records; "
+                             "brokers [2,3] may hold them, and have not answered"));
+    scene.is_relaxed = true;
+    ck_assert_bytes_eq(
+        decide(scene).reason,
+        BYTES("waiting for brokers [2,3], which may hold what brokers [1] have lost"));
+}
+END_TEST
+
+START_TEST(one_report_of_a_relaxed_log_is_not_enough)
+{
+    struct scene scene = {.witnesses = "123",
+                          .suspects = "123",
+                          .min_isr = 1,
+                          .is_relaxed = true,
+                          .gone = "23",
+                          .has_waited = true,
+                          .reports = {[1] = REPORT(.end_offset = 4)}};
+    ck_assert_str_eq(outcome(scene), "no change");
+    scene.gone = "3";
+    scene.reports[2] = REPORT(.end_offset = 7);
+    ck_assert_str_eq(outcome(scene), "leader 2, isr [2], witnesses [2], suspects [], lossy");
+}
+END_TEST
+
+SUITE(recovery, a_longer_copy_of_the_witnesses_log_wins,
+      an_unclean_election_prefers_a_witness_that_seems_whole,
+      the_wait_after_a_loss_names_those_who_may_have_the_records,
+      one_report_of_a_relaxed_log_is_not_enough, the_longest_log_among_the_witnesses_wins,
+      a_replica_that_is_no_witness_cannot_win, a_newer_epoch_does_not_flatter_a_shorter_log,
+      no_wait_makes_a_majority_stand_in_for_a_witness, min_isr_witnesses_are_enough_after_a_wait,
       an_answer_that_admits_damage_does_not_count_while_one_is_missing,
       the_report_of_a_broker_that_has_since_failed_does_not_count,
       a_live_replica_is_heard_first_since_it_may_know_of_a_loss,

@@ -1,0 +1,369 @@
+/* Partitions that wait for an operator: what they say, what they keep, and how the wait ends. */
+#include "protocol/messages/offset_fetch.h"
+#include "storage/log/salvage.h"
+#include "tests/sim/drill/moves.h"
+#include "tests/sim/drill/recover.h"
+#include "tests/sim/drills/stage.h"
+
+enum {
+    CHECKPOINT_MS = 2000, /* By then every replica has stored the high watermark. */
+    FEW = 7,
+};
+
+static struct stage open_stage(int seed, const char *spec)
+{
+    return stage_open((struct drill_shape){.seed = (uint64_t)seed}, spec);
+}
+
+static void assert_contains(struct bytes text, const char *part)
+{
+    ck_assert_msg(text.size > 0 && memmem(text.data, text.size, part, strlen(part)) != NULL,
+                  "\"%.*s\" lacks \"%s\"", BYTES_ARG(text), part);
+}
+
+static void leave_a_alone(const struct stage *stage)
+{
+    drill_kill(stage->c);
+    drill_await_isr_size(stage->orders, 2);
+    drill_kill(stage->b);
+    drill_await_isr_size(stage->orders, 1);
+}
+
+/* As if it were restored from an old backup: nothing in the folder shows that records are gone. */
+static void roll_back(struct drill_node *broker)
+{
+    drill_stop(broker);
+    stage_cut_log(broker);
+    static const char *const tales[] = {"checkpoint", "journal.0", "journal.1", "clean-shutdown"};
+    struct dir *data = node_open_data(broker);
+    struct error err;
+    for (size_t i = 0; i < COUNT_OF(tales); i++) {
+        (void)dir_remove(data, tales[i], &err);
+    }
+    node_close_data(broker, &data);
+}
+
+static void count_records(void *count, const struct batch *batch)
+{
+    *(int64_t *)count += batch->header.record_count;
+}
+
+static int64_t stop_and_salvage(struct drill_node *broker)
+{
+    drill_stop(broker);
+    struct dir *data = node_open_data(broker);
+    struct aside_files files = {0};
+    struct error err;
+    int64_t count = 0;
+    int64_t skipped = 0;
+    ck_assert_msg(salvage_list(data, &files, &err), "%s", err.message);
+    EACH (file, files) {
+        ck_assert(salvage_read(data, file->path.data,
+                               (struct salvage_visitor){count_records, &count}, &skipped, &err));
+    }
+    aside_files_deinit(&files);
+    node_close_data(broker, &data);
+    return count;
+}
+
+START_TEST(an_explanation_says_why_a_broker_leads_and_where_each_replica_is)
+{
+    struct stage stage = open_stage(_i, "on=1,2,3");
+    drill_kill(stage.a);
+    drill_await_leader_other_than(stage.orders, stage.a);
+    for (int round = 0; round < 5; round++) { /* More changes than are remembered. */
+        drill_kill(stage.c);
+        drill_await_isr_size(stage.orders, 1);
+        drill_restart(stage.c);
+        drill_await_isr_size(stage.orders, 2);
+    }
+    drill_produce(stage.orders, ACKS_ALL, FEW);
+
+    const struct explain_partition_response *view = drill_explain(stage.c, "orders", 0);
+    ck_assert_int_eq(view->partition.leader, 2);
+    assert_contains(view->reason, "broker 1 refused connections");
+    assert_contains(view->replicas.items[0].trouble, "refused connections");
+    ck_assert(bytes_is_null(view->replicas.items[2].trouble));
+    ck_assert_uint_eq(view->changes.count, 8);
+    assert_contains(ARRAY_LAST(view->changes).text, "broker 3 caught up");
+    ck_assert_int_gt(view->changes.items[0].age_ms, ARRAY_LAST(view->changes).age_ms);
+
+    const struct describe_replica_response *leader = drill_position(stage.b, stage.orders);
+    ck_assert(leader->is_serving && !drill_position(stage.c, stage.orders)->is_serving);
+    ck_assert_int_eq(leader->high_watermark, STAGE_RECORDS + FEW);
+    ck_assert_uint_eq(leader->followers.count, 1);
+    ck_assert_int_eq(leader->followers.items[0].durable_end, STAGE_RECORDS + FEW);
+
+    ck_assert_int_eq(drill_explain(stage.c, "orders", 1)->error_code,
+                     KAFKA_UNKNOWN_TOPIC_OR_PARTITION);
+    ck_assert_int_eq(drill_explain(stage.c, "absent", 0)->error_code,
+                     KAFKA_UNKNOWN_TOPIC_OR_PARTITION);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+START_TEST(with_no_controller_a_broker_explains_what_it_last_heard)
+{
+    struct stage stage = open_stage(_i, "on=1,2,3");
+    const struct explain_partition_response *preview = drill_explain(stage.b, "orders", 0);
+    drill_kill(stage.controller);
+    const struct explain_partition_request request = {.topic = BYTES("orders")};
+    const struct explain_partition_response *view =
+        drill_request(stage.b, &explain_partition_api, 0, &request);
+    ck_assert_int_eq(view->error_code, KAFKA_NOT_CONTROLLER);
+    ck_assert_int_eq(view->partition.leader, 1);
+    ck_assert_uint_eq(view->replicas.count, 3);
+    ck_assert_int_eq(drill_recover(stage.b, preview, 1), KAFKA_REQUEST_TIMED_OUT);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+START_TEST(a_sole_witness_with_an_empty_disk_waits_and_recovery_keeps_the_followers_records)
+{
+    struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
+    leave_a_alone(&stage);
+    drill_wipe(stage.a);
+    drill_restart(stage.a);
+    stage_await_line(&stage, "brokers [2,3] may hold them, and have not answered");
+    const struct explain_partition_response *hasty = drill_explain(stage.a, "orders", 0);
+    assert_contains(hasty->reason, "brokers [2,3]");
+    ck_assert_int_eq(hasty->best_replica, 1);
+    ck_assert_int_eq(drill_recover(stage.a, hasty, 2), KAFKA_ELIGIBLE_LEADERS_NOT_AVAILABLE);
+
+    drill_restart(stage.b);
+    sim_run_for(stage.sim, STAGE_LULL_MS);
+    ck_assert_int_eq(drill_recover(stage.a, hasty, 1), KAFKA_INVALID_UPDATE_VERSION);
+    const struct explain_partition_response *preview = drill_explain(stage.a, "orders", 0);
+    ck_assert_int_eq(preview->partition.leader, -1);
+    ck_assert_int_eq(preview->best_replica, 2);
+    ck_assert_int_eq(preview->replicas.items[1].end_offset, STAGE_RECORDS);
+
+    ck_assert_int_eq(drill_recover(stage.a, preview, 2), KAFKA_NONE);
+    ck_assert_int_eq(drill_recover(stage.a, preview, 2), KAFKA_NONE);
+    ck_assert_int_eq(drill_recover(stage.a, preview, 1), KAFKA_INVALID_UPDATE_VERSION);
+    ck_assert_uint_eq(sim_count_diagnostics(stage.sim, "an operator chose"), 1);
+    ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+START_TEST(what_a_recovery_discards_is_set_aside_even_by_a_replica_that_crashed_at_once)
+{
+    struct stage stage = open_stage(_i, "on=1,2,3");
+    stage.orders->ledger.is_waived = true;
+    drill_kill(stage.c);
+    drill_await_isr_size(stage.orders, 2);
+    drill_produce(stage.orders, ACKS_ALL, FEW);
+    drill_kill(stage.a);
+    drill_kill(stage.b);
+    drill_restart(stage.c);
+    stage_await_line(&stage, "orders-0 has no leader: waiting for brokers [1,2]");
+
+    const struct explain_partition_response *preview = drill_explain(stage.c, "orders", 0);
+    ck_assert_int_eq(drill_recover(stage.c, preview, preview->best_replica), KAFKA_NONE);
+    drill_restart(stage.a);
+    drill_restart(stage.b);
+    drill_await_isr_size(stage.orders, 3);
+    ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);
+    ck_assert_int_eq(stop_and_salvage(stage.a), FEW);
+    ck_assert_int_eq(stop_and_salvage(stage.b), FEW);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+START_TEST(a_loss_is_accepted_only_once)
+{
+    struct stage stage = open_stage(_i, "on=1");
+    stage.orders->ledger.is_waived = true;
+    drill_stop(stage.a);
+    stage_cut_log(stage.a);
+    drill_restart(stage.a);
+    stage_await_line(&stage, "orders-0 has no leader: waiting for an operator");
+    const struct explain_partition_response *preview = drill_explain(stage.b, "orders", 0);
+    ck_assert(preview->replicas.items[0].is_damaged);
+    ck_assert_int_eq(drill_recover(stage.b, preview, 1), KAFKA_NONE);
+    drill_produce(stage.orders, ACKS_ALL, 1);
+
+    sim_run_for(stage.sim, CHECKPOINT_MS);
+    drill_kill(stage.a);
+    drill_restart(stage.a);
+    ck_assert_int_eq(drill_consume_all(stage.orders), preview->replicas.items[0].end_offset + 1);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+START_TEST(a_follower_keeps_what_the_sole_witness_has_lost_unawares)
+{
+    struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
+    leave_a_alone(&stage);
+    roll_back(stage.a);
+    drill_restart(stage.b);
+    stage_await_line(&stage, "orders-0 has no leader: waiting for brokers [1]");
+    drill_restart(stage.a);
+    sim_run_for(stage.sim, STAGE_LULL_MS);
+
+    /* It takes an operator only if broker 2 had stored a watermark that shows the loss. */
+    const struct explain_partition_response *preview = drill_explain(stage.b, "orders", 0);
+    if (preview->partition.leader < 0) {
+        ck_assert_int_eq(drill_recover(stage.b, preview, preview->best_replica), KAFKA_NONE);
+    }
+    ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+START_TEST(a_follower_that_returns_late_and_knows_no_watermark_erases_nothing)
+{
+    struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
+    leave_a_alone(&stage);
+    roll_back(stage.a);
+    drill_restart(stage.a);
+    stage_await_view(&stage, stage.a, stage.a, 1);
+    const int64_t kept = drill_position(stage.a, stage.orders)->end_offset;
+    drill_restart(stage.b);
+    stage_await_line(&stage, "orders-0: setting aside offsets");
+    drill_await_isr_size(stage.orders, 2);
+    ck_assert_int_eq(stop_and_salvage(stage.b), STAGE_RECORDS - kept);
+    drill_abandon(&stage.drill);
+}
+END_TEST
+
+/* Broker 1 leads from a short log. The others return, and halt. */
+static struct stage open_with_halted_followers(int seed)
+{
+    struct stage stage = open_stage(seed, "on=1,2,3 min.insync.replicas=1");
+    sim_run_for(stage.sim, CHECKPOINT_MS);
+    leave_a_alone(&stage);
+    roll_back(stage.a);
+    drill_restart(stage.a);
+    stage_await_view(&stage, stage.a, stage.a, 1);
+    drill_restart(stage.b);
+    drill_restart(stage.c);
+    sim_run_for(stage.sim, STAGE_LULL_MS);
+
+    const struct describe_replica_response *position = drill_position(stage.b, stage.orders);
+    ck_assert(position->is_halted);
+    ck_assert_int_eq(position->end_offset, STAGE_RECORDS);
+    return stage;
+}
+
+START_TEST(a_halted_follower_can_be_elected)
+{
+    struct stage stage = open_with_halted_followers(_i);
+    ck_assert_int_eq(drill_recover(stage.a, drill_explain(stage.a, "orders", 0), 2), KAFKA_NONE);
+    drill_await_isr_size(stage.orders, 3);
+    ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+START_TEST(halted_followers_can_be_made_to_follow)
+{
+    struct stage stage = open_with_halted_followers(_i);
+    stage.orders->ledger.is_waived = true;
+    const int64_t kept = drill_position(stage.a, stage.orders)->end_offset;
+    drill_produce(stage.orders, ACKS_ALL, STAGE_RECORDS);
+    ck_assert_int_eq(drill_recover(stage.a, drill_explain(stage.a, "orders", 0), 1), KAFKA_NONE);
+    drill_await_isr_size(stage.orders, 3);
+    ck_assert(!drill_position(stage.b, stage.orders)->is_halted);
+    assert_contains(drill_explain(stage.a, "orders", 0)->reason, "an operator chose");
+    ck_assert_int_eq(stop_and_salvage(stage.b), STAGE_RECORDS - kept);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+START_TEST(a_relaxed_log_that_returns_first_waits_for_a_second_even_with_one_witness_required)
+{
+    struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1 durability=relaxed");
+    leave_a_alone(&stage);
+    stage_lose_unsynced(stage.a);
+    drill_restart(stage.a);
+    stage_await_line(&stage, "orders-0 has no leader: waiting for brokers [2,3]");
+    drill_restart(stage.b);
+    ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+START_TEST(a_silent_leader_is_deposed_before_logs_are_compared)
+{
+    struct stage stage = open_stage(_i, "on=1,2 min.insync.replicas=1");
+    ck_assert_int_eq(drill_recover(stage.c, drill_explain(stage.c, "orders", 0), -1),
+                     KAFKA_ELECTION_NOT_NEEDED);
+    drill_kill(stage.b);
+    drill_await_isr_size(stage.orders, 1);
+    drill_pause(stage.a);
+    drill_restart(stage.b);
+    sim_run_for(stage.sim, STAGE_LULL_MS);
+
+    const struct explain_partition_response *view = drill_explain(stage.c, "orders", 0);
+    ck_assert_int_eq(view->partition.leader, 1);
+    ck_assert_int_eq(drill_recover(stage.c, view, -1), KAFKA_NONE);
+    view = drill_explain(stage.c, "orders", 0);
+    ck_assert_int_eq(view->best_replica, 2);
+    ck_assert_int_eq(drill_recover(stage.c, view, 2), KAFKA_NONE);
+    drill_produce(stage.orders, ACKS_ALL, FEW);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+START_TEST(a_partition_whose_brokers_are_all_gone_starts_again_on_another)
+{
+    struct stage stage = open_stage(_i, "on=1");
+    stage.orders->ledger.is_waived = true;
+    drill_kill(stage.a);
+    stage_await_view(&stage, stage.b, NULL, 0);
+    const struct explain_partition_response *view = drill_explain(stage.b, "orders", 0);
+    ck_assert_int_eq(view->best_replica, -1);
+    ck_assert_uint_eq(view->spare_brokers.count, 1);
+    ck_assert_int_eq(view->spare_brokers.items[0], 2);
+
+    drill_move(stage.orders, "2");
+    ck_assert_int_eq(drill_recover(stage.b, drill_explain(stage.b, "orders", 0), 2), KAFKA_NONE);
+    drill_produce(stage.orders, ACKS_ALL, FEW);
+    drill_await_assignment(stage.orders, "[2]");
+    drill_close(&stage.drill);
+}
+END_TEST
+
+static bool is_coordinating(void *broker)
+{
+    const struct offset_fetch_request request = {.group_id = BYTES("g"), .topics.is_null = true};
+    const struct offset_fetch_response *response =
+        drill_request(broker, &offset_fetch_api, 7, &request);
+    return response->error_code == KAFKA_NONE;
+}
+
+START_TEST(the_offsets_topic_of_a_single_broker_is_recovered_after_a_new_disk)
+{
+    struct drill *drill = drill_open((struct drill_shape){.seed = (uint64_t)_i, .brokers = 1});
+    struct drill_node *broker = drill_broker(drill, 1);
+    survey_await_health(drill, DRILL_PATIENCE_MS);
+    sim_run_for(drill_sim(drill), CHECKPOINT_MS);
+    drill_wipe(broker);
+    drill_restart(broker);
+    sim_run_for(drill_sim(drill), STAGE_LULL_MS);
+    ck_assert(!is_coordinating(broker));
+
+    for (int32_t index = 0; index < 3; index++) {
+        const struct explain_partition_response *preview =
+            drill_explain(broker, "__consumer_offsets", index);
+        assert_contains(preview->reason, "waiting for an operator");
+        ck_assert_int_eq(drill_recover(broker, preview, 1), KAFKA_NONE);
+    }
+    drill_await(drill, "a coordinator", is_coordinating, broker, DRILL_PATIENCE_MS);
+    drill_close(&drill);
+}
+END_TEST
+
+LOOP_SUITE(recovering, 2, an_explanation_says_why_a_broker_leads_and_where_each_replica_is,
+           with_no_controller_a_broker_explains_what_it_last_heard,
+           a_sole_witness_with_an_empty_disk_waits_and_recovery_keeps_the_followers_records,
+           what_a_recovery_discards_is_set_aside_even_by_a_replica_that_crashed_at_once,
+           a_loss_is_accepted_only_once, a_follower_keeps_what_the_sole_witness_has_lost_unawares,
+           a_follower_that_returns_late_and_knows_no_watermark_erases_nothing,
+           a_halted_follower_can_be_elected, halted_followers_can_be_made_to_follow,
+           a_relaxed_log_that_returns_first_waits_for_a_second_even_with_one_witness_required,
+           a_silent_leader_is_deposed_before_logs_are_compared,
+           a_partition_whose_brokers_are_all_gone_starts_again_on_another,
+           the_offsets_topic_of_a_single_broker_is_recovered_after_a_new_disk)
