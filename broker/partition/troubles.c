@@ -18,7 +18,8 @@ static bool has_short_isr(const struct partition *partition)
 
 void partition_note_damage(struct partition *partition)
 {
-    partition->has_unheard_damage = true;
+    partition->has_unheard_damage =
+        partition_trusts(&partition->record, partition->owner->view->broker_id);
     list_include(&partition->owner->troubled, &partition->troubled);
 }
 

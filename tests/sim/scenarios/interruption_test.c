@@ -1,5 +1,6 @@
 /* Faults that must land on one exact step, which only the simulator can arrange. */
 #include "tests/sim/clients/producer.h"
+#include "tests/sim/drill/damage.h"
 #include "tests/sim/drills/stage.h"
 
 START_TEST(what_a_killed_follower_left_in_the_page_cache_is_synced_before_it_counts)
@@ -62,6 +63,23 @@ START_TEST(a_leader_whose_reads_hang_hands_over_to_a_witness)
 }
 END_TEST
 
+START_TEST(a_log_that_is_mended_between_two_heartbeats_is_not_reported_again)
+{
+    struct stage stage = stage_open(
+        (struct drill_shape){
+            .settings = "log.scrub.interval.ms=1000 leader.imbalance.check.interval.seconds=0"},
+        "on=1,2 segment.bytes=1024");
+    ck_assert_ptr_nonnull(drill_flip_old_bit(stage.a, "orders-0").path);
+    sim_hold(stage.b->machine, stage.a->machine, DRILL_INTERNAL_PORT, 0);
+    stage_await_line(&stage, "broker 1 has a damaged log");
+    drill_heal(stage.drill);
+    stage_await_line(&stage, "orders-0 is whole again");
+    sim_run_for(stage.sim, STAGE_LULL_MS);
+    ck_assert_uint_eq(sim_count_diagnostics(stage.sim, "broker 1 has a damaged log"), 1);
+    drill_close(&stage.drill);
+}
+END_TEST
+
 static bool has_produced(void *producer)
 {
     return producer_is_done(producer);
@@ -96,6 +114,7 @@ START_TEST(a_fencing_that_a_failover_interrupts_is_finished)
 }
 END_TEST
 
+SUITE(mended_log, a_log_that_is_mended_between_two_heartbeats_is_not_reported_again)
 SUITE(interruption, a_leader_whose_reads_hang_hands_over_to_a_witness,
       a_recovery_that_finds_the_disk_full_runs_again_in_full,
       a_fencing_that_a_failover_interrupts_is_finished)
