@@ -50,8 +50,8 @@ END_TEST
 static size_t count_coordinated_groups(struct drill_node *broker)
 {
     size_t count = 0;
-    for (char name = 'a'; name <= 'c'; name++) {
-        const struct offset_fetch_request request = {.group_id = bytes_at(&name, 1),
+    for (const char *name = "abc"; *name != '\0'; name++) {
+        const struct offset_fetch_request request = {.group_id = bytes_at(name, 1),
                                                      .topics.is_null = true};
         const struct offset_fetch_response *response =
             drill_request(broker, &offset_fetch_api, 7, &request);
