@@ -7,6 +7,28 @@ static struct stage open_stage(int seed)
     return stage_open((struct drill_shape){.seed = (uint64_t)seed, .controllers = 3}, "on=1,2,3");
 }
 
+/* Redpanda #2856. */
+START_TEST(clients_leave_a_leader_that_is_cut_off_from_every_node)
+{
+    struct stage stage = open_stage(_i);
+    struct load load = load_start(&stage);
+    drill_isolate_from_peers(stage.a);
+    load_finish(&load);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+START_TEST(and_one_that_is_cut_off_only_from_the_controllers)
+{
+    struct stage stage = open_stage(_i);
+    struct load load = load_start(&stage);
+    drill_isolate_from_controllers(stage.a);
+    drill_await_leader_other_than(stage.orders, stage.a);
+    load_finish(&load);
+    drill_close(&stage.drill);
+}
+END_TEST
+
 START_TEST(a_leader_that_is_cut_off_only_from_its_followers_hands_over)
 {
     struct stage stage = open_stage(_i);
@@ -91,7 +113,9 @@ START_TEST(a_proposal_is_sent_again_to_the_next_controller)
 }
 END_TEST
 
-DRILL_SUITE(network_partition, a_leader_that_is_cut_off_only_from_its_followers_hands_over,
+DRILL_SUITE(network_partition, and_one_that_is_cut_off_only_from_the_controllers,
+            clients_leave_a_leader_that_is_cut_off_from_every_node,
+            a_leader_that_is_cut_off_only_from_its_followers_hands_over,
             followers_that_lose_only_the_controllers_keep_the_partition_writable,
             a_controller_that_loses_every_broker_moves_nothing,
             a_replaced_leader_gives_no_latest_offset_to_a_client_that_knows_better,
