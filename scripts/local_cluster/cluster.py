@@ -55,8 +55,9 @@ def kill(nodes: Sequence[Node]) -> None:
 
 def stop(nodes: Sequence[Node]) -> None:
     for node in nodes:
-        node.send(signal.SIGTERM)
+        # In this order: a SIGCONT that meets LeakSanitizer's check at exit hangs it.
         node.send(signal.SIGCONT)
+        node.send(signal.SIGTERM)
     for node in nodes:
         if not node.await_end(STOP_SECONDS):
             print(f"{node.name} ignored SIGTERM for {STOP_SECONDS} s: killing it", file=sys.stderr)
