@@ -22,9 +22,7 @@ BASE_LIBS = libprotocol.a libcommon.a $(DEPS_LIBS)
 LINUX_LIBS = libnet.a libmetadata.a libstorage.a liblinux.a libplatform.a $(BASE_LIBS)
 SIM_LIBS = libnet.a libmetadata.a libstorage.a libsim.a libplatform.a $(BASE_LIBS)
 HARNESS_LIBS = libharness.a $(CHECK_LIBS)
-DRILL_LIBS = libdrill.a libbroker.a libbrokercluster.a libgroups.a libbroker.a \
-    libcontroller.a libquorum.a \
-    $(SIM_LIBS) $(QUORUM_LIBS)
+DRILL_LIBS = libdrill.a libbroker.a libcontroller.a libquorum.a $(SIM_LIBS) $(QUORUM_LIBS)
 
 include common/Local.am
 include common/settings/Local.am
