@@ -214,6 +214,18 @@ struct task *request_wake_task(struct request *request)
     return &request->wake;
 }
 
+static void wake_on_timer(void *context)
+{
+    struct request *request = context;
+    task_schedule(&request->wake);
+}
+
+void request_wake_after(struct request *request, struct timer *timer, int64_t delay_ms)
+{
+    timer_init(timer, request_loop(request), wake_on_timer, request);
+    timer_start(timer, delay_ms);
+}
+
 void request_let_pass(struct request *request)
 {
     if (request->state != REQUEST_BLOCKING) {

@@ -75,5 +75,8 @@ bool request_expired(const struct request *request);
 /* Scheduling this task wakes the request. It may be taken, and scheduled, before parking. */
 struct task *request_wake_task(struct request *request);
 
+/* Wakes the request before its deadline. `timer` is the handler's, which stops it in `release`. */
+void request_wake_after(struct request *request, struct timer *timer, int64_t delay_ms);
+
 /* This request has had its effect and only waits: later ROUTE_PIPELINED ones may start. */
 void request_let_pass(struct request *request);

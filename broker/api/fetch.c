@@ -134,11 +134,6 @@ static enum api_outcome resume(void *state, struct request *request)
     return API_REPLY;
 }
 
-static void end_wait(void *request)
-{
-    task_schedule(request_wake_task(request));
-}
-
 static enum kafka_error check_request(struct request *request, const struct fetch_request *in)
 {
     if (in->replica_id >= 0 || in->replica_state.replica_id >= 0) {
@@ -185,7 +180,6 @@ enum api_outcome api_fetch(struct log_access *access, struct request *request,
         return API_REPLY;
     }
     request_release_frame(request); /* The session has its own copies of the names. */
-    timer_init(&fetch->wait, request_loop(request), end_wait, request);
-    timer_start(&fetch->wait, wait_ms);
+    request_wake_after(request, &fetch->wait, wait_ms);
     return request_park(request, (struct parking){resume, release, fetch, wait_ms + COLD_GRACE_MS});
 }

@@ -152,11 +152,6 @@ static int64_t hold_ms(const struct lookup *lookup)
                : 0;
 }
 
-static void end_wait_for_news(void *request)
-{
-    task_schedule(request_wake_task(request));
-}
-
 /*
  * A client that is past its start often asks because it has lost a leader, and a dying process may
  * close the client's connection before ours. Told the dead leader, it would not ask again soon.
@@ -168,9 +163,7 @@ static void wait_for_news(struct lookup *lookup)
     };
     if (lookup->image->brokers.count > 1 &&
         request_connection_age_ms(lookup->request) >= CLIENT_START_MS) {
-        timer_init(&lookup->news, request_loop(lookup->request), end_wait_for_news,
-                   lookup->request);
-        timer_start(&lookup->news, NEWS_HOLD_MS);
+        request_wake_after(lookup->request, &lookup->news, NEWS_HOLD_MS);
     }
 }
 
