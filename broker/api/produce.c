@@ -191,12 +191,9 @@ static bool append_topic(struct produce *produce, struct request *request,
     return true;
 }
 
-/* False while a batch is being inspected. */
+/* False if it has stopped at a batch that needs an inspection. */
 static bool append_all(struct produce *produce, struct request *request)
 {
-    if (produce->inspection != NULL && inspection_finding(produce->inspection) == NULL) {
-        return false;
-    }
     for (; produce->topic < produce->in->topics.count; produce->topic++, produce->partition = 0) {
         if (!append_topic(produce, request, &produce->in->topics.items[produce->topic],
                           &produce->out->topics.items[produce->topic])) {
@@ -283,11 +280,17 @@ static bool must_wait_for_room(struct produce *produce)
     return true;
 }
 
+/* A batch that is being inspected was given room already, and waits only for its finding. */
+static bool must_wait_to_append(struct produce *produce)
+{
+    return produce->inspection != NULL ? inspection_finding(produce->inspection) == NULL
+                                       : must_wait_for_room(produce);
+}
+
 /* True when the request is finished. */
 static bool advance(struct produce *produce, struct request *request, bool is_out_of_time)
 {
-    if (!produce->is_appended && ((produce->inspection == NULL && must_wait_for_room(produce)) ||
-                                  !append_all(produce, request))) {
+    if (!produce->is_appended && (must_wait_to_append(produce) || !append_all(produce, request))) {
         return false;
     }
     return produce->in->acks == ACKS_NONE || settle_commits(produce, request, is_out_of_time);
