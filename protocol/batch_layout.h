@@ -28,5 +28,9 @@ enum batch_attribute {
 
 #define BATCH_FORMAT 2
 
+/* Java clients put this in front of their snappy blocks, followed by two 32-bit versions. */
+#define XERIAL_MAGIC BYTES("\x82SNAPPY\0")
+#define XERIAL_HEADER_SIZE 16
+
 /* Gives the CRC to a batch that is otherwise whole and well formed. The result borrows `data`. */
 struct batch batch_seal(uint8_t *data, size_t size);

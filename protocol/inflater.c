@@ -9,13 +9,10 @@
 #include "common/assert.h"
 #include "common/buffer.h"
 #include "common/cursor.h"
+#include "protocol/batch_layout.h"
 
 #define FIRST_SCRATCH_SIZE (256 * KIB)
 #define KEPT_SCRATCH_SIZE (8 * MIB)
-
-/* Java clients put this in front of their snappy blocks, followed by two 32-bit versions. */
-#define XERIAL_MAGIC BYTES("\x82SNAPPY\0")
-#define XERIAL_HEADER_SIZE 16
 
 struct inflater {
     size_t limit_bytes;

@@ -1,7 +1,6 @@
 #include "tests/sim/api/asks.h"
 
-#include "protocol/batch_layout.h"
-#include "tests/unit/protocol/compress.h"
+#include "protocol/deflater.h"
 
 enum {
     TIMEOUT_MS = 30000
@@ -111,16 +110,12 @@ struct records batch_at_times(struct drill *drill, enum codec codec, struct int6
     }
     const struct bytes plain = batch_builder_finish(&builder, NO_PRODUCER).bytes;
     struct buffer packed = {0};
-    if (codec == CODEC_NONE) {
-        buffer_put(&packed, plain);
-    } else {
-        buffer_put(&packed, bytes_range(plain, 0, BATCH_HEADER_SIZE));
-        compress_onto(&packed, codec, bytes_range(plain, BATCH_HEADER_SIZE, plain.size));
-        store_int32(packed.data + BATCH_AT_LENGTH, (int32_t)(packed.size - BATCH_AT_LEADER_EPOCH));
-        store_int16(packed.data + BATCH_AT_ATTRIBUTES, (int16_t)codec);
-    }
-    const struct records records = {
-        .bytes = arena_copy(drill_arena(drill), batch_seal(packed.data, packed.size).bytes)};
+    struct deflater *deflater = deflater_open();
+    const struct batch batch =
+        deflater_pack(deflater, (struct compression){.codec = codec}, plain,
+                      bytes_range(plain, BATCH_HEADER_SIZE, plain.size), &packed);
+    const struct records records = {.bytes = arena_copy(drill_arena(drill), batch.bytes)};
+    deflater_close(&deflater);
     buffer_deinit(&packed);
     batch_builder_deinit(&builder);
     return records;

@@ -1,7 +1,14 @@
 #include "protocol/inflater.h"
 
+#include "protocol/deflater.h"
 #include "tests/unit/harness.h"
-#include "tests/unit/protocol/compress.h"
+
+static void compress_onto(struct buffer *out, enum codec codec, struct bytes plain)
+{
+    struct deflater *deflater = deflater_open();
+    deflater_run(deflater, (struct compression){.codec = codec}, plain, out);
+    deflater_close(&deflater);
+}
 
 START_TEST(the_limit_is_exact_and_a_refusal_leaves_the_inflater_usable)
 {
