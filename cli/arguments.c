@@ -89,10 +89,10 @@ void arguments_deinit(struct arguments *arguments)
     }
 }
 
-bool arguments_check_options(const struct arguments *arguments, unsigned allowed, struct error *err)
+bool arguments_check_options(const struct arguments *arguments, uint64_t allowed, struct error *err)
 {
     for (enum option option = 0; option < OPTION_COUNT; option++) {
-        if (arguments_have(arguments, option) && (allowed & 1U << option) == 0) {
+        if (arguments_have(arguments, option) && (allowed & UINT64_C(1) << option) == 0) {
             return error_set(err, "%s does not apply to this command", forms[option].name);
         }
     }
@@ -137,11 +137,11 @@ bool arguments_span_ms(const struct arguments *arguments, enum option option, in
                      forms[option].name, MAX_SECONDS, text);
 }
 
-void arguments_write_help(unsigned set, struct buffer *out)
+void arguments_write_help(uint64_t set, struct buffer *out)
 {
     for (enum option option = 0; option < OPTION_COUNT; option++) {
         const struct option_form *form = &forms[option];
-        if ((set & 1U << option) != 0) {
+        if ((set & UINT64_C(1) << option) != 0) {
             buffer_format(out, "  %s %-*s%s\n", form->name, 33 - (int)strlen(form->name),
                           form->value != NULL ? form->value : "", form->help);
         }

@@ -26,7 +26,7 @@ enum option {
 };
 
 /* A set of options is a union of these. */
-#define OPTION_BIT(name) (1U << OPTION_##name)
+#define OPTION_BIT(name) (UINT64_C(1) << OPTION_##name)
 
 /* Those that say how to reach a cluster. */
 #define BROKER_OPTIONS (OPTION_BIT(BOOTSTRAP_SERVER) | OPTION_BIT(TIMEOUT))
@@ -47,7 +47,7 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
 void arguments_deinit(struct arguments *arguments);
 
 /* Fails if an option outside `allowed` was given. */
-bool arguments_check_options(const struct arguments *arguments, unsigned allowed,
+bool arguments_check_options(const struct arguments *arguments, uint64_t allowed,
                              struct error *err);
 
 bool arguments_have(const struct arguments *arguments, enum option option);
@@ -64,4 +64,4 @@ bool arguments_span_ms(const struct arguments *arguments, enum option option, in
                        struct error *err);
 
 /* Adds a line of help for each option of `set`. */
-void arguments_write_help(unsigned set, struct buffer *out);
+void arguments_write_help(uint64_t set, struct buffer *out);

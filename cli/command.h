@@ -26,7 +26,7 @@ struct command {
     const char *synopsis;
     const char *summary;
     const char *help; /* Paragraphs, and then examples. */
-    unsigned options;
+    uint64_t options;
     enum operands operands;
     enum exit_status (*run)(struct invocation *invocation);
 };
