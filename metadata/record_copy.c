@@ -28,7 +28,7 @@ struct partition_record partition_record_copy(const struct partition_record *rec
 {
     const size_t count = record->replicas.count + record->adding.count + record->removing.count +
                          record->former_order.count + record->isr.count + record->witnesses.count +
-                         record->suspects.count;
+                         record->suspects.count + record->last_followers.count;
     int32_t *room = memory_zeroed(MAX(count, 1), sizeof *room);
 
     struct partition_record copy = *record;
@@ -39,14 +39,14 @@ struct partition_record partition_record_copy(const struct partition_record *rec
     copy.isr = place_brokers(record->isr, &room);
     copy.witnesses = place_brokers(record->witnesses, &room);
     copy.suspects = place_brokers(record->suspects, &room);
+    copy.last_followers = place_brokers(record->last_followers, &room);
     return copy;
 }
 
 void partition_record_free(struct partition_record *record)
 {
     memory_free(record->replicas.items);
-    record->replicas = record->isr = record->witnesses = record->suspects = (struct int32_array){0};
-    record->adding = record->removing = record->former_order = (struct int32_array){0};
+    *record = (struct partition_record){0};
 }
 
 struct setting_array overrides_copy(struct setting_array overrides)

@@ -47,6 +47,18 @@ const struct replica_facts *partition_replica(const struct partition_facts *fact
     return NULL;
 }
 
+/* They hold most of what a sole witness has, so their logs can show that it has lost some. */
+static struct int32_array last_followers(const struct partition_record *old,
+                                         const struct partition_record *next, enum loss loss,
+                                         struct arena *arena)
+{
+    if (next->witnesses.count != 1 || old->is_fresh || loss == LOSS_ACCEPTED) {
+        return (struct int32_array){0};
+    }
+    const struct int32_array leavers = brokers_except(old->witnesses, next->witnesses, arena);
+    return leavers.count > 0 ? leavers : old->last_followers;
+}
+
 struct partition_change partition_advance(const struct partition_facts *facts,
                                           struct transition transition, struct bytes reason,
                                           struct arena *arena)
@@ -78,6 +90,7 @@ struct partition_change partition_advance(const struct partition_facts *facts,
             }
         }
     }
+    next.last_followers = last_followers(old, &next, transition.loss, arena);
     return (struct partition_change){.is_needed = true, .next = next, .reason = reason};
 }
 

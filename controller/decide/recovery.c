@@ -7,7 +7,9 @@ struct tally {
     const struct replica_facts *best_replica;
     struct int32_array missing_witnesses;
     struct int32_array missing_replicas; /* Witnesses or not. */
+    struct int32_array missing_last_followers;
     int32_t intact_witness_count;
+    bool has_intact_last_follower;
     int64_t high_watermark; /* The highest that any replica knows. */
     bool is_answer_due;     /* A live replica has not answered yet. */
 };
@@ -33,6 +35,8 @@ static struct tally count_reports(const struct partition_facts *facts, struct ar
     struct tally tally = {0};
     EACH (replica, facts->replicas) {
         const bool is_witness = brokers_contain(facts->record->witnesses, replica->broker_id);
+        const bool is_last_follower =
+            brokers_contain(facts->record->last_followers, replica->broker_id);
         const bool is_live = replica->standing == STANDING_LIVE;
         const struct log_report *report = replica->report;
         if (report == NULL || !is_live) {
@@ -41,8 +45,12 @@ static struct tally count_reports(const struct partition_facts *facts, struct ar
             if (is_witness) {
                 brokers_add(&tally.missing_witnesses, replica->broker_id, arena);
             }
+            if (is_last_follower) {
+                brokers_add(&tally.missing_last_followers, replica->broker_id, arena);
+            }
             continue;
         }
+        tally.has_intact_last_follower |= is_last_follower && !report->is_damaged;
         tally.high_watermark = MAX(tally.high_watermark, report->high_watermark);
         if (tally.best_replica == NULL || is_more_recent(report, tally.best_replica->report)) {
             tally.best_replica = replica;
@@ -106,6 +114,12 @@ static bool may_be_unsynced(const struct partition_record *record)
     return record->durability == DURABILITY_RELAXED || record->is_syncing;
 }
 
+/* A log can lose its tail and show no trace, so the report of a sole witness must be borne out. */
+static bool lacks_second_report(const struct tally *tally)
+{
+    return tally->missing_last_followers.count > 0 && !tally->has_intact_last_follower;
+}
+
 static struct bytes explain_wait(const struct partition_facts *facts, const struct tally *tally,
                                  struct arena *arena)
 {
@@ -120,6 +134,12 @@ static struct bytes explain_wait(const struct partition_facts *facts, const stru
                             BYTES_ARG(missing));
     }
     const struct bytes witnesses = brokers_format(facts->record->witnesses, arena);
+    if (tally->intact_witness_count > 0 && lacks_second_report(tally)) {
+        const struct bytes followers = brokers_format(tally->missing_last_followers, arena);
+        return arena_format(
+            arena, "waiting for brokers %.*s, to check that brokers %.*s have lost no records",
+            BYTES_ARG(followers), BYTES_ARG(witnesses));
+    }
     const struct bytes missing = brokers_format(tally->missing_replicas, arena);
     if (may_be_unsynced(facts->record)) {
         return arena_format(arena,
@@ -135,22 +155,19 @@ static struct bytes explain_wait(const struct partition_facts *facts, const stru
                         BYTES_ARG(witnesses), BYTES_ARG(hope));
 }
 
-/* No other replica can bear out the one report. */
-static bool stands_alone(const struct partition_facts *facts, const struct tally *tally)
-{
-    return facts->replicas.count > 1 && tally->missing_replicas.count == facts->replicas.count - 1;
-}
-
-/* A crash takes the tail of a relaxed log and leaves no trace, so one report is not believed. */
 static bool are_reports_enough(const struct partition_facts *facts, const struct tally *tally)
 {
     const struct partition_record *record = facts->record;
-    if (may_be_unsynced(record) && tally->missing_replicas.count > 0 &&
-        (tally->intact_witness_count == 0 || stands_alone(facts, tally))) {
-        return false;
+
+    /* A relaxed topic accepts a loss by itself, so it first hears every replica. */
+    if (may_be_unsynced(record) && tally->intact_witness_count == 0) {
+        return tally->missing_replicas.count == 0;
+    }
+    if (tally->missing_witnesses.count == 0) {
+        return !lacks_second_report(tally);
     }
     /* While fewer than min_isr replicas lose data, any min_isr witnesses include a whole log. */
-    return tally->missing_witnesses.count == 0 || tally->intact_witness_count >= record->min_isr;
+    return tally->intact_witness_count >= MAX(record->min_isr, 2);
 }
 
 struct partition_change decide_recovery(const struct partition_facts *facts, struct arena *arena)
@@ -170,7 +187,7 @@ struct partition_change decide_recovery(const struct partition_facts *facts, str
         if (are_enough && seems_whole) {
             struct partition_change change =
                 elect(facts, winner, is_relaxed ? LOSS_POSSIBLE : LOSS_NONE, arena);
-            if (stands_alone(facts, &tally)) {
+            if (tally.intact_witness_count == 1) {
                 change.next.doubtful_epoch = change.next.leader_epoch;
             }
             return change;

@@ -105,7 +105,25 @@ START_TEST(with_one_witness_the_followers_keep_their_logs_and_the_partition_says
 }
 END_TEST
 
-DRILL_SUITE(kafka_3924, the_last_broker_in_sync_returns_first_with_a_cut_log,
+START_TEST(with_one_witness_a_log_cut_without_a_trace_waits_for_its_last_follower)
+{
+    struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
+    leave_a_alone(&stage);
+    stage_roll_back(stage.a);
+    drill_restart(stage.a);
+    stage_await_line(&stage, "orders-0 has no leader: waiting for brokers [2]");
+    drill_restart(stage.c);
+    sim_run_for(stage.sim, STAGE_LULL_MS);
+    stage_await_view(&stage, stage.a, NULL, 0);
+
+    drill_stop(stage.c);
+    ck_assert_int_eq(stage_stored_end(stage.c), STAGE_RECORDS);
+    drill_abandon(&stage.drill);
+}
+END_TEST
+
+DRILL_SUITE(kafka_3924, with_one_witness_a_log_cut_without_a_trace_waits_for_its_last_follower,
+            the_last_broker_in_sync_returns_first_with_a_cut_log,
             the_last_broker_in_sync_returns_first_with_an_empty_disk,
             it_returns_with_an_empty_disk_to_followers_that_never_stopped,
             all_crash_together_and_the_shortest_returns_first,

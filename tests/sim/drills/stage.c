@@ -63,6 +63,19 @@ void stage_cut_log(struct drill_node *broker)
     node_close_data(broker, &data);
 }
 
+void stage_roll_back(struct drill_node *broker)
+{
+    drill_stop(broker);
+    stage_cut_log(broker);
+    static const char *const tales[] = {"checkpoint", "journal.0", "journal.1", "clean-shutdown"};
+    struct dir *data = node_open_data(broker);
+    struct error err;
+    for (size_t i = 0; i < COUNT_OF(tales); i++) {
+        (void)dir_remove(data, tales[i], &err);
+    }
+    node_close_data(broker, &data);
+}
+
 void stage_blackout(const struct stage *stage, struct drill_node *wiped)
 {
     /* Real processes go one after another, and none may outlive the others by a sync. */

@@ -42,6 +42,9 @@ void stage_lose_unsynced(struct drill_node *node);
 /* Leaves a stopped broker only the first batch of `orders`, so that what remains looks sound. */
 void stage_cut_log(struct drill_node *broker);
 
+/* Stops it and cuts its log as an old backup would: nothing in the folder shows the loss. */
+void stage_roll_back(struct drill_node *broker);
+
 /* Cuts the power of every node, replaces the disk of `wiped` unless it is NULL, and restarts all.
  */
 void stage_blackout(const struct stage *stage, struct drill_node *wiped);

@@ -29,20 +29,6 @@ static void leave_a_alone(const struct stage *stage)
     drill_await_isr_size(stage->orders, 1);
 }
 
-/* As if it were restored from an old backup: nothing in the folder shows that records are gone. */
-static void roll_back(struct drill_node *broker)
-{
-    drill_stop(broker);
-    stage_cut_log(broker);
-    static const char *const tales[] = {"checkpoint", "journal.0", "journal.1", "clean-shutdown"};
-    struct dir *data = node_open_data(broker);
-    struct error err;
-    for (size_t i = 0; i < COUNT_OF(tales); i++) {
-        (void)dir_remove(data, tales[i], &err);
-    }
-    node_close_data(broker, &data);
-}
-
 static void count_records(void *count, const struct batch *batch)
 {
     *(int64_t *)count += batch->header.record_count;
@@ -196,7 +182,7 @@ START_TEST(a_follower_keeps_what_the_sole_witness_has_lost_unawares)
 {
     struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
     leave_a_alone(&stage);
-    roll_back(stage.a);
+    stage_roll_back(stage.a);
     drill_restart(stage.b);
     stage_await_line(&stage, "orders-0 has no leader: waiting for brokers [1]");
     drill_restart(stage.a);
@@ -212,33 +198,39 @@ START_TEST(a_follower_keeps_what_the_sole_witness_has_lost_unawares)
 }
 END_TEST
 
+/* Every replica that reports has lost the same records, and none knows. Broker 2 stays down. */
+static void lead_from_a_short_log(struct stage *stage)
+{
+    drill_kill(stage->b);
+    drill_await_isr_size(stage->orders, 2);
+    stage_roll_back(stage->c);
+    drill_await_isr_size(stage->orders, 1);
+    stage_roll_back(stage->a);
+    drill_restart(stage->a);
+    drill_restart(stage->c);
+    stage_await_view(stage, stage->a, stage->a, 2);
+}
+
 START_TEST(a_follower_that_returns_late_and_knows_no_watermark_erases_nothing)
 {
     struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
-    leave_a_alone(&stage);
-    roll_back(stage.a);
-    drill_restart(stage.a);
-    stage_await_view(&stage, stage.a, stage.a, 1);
+    lead_from_a_short_log(&stage);
     const int64_t kept = drill_position(stage.a, stage.orders)->end_offset;
     drill_restart(stage.b);
     stage_await_line(&stage, "orders-0: setting aside offsets");
-    drill_await_isr_size(stage.orders, 2);
+    drill_await_isr_size(stage.orders, 3);
     ck_assert_int_eq(stop_and_salvage(stage.b), STAGE_RECORDS - kept);
     drill_abandon(&stage.drill);
 }
 END_TEST
 
-/* Broker 1 leads from a short log. The others return, and halt. */
+/* Broker 1 leads from a short log. Broker 2 returns, and halts. */
 static struct stage open_with_halted_followers(int seed)
 {
     struct stage stage = open_stage(seed, "on=1,2,3 min.insync.replicas=1");
     sim_run_for(stage.sim, CHECKPOINT_MS);
-    leave_a_alone(&stage);
-    roll_back(stage.a);
-    drill_restart(stage.a);
-    stage_await_view(&stage, stage.a, stage.a, 1);
+    lead_from_a_short_log(&stage);
     drill_restart(stage.b);
-    drill_restart(stage.c);
     sim_run_for(stage.sim, STAGE_LULL_MS);
 
     const struct describe_replica_response *position = drill_position(stage.b, stage.orders);
@@ -278,7 +270,7 @@ START_TEST(a_relaxed_log_that_returns_first_waits_for_a_second_even_with_one_wit
     leave_a_alone(&stage);
     stage_lose_unsynced(stage.a);
     drill_restart(stage.a);
-    stage_await_line(&stage, "orders-0 has no leader: waiting for brokers [2,3]");
+    stage_await_line(&stage, "orders-0 has no leader: waiting for brokers [2]");
     drill_restart(stage.b);
     ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);
     drill_close(&stage.drill);

@@ -237,26 +237,50 @@ START_TEST(the_wait_after_a_loss_names_those_who_may_have_the_records)
 }
 END_TEST
 
-START_TEST(one_report_of_a_relaxed_log_is_not_enough)
+START_TEST(one_report_is_not_enough_even_if_one_copy_was)
 {
     struct scene scene = {.witnesses = "123",
                           .suspects = "123",
                           .min_isr = 1,
-                          .is_relaxed = true,
                           .gone = "23",
                           .has_waited = true,
                           .reports = {[1] = REPORT(.end_offset = 4)}};
     ck_assert_str_eq(outcome(scene), "no change");
     scene.gone = "3";
     scene.reports[2] = REPORT(.end_offset = 7);
-    ck_assert_str_eq(outcome(scene), "leader 2, isr [2], witnesses [2], suspects [], lossy");
+    ck_assert_str_eq(outcome(scene), "leader 2, isr [2], witnesses [2], suspects []");
+}
+END_TEST
+
+START_TEST(a_sole_witness_waits_for_one_of_its_last_followers)
+{
+    struct scene scene = {
+        .witnesses = "1",
+        .suspects = "1",
+        .last_followers = "2",
+        .min_isr = 1,
+        .gone = "2",
+        .has_waited = true,
+        .reports = {[1] = REPORT(.end_offset = 4), [3] = REPORT(.end_offset = 2)}};
+    ck_assert_bytes_eq(
+        decide(scene).reason,
+        BYTES("waiting for brokers [2], to check that brokers [1] have lost no records"));
+    scene.last_followers = "23";
+    ck_assert_str_eq(outcome(scene), "leader 1, isr [1], witnesses [1], suspects []");
+    ck_assert(brokers_equal(decide(scene).next.last_followers, scene_brokers("23")));
+    scene.reports[3] = REPORT(.is_damaged = true);
+    ck_assert_str_eq(outcome(scene), "no change");
+
+    scene.unclean_election = true;
+    ck_assert_uint_eq(decide(scene).next.last_followers.count, 0);
 }
 END_TEST
 
 SUITE(recovery, a_longer_copy_of_the_witnesses_log_wins,
       an_unclean_election_prefers_a_witness_that_seems_whole,
       the_wait_after_a_loss_names_those_who_may_have_the_records,
-      one_report_of_a_relaxed_log_is_not_enough, the_longest_log_among_the_witnesses_wins,
+      one_report_is_not_enough_even_if_one_copy_was,
+      a_sole_witness_waits_for_one_of_its_last_followers, the_longest_log_among_the_witnesses_wins,
       a_replica_that_is_no_witness_cannot_win, a_newer_epoch_does_not_flatter_a_shorter_log,
       no_wait_makes_a_majority_stand_in_for_a_witness, min_isr_witnesses_are_enough_after_a_wait,
       an_answer_that_admits_damage_does_not_count_while_one_is_missing,

@@ -65,6 +65,7 @@ struct partition_facts scene_facts(struct scene scene)
         .isr = scene_brokers(scene.isr),
         .witnesses = scene_brokers(scene.witnesses != NULL ? scene.witnesses : scene.isr),
         .suspects = scene_brokers(scene.suspects),
+        .last_followers = scene_brokers(scene.last_followers),
         .min_isr = scene.min_isr != 0 ? scene.min_isr : 2,
         .durability = (int8_t)(scene.is_relaxed ? DURABILITY_RELAXED : DURABILITY_SYNC),
         .is_fresh = scene.is_fresh,

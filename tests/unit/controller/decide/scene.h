@@ -14,6 +14,7 @@ struct scene {
     const char *isr;
     const char *witnesses; /* The ISR, if left out. */
     const char *suspects;
+    const char *last_followers;
     int32_t min_isr; /* 2, if left out. */
     bool is_fresh;
     bool is_relaxed;
