@@ -45,6 +45,7 @@ void *message_array_grow(void *items, size_t count, size_t *capacity, size_t ite
 
 #define MESSAGE_ARRAY(name, type) MESSAGE_ARRAY_WITH_INIT(name, type, name##_init)
 
+MESSAGE_ARRAY_WITH_INIT(int8, int8_t, (void))
 MESSAGE_ARRAY_WITH_INIT(int32, int32_t, (void))
 MESSAGE_ARRAY_WITH_INIT(int64, int64_t, (void))
 MESSAGE_ARRAY_WITH_INIT(error, enum kafka_error, (void))

@@ -34,6 +34,11 @@ def _field(struct: Struct, field: Field) -> Code:
     target = f"out->{field.name}"
     label = f'"{struct.name}.{field.name}"'
     nullable = in_versions(field.nullable, "decoder")
+    if flag := field.presence_flag:
+        return [
+            f"out->{flag} = decode_int8(decoder, {label}) >= 0;",
+            *block(f"if (out->{flag})", [_value(field, target, nullable, label)]),
+        ]
     if not field.is_array:
         return [_value(field, target, nullable, label)]
     return [

@@ -31,6 +31,8 @@ def holds_default(field: Field) -> str:
     value = f"in->{field.name}"
     if field.is_array:
         return f"{value}.count == 0" + (f" && {value}.is_null" if field.nullable else "")
+    if field.presence_flag:
+        return f"!in->{field.presence_flag}"
     if isinstance(field.element, Struct):
         return f"{field.element.name}_is_default(&{value})"
     if field.element.is_text:

@@ -38,6 +38,11 @@ def _tags(struct: Struct) -> Code:
 def _field(field: Field) -> Code:
     value = f"in->{field.name}"
     nullable = in_versions(field.nullable, "encoder")
+    if flag := field.presence_flag:
+        return [
+            f"encode_int8(encoder, in->{flag} ? 1 : -1);",
+            *block(f"if (in->{flag})", [_value(field, value, nullable)]),
+        ]
     if not field.is_array:
         return [_value(field, value, nullable)]
     return [

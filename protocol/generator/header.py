@@ -44,4 +44,5 @@ def _member(field: Field) -> Code:
     if field.default is not None:
         notes.append(f"default {field.default}")
     remark = f" /* {', '.join(notes)} */" if notes else ""
-    return [*comment(field.comment), f"{field.c_type} {field.name};{remark}"]
+    flag = [f"bool {field.presence_flag};"] if field.presence_flag else []
+    return [*comment(field.comment), *flag, f"{field.c_type} {field.name};{remark}"]

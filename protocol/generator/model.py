@@ -38,7 +38,7 @@ PRIMITIVES = {
     primitive.name: primitive
     for primitive in (
         Primitive("bool", "bool"),
-        Primitive("int8", "int8_t"),
+        Primitive("int8", "int8_t", has_array=True),
         Primitive("int16", "int16_t"),
         Primitive("uint16", "uint16_t"),
         Primitive("int32", "int32_t", has_array=True),
@@ -90,6 +90,12 @@ class Field:
     @property
     def c_type(self) -> str:
         return f"struct {self.element.name}_array" if self.is_array else self.element.c_type
+
+    @property
+    def presence_flag(self) -> str | None:
+        """The member beside a nullable struct that says whether it is there."""
+        is_one_struct = isinstance(self.element, Struct) and not self.is_array
+        return f"has_{self.name}" if is_one_struct and self.nullable else None
 
 
 @dataclass

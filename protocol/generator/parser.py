@@ -149,8 +149,10 @@ def _check(field: Field, line: Line) -> None:
     primitive = field.element if isinstance(field.element, Primitive) else None
     if field.is_array and primitive and not primitive.has_array:
         raise line.error(f"there is no array of {primitive.name}")
-    if field.nullable and not (field.is_array or (primitive and primitive.is_text)):
-        raise line.error("only strings, bytes and arrays can be null")
+    if field.nullable and primitive and not (field.is_array or primitive.is_text):
+        raise line.error("only strings, bytes, arrays and structs can be null")
+    if field.presence_flag and (field.nullable != Versions() or field.tag is not None):
+        raise line.error("a struct can be null only in all its versions, and without a tag")
     if field.default is not None:
         if field.is_array or not (primitive and primitive.is_number):
             raise line.error("only numbers and booleans take a default")

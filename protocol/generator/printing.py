@@ -33,6 +33,11 @@ def _literal(text: str) -> str:
 
 def _field(field: Field) -> Code:
     value = f"in->{field.name}"
+    if flag := field.presence_flag:
+        return [
+            *block(f"if (in->{flag})", _value(field, value)),
+            *block("else", [_literal("null")]),
+        ]
     if not field.is_array:
         return _value(field, value)
     items = [*block("if (i > 0)", [_literal(",")]), *_value(field, f"{value}.items[i]")]

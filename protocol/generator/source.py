@@ -34,7 +34,7 @@ def _compared_with_defaults(schema: Schema) -> set[Struct]:
     compared = {struct for struct in schema.structs if struct.is_shared}
     for struct in reversed(schema.structs):
         for field in struct.fields if struct in compared else struct.tagged_fields:
-            if isinstance(field.element, Struct) and not field.is_array:
+            if isinstance(field.element, Struct) and not (field.is_array or field.nullable):
                 compared.add(field.element)
     return compared
 

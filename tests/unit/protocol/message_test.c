@@ -71,6 +71,25 @@ START_TEST(a_stored_record_prints_on_one_line)
 }
 END_TEST
 
+START_TEST(a_struct_that_may_be_null_follows_a_byte_that_says_so)
+{
+    const struct bytes forms[] = {BYTES("\0\0\xff"), BYTES("\0\0\1\0\0\0\7\0\0\0\0")};
+    for (size_t is_there = 0; is_there < COUNT_OF(forms); is_there++) {
+        struct optional optional = {.has_inner = is_there, .inner.number = 7};
+        struct buffer out = {0};
+        stored_encode(&optional_stored, &optional, &out);
+        ck_assert_bytes_eq(buffer_bytes(&out), forms[is_there]);
+        buffer_deinit(&out);
+
+        struct arena arena = {0};
+        struct error err;
+        ck_assert(stored_decode(&optional_stored, forms[is_there], &arena, &optional, &err));
+        ck_assert_uint_eq(optional.has_inner, is_there);
+        ck_assert_int_eq(optional.inner.number, is_there ? 7 : -1);
+    }
+}
+END_TEST
+
 START_TEST(errors_have_the_names_that_kafka_prints)
 {
     ck_assert_str_eq(kafka_error_name(41), "NOT_CONTROLLER");
@@ -83,4 +102,5 @@ END_TEST
 SUITE(message, tagged_fields_at_their_defaults_are_left_out,
       a_long_tagged_field_with_shared_records_comes_back_whole,
       an_older_stored_version_is_read_and_a_newer_one_refused, a_stored_record_prints_on_one_line,
+      a_struct_that_may_be_null_follows_a_byte_that_says_so,
       errors_have_the_names_that_kafka_prints)
