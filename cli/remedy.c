@@ -59,17 +59,27 @@ static void report_known_loss(const struct dossier *dossier, const struct dossie
 {
     const int64_t end = chosen->position->end_offset;
     int64_t committed = 0;
+    const struct dossier_replica *newest = chosen;
     EACH (replica, dossier->replicas) {
         if (replica->position != NULL) {
             committed = MAX(committed, replica->position->high_watermark);
+            newest =
+                replica->position->last_epoch > newest->position->last_epoch ? replica : newest;
         }
+    }
+    if (newest != chosen) {
+        command_say(
+            invocation,
+            "- That log ends in leader epoch %d, and that of broker %d in %d. However long it "
+            "is, what was committed after its epoch WILL BE LOST.",
+            chosen->position->last_epoch, newest->broker_id, newest->position->last_epoch);
     }
     if (committed > end) {
         command_say(invocation,
                     "- Offsets below %" PRId64 " are known to be committed. Those from %" PRId64
                     " on WILL BE LOST, %" PRId64 " in all.",
                     committed, end, committed - end);
-    } else {
+    } else if (newest == chosen) {
         command_say(invocation,
                     "- Offsets below %" PRId64 " are known to be committed. That log reaches that "
                     "far, but more may have been committed.",

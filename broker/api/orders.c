@@ -2,7 +2,7 @@
 
 #include "broker/cluster/forward.h"
 
-/* Heartbeats wait behind each sending, so one should take the controller only a commit or two. */
+/* Other requests wait for the controller meanwhile, so a sending should take a commit or two. */
 #define SENDING_MAX_BYTES (64 * KIB)
 
 struct order {

@@ -2,9 +2,16 @@
 
 #include "common/assert.h"
 
-/* How recently a follower must have held the whole log to be let in, or waited for. */
+/* A follower that held the whole log this recently is let in, or waited for. */
 enum {
     CLOSE_MS = 250
+};
+
+/* Each stall of a member holds up writes for the whole lag limit, so a relapse costs it time. */
+enum {
+    RELAPSE_MS = 60000,
+    PROBATION_FIRST_MS = 1000,
+    PROBATION_LAST_MS = 8000,
 };
 
 /* However short the lag limit, followers have this long to connect and cut their logs. */
@@ -47,6 +54,23 @@ void leader_on_append(struct leader *leader, int64_t end_offset, struct instant 
     }
 }
 
+/* A slow disk or link never gets it within CLOSE_MS. It is close once it has stopped gaining. */
+static void reach_target(const struct leader *leader, struct follower_progress *follower,
+                         struct instant now)
+{
+    const int64_t took_ms = instant_ms_between(follower->target_set_at, now);
+    const bool has_levelled = follower->last_lag_ms > CLOSE_MS &&
+                              (follower->is_close || took_ms >= follower->last_lag_ms) &&
+                              took_ms <= leader->lag_max_ms / 2;
+    const bool is_level = follower->durable_end == leader->end_offset;
+    if (!follower->is_close) {
+        follower->close_since = now;
+    }
+    follower->is_close = is_level || took_ms <= CLOSE_MS || has_levelled;
+    follower->last_lag_ms = is_level ? 0 : took_ms;
+    set_target(leader, follower, now);
+}
+
 void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
                      struct fetch_report report, struct instant now)
 {
@@ -59,9 +83,7 @@ void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
     follower->broker_epoch = report.broker_epoch;
     follower->durable_end = report.durable_end;
     if (!is_behind(follower)) {
-        follower->is_close = report.durable_end == leader->end_offset ||
-                             instant_ms_between(follower->target_set_at, now) <= CLOSE_MS;
-        set_target(leader, follower, now);
+        reach_target(leader, follower, now);
     }
 }
 
@@ -93,6 +115,26 @@ int32_t leader_committed_isr_size(const struct leader *leader)
     return size;
 }
 
+static bool is_on_probation(const struct leader *leader, const struct follower_progress *follower,
+                            struct instant now)
+{
+    return instant_ms_between(follower->close_since, now) < follower->probation_ms &&
+           leader_committed_isr_size(leader) >= leader->min_isr;
+}
+
+static void propose_removal(struct follower_progress *follower, struct instant now)
+{
+    const bool is_relapse =
+        follower->was_removed && instant_ms_between(follower->removed_at, now) < RELAPSE_MS;
+    follower->probation_ms =
+        is_relapse ? MIN(MAX(2 * follower->probation_ms, PROBATION_FIRST_MS), PROBATION_LAST_MS)
+                   : 0;
+    follower->was_removed = true;
+    follower->removed_at = now;
+    follower->membership = ISR_LEAVING;
+    follower->is_close = false;
+}
+
 /*
  * Under steady writes, a follower outside the ISR could trail the high watermark by one round trip
  * for ever. Waiting for it lets it in; that ends as soon as it falls back or may not join.
@@ -103,7 +145,8 @@ static void wait_for_close_followers(struct leader *leader, struct instant now)
         struct follower_progress *follower = &leader->followers[i];
         if (follower->membership == ISR_OUT || follower->membership == ISR_CLOSING) {
             const bool is_close = follower->has_fetched && follower->is_eligible &&
-                                  follower->is_close && lag_ms(follower, now) <= CLOSE_MS;
+                                  follower->is_close && !is_on_probation(leader, follower, now) &&
+                                  lag_ms(follower, now) <= follower->last_lag_ms + CLOSE_MS;
             follower->membership = is_close ? ISR_CLOSING : ISR_OUT;
         }
     }
@@ -134,8 +177,7 @@ static bool propose(struct leader *leader, struct instant now)
             follower->joining_broker_epoch = follower->broker_epoch;
             changes = true;
         } else if (follower->membership == ISR_IN && lag_ms(follower, now) > leader->lag_max_ms) {
-            follower->membership = ISR_LEAVING;
-            follower->is_close = false;
+            propose_removal(follower, now);
             changes = true;
         }
         /* A follower fetches only once its log is on disk. */
@@ -191,7 +233,9 @@ bool leader_needs_tick(const struct leader *leader)
 {
     for (size_t i = 0; i < leader->follower_count; i++) {
         const struct follower_progress *follower = &leader->followers[i];
-        if (follower->membership != ISR_OUT && is_behind(follower)) {
+        const bool may_end_probation = follower->probation_ms > 0 && follower->is_close &&
+                                       follower->is_eligible && !is_behind(follower);
+        if (follower->membership == ISR_OUT ? may_end_probation : is_behind(follower)) {
             return true;
         }
     }

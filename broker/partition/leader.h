@@ -31,7 +31,16 @@ struct follower_progress {
     /* Lag is the time for which it has been short of `target`, once the end of the leader's log. */
     int64_t target;
     struct instant target_set_at;
-    bool is_close; /* It reached its last target quickly. */
+    int64_t last_lag_ms; /* What it took to reach its last target. */
+
+    /* It has come as near to the end of the log as it will. */
+    bool is_close;
+    struct instant close_since;
+
+    /* How long it must stay close to be let in, after repeated removals for lag. */
+    int64_t probation_ms;
+    bool was_removed;
+    struct instant removed_at;
 };
 
 struct leader {

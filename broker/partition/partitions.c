@@ -116,6 +116,22 @@ void partitions_configure(struct partitions *partitions, const struct topic_reco
     }
 }
 
+/* `partition` may be NULL. */
+static enum log_disposal disposal_of(const struct partitions *partitions,
+                                     const struct partition *partition,
+                                     const struct stop_replica_request_replica *replica)
+{
+    if (replica->partition_epoch == INT32_MAX) {
+        return LOG_PURGE;
+    }
+    const struct log *log =
+        log_store_find(partitions->logs, (struct log_id){replica->topic_id, replica->index});
+    const bool may_be_last_copy =
+        log != NULL && log_size_bytes(log) > 0 &&
+        (log_last_epoch(log) < replica->lossy_epoch || (partition != NULL && partition->is_halted));
+    return may_be_last_copy ? LOG_SET_ASIDE : LOG_DELETE;
+}
+
 void partitions_stop(struct partitions *partitions, const struct stop_replica_request *push)
 {
     EACH (replica, push->replicas) {
@@ -127,10 +143,11 @@ void partitions_stop(struct partitions *partitions, const struct stop_replica_re
             continue;
         }
         struct partition *partition = partitions_find(partitions, id);
+        const enum log_disposal disposal = disposal_of(partitions, partition, replica);
         if (partition != NULL) {
             drop(partitions, partition);
         }
-        log_store_delete(partitions->logs, id);
+        log_store_remove(partitions->logs, id, disposal);
     }
 }
 
@@ -157,6 +174,8 @@ static enum kafka_error describe_log(struct partition *partition, int32_t leader
     result->last_epoch = log_last_epoch(log);
     result->high_watermark = log_high_watermark(log);
     result->is_damaged = log_is_damaged(log);
+    result->is_flawed = log_is_flawed(log);
+    result->sound_end = log_durable_end(log);
     return KAFKA_NONE;
 }
 

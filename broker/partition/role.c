@@ -66,6 +66,21 @@ static enum role due_role(const struct partition *partition)
     return log_is_busy(partition->log) ? ROLE_IDLE : ROLE_LEADER;
 }
 
+/*
+ * A lossy election can give out offsets again that this log has already let go of, and with no
+ * records it has no epoch by which its leader would notice. Nobody relies on it, so it starts over.
+ */
+static void restart_emptied_log(const struct partition *partition)
+{
+    const struct partition_record *record = &partition->record;
+    struct log *log = partition->log;
+    if (record->lossy_epoch >= 0 && !log_is_busy(log) && log_start_offset(log) > 0 &&
+        log_start_offset(log) == log_end_offset(log) &&
+        !brokers_contain(record->witnesses, partition->owner->view->broker_id)) {
+        log_reset(log, 0);
+    }
+}
+
 void partition_take_due_role(struct partition *partition)
 {
     const enum role due = due_role(partition);
@@ -74,6 +89,9 @@ void partition_take_due_role(struct partition *partition)
     }
     if (partition->role == ROLE_LEADER) {
         leadership_end(partition);
+    }
+    if (due == ROLE_FOLLOWER && partition->role_epoch != partition->record.leader_epoch) {
+        restart_emptied_log(partition);
     }
     partition->role = due;
     partition->role_epoch = partition->record.leader_epoch;

@@ -45,7 +45,14 @@ static bool report(struct partition *partition)
     if (!has_short_isr(partition)) {
         return false;
     }
-    if (leader_is_stranded(&partition->leadership.rules, loop_now(owner->loop))) {
+    const struct leader *rules = &partition->leadership.rules;
+    if (!leader_is_stranded(rules, loop_now(owner->loop))) {
+        return true;
+    }
+    /* A bad batch that was never committed may have no other copy, and no follower gets past it. */
+    if (log_is_flawed(partition->log) && rules->durable_end >= rules->high_watermark) {
+        ARRAY_PUSH(owner->damaged, trouble);
+    } else {
         ARRAY_PUSH(owner->stranded, trouble);
     }
     return true;

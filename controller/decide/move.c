@@ -78,11 +78,15 @@ static struct partition_change shrink(const struct partition_facts *facts,
 /*
  * Those that an earlier aim added and the present one does not want. One that is a witness may hold
  * records that no other live replica has, or be needed for writes, until the rest can do without.
+ * While no member of the ISR is live, any of them may turn out to have the best log that is left.
  */
 static struct int32_array spare_replicas(const struct partition_facts *facts,
                                          struct int32_array live_members, struct arena *arena)
 {
     const struct partition_record *record = facts->record;
+    if (live_members.count == 0 && !record->is_fresh) {
+        return (struct int32_array){0};
+    }
     const struct int32_array unwanted = brokers_among(record->adding, record->removing, arena);
     const bool can_do_without =
         (int64_t)brokers_except(live_members, unwanted, arena).count >= record->min_isr;

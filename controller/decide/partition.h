@@ -21,6 +21,8 @@ struct log_report {
     int64_t high_watermark;
     int32_t last_epoch;
     bool is_damaged;
+    bool is_flawed; /* It has a bad batch, which starts at `sound_end`. */
+    int64_t sound_end;
 };
 
 struct replica_facts {

@@ -12,6 +12,7 @@ struct tally {
     bool has_intact_last_follower;
     int64_t high_watermark; /* The highest that any replica knows. */
     bool is_answer_due;     /* A live replica has not answered yet. */
+    bool is_witness_due;
 };
 
 /*
@@ -41,6 +42,7 @@ static struct tally count_reports(const struct partition_facts *facts, struct ar
         const struct log_report *report = replica->report;
         if (report == NULL || !is_live) {
             tally.is_answer_due |= is_live;
+            tally.is_witness_due |= is_live && is_witness;
             brokers_add(&tally.missing_replicas, replica->broker_id, arena);
             if (is_witness) {
                 brokers_add(&tally.missing_witnesses, replica->broker_id, arena);
@@ -170,8 +172,51 @@ static bool are_reports_enough(const struct partition_facts *facts, const struct
     return tally->intact_witness_count >= MAX(record->min_isr, 2);
 }
 
-struct partition_change decide_recovery(const struct partition_facts *facts, struct arena *arena)
+static bool seems_whole(const struct tally *tally)
 {
+    return tally->longest_witness != NULL && tally->intact_witness_count > 0 &&
+           tally->longest_witness->report->end_offset >= tally->high_watermark;
+}
+
+static bool is_beyond_repair(const struct partition_facts *facts, const struct log_report *flawed)
+{
+    EACH (replica, facts->replicas) {
+        const struct log_report *report = replica->report;
+        if (report != NULL && report != flawed && report->end_offset > flawed->sound_end) {
+            return false;
+        }
+    }
+    return flawed->is_flawed;
+}
+
+/*
+ * No follower could get past a bad batch that only its leader has. If the other witnesses are
+ * enough to show that it was never committed, its log counts as lost.
+ */
+static struct partition_facts without_hopeless_logs(const struct partition_facts *facts,
+                                                    struct arena *arena)
+{
+    struct partition_facts rest = *facts;
+    rest.replicas.items = arena_alloc(arena, facts->replicas.count, sizeof(struct replica_facts));
+    for (size_t i = 0; i < facts->replicas.count; i++) {
+        struct replica_facts *replica = &rest.replicas.items[i];
+        *replica = facts->replicas.items[i];
+        if (replica->report != NULL && is_beyond_repair(facts, replica->report)) {
+            struct log_report *lost = ARENA_NEW(arena, struct log_report);
+            *lost = (struct log_report){.high_watermark = replica->report->high_watermark,
+                                        .last_epoch = -1,
+                                        .is_damaged = true};
+            replica->report = lost;
+        }
+    }
+    const struct tally tally = count_reports(&rest, arena);
+    return are_reports_enough(&rest, &tally) && seems_whole(&tally) ? rest : *facts;
+}
+
+struct partition_change decide_recovery(const struct partition_facts *reported, struct arena *arena)
+{
+    const struct partition_facts usable = without_hopeless_logs(reported, arena);
+    const struct partition_facts *facts = &usable;
     const struct tally tally = count_reports(facts, arena);
     const bool is_relaxed = may_be_unsynced(facts->record);
     const bool all_answered = tally.missing_witnesses.count == 0;
@@ -180,11 +225,10 @@ struct partition_change decide_recovery(const struct partition_facts *facts, str
     const bool may_decide = facts->has_waited || (all_answered && !tally.is_answer_due);
     if (may_decide && tally.best_replica != NULL) {
         const bool are_enough = are_reports_enough(facts, &tally);
-        const bool seems_whole = tally.longest_witness != NULL && tally.intact_witness_count > 0 &&
-                                 tally.longest_witness->report->end_offset >= tally.high_watermark;
+        const bool is_whole = seems_whole(&tally);
         const struct replica_facts *winner =
-            seems_whole ? furthest_beyond(facts, tally.longest_witness) : tally.best_replica;
-        if (are_enough && seems_whole) {
+            is_whole ? furthest_beyond(facts, tally.longest_witness) : tally.best_replica;
+        if (are_enough && is_whole) {
             struct partition_change change =
                 elect(facts, winner, is_relaxed ? LOSS_POSSIBLE : LOSS_NONE, arena);
             if (tally.intact_witness_count == 1) {
@@ -192,7 +236,8 @@ struct partition_change decide_recovery(const struct partition_facts *facts, str
             }
             return change;
         }
-        if (facts->unclean_election || (is_relaxed && all_answered && are_enough)) {
+        if ((facts->unclean_election && !tally.is_witness_due) ||
+            (is_relaxed && all_answered && are_enough)) {
             return elect(facts, winner, LOSS_ACCEPTED, arena);
         }
     }

@@ -1,8 +1,11 @@
 #include "controller/decide/rescue.h"
 
-static bool has_reported(const struct replica_facts *replica)
+/* Whether a preview shows its log. While there is a leader, the operator asks the replica itself.
+ */
+static bool is_known(const struct partition_facts *facts, const struct replica_facts *replica)
 {
-    return replica->standing == STANDING_LIVE && replica->report != NULL;
+    return replica->standing == STANDING_LIVE &&
+           (replica->report != NULL || facts->record->leader != NO_LEADER);
 }
 
 struct grounds rescue_grounds(const struct partition_facts *facts, struct arena *arena)
@@ -14,7 +17,7 @@ struct grounds rescue_grounds(const struct partition_facts *facts, struct arena 
                               .leader_epoch = record->leader_epoch};
     EACH (replica, facts->replicas) {
         *int64_array_push(&grounds.reporters, arena) =
-            has_reported(replica) ? replica->broker_epoch : -1;
+            is_known(facts, replica) ? replica->broker_epoch : -1;
     }
     return grounds;
 }
@@ -61,8 +64,7 @@ static struct order_ruling elect(const struct partition_facts *facts, int32_t le
 {
     const struct partition_record *record = facts->record;
     const struct replica_facts *chosen = partition_replica(facts, leader);
-    if (chosen == NULL || chosen->standing != STANDING_LIVE ||
-        (record->leader == NO_LEADER && !has_reported(chosen))) {
+    if (chosen == NULL || !is_known(facts, chosen)) {
         return refusal(KAFKA_ELIGIBLE_LEADERS_NOT_AVAILABLE,
                        arena_format(arena, "broker %d is not a replica that answers", leader));
     }

@@ -56,7 +56,9 @@ static void take_result(struct inquiry *inquiry,
     const struct log_report report = {.end_offset = result->end_offset,
                                       .high_watermark = result->high_watermark,
                                       .last_epoch = result->last_epoch,
-                                      .is_damaged = result->is_damaged};
+                                      .is_damaged = result->is_damaged,
+                                      .is_flawed = result->is_flawed,
+                                      .sound_end = result->sound_end};
     inquiry->listener.answered(inquiry->listener.context, key, asked->leader_epoch,
                                inquiry->broker_id, report);
 }

@@ -96,9 +96,12 @@ static void put_removal(struct batch *batch, const struct removal *removal)
 static void remove_dropped_replicas(struct batch *batch, const struct partition_record *old,
                                     const struct partition_record *next)
 {
-    struct removal_replica replica = {next->index, next->partition_epoch};
     EACH (id, old->removing) {
         if (!brokers_contain(next->replicas, *id)) {
+            /* One that has not compared its log since may hold what that election lost. */
+            const int32_t lossy_epoch =
+                partition_trusts(old, *id) ? 0 : MAX(old->lossy_epoch, old->doubtful_epoch);
+            struct removal_replica replica = {next->index, next->partition_epoch, lossy_epoch};
             put_removal(batch, &(struct removal){.broker_id = *id,
                                                  .topic_id = next->topic_id,
                                                  .index = next->index,

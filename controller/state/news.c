@@ -59,7 +59,7 @@ static void add_removal(struct draft *draft, const struct removal *removal)
     EACH (replica, removal->replicas) {
         *stop_replica_request_replica_array_push(&draft->news.stops.replicas, draft->arena) =
             (struct stop_replica_request_replica){removal->topic_id, replica->index,
-                                                  replica->partition_epoch};
+                                                  replica->partition_epoch, replica->lossy_epoch};
     }
 }
 

@@ -130,13 +130,18 @@ static void delete_folder(struct catalog *catalog, struct log *log, struct bytes
                             .to = string_format("%016" PRIx64 TRASH_SUFFIX, new_tag(catalog))});
 }
 
-void log_store_delete(struct log_store *store, struct log_id id)
+void log_store_remove(struct log_store *store, struct log_id id, enum log_disposal disposal)
 {
     struct catalog *catalog = store->catalog;
     struct log *log = log_store_find(store, id);
-    if (log != NULL) {
+    if (log != NULL && disposal == LOG_SET_ASIDE) {
+        set_aside(catalog, log);
+    } else if (log != NULL) {
         take_out(catalog, log);
         delete_folder(catalog, log, string_bytes(log->folder));
+    }
+    if (disposal != LOG_PURGE) {
+        return;
     }
     const struct path prefix = folder_aside_prefix(id);
     for (struct map_entry *entry;

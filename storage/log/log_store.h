@@ -35,8 +35,14 @@ struct log *log_store_find(const struct log_store *store, struct log_id id);
  */
 struct log *log_store_create(struct log_store *store, struct log_id id, struct bytes topic_name);
 
-/* Frees the log, if there is one, and deletes its files, also if they were moved aside. */
-void log_store_delete(struct log_store *store, struct log_id id);
+enum log_disposal {
+    LOG_SET_ASIDE,
+    LOG_DELETE,
+    LOG_PURGE, /* Also deletes what was set aside from it earlier. */
+};
+
+/* Frees the log, if there is one, and disposes of its files. */
+void log_store_remove(struct log_store *store, struct log_id id, enum log_disposal disposal);
 
 /* Moves aside, and frees, every log that nobody watches. Their files are kept. */
 void log_store_set_aside_unwatched(struct log_store *store);

@@ -9,7 +9,12 @@ from tests.interop.stage import PATIENCE_SECONDS, expect
 def attempt(command):
     try:
         return subprocess.run(
-            command, capture_output=True, text=True, timeout=2 * PATIENCE_SECONDS, check=False
+            command,
+            input="",
+            capture_output=True,
+            text=True,
+            timeout=2 * PATIENCE_SECONDS,
+            check=False,
         )
     except subprocess.TimeoutExpired as error:
         raise ClusterError(f"{error}") from error

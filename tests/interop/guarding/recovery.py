@@ -138,13 +138,19 @@ def restore_old_backup(broker):
 def check_halted_follower(stage):
     produce(stage, ["d"])
     await_explanation(stage, "is led by broker 3", "2 4 4 4")
-    for name in ("broker-1", "broker-2", "broker-3"):
+    for name in ("broker-2", "broker-1", "broker-3"):
         stage.control("stop", name)
+    restore_old_backup(stage.brokers[0])
     restore_old_backup(stage.brokers[2])
     stage.control("start", "broker-3")
-    await_explanation(stage, "is led by broker 3", "longest log")
+    await_explanation(stage, "waiting for brokers [1], to check that brokers [3]")
+    stage.control("start", "broker-1")
+    await_explanation(stage, "is led by broker 3", "longest log", "2 in sync, min")
+    stage.control("stop", "broker-1")
     stage.control("start", "broker-2")
     await_explanation(stage, "halted", "Choose between their logs")
+    command = stage.cluster.command("partition", "recover", TOPIC, "0", "--leader", "3")
+    expect_in(attempt(command).stdout, "However long it is", "that of broker 2 in")
     recovered = ballast(stage, "partition", "recover", TOPIC, 0, "--yes")
     expect_in(recovered, "broker 2, which ends at offset 4")
     await_explanation(stage, "is led by broker 2", "2 in sync, min")

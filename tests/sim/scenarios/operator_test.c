@@ -1,6 +1,7 @@
 /* Partitions that wait for an operator: what they say, what they keep, and how the wait ends. */
 #include "protocol/messages/offset_fetch.h"
 #include "storage/log/salvage.h"
+#include "tests/sim/drill/damage.h"
 #include "tests/sim/drill/moves.h"
 #include "tests/sim/drill/recover.h"
 #include "tests/sim/drills/stage.h"
@@ -249,6 +250,52 @@ START_TEST(a_halted_follower_can_be_elected)
 }
 END_TEST
 
+START_TEST(a_halted_follower_that_has_restarted_since_the_preview_is_not_elected)
+{
+    struct stage stage = open_with_halted_followers(_i);
+    const struct explain_partition_response *preview = drill_explain(stage.a, "orders", 0);
+    drill_kill(stage.b);
+    drill_restart(stage.b);
+    sim_run_for(stage.sim, STAGE_LULL_MS);
+    ck_assert_int_eq(drill_recover(stage.a, preview, 2), KAFKA_INVALID_UPDATE_VERSION);
+    drill_abandon(&stage.drill);
+}
+END_TEST
+
+START_TEST(a_halted_follower_that_is_moved_away_keeps_its_records)
+{
+    struct stage stage = open_with_halted_followers(_i);
+    drill_move(stage.orders, "1,3");
+    drill_await_logs_on(stage.orders, "1,3");
+    ck_assert_int_eq(stop_and_salvage(stage.b), STAGE_RECORDS);
+    drill_abandon(&stage.drill);
+}
+END_TEST
+
+START_TEST(an_emptied_log_does_not_skip_offsets_that_a_loss_has_given_out_again)
+{
+    struct stage stage =
+        stage_open((struct drill_shape){.seed = (uint64_t)_i,
+                                        .settings = "log.retention.check.interval.ms=100"},
+                   "on=1,2 min.insync.replicas=1 retention.ms=60000");
+    stage.orders->ledger.is_waived = true;
+    sim_run_for(stage.sim, 61000);
+    drill_kill(stage.b);
+    drill_wipe(stage.a);
+    drill_restart(stage.a);
+    sim_run_for(stage.sim, STAGE_LULL_MS);
+    ck_assert_int_eq(drill_recover(stage.a, drill_explain(stage.a, "orders", 0), 1), KAFKA_NONE);
+    drill_produce(stage.orders, ACKS_ALL, STAGE_RECORDS);
+    drill_produce(stage.orders, ACKS_ALL, FEW);
+
+    drill_restart(stage.b);
+    drill_await_isr_size(stage.orders, 2);
+    drill_stop(stage.a);
+    ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS + FEW);
+    drill_close(&stage.drill);
+}
+END_TEST
+
 START_TEST(halted_followers_can_be_made_to_follow)
 {
     struct stage stage = open_with_halted_followers(_i);
@@ -314,6 +361,10 @@ START_TEST(a_partition_whose_brokers_are_all_gone_starts_again_on_another)
     ck_assert_int_eq(drill_recover(stage.b, drill_explain(stage.b, "orders", 0), 2), KAFKA_NONE);
     drill_produce(stage.orders, ACKS_ALL, FEW);
     drill_await_assignment(stage.orders, "[2]");
+
+    drill_restart(stage.a);
+    drill_await_logs_on(stage.orders, "2");
+    ck_assert_int_eq(stop_and_salvage(stage.a), STAGE_RECORDS);
     drill_close(&stage.drill);
 }
 END_TEST
@@ -348,7 +399,34 @@ START_TEST(the_offsets_topic_of_a_single_broker_is_recovered_after_a_new_disk)
 }
 END_TEST
 
-LOOP_SUITE(recovering, 2, an_explanation_says_why_a_broker_leads_and_where_each_replica_is,
+START_TEST(a_bad_batch_that_no_other_replica_has_does_not_hold_up_the_partition)
+{
+    struct stage stage = stage_open(
+        (struct drill_shape){.seed = (uint64_t)_i, .settings = "log.scrub.interval.ms=1000"},
+        "on=1,2 min.insync.replicas=2");
+    drill_kill(stage.b);
+    drill_await_isr_size(stage.orders, 1);
+    for (int batch = 0; batch < 4; batch++) {
+        stage_append(&stage, stage.a, NULL, STAGE_RECORDS);
+    }
+    drill_stop(stage.a); /* So that no copy is left in memory. */
+    drill_restart(stage.a);
+    stage_await_view(&stage, stage.a, stage.a, 1);
+    drill_flip_bit(stage.a, "orders-0/00000000000000000000.log", 70);
+    stage_await_line(&stage, "has a bad batch at offset");
+
+    drill_restart(stage.b);
+    drill_await_isr_size(stage.orders, 2);
+    drill_produce(stage.orders, ACKS_ALL, FEW);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+LOOP_SUITE(recovering, 2, a_halted_follower_that_has_restarted_since_the_preview_is_not_elected,
+           a_halted_follower_that_is_moved_away_keeps_its_records,
+           an_emptied_log_does_not_skip_offsets_that_a_loss_has_given_out_again,
+           a_bad_batch_that_no_other_replica_has_does_not_hold_up_the_partition,
+           an_explanation_says_why_a_broker_leads_and_where_each_replica_is,
            with_no_controller_a_broker_explains_what_it_last_heard,
            a_sole_witness_with_an_empty_disk_waits_and_recovery_keeps_the_followers_records,
            what_a_recovery_discards_is_set_aside_even_by_a_replica_that_crashed_at_once,

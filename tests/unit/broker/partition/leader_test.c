@@ -251,7 +251,71 @@ START_TEST(a_leader_is_stranded_only_while_no_follower_gains_on_it)
 }
 END_TEST
 
-SUITE(leader, a_new_partition_stays_fresh_while_it_cannot_commit,
+/* Writes never pause, and the second follower confirms each after `delay_ms`. */
+static bool joins_from_behind(int64_t delay_ms)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_OUT);
+    for (int64_t now_ms = 0; now_ms < 10 * delay_ms && !trio.leader.is_proposing; now_ms += 10) {
+        write_to(&trio, 10 + now_ms, now_ms);
+        fetch(&trio, 0, 10 + now_ms, now_ms);
+        fetch(&trio, 1, MAX(10 + now_ms - delay_ms, 0), now_ms);
+    }
+    return trio.followers[1].membership == ISR_JOINING;
+}
+
+START_TEST(a_follower_that_is_always_far_behind_gets_in_if_it_could_stay)
+{
+    ck_assert(joins_from_behind(300));
+    ck_assert(joins_from_behind(LAG_MAX_MS / 2));
+    ck_assert(!joins_from_behind(LAG_MAX_MS));
+}
+END_TEST
+
+/* The second follower stalls until it is removed, and catches up. Returns how long it stays out. */
+static int64_t stall(struct trio *trio, int64_t *now_ms)
+{
+    struct follower_progress *follower = &trio->followers[1];
+    const int64_t end = trio->leader.end_offset + 1;
+    write_to(trio, end, *now_ms);
+    fetch(trio, 0, end, *now_ms);
+    *now_ms += LAG_MAX_MS + 1;
+    ck_assert(leader_decide(&trio->leader, at_ms(*now_ms)).propose_isr);
+    follower->membership = ISR_OUT;
+    trio->leader.is_proposing = false;
+
+    const int64_t caught_up_ms = *now_ms;
+    for (fetch(trio, 1, end, *now_ms); follower->membership != ISR_JOINING;) {
+        ck_assert(leader_needs_tick(&trio->leader));
+        *now_ms += 100;
+        leader_decide(&trio->leader, at_ms(*now_ms));
+    }
+    follower->membership = ISR_IN;
+    trio->leader.is_proposing = false;
+    return *now_ms - caught_up_ms;
+}
+
+START_TEST(a_follower_that_keeps_stalling_waits_longer_each_time_unless_it_is_needed)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_IN);
+    int64_t now_ms = 0;
+    static const int64_t waits_ms[] = {0, 1000, 2000, 4000, 8000, 8000};
+    for (size_t i = 0; i < COUNT_OF(waits_ms); i++) {
+        ck_assert_int_eq(stall(&trio, &now_ms), waits_ms[i]);
+    }
+    trio.leader.min_isr = 3;
+    ck_assert_int_eq(stall(&trio, &now_ms), 0);
+
+    trio.leader.min_isr = 2;
+    now_ms += 60000;
+    ck_assert_int_eq(stall(&trio, &now_ms), 0);
+}
+END_TEST
+
+SUITE(leader, a_follower_that_is_always_far_behind_gets_in_if_it_could_stay,
+      a_follower_that_keeps_stalling_waits_longer_each_time_unless_it_is_needed,
+      a_new_partition_stays_fresh_while_it_cannot_commit,
       the_watermark_is_the_lowest_durable_end_of_the_isr, the_leaders_own_sync_counts,
       the_watermark_stands_still_below_min_isr_whoever_is_joining,
       a_joining_follower_holds_back_the_watermark, a_follower_at_a_stale_watermark_does_not_join,

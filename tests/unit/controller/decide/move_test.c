@@ -107,10 +107,15 @@ START_TEST(a_cancellation_keeps_a_witness_that_the_originals_cannot_do_without)
     const struct partition_change step = advanced(scene, "456 123");
     ck_assert_str_eq(assignment(step.next), "[1,2,3,4] +[4] -[4]");
     ck_assert_str_eq(scene_outcome(step), "leader 4, isr [1,4], witnesses [1,4], suspects []");
+}
+END_TEST
 
-    const struct scene frozen = {.witnesses = "45", .suspects = "5", .gone = "45"};
-    ck_assert_str_eq(scene_outcome(advanced(frozen, "456 123")),
-                     "leader -1, isr [], witnesses [4,5], suspects [5]");
+START_TEST(nothing_is_dropped_while_any_copy_may_be_the_best_that_is_left)
+{
+    const struct scene frozen = {.witnesses = "1", .suspects = "1"};
+    ck_assert_str_eq(scene_outcome(advanced(frozen, "456 123")), "no change");
+    const struct scene silent = {.leader = 1, .isr = "1", .silent = "1"};
+    ck_assert_str_eq(scene_outcome(advanced(silent, "456 123")), "no change");
 }
 END_TEST
 
@@ -164,7 +169,8 @@ START_TEST(no_step_drops_a_witness_unless_enough_live_members_remain)
 }
 END_TEST
 
-SUITE(move, aiming_adds_replicas_and_changes_nothing_else,
+SUITE(move, nothing_is_dropped_while_any_copy_may_be_the_best_that_is_left,
+      aiming_adds_replicas_and_changes_nothing_else,
       a_move_finishes_only_when_its_whole_target_is_live_and_in_sync,
       a_leader_that_stays_takes_a_new_epoch_only_if_a_replica_goes,
       the_minimum_isr_follows_the_factor_as_the_move_finishes,

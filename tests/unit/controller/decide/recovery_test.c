@@ -276,7 +276,22 @@ START_TEST(a_sole_witness_waits_for_one_of_its_last_followers)
 }
 END_TEST
 
-SUITE(recovery, a_longer_copy_of_the_witnesses_log_wins,
+START_TEST(an_unclean_election_waits_for_a_live_witness)
+{
+    struct scene scene = {.witnesses = "12",
+                          .suspects = "12",
+                          .unclean_election = true,
+                          .gone = "2",
+                          .has_waited = true,
+                          .reports = {[3] = REPORT(.end_offset = 2)}};
+    ck_assert_str_eq(outcome(scene), "no change");
+    scene.reports[1] = REPORT(.end_offset = 5);
+    ck_assert_str_eq(outcome(scene), "leader 1, isr [1], witnesses [1], suspects [], lossy");
+}
+END_TEST
+
+SUITE(recovery, an_unclean_election_waits_for_a_live_witness,
+      a_longer_copy_of_the_witnesses_log_wins,
       an_unclean_election_prefers_a_witness_that_seems_whole,
       the_wait_after_a_loss_names_those_who_may_have_the_records,
       one_report_is_not_enough_even_if_one_copy_was,

@@ -211,7 +211,7 @@ START_TEST(the_reserve_is_noticed_before_a_write_fails_and_deletion_ends_it)
     ck_assert_int_eq(level(), SPACE_NONE);
     ck_assert_int_gt(log_store_space(rig->store).free_bytes, MIB);
 
-    log_store_delete(rig->store, rig_id(0, 0));
+    log_store_remove(rig->store, rig_id(0, 0), LOG_PURGE);
     sim_run_for(rig->sim, 1100);
     ck_assert_int_eq(level(), SPACE_AMPLE);
     ck_assert(!list_is_linked(&waiter.node));

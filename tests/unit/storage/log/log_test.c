@@ -295,7 +295,7 @@ START_TEST(a_cut_or_a_deletion_overtakes_a_read)
 
     rig_settle(rig, subject);
     read = log_read_open(subject, range, &rig->idle);
-    log_store_delete(rig->store, rig_id(0, 0));
+    log_store_remove(rig->store, rig_id(0, 0), LOG_PURGE);
     sim_run_for(rig->sim, 100);
     ck_assert_int_eq(rig_await(rig, read).error, KAFKA_OFFSET_OUT_OF_RANGE);
     end();
@@ -327,7 +327,7 @@ START_TEST(an_unwatched_log_is_kept_aside_until_it_is_deleted)
     struct task wake;
     task_init(&wake, sim_node_loop(rig->node), set_flag, &is_done);
     struct log_store_waiter waiter = {.wake = &wake};
-    log_store_delete(rig->store, rig_id(0, 0));
+    log_store_remove(rig->store, rig_id(0, 0), LOG_PURGE);
     ck_assert(!log_store_deletions_are_done(rig->store, &waiter));
     sim_run_for(rig->sim, 100);
     ck_assert(is_done);

@@ -170,7 +170,7 @@ static void replace(struct trial *trial, struct subject *subject)
     struct log_id id = subject->now.id;
     begin_change(subject);
     if (chance(trial, 50)) {
-        log_store_delete(trial->rig->store, id);
+        log_store_remove(trial->rig->store, id, LOG_PURGE);
     } else {
         id = rig_id(++trial->topics, id.index);
     }
