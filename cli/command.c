@@ -1,10 +1,5 @@
 #include "cli/command.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "common/assert.h"
-
 struct bytes command_name(const struct command *command, struct arena *arena)
 {
     return command->group != NULL ? arena_format(arena, "%s %s", command->group, command->name)
@@ -13,15 +8,13 @@ struct bytes command_name(const struct command *command, struct arena *arena)
 
 void command_say(struct invocation *invocation, const char *format, ...)
 {
-    char *line = NULL;
     va_list arguments;
     va_start(arguments, format);
-    const int size = vasprintf(&line, format, arguments);
+    struct string line = string_format_list(format, arguments);
     va_end(arguments);
-    ASSERT(size >= 0);
-    buffer_put_escaped(&invocation->output, bytes_at(line, (size_t)size));
+    buffer_put_escaped(&invocation->output, string_bytes(line));
     buffer_put(&invocation->output, BYTES("\n"));
-    memory_free(line);
+    string_deinit(&line);
 }
 
 bool command_flush(struct invocation *invocation)

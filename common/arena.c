@@ -1,8 +1,6 @@
 #include "common/arena.h"
 
 #include <stdalign.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "common/assert.h"
 #include "common/memory.h"
@@ -54,14 +52,12 @@ struct bytes arena_copy(struct arena *arena, struct bytes bytes)
 
 struct bytes arena_format(struct arena *arena, const char *format, ...)
 {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    const int size = vasprintf(&text, format, arguments);
+    struct string text = string_format_list(format, arguments);
     va_end(arguments);
-    ASSERT(size >= 0);
-    const struct bytes copy = arena_copy(arena, bytes_at(text, (size_t)size));
-    memory_free(text);
+    const struct bytes copy = arena_copy(arena, string_bytes(text));
+    string_deinit(&text);
     return copy;
 }
 

@@ -1,21 +1,15 @@
 #include "common/buffer.h"
 
 #include <ctype.h>
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "common/assert.h"
 
 void buffer_format(struct buffer *buffer, const char *format, ...)
 {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    const int size = vasprintf(&text, format, arguments);
+    struct string text = string_format_list(format, arguments);
     va_end(arguments);
-    ASSERT(size >= 0);
-    buffer_put(buffer, bytes_at(text, (size_t)size));
-    memory_free(text);
+    buffer_put(buffer, string_bytes(text));
+    string_deinit(&text);
 }
 
 /* The size of the control character that `text` starts with, or 0. Beside ASCII's, that is UTF-8

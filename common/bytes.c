@@ -1,7 +1,6 @@
 #include "common/bytes.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "common/assert.h"
@@ -83,15 +82,21 @@ struct string string_copy(struct bytes bytes)
     return (struct string){data, bytes.size};
 }
 
-struct string string_format(const char *format, ...)
+struct string string_format_list(const char *format, va_list arguments)
 {
     char *data = NULL;
-    va_list arguments;
-    va_start(arguments, format);
     const int size = vasprintf(&data, format, arguments);
-    va_end(arguments);
     ASSERT(size >= 0);
     return (struct string){data, (size_t)size};
+}
+
+struct string string_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const struct string string = string_format_list(format, arguments);
+    va_end(arguments);
+    return string;
 }
 
 void string_set(struct string *string, struct bytes bytes)

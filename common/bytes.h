@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <string.h>
 
 #include "common/macros.h"
@@ -60,6 +61,8 @@ bool bytes_to_int64(struct bytes text, int64_t *number);
 
 struct string string_copy(struct bytes bytes);
 struct string string_format(const char *format, ...) PRINTF_LIKE(1);
+struct string string_format_list(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0)));
 
 /* Replaces the content with a copy of `bytes`, which may point into it. */
 void string_set(struct string *string, struct bytes bytes);

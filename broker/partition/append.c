@@ -7,11 +7,6 @@ static bool is_idempotent(const struct batch_header *header)
     return header->producer_id >= 0;
 }
 
-static struct destination destination_of(const struct partition *partition)
-{
-    return (struct destination){partition_topic_name(partition), partition->record.index};
-}
-
 void partitions_note_stray(struct partitions *partitions, struct destination destination,
                            struct bytes batch)
 {
@@ -26,10 +21,9 @@ void partitions_note_stray(struct partitions *partitions, struct destination des
 static enum kafka_error refuse_for_now(struct partition *partition,
                                        const struct batch_header *header, enum kafka_error error)
 {
-    const bool is_known = partition->log != NULL && !log_is_busy(partition->log) &&
-                          is_idempotent(header) &&
-                          !log_check_sequence(partition->log, header).is_new_producer;
-    if (is_idempotent(header) && !is_known) {
+    const bool can_tell = partition->log != NULL && !log_is_busy(partition->log);
+    if (is_idempotent(header) &&
+        (!can_tell || log_check_sequence(partition->log, header).is_new_producer)) {
         refusals_note(&partition->owner->refusals, destination_of(partition), header,
                       loop_now(partition->owner->loop));
     }

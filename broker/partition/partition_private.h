@@ -72,6 +72,11 @@ struct partition {
     int32_t heard_epoch; /* A leader epoch that a follower knew before this broker did. */
 };
 
+static inline struct destination destination_of(const struct partition *partition)
+{
+    return (struct destination){partition_topic_name(partition), partition->record.index};
+}
+
 /* role.c */
 struct partition *partition_open(struct partitions *owner, const struct topic_record *topic,
                                  const struct partition_record *record);

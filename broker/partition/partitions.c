@@ -24,8 +24,7 @@ static void drop(struct partitions *partitions, struct partition *partition)
     map_remove(&partitions->by_folder, string_bytes(folder));
     string_deinit(&folder);
     map_remove(&partitions->by_id, PARTITION_KEY(partition_id(partition)));
-    refusals_forget(&partitions->refusals,
-                    (struct destination){partition_topic_name(partition), partition->record.index});
+    refusals_forget(&partitions->refusals, destination_of(partition));
     partition_close(&partition);
 }
 
@@ -72,11 +71,16 @@ static struct partition *add(struct partitions *partitions, const struct topic_r
 }
 
 /* The view's record of that partition, if it has this broker as a replica. */
+static const struct partition_record *assignment_in(const struct cluster_view *view,
+                                                    const struct image_topic *topic, int32_t index)
+{
+    const struct partition_record *record = image_partition(topic, index);
+    return record != NULL && brokers_contain(record->replicas, view->broker_id) ? record : NULL;
+}
+
 static const struct partition_record *assignment(const struct cluster_view *view, struct log_id id)
 {
-    const struct partition_record *record =
-        image_partition(image_topic_by_id(&view->image, id.topic_id), id.index);
-    return record != NULL && brokers_contain(record->replicas, view->broker_id) ? record : NULL;
+    return assignment_in(view, image_topic_by_id(&view->image, id.topic_id), id.index);
 }
 
 void partitions_apply(struct partitions *partitions, const struct leader_and_isr_request *push)
@@ -85,9 +89,8 @@ void partitions_apply(struct partitions *partitions, const struct leader_and_isr
      */
     EACH (record, push->partitions) {
         const struct log_id id = {record->topic_id, record->index};
-        if (assignment(partitions->view, id) != NULL) {
-            const struct image_topic *topic =
-                image_topic_by_id(&partitions->view->image, id.topic_id);
+        const struct image_topic *topic = image_topic_by_id(&partitions->view->image, id.topic_id);
+        if (assignment_in(partitions->view, topic, id.index) != NULL) {
             struct partition *partition = partitions_find(partitions, id);
             partition_adopt(partition != NULL ? partition : add(partitions, &topic->record, record),
                             record);
