@@ -51,6 +51,8 @@ static bool open_servers(struct broker *broker, struct error *err)
         .request_max_bytes = (size_t)settings->request_max_bytes,
         .queued_max_bytes = (size_t)settings->queued_request_max_bytes,
         .max_idle_ms = settings->connection_max_idle_ms,
+        .cluster_id = broker->identity.key.cluster_id,
+        .node_id = settings->node_id,
     };
     const struct server_options internal = {
         .address = settings->internal_listener,

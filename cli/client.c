@@ -119,7 +119,7 @@ static bool any_response(const void *response)
 const void *client_ask_one(struct client *client, const struct api *api, const void *request,
                            struct arena *arena, struct error *err)
 {
-    const struct api_versions_request greeting = {0};
+    const struct api_versions_request greeting = {.node_id = -1};
     const struct question probe = {&api_versions_api, &greeting, arena, any_response};
     if (client->chosen == NULL && client_ask_all(client, &probe, err) == NULL) {
         return NULL;

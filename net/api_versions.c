@@ -27,13 +27,30 @@ static void publish_features(struct api_versions_response *out, struct arena *ar
     out->finalized_features_epoch = 0;
 }
 
-static enum api_outcome api_api_versions(const struct routes *routes, struct request *request,
+/* An address that a client was given may since have passed to another broker (KIP-1242). */
+static enum kafka_error check_identity(const struct server_options *own,
+                                       const struct api_versions_request *in)
+{
+    if (bytes_is_null(in->cluster_id) != (in->node_id == -1)) {
+        return KAFKA_INVALID_REQUEST;
+    }
+    const bool is_mistaken =
+        in->node_id != -1 &&
+        (in->node_id != own->node_id ||
+         !bytes_equal(in->cluster_id, bytes_of(uuid_format(own->cluster_id).text)));
+    return is_mistaken ? KAFKA_REBOOTSTRAP_REQUIRED : KAFKA_NONE;
+}
+
+static enum api_outcome api_api_versions(const struct server *server, struct request *request,
                                          const struct api_versions_request *in,
                                          struct api_versions_response *out)
 {
-    (void)in;
+    out->error_code = check_identity(&server->options, in);
+    if (out->error_code != KAFKA_NONE) {
+        return API_REPLY;
+    }
     struct arena *arena = request_arena(request);
-    EACH (bound, *routes) {
+    EACH (bound, server->routes) {
         if ((bound->route.flags & ROUTE_UNLISTED) == 0) {
             *api_versions_response_api_key_array_push(&out->api_keys, arena) =
                 describe(bound->route.api);
@@ -47,7 +64,7 @@ ROUTE_ADAPTER(api_versions)
 
 void api_versions_add_route(struct server *server)
 {
-    server_add_route(server, ROUTE(api_versions, 0), &server->routes);
+    server_add_route(server, ROUTE(api_versions, 0), server);
 }
 
 void api_versions_refuse(int32_t correlation_id, struct chain *out)

@@ -49,6 +49,11 @@ struct server_options {
     size_t queued_max_bytes; /* For all connections: past it, large frames wait their turn. */
     int64_t max_idle_ms;     /* 0: never close an idle connection. */
 
+    /* Of a client listener: who it is, for clients that ask whether they have come to the right
+     * place. */
+    struct uuid cluster_id;
+    int32_t node_id;
+
     /* Optional. Not called for server_disconnect or server_close. */
     void (*connection_lost)(void *context, uint64_t connection_id);
     void *context;

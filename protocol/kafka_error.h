@@ -103,7 +103,8 @@
     X(MISMATCHED_ENDPOINT_TYPE, 114, "this endpoint is of another type")                           \
     X(UNSUPPORTED_ENDPOINT_TYPE, 115, "the endpoint type is not supported")                        \
     X(UNKNOWN_CONTROLLER_ID, 116, "no such controller")                                            \
-    X(INVALID_REGISTRATION, 119, "the registration is invalid")
+    X(INVALID_REGISTRATION, 119, "the registration is invalid")                                    \
+    X(REBOOTSTRAP_REQUIRED, 129, "another broker has this address now")
 
 /* A decoded value may be any 16-bit number, listed or not. */
 enum kafka_error {

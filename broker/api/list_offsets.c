@@ -6,9 +6,11 @@ enum {
     ASK_LATEST = -1,
     ASK_EARLIEST = -2,
     ASK_MAX_TIMESTAMP = -3,
+    ASK_EARLIEST_LOCAL = -4, /* Nothing is tiered, so that is the start... */
+    ASK_LATEST_TIERED = -5,  /* ...and these two have no answer. */
+    ASK_EARLIEST_PENDING_UPLOAD = -6,
 
     FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE = 5,
-    FIRST_VERSION_WITH_MAX_TIMESTAMP = 7,
     SEARCH_TIMEOUT_MS = 30000,
 };
 
@@ -75,6 +77,21 @@ static bool search(struct list_offsets *state, struct request *request,
     return true;
 }
 
+static int64_t lowest_question(int16_t version)
+{
+    switch (version) {
+    case 7:
+        return ASK_MAX_TIMESTAMP;
+    case 8:
+        return ASK_EARLIEST_LOCAL;
+    case 9:
+    case 10:
+        return ASK_LATEST_TIERED;
+    default:
+        return version < 7 ? ASK_EARLIEST : ASK_EARLIEST_PENDING_UPLOAD;
+    }
+}
+
 /* False if it must be called again. */
 static bool answer_question(struct list_offsets *state, struct request *request, struct bytes name,
                             const struct list_offsets_request_partition *question,
@@ -83,21 +100,20 @@ static bool answer_question(struct list_offsets *state, struct request *request,
     const struct target target =
         target_find(state->access->partitions, image_topic_by_name(state->access->image, name),
                     question->partition_index, question->current_leader_epoch);
-    const int64_t asked = question->timestamp;
-    const int64_t lowest_known = request_version(request) >= FIRST_VERSION_WITH_MAX_TIMESTAMP
-                                     ? ASK_MAX_TIMESTAMP
-                                     : ASK_EARLIEST;
+    const int64_t asked =
+        question->timestamp == ASK_EARLIEST_LOCAL ? ASK_EARLIEST : question->timestamp;
+    const bool is_about_tiers = asked <= ASK_LATEST_TIERED;
     answer->partition_index = question->partition_index;
     if (!request_may(request, ACL_DESCRIBE, acl_topic(name))) {
         answer->error_code = KAFKA_TOPIC_AUTHORIZATION_FAILED;
-    } else if (asked < lowest_known) {
+    } else if (question->timestamp < lowest_question(request_version(request))) {
         answer->error_code = KAFKA_UNSUPPORTED_VERSION;
     } else if (target.error != KAFKA_NONE) {
         answer->error_code = target.error;
-    } else if (asked != ASK_EARLIEST) {
+    } else if (asked != ASK_EARLIEST && !is_about_tiers) {
         answer->error_code = check_watermark(request, target.partition);
     }
-    if (answer->error_code != KAFKA_NONE) {
+    if (answer->error_code != KAFKA_NONE || is_about_tiers) {
         return true;
     }
 

@@ -8,6 +8,7 @@
 enum {
     FIRST_VERSION_WITH_BATCHES = 3,
     FIRST_VERSION_WITH_ZSTD = 7,
+    FIRST_VERSION_WITH_TOPIC_IDS = 13,
 };
 
 /* An appended batch that has yet to commit. */
@@ -20,6 +21,8 @@ struct produce {
     struct log_access *access;
     const struct produce_request *in;
     struct produce_response *out;
+
+    bool uses_topic_ids;
 
     struct log_store_waiter room;
 
@@ -155,12 +158,23 @@ static bool take_batch(struct produce *produce, struct request *request, struct 
     return true;
 }
 
+static const struct image_topic *find_topic(const struct produce *produce,
+                                            const struct produce_request_topic *data)
+{
+    const struct image *image = produce->access->image;
+    return produce->uses_topic_ids ? image_topic_by_id(image, data->topic_id)
+                                   : image_topic_by_name(image, data->name);
+}
+
 static enum kafka_error check_topic(const struct produce *produce, struct request *request,
                                     struct bytes name, const struct image_topic *topic)
 {
     const int16_t acks = produce->in->acks;
     if (request_version(request) < FIRST_VERSION_WITH_BATCHES) {
         return KAFKA_UNSUPPORTED_VERSION;
+    }
+    if (topic == NULL && produce->uses_topic_ids) {
+        return KAFKA_UNKNOWN_TOPIC_ID;
     }
     if (!request_may(request, ACL_WRITE, acl_topic(name))) {
         return KAFKA_TOPIC_AUTHORIZATION_FAILED;
@@ -175,15 +189,21 @@ static bool append_topic(struct produce *produce, struct request *request,
                          const struct produce_request_topic *data,
                          struct produce_response_topic *answers)
 {
-    const struct image_topic *topic = image_topic_by_name(produce->access->image, data->name);
-    const enum kafka_error error = check_topic(produce, request, data->name, topic);
+    const struct image_topic *topic = find_topic(produce, data);
+    const struct bytes name = topic != NULL ? topic->record.name : data->name;
+    const enum kafka_error error = check_topic(produce, request, name, topic);
     for (; produce->partition < data->partitions.count; produce->partition++) {
         const struct produce_request_partition *batch = &data->partitions.items[produce->partition];
         struct produce_response_partition *answer = &answers->partitions.items[produce->partition];
         answer->index = batch->index;
+        if (error == KAFKA_UNKNOWN_TOPIC_ID) {
+            partitions_note_stray(produce->access->partitions,
+                                  (struct destination){uuid_bytes(&data->topic_id), batch->index},
+                                  batch->records.bytes);
+        }
         if (error != KAFKA_NONE) {
             refuse(produce, request, topic, answer, error);
-        } else if (!take_batch(produce, request, data->name, topic, batch, answer)) {
+        } else if (!take_batch(produce, request, name, topic, batch, answer)) {
             return false;
         }
         inspection_close(&produce->inspection);
@@ -214,6 +234,7 @@ static void lay_out_answers(struct produce *produce, struct arena *arena)
         const struct produce_request_topic *data = &produce->in->topics.items[i];
         struct produce_response_topic *answers = &produce->out->topics.items[i];
         answers->name = arena_copy(arena, data->name);
+        answers->topic_id = data->topic_id;
         produce_response_partition_array_alloc(&answers->partitions, arena, data->partitions.count);
         batch_count += data->partitions.count;
     }
@@ -250,7 +271,7 @@ static struct partition *find_led_partition(const struct produce *produce)
 {
     const struct log_access *access = produce->access;
     EACH (data, produce->in->topics) {
-        const struct image_topic *topic = image_topic_by_name(access->image, data->name);
+        const struct image_topic *topic = find_topic(produce, data);
         EACH (partition, data->partitions) {
             const struct target target =
                 target_find(access->partitions, topic, partition->index, ANY_LEADER_EPOCH);
@@ -337,6 +358,7 @@ enum api_outcome api_produce(struct log_access *access, struct request *request,
     produce->access = access;
     produce->in = in;
     produce->out = out;
+    produce->uses_topic_ids = request_version(request) >= FIRST_VERSION_WITH_TOPIC_IDS;
     produce->arrival_wall_ms = loop_wall_ms(request_loop(request));
     produce->room.wake = request_wake_task(request);
     produce->waiter.wake = request_wake_task(request);

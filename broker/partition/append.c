@@ -11,7 +11,7 @@ void partitions_note_stray(struct partitions *partitions, struct destination des
                            struct bytes batch)
 {
     struct batch_header header;
-    if (destination.topic_name.size <= TOPIC_NAME_MAX &&
+    if (destination.topic.size <= TOPIC_NAME_MAX &&
         batch_parse_header(batch, &header) == BATCH_OK && is_idempotent(&header)) {
         refusals_note(&partitions->refusals, destination, &header, loop_now(partitions->loop));
     }
@@ -41,8 +41,12 @@ static bool may_begin_with(struct partition *partition, const struct batch_heade
         log_end_offset(partition->log) == 0) {
         return false;
     }
-    return refusals_admit(&partition->owner->refusals, destination_of(partition), header,
-                          loop_now(partition->owner->loop));
+    struct refusals *refusals = &partition->owner->refusals;
+    const struct instant now = loop_now(partition->owner->loop);
+    const struct destination by_id = {uuid_bytes(&partition->record.topic_id),
+                                      partition->record.index};
+    return refusals_admit(refusals, by_id, header, now) &&
+           refusals_admit(refusals, destination_of(partition), header, now);
 }
 
 static struct sequence_verdict check_sequence(struct partition *partition,

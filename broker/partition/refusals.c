@@ -17,8 +17,8 @@ static struct buffer make_prefix(struct destination destination)
 {
     struct buffer prefix = {0};
     buffer_put_int32(&prefix, destination.index);
-    buffer_put_int32(&prefix, (int32_t)destination.topic_name.size);
-    buffer_put(&prefix, destination.topic_name);
+    buffer_put_int32(&prefix, (int32_t)destination.topic.size);
+    buffer_put(&prefix, destination.topic);
     return prefix;
 }
 

@@ -23,7 +23,7 @@ struct refusals {
 
 /* A partition as the producer named it: the refusal may be that there is no such partition yet. */
 struct destination {
-    struct bytes topic_name;
+    struct bytes topic; /* Its name, or the bytes of its id if this broker knew no name for it. */
     int32_t index;
 };
 

@@ -3,7 +3,8 @@
 #include "protocol/deflater.h"
 
 enum {
-    TIMEOUT_MS = 30000
+    TIMEOUT_MS = 30000,
+    LAST_PRODUCE_BY_NAME = 12,
 };
 
 const char *text_of(struct drill *drill, struct bytes bytes)
@@ -79,6 +80,7 @@ struct produce_request *produce_of(struct ask ask, struct records records)
     request->timeout_ms = TIMEOUT_MS;
     struct produce_request_topic *topic = produce_request_topic_array_push(&request->topics, arena);
     topic->name = ask.topic;
+    topic->topic_id = ask.topic_id;
     *produce_request_partition_array_push(&topic->partitions, arena) =
         (struct produce_request_partition){ask.partition, records};
     return request;
@@ -94,7 +96,7 @@ const struct produce_response_partition *produce_answer(const struct produce_res
 const struct produce_response_partition *ask_produce(struct ask ask, struct records records)
 {
     return produce_answer(
-        drill_request(ask.broker, &produce_api, produce_api.max_version, produce_of(ask, records)));
+        drill_request(ask.broker, &produce_api, LAST_PRODUCE_BY_NAME, produce_of(ask, records)));
 }
 
 void append_records(struct ask ask, int32_t count)

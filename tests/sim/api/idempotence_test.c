@@ -207,6 +207,31 @@ START_TEST(nor_one_that_was_refused_before_its_topic_existed)
 }
 END_TEST
 
+START_TEST(nor_one_that_named_a_topic_id_before_the_broker_knew_it)
+{
+    struct drill *drill = drill_open(
+        (struct drill_shape){.brokers = 2, .settings = "broker.session.timeout.ms=30000"});
+    struct drill_node *laggard = drill_broker(drill, 2);
+    drill_isolate_from_controllers(laggard);
+    struct create_topics_request_topic topic = topic_named("orders");
+    topic.assignments = (struct create_topics_request_assignment_array)ITEMS(
+        struct create_topics_request_assignment, {0, ITEMS(int32_t, 2)});
+    const struct ask orders = {drill, laggard, topic.name,
+                               ask_create(drill_broker(drill, 1), topic)->topic_id, 0};
+    const struct records first = drill_batch(drill, (struct producer_stamp){7, 0, 0}, 2);
+    ck_assert_error(
+        produce_answer(drill_request(laggard, &produce_api, 13, produce_of(orders, first)))
+            ->error_code,
+        UNKNOWN_TOPIC_ID);
+
+    drill_heal(drill);
+    sim_run_for(drill_sim(drill), 5000);
+    ck_assert_error(send_batch(orders, 7, 0, 2)->error_code, OUT_OF_ORDER_SEQUENCE_NUMBER);
+    ck_assert_error(send_batch(orders, 7, 0, 0)->error_code, NONE);
+    drill_abandon(&drill);
+}
+END_TEST
+
 START_TEST(nor_one_that_went_to_an_earlier_leader)
 {
     struct drill *drill = drill_open((struct drill_shape){0});
@@ -254,5 +279,7 @@ SUITE(idempotence, no_id_is_given_twice_by_any_broker_version_or_run,
       a_repeat_is_not_acknowledged_before_its_original_has_committed,
       gaps_overlaps_and_old_epochs_are_refused, a_producer_whose_state_has_expired_carries_on,
       a_batch_cannot_overtake_its_refused_predecessor,
-      nor_one_that_was_refused_before_its_topic_existed, nor_one_that_went_to_an_earlier_leader,
-      a_refusal_does_not_outlive_its_topic, a_producer_carries_on_in_a_topic_that_is_made_again)
+      nor_one_that_was_refused_before_its_topic_existed,
+      nor_one_that_named_a_topic_id_before_the_broker_knew_it,
+      nor_one_that_went_to_an_earlier_leader, a_refusal_does_not_outlive_its_topic,
+      a_producer_carries_on_in_a_topic_that_is_made_again)

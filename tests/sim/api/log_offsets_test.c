@@ -79,6 +79,30 @@ START_TEST(a_time_finds_the_first_record_at_or_after_it_in_every_codec)
 }
 END_TEST
 
+START_TEST(with_nothing_tiered_the_local_start_is_the_start)
+{
+    const struct {
+        int64_t question;
+        int16_t first_version;
+        int64_t offset;
+    } cases[] = {{-4, 8, 0}, {-5, 9, -1}, {-6, 11, -1}};
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
+    const struct ask orders = ask_new_topic(drill, "orders", "");
+    append_records(orders, 3);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct list_offsets_request *request = list_offsets_at(orders, cases[i].question);
+        const struct list_offsets_response_partition *answer =
+            send_list_offsets(orders, cases[i].first_version, request);
+        ck_assert_error(answer->error_code, NONE);
+        ck_assert_int_eq(answer->offset, cases[i].offset);
+        ck_assert_error(
+            send_list_offsets(orders, (int16_t)(cases[i].first_version - 1), request)->error_code,
+            UNSUPPORTED_VERSION);
+    }
+    drill_abandon(&drill);
+}
+END_TEST
+
 START_TEST(questions_that_cannot_be_answered_get_kafkas_errors)
 {
     struct drill *drill = drill_open((struct drill_shape){0});
@@ -149,5 +173,6 @@ END_TEST
 
 SUITE(log_offsets, every_version_gives_both_ends,
       a_time_finds_the_first_record_at_or_after_it_in_every_codec,
+      with_nothing_tiered_the_local_start_is_the_start,
       questions_that_cannot_be_answered_get_kafkas_errors,
       a_new_leader_shows_no_end_until_its_watermark_is_known, an_epoch_ends_where_the_next_began)

@@ -31,7 +31,7 @@ START_TEST(versions_from_3_append_and_older_ones_are_refused)
         ck_assert_int_eq(answer->base_offset, version < 3 ? -1 : 5 * (version - 3));
         ck_assert_int_eq(answer->log_start_offset, version < 5 ? -1 : 0);
     }
-    ck_assert_int_eq(ask_end_offset(orders), 45);
+    ck_assert_int_eq(ask_end_offset(orders), 55);
     drill_abandon(&drill);
 }
 END_TEST
@@ -203,6 +203,29 @@ START_TEST(what_cannot_be_written_to_gets_kafkas_errors)
 }
 END_TEST
 
+START_TEST(a_topic_that_is_named_by_id_is_answered_by_id)
+{
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
+    const struct ask orders = ask_new_topic(drill, "orders", "");
+    const struct {
+        struct ask ask;
+        enum kafka_error error;
+    } cases[] = {
+        {orders, KAFKA_NONE},
+        {ask_partition(orders, 1), KAFKA_UNKNOWN_TOPIC_OR_PARTITION},
+        {ask_topic(orders, "absent"), KAFKA_UNKNOWN_TOPIC_ID},
+        {{.drill = drill}, KAFKA_UNKNOWN_TOPIC_ID},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct produce_response *response = drill_request(
+            orders.broker, &produce_api, 13, produce_of(cases[i].ask, plain(drill, 1)));
+        ck_assert_int_eq(produce_answer(response)->error_code, cases[i].error);
+        ck_assert(uuid_equal(response->topics.items[0].topic_id, cases[i].ask.topic_id));
+    }
+    drill_abandon(&drill);
+}
+END_TEST
+
 START_TEST(a_follower_or_a_stranger_points_to_the_leader)
 {
     struct drill *drill = drill_open((struct drill_shape){0});
@@ -296,6 +319,7 @@ SUITE(produce, a_batch_that_inflates_far_holds_up_only_its_own_connection,
       the_leader_epoch_and_the_maximum_timestamp_are_the_brokers_to_set,
       a_bad_batch_is_refused_with_a_reason_and_its_neighbour_is_appended, the_size_limits_are_exact,
       what_cannot_be_written_to_gets_kafkas_errors, a_follower_or_a_stranger_points_to_the_leader,
+      a_topic_that_is_named_by_id_is_answered_by_id,
       acks_0_gets_no_answer_and_a_refusal_costs_the_connection,
       requests_on_one_connection_are_appended_in_order_and_wait_together,
       too_few_replicas_is_said_only_of_a_batch_that_was_not_appended)

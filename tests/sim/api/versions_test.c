@@ -138,6 +138,45 @@ START_TEST(a_future_api_versions_is_told_the_range_and_keeps_its_connection)
 }
 END_TEST
 
+START_TEST(a_client_that_expects_another_broker_is_told_to_start_over)
+{
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
+    const struct ask orders = ask_new_topic(drill, "orders", "");
+    const struct metadata_response *metadata =
+        drill_request(orders.broker, &metadata_api, 13, metadata_for(orders));
+    const struct {
+        struct api_versions_request request;
+        enum kafka_error error;
+    } cases[] = {
+        {{.cluster_id = metadata->cluster_id, .node_id = 1}, KAFKA_NONE},
+        {{.cluster_id = metadata->cluster_id, .node_id = 2}, KAFKA_REBOOTSTRAP_REQUIRED},
+        {{.cluster_id = BYTES("another"), .node_id = 1}, KAFKA_REBOOTSTRAP_REQUIRED},
+        {{.cluster_id = metadata->cluster_id, .node_id = -1}, KAFKA_INVALID_REQUEST},
+        {{.node_id = 1}, KAFKA_INVALID_REQUEST},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct api_versions_response *response =
+            drill_request(orders.broker, &api_versions_api, 5, &cases[i].request);
+        ck_assert_int_eq(response->error_code, cases[i].error);
+        ck_assert((response->api_keys.count > 0) == (cases[i].error == KAFKA_NONE));
+    }
+    drill_abandon(&drill);
+}
+END_TEST
+
+/* With it, producers would leave out requests that only Kafka's transactions can do without. */
+START_TEST(no_version_of_transactions_is_published)
+{
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
+    const struct api_versions_response *response = ask_versions(drill, 5);
+    ck_assert_uint_gt(response->finalized_features.count, 0);
+    EACH (feature, response->finalized_features) {
+        ck_assert(!bytes_equal(feature->name, BYTES("transaction.version")));
+    }
+    drill_abandon(&drill);
+}
+END_TEST
+
 START_TEST(a_client_cannot_send_what_only_nodes_may)
 {
     const struct api *internal[] = {&update_metadata_api, &leader_and_isr_api, &stop_replica_api,
@@ -154,4 +193,5 @@ END_TEST
 SUITE(versions, the_manual_lists_exactly_what_is_advertised,
       the_versions_that_clients_infer_features_from_are_advertised,
       a_future_api_versions_is_told_the_range_and_keeps_its_connection,
-      a_client_cannot_send_what_only_nodes_may)
+      a_client_that_expects_another_broker_is_told_to_start_over,
+      no_version_of_transactions_is_published, a_client_cannot_send_what_only_nodes_may)

@@ -100,7 +100,7 @@ static void drop_first_parcel(struct queue *queue)
 static bool means_not_written(enum kafka_error error)
 {
     return error == KAFKA_NOT_ENOUGH_REPLICAS || error == KAFKA_STORAGE_ERROR ||
-           error == KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
+           error == KAFKA_UNKNOWN_TOPIC_OR_PARTITION || error == KAFKA_UNKNOWN_TOPIC_ID;
 }
 
 static bool is_retriable(enum kafka_error error, const struct parcel *parcel)
@@ -211,7 +211,8 @@ static bool ship(struct producer *producer, int32_t broker)
 {
     const struct producer_habits *habits = &producer->habits;
     struct arena arena = {0};
-    struct produce_request_topic topic = {.name = string_bytes(producer->ledger->name)};
+    struct produce_request_topic topic = {.name = string_bytes(producer->ledger->name),
+                                          .topic_id = producer->ledger->topic_id};
     struct shipment *shipment = NULL;
     for (int32_t i = 0; i < habits->partition_count; i++) {
         struct parcel *parcel = take_parcel(producer, i, broker);

@@ -170,6 +170,7 @@ static struct drill_call *send_batch(const struct stage *stage, struct drill_con
 {
     struct produce_request_partition partition = {.records = records};
     struct produce_request_topic topic = {.name = string_bytes(stage->orders->ledger.name),
+                                          .topic_id = stage->orders->ledger.topic_id,
                                           .partitions = {.items = &partition, .count = 1}};
     const struct produce_request request = {.acks = (int16_t)acks,
                                             .timeout_ms = DRILL_PATIENCE_MS / 2,
