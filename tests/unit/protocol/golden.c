@@ -49,8 +49,13 @@ struct bytes golden_find(struct arena *arena, const char *format, ...)
     const int size = vsnprintf(name, sizeof name, format, arguments);
     va_end(arguments);
     ck_assert_int_lt(size, sizeof name);
-    const struct bytes found = find_in(GOLDEN_DIR "/clients.txt", arena, bytes_of(name));
-    return bytes_is_null(found) ? find_in(GOLDEN_DIR "/java.txt", arena, bytes_of(name)) : found;
+    const char *const paths[] = {GOLDEN_DIR "/clients.txt", GOLDEN_DIR "/java.txt",
+                                 GOLDEN_DIR "/java-4.txt"};
+    struct bytes found = BYTES_NULL;
+    for (size_t i = 0; i < COUNT_OF(paths) && bytes_is_null(found); i++) {
+        found = find_in(paths[i], arena, bytes_of(name));
+    }
+    return found;
 }
 
 struct bytes golden_flatten(struct arena *arena, struct chain *chain)

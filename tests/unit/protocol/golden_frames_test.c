@@ -46,16 +46,10 @@ static const struct api *const apis[] = {
     &sync_group_api,
 };
 
-/* Kafka 3.9, which made the golden frames, has no DescribeCluster 2. */
-static int16_t last_golden_version(const struct api *api)
-{
-    return (int16_t)(api == &describe_cluster_api ? 1 : api->max_version);
-}
-
 START_TEST(every_version_encodes_again_to_the_bytes_that_kafka_made)
 {
     const struct api *api = apis[_i];
-    for (int16_t version = api->min_version; version <= last_golden_version(api); version++) {
+    for (int16_t version = api->min_version; version <= api->max_version; version++) {
         struct arena arena = {0};
         struct error err = {0};
         struct chain out = {0};
@@ -114,7 +108,7 @@ START_TEST(a_frame_cut_anywhere_is_refused_and_none_is_read_past_its_end)
 {
     const struct api *api = apis[_i];
     struct arena arena = {0};
-    for (int16_t version = api->min_version; version <= last_golden_version(api); version++) {
+    for (int16_t version = api->min_version; version <= api->max_version; version++) {
         damage(frame_decode_request, api, version,
                golden_find(&arena, "%s-%d-request", api->name, version),
                message_new(api->request, &arena));

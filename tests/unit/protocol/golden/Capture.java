@@ -2,7 +2,9 @@
 //
 //     java -cp "$KAFKA/libs/*" Capture.java > java.txt
 //
-// with Kafka 3.9.2, the last release that has the oldest versions.
+// with Kafka 3.9.2, the last release that has the oldest versions. Given KEY:VERSION arguments,
+// it prints only those frames. That is how Kafka 4.4 makes java-4.txt, once the import of
+// org.apache.kafka.common.record is changed to org.apache.kafka.common.record.internal.
 
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
@@ -98,6 +100,13 @@ public class Capture {
 
     public static void main(String[] arguments) {
         System.out.println("# Printed by Capture.java. A line is a name and bytes in hexadecimal.");
+        for (String argument : arguments) {
+            String[] parts = argument.split(":");
+            printFrames(ApiKeys.forId(Integer.parseInt(parts[0])), Short.parseShort(parts[1]));
+        }
+        if (arguments.length > 0) {
+            return;
+        }
         for (int key : KEYS) {
             ApiKeys api = ApiKeys.forId(key);
             for (short version : api.allVersions()) {
