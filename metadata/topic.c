@@ -50,6 +50,10 @@ struct topic_settings topic_effective_settings(const struct topic_record *topic,
     }
     if (topic->is_internal) {
         settings.cleanup_policy = CLEANUP_COMPACT;
+        settings.timestamp_type = TIMESTAMP_CREATE_TIME;
+    }
+    if (settings.test_segment_bytes > 0) {
+        settings.segment_bytes = settings.test_segment_bytes;
     }
     settings.unclean_election = topic->unclean_election;
     return settings;

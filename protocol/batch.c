@@ -86,3 +86,12 @@ struct batch batch_seal(uint8_t *data, size_t size)
     ASSERT(batch_parse_header(batch.bytes, &batch.header) == BATCH_OK);
     return batch;
 }
+
+struct batch batch_with_append_time(const struct batch *batch, int64_t wall_ms, uint8_t *out)
+{
+    memcpy(out, batch->bytes.data, batch->bytes.size);
+    store_int16(out + BATCH_AT_ATTRIBUTES,
+                (int16_t)(load_int16(out + BATCH_AT_ATTRIBUTES) | BATCH_LOG_APPEND_TIME));
+    store_int64(out + BATCH_AT_MAX_TIMESTAMP, wall_ms);
+    return batch_seal(out, batch->bytes.size);
+}

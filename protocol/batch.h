@@ -56,3 +56,6 @@ bool batch_crc_holds(const struct batch *batch);
 
 /* Writes the first BATCH_STAMP_SIZE bytes of the batch that `header` describes. */
 void batch_stamp(const struct batch_header *header, uint8_t *out);
+
+/* A copy, in the `batch->header.size` bytes at `out`, whose records all bear the leader's time. */
+struct batch batch_with_append_time(const struct batch *batch, int64_t wall_ms, uint8_t *out);

@@ -9,6 +9,7 @@
 #include "protocol/batch_layout.h"
 
 #define GZIP_DEFAULT_LEVEL 6
+#define ZSTD_DEFAULT_LEVEL 3
 #define XERIAL_BLOCK_SIZE (32 * KIB)
 
 /* Kafka's default level stands for the fast compressor, and every other for the thorough one. */
@@ -22,6 +23,30 @@ struct deflater {
     LZ4F_cctx *lz4;
     ZSTD_CCtx *zstd;
 };
+
+struct compression compression_for(const struct compression_settings *settings, enum codec codec)
+{
+    static const enum codec codecs[] = {
+        [COMPRESSION_NONE] = CODEC_NONE,     [COMPRESSION_GZIP] = CODEC_GZIP,
+        [COMPRESSION_SNAPPY] = CODEC_SNAPPY, [COMPRESSION_LZ4] = CODEC_LZ4,
+        [COMPRESSION_ZSTD] = CODEC_ZSTD,
+    };
+    const int32_t levels[] = {[CODEC_GZIP] = settings->gzip_level,
+                              [CODEC_LZ4] = settings->lz4_level,
+                              [CODEC_ZSTD] = settings->zstd_level};
+    const enum codec stored =
+        settings->type == COMPRESSION_OF_PRODUCER ? codec : codecs[settings->type];
+    return (struct compression){stored, levels[stored]};
+}
+
+bool compression_is_quick(struct compression compression)
+{
+    if (compression.codec == CODEC_LZ4) {
+        return compression.level == 0 || compression.level == KAFKA_LZ4_FAST_LEVEL;
+    }
+    return compression.level <=
+           (compression.codec == CODEC_GZIP ? GZIP_DEFAULT_LEVEL : ZSTD_DEFAULT_LEVEL);
+}
 
 struct deflater *deflater_open(void)
 {
@@ -88,7 +113,7 @@ static void deflate_lz4(struct deflater *deflater, int32_t level, struct bytes p
     if (deflater->lz4 == NULL) {
         ASSERT(!LZ4F_isError(LZ4F_createCompressionContext(&deflater->lz4, LZ4F_VERSION)));
     }
-    const bool is_fast = level == 0 || level == KAFKA_LZ4_FAST_LEVEL;
+    const bool is_fast = compression_is_quick((struct compression){CODEC_LZ4, level});
     const LZ4F_preferences_t preferences = {
         /* Java clients refuse blocks that refer to earlier ones. */
         .frameInfo = {.blockSizeID = LZ4F_max64KB, .blockMode = LZ4F_blockIndependent},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "common/settings/topic_settings.h"
 #include "protocol/batch.h"
 
 struct compression {
@@ -10,6 +11,12 @@ struct compression {
     /* As in Kafka's compression.CODEC.level, and within its range. Zero is the codec's default. */
     int32_t level;
 };
+
+/* How a topic with these settings stores a batch that came in `codec`. */
+struct compression compression_for(const struct compression_settings *settings, enum codec codec);
+
+/* Whether it is no slower than its codec's default level. */
+bool compression_is_quick(struct compression compression);
 
 /* Compression contexts, kept between batches. */
 struct deflater;

@@ -172,7 +172,7 @@ static struct batch_verdict check_records(const struct batch *batch, struct infl
         return invalid("the batch holds more than its record count says");
     }
     *max_timestamp_ms = latest_ms;
-    return (struct batch_verdict){.min_timestamp_ms = earliest_ms};
+    return (struct batch_verdict){.min_timestamp_ms = earliest_ms, .records = reader.cursor.rest};
 }
 
 struct batch_verdict batch_validate(struct bytes produced, struct inflater *inflater,
@@ -187,7 +187,6 @@ struct batch_verdict batch_validate(struct bytes produced, struct inflater *infl
     }
     int64_t max_timestamp_ms = -1;
     verdict = check_records(batch, inflater, &max_timestamp_ms);
-    inflater_trim(inflater);
 
     /* Sarama before 1.45.1 sends -1, which would break lookups by time and retention. */
     if (verdict.error == KAFKA_NONE && max_timestamp_ms != batch->header.max_timestamp_ms) {
@@ -196,4 +195,14 @@ struct batch_verdict batch_validate(struct bytes produced, struct inflater *infl
         *batch = batch_seal(copy, produced.size);
     }
     return verdict;
+}
+
+size_t records_largest(struct bytes records)
+{
+    size_t largest = 0;
+    for (struct cursor cursor = cursor_over(records); cursor.rest.size > 0;) {
+        const struct bytes record = take_nullable(&cursor);
+        largest = MAX(largest, record.size);
+    }
+    return largest;
 }

@@ -44,6 +44,10 @@ struct batch_verdict {
 
     /* With no error: the lowest of the records' timestamps, or INT64_MAX if none has one. */
     int64_t min_timestamp_ms;
+
+    /* With no error: decompressed. They borrow from the batch, or from the inflater until its next
+     * use. */
+    struct bytes records;
 };
 
 /*
@@ -53,6 +57,9 @@ struct batch_verdict {
  */
 struct batch_verdict batch_validate(struct bytes produced, struct inflater *inflater,
                                     struct arena *arena, struct batch *batch);
+
+/* The size of the largest of a valid batch's `records`, without its length. */
+size_t records_largest(struct bytes records);
 
 /* Builds one uncompressed batch. Zeroed is empty. */
 struct batch_builder {

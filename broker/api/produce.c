@@ -48,6 +48,7 @@ static void refuse(struct produce *produce, struct request *request,
     produce->has_refusal = true;
     answer->error_code = error;
     answer->base_offset = -1;
+    answer->log_append_time_ms = NO_TIMESTAMP;
     const struct leader_hint hint =
         target_hint(produce->access->image, topic, answer->index, error);
     if (hint.leader != NULL) {
@@ -62,6 +63,9 @@ static void refuse(struct produce *produce, struct request *request,
 static const char *find_bad_time(const struct finding *finding,
                                  const struct topic_settings *settings, int64_t now_ms)
 {
+    if (settings->timestamp_type == TIMESTAMP_LOG_APPEND_TIME) {
+        return NULL;
+    }
     if (finding->batch.header.max_timestamp_ms - now_ms > settings->timestamp_after_max_ms) {
         return "a record is further ahead of the broker's clock than the topic's "
                "message.timestamp.after.max.ms";
@@ -79,7 +83,8 @@ static bool check_batch(struct produce *produce, struct request *request,
                         struct finding *finding)
 {
     struct inspector *inspector = produce->access->inspector;
-    if (produced.size > (size_t)partition_settings(partition)->message_max_bytes) {
+    const struct topic_settings *settings = partition_settings(partition);
+    if (produced.size > (size_t)settings->message_max_bytes) {
         finding->verdict = (struct batch_verdict){
             .error = KAFKA_MESSAGE_TOO_LARGE,
             .reason = "the batch is larger than the topic's max.message.bytes"};
@@ -87,11 +92,12 @@ static bool check_batch(struct produce *produce, struct request *request,
     }
     if (produce->inspection != NULL) {
         *finding = *inspection_finding(produce->inspection);
-    } else if (!inspector_glance(inspector, produced, request_arena(request), finding)) {
-        produce->inspection = inspection_open(inspector, produced, request_wake_task(request));
+    } else if (!inspector_glance(inspector, settings, produced, request_arena(request), finding)) {
+        produce->inspection =
+            inspection_open(inspector, settings, produced, request_wake_task(request));
         return false;
     }
-    if (finding->verdict.error == KAFKA_NONE && finding->batch.header.codec == CODEC_ZSTD &&
+    if (finding->verdict.error == KAFKA_NONE && finding->produced_codec == CODEC_ZSTD &&
         request_version(request) < FIRST_VERSION_WITH_ZSTD) {
         finding->verdict =
             (struct batch_verdict){.error = KAFKA_UNSUPPORTED_COMPRESSION_TYPE,
@@ -125,6 +131,7 @@ static enum kafka_error append_batch(struct produce *produce, struct partition *
         return error;
     }
     answer->base_offset = commit->receipt.base_offset;
+    answer->log_append_time_ms = commit->receipt.timestamp_ms;
     if (produce->in->acks == ACKS_ALL || commit->receipt.is_duplicate) {
         commit->answer = answer;
         produce->commit_count++;

@@ -98,7 +98,7 @@ struct cluster *cluster_open(const struct cluster_parts *parts)
     cluster->parts = *parts;
     cluster->incarnation_id = loop_random_uuid(parts->loop);
     cluster->metadata_version = -1;
-    parts->view->settings = parts->settings->dynamic;
+    parts->view->settings = settings_dynamic(parts->settings);
     task_init(&cluster->wake_watchers, parts->loop, wake_watchers, cluster);
     cluster->doubts = (struct doubts){.loop = parts->loop, .lifted = &cluster->wake_watchers};
     isolation_init(&cluster->isolation, parts->loop, parts->view);
@@ -237,8 +237,15 @@ static void apply_settings(const struct cluster *cluster,
                            const struct update_metadata_request *push)
 {
     struct cluster_view *view = cluster->parts.view;
-    view->settings =
-        broker_effective_settings(&view->image, view->broker_id, cluster->parts.settings->dynamic);
+    view->settings = broker_effective_settings(&view->image, view->broker_id,
+                                               settings_dynamic(cluster->parts.settings));
+    if (push->broker_overrides.count > 0) {
+        MAP_EACH (entry, &view->image.topics_by_name) {
+            const struct image_topic *topic = entry->value;
+            partitions_configure(cluster->parts.partitions, &topic->record);
+        }
+        return;
+    }
     EACH (record, push->topics) {
         const struct image_topic *topic = image_topic_by_id(&view->image, record->topic_id);
         if (topic != NULL) {

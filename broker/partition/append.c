@@ -78,6 +78,15 @@ static void append(struct partition *partition, struct batch batch, struct appen
     leadership_review(partition);
 }
 
+static void append_at_own_time(struct partition *partition, const struct batch *batch,
+                               struct append_receipt *receipt)
+{
+    uint8_t *copy = memory_alloc(batch->bytes.size);
+    receipt->timestamp_ms = loop_wall_ms(partition->owner->loop);
+    append(partition, batch_with_append_time(batch, receipt->timestamp_ms, copy), receipt);
+    memory_free(copy);
+}
+
 /* The reserve is kept for offset commits, so that consumers can go on. */
 static bool can_store(const struct partition *partition)
 {
@@ -96,8 +105,8 @@ enum kafka_error partition_append(struct partition *partition, const struct batc
     if (!partition_is_serving(partition)) {
         return refuse_for_now(partition, header, KAFKA_NOT_LEADER_OR_FOLLOWER);
     }
-    *receipt = (struct append_receipt){.id = partition_id(partition),
-                                       .leader_epoch = partition->role_epoch};
+    *receipt = (struct append_receipt){
+        .id = partition_id(partition), .leader_epoch = partition->role_epoch, .timestamp_ms = -1};
 
     /* Repeats come first: the errors below tell a client that its batch is not in the log. */
     const struct sequence_verdict verdict = check_sequence(partition, header);
@@ -108,6 +117,7 @@ enum kafka_error partition_append(struct partition *partition, const struct batc
         receipt->is_duplicate = true;
         receipt->base_offset = verdict.base_offset;
         receipt->end_offset = verdict.end_offset;
+        receipt->timestamp_ms = verdict.max_timestamp_ms;
         return KAFKA_NONE;
     }
 
@@ -118,6 +128,10 @@ enum kafka_error partition_append(struct partition *partition, const struct batc
     if (acks == ACKS_ALL && leader_committed_isr_size(rules) < rules->min_isr) {
         return refuse_for_now(partition, header, KAFKA_NOT_ENOUGH_REPLICAS);
     }
-    append(partition, *batch, receipt);
+    if (partition->settings.timestamp_type == TIMESTAMP_LOG_APPEND_TIME) {
+        append_at_own_time(partition, batch, receipt);
+    } else {
+        append(partition, *batch, receipt);
+    }
     return KAFKA_NONE;
 }

@@ -3,22 +3,35 @@
 #include <stdatomic.h>
 
 #include "platform/job.h"
+#include "protocol/deflater.h"
 
 /* Inflating this much takes the loop a few milliseconds. */
 #define GLANCE_BYTES_MAX (4 * MIB)
 
+/* Compressing this much with gzip, the slowest, takes under one. */
+#define GLANCE_PACK_BYTES_MAX (32 * KIB)
+
+/* What one thread works with. */
+struct codecs {
+    struct inflater *inflater;
+    struct deflater *deflater;
+};
+
 struct inspector {
     struct loop *loop;
-    struct inflater *inflater;
+    struct codecs of_loop;
+    struct buffer repacked;
     struct lane *lane;
-    struct inflater *lane_inflater;
+    struct codecs of_lane;
 };
 
 struct inspection {
     struct job job;
-    struct inflater *inflater;
+    struct codecs codecs;
+    struct topic_settings settings;
     struct arena arena;
     struct bytes produced;
+    struct buffer repacked;
     struct finding finding;
 
     struct task *wake;
@@ -26,13 +39,24 @@ struct inspection {
     atomic_bool is_abandoned; /* The job frees it. */
 };
 
+static struct codecs open_codecs(size_t limit_bytes)
+{
+    return (struct codecs){inflater_open(limit_bytes), deflater_open()};
+}
+
+static void close_codecs(struct codecs *codecs)
+{
+    inflater_close(&codecs->inflater);
+    deflater_close(&codecs->deflater);
+}
+
 struct inspector *inspector_open(struct loop *loop, size_t limit_bytes)
 {
     struct inspector *inspector = NEW(struct inspector);
     inspector->loop = loop;
-    inspector->inflater = inflater_open(MIN(limit_bytes, GLANCE_BYTES_MAX));
+    inspector->of_loop = open_codecs(MIN(limit_bytes, GLANCE_BYTES_MAX));
     inspector->lane = lane_open(loop, "inspect");
-    inspector->lane_inflater = inflater_open(limit_bytes);
+    inspector->of_lane = open_codecs(limit_bytes);
     return inspector;
 }
 
@@ -44,37 +68,110 @@ void inspector_close(struct inspector **inspector)
         return;
     }
     lane_close(&closing->lane);
-    inflater_close(&closing->lane_inflater);
-    inflater_close(&closing->inflater);
+    close_codecs(&closing->of_lane);
+    close_codecs(&closing->of_loop);
+    buffer_deinit(&closing->repacked);
     memory_free(closing);
 }
 
-bool inspector_glance(struct inspector *inspector, struct bytes produced, struct arena *arena,
-                      struct finding *finding)
+static void validate(struct codecs codecs, const struct topic_settings *settings,
+                     struct bytes produced, struct arena *arena, struct finding *finding)
+{
+    struct batch_verdict *verdict = &finding->verdict;
+    *verdict = batch_validate(produced, codecs.inflater, arena, &finding->batch);
+    if (verdict->error != KAFKA_NONE) {
+        return;
+    }
+    finding->produced_codec = finding->batch.header.codec;
+    const size_t limit = (size_t)settings->decompressed_record_max_bytes;
+    if (finding->produced_codec != CODEC_NONE && verdict->records.size > limit &&
+        records_largest(verdict->records) > limit) {
+        *verdict = (struct batch_verdict){
+            .error = KAFKA_INVALID_RECORD,
+            .reason = "a record is larger than the topic's max.decompressed.message.bytes"};
+    }
+}
+
+static bool needs_other_codec(const struct topic_settings *settings, enum codec codec)
+{
+    return settings->compression.type != COMPRESSION_OF_PRODUCER &&
+           compression_for(&settings->compression, codec).codec != codec;
+}
+
+static bool needs_repacking(const struct topic_settings *settings, const struct finding *finding)
+{
+    return finding->verdict.error == KAFKA_NONE &&
+           needs_other_codec(settings, finding->produced_codec);
+}
+
+static void repack(struct codecs codecs, const struct topic_settings *settings, struct buffer *out,
+                   struct finding *finding)
+{
+    out->size = 0;
+    finding->batch = deflater_pack(codecs.deflater,
+                                   compression_for(&settings->compression, finding->produced_codec),
+                                   finding->batch.bytes, finding->verdict.records, out);
+    if (out->size > (size_t)settings->message_max_bytes) {
+        finding->verdict = (struct batch_verdict){
+            .error = KAFKA_MESSAGE_TOO_LARGE,
+            .reason = "the batch is larger than the topic's max.message.bytes once it has the "
+                      "topic's compression.type"};
+    }
+}
+
+/* As far as its header tells. */
+static bool is_for_the_lane(const struct inspector *inspector,
+                            const struct topic_settings *settings, struct bytes produced)
 {
     struct batch_header header;
-    if (batch_parse_header(produced, &header) == BATCH_OK && header.codec != CODEC_NONE &&
-        loop_turn_is_long(inspector->loop)) {
+    if (batch_parse_header(produced, &header) != BATCH_OK) {
         return false;
     }
-    finding->verdict = batch_validate(produced, inspector->inflater, arena, &finding->batch);
-    return finding->verdict.error != KAFKA_MESSAGE_TOO_LARGE;
+    if (!needs_other_codec(settings, header.codec)) {
+        return header.codec != CODEC_NONE && loop_turn_is_long(inspector->loop);
+    }
+    return produced.size > GLANCE_PACK_BYTES_MAX || loop_turn_is_long(inspector->loop) ||
+           !compression_is_quick(compression_for(&settings->compression, header.codec));
+}
+
+bool inspector_glance(struct inspector *inspector, const struct topic_settings *settings,
+                      struct bytes produced, struct arena *arena, struct finding *finding)
+{
+    if (is_for_the_lane(inspector, settings, produced)) {
+        return false;
+    }
+    validate(inspector->of_loop, settings, produced, arena, finding);
+    if (!needs_repacking(settings, finding)) {
+        return finding->verdict.error != KAFKA_MESSAGE_TOO_LARGE;
+    }
+    if (finding->verdict.records.size > GLANCE_PACK_BYTES_MAX) {
+        return false;
+    }
+    repack(inspector->of_loop, settings, &inspector->repacked, finding);
+    return true;
 }
 
 static void inspect(void *context)
 {
     struct inspection *inspection = context;
     struct finding *finding = &inspection->finding;
-    if (!inspection->is_abandoned) {
-        finding->verdict = batch_validate(inspection->produced, inspection->inflater,
-                                          &inspection->arena, &finding->batch);
+    if (inspection->is_abandoned) {
+        return;
     }
+    validate(inspection->codecs, &inspection->settings, inspection->produced, &inspection->arena,
+             finding);
+    if (needs_repacking(&inspection->settings, finding)) {
+        repack(inspection->codecs, &inspection->settings, &inspection->repacked, finding);
+    }
+    finding->verdict.records = BYTES_NULL;
+    inflater_trim(inspection->codecs.inflater);
 }
 
 static void discard(void *context)
 {
     struct inspection *inspection = context;
     arena_deinit(&inspection->arena);
+    buffer_deinit(&inspection->repacked);
     memory_free(inspection);
 }
 
@@ -89,13 +186,15 @@ static void finish(void *context)
     task_schedule(inspection->wake);
 }
 
-struct inspection *inspection_open(struct inspector *inspector, struct bytes produced,
+struct inspection *inspection_open(struct inspector *inspector,
+                                   const struct topic_settings *settings, struct bytes produced,
                                    struct task *wake)
 {
     struct inspection *inspection = NEW(struct inspection);
     inspection->job =
         (struct job){.work = inspect, .done = finish, .discard = discard, .context = inspection};
-    inspection->inflater = inspector->lane_inflater;
+    inspection->codecs = inspector->of_lane;
+    inspection->settings = *settings;
     inspection->produced = arena_copy(&inspection->arena, produced);
     inspection->wake = wake;
     lane_submit(inspector->lane, &inspection->job);

@@ -1,11 +1,13 @@
 /*
- * Validates the batches that clients produce. Loop thread only.
+ * Validates the batches that clients produce, and gives them their topic's codec. Loop thread only.
  *
  * Most are judged at once. A few compressed bytes can take long to inflate, so a batch that turns
- * out large, or comes when the loop has no time to spare, is inspected on a lane.
+ * out large, is slow to compress again, or comes when the loop has no time to spare, is inspected
+ * on a lane.
  */
 #pragma once
 
+#include "common/settings/topic_settings.h"
 #include "platform/loop.h"
 #include "protocol/record.h"
 
@@ -20,15 +22,20 @@ void inspector_close(struct inspector **inspector);
 
 struct finding {
     struct batch_verdict verdict;
-    struct batch batch; /* Borrows from what was produced, the arena or the inspection. */
+    enum codec produced_codec;
+
+    /* To be stored. Borrows from what was produced, the arena, the inspection, or the inspector
+     * until its next glance. */
+    struct batch batch;
 };
 
-/* As batch_validate. False if the batch needs an inspection. */
-bool inspector_glance(struct inspector *inspector, struct bytes produced, struct arena *arena,
-                      struct finding *finding);
+/* As batch_validate, and by the topic's settings. False if the batch needs an inspection. */
+bool inspector_glance(struct inspector *inspector, const struct topic_settings *settings,
+                      struct bytes produced, struct arena *arena, struct finding *finding);
 
-/* Copies `produced`. `wake` is scheduled when there is a finding. */
-struct inspection *inspection_open(struct inspector *inspector, struct bytes produced,
+/* Copies `settings` and `produced`. `wake` is scheduled when there is a finding. */
+struct inspection *inspection_open(struct inspector *inspector,
+                                   const struct topic_settings *settings, struct bytes produced,
                                    struct task *wake);
 
 /* NULL until it is done. */

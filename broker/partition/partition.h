@@ -72,11 +72,16 @@ struct append_receipt {
     int64_t base_offset;
     int64_t end_offset;
     bool is_duplicate;
+
+    /* The time that the leader gave it, or -1. As in Kafka, a duplicate gets its original's highest
+     * timestamp, whoever gave that. */
+    int64_t timestamp_ms;
 };
 
 /*
- * Appends a valid batch. A duplicate of an idempotent one gets its original's offsets. With an
- * error, nothing was appended. A partition that does not lead may be asked too, and refuses.
+ * Appends a valid batch, under the leader's time if its topic has LogAppendTime. A duplicate of an
+ * idempotent one gets its original's offsets. With an error, nothing was appended. A partition that
+ * does not lead may be asked too, and refuses.
  */
 enum kafka_error partition_append(struct partition *partition, const struct batch *batch,
                                   enum acks acks, struct append_receipt *receipt);

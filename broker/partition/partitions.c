@@ -109,7 +109,7 @@ void partitions_apply(struct partitions *partitions, const struct leader_and_isr
 void partitions_configure(struct partitions *partitions, const struct topic_record *topic)
 {
     const struct topic_settings settings =
-        topic_effective_settings(topic, &partitions->settings->topic_defaults);
+        topic_effective_settings(topic, &partitions->view->settings.topic_defaults);
     for (int32_t index = 0; index < topic->partition_count; index++) {
         struct partition *partition =
             partitions_find(partitions, (struct log_id){topic->topic_id, index});

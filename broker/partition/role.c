@@ -122,7 +122,7 @@ struct partition *partition_open(struct partitions *owner, const struct topic_re
     struct partition *partition = NEW(struct partition);
     partition->owner = owner;
     partition->topic_name = string_copy(topic->name);
-    partition->settings = topic_effective_settings(topic, &owner->settings->topic_defaults);
+    partition->settings = topic_effective_settings(topic, &owner->view->settings.topic_defaults);
     partition->record = partition_record_copy(record);
     partition->is_record_void = true;
     task_init(&partition->log_changed, owner->loop, on_log_changed, partition);

@@ -62,7 +62,7 @@ static const char *broker_name_of(const struct setting *setting)
 
 static const char *topic_name_of(const struct setting *setting)
 {
-    return setting->topic_name;
+    return setting->preset != NULL ? setting->topic_name : NULL;
 }
 
 struct setting_descriptions settings_describe_broker(const struct settings *settings,

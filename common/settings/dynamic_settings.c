@@ -13,10 +13,14 @@ bool dynamic_settings_set(struct dynamic_settings *settings, struct bytes name, 
         return error_set(err, "%.*s cannot change while a broker runs%s", BYTES_ARG(name),
                          setting->topic_name != NULL ? ", but each topic can override it" : "");
     }
-    struct settings holder = {.dynamic = *settings};
+    if (!setting_is_family(setting) && !bytes_equal(name, bytes_of(setting->name))) {
+        return error_set(err, "%.*s cannot change while a broker runs, but %s can", BYTES_ARG(name),
+                         setting->name);
+    }
+    struct settings holder = {.dynamic = *settings, .topic_defaults = settings->topic_defaults};
     if (!setting_override(setting, setting->name, value, &holder, err)) {
         return false;
     }
-    *settings = holder.dynamic;
+    *settings = settings_dynamic(&holder);
     return true;
 }

@@ -1,8 +1,7 @@
 /* The settings of a broker that can change while it runs. A plain value. */
 #pragma once
 
-#include "common/bytes.h"
-#include "common/error.h"
+#include "common/settings/topic_settings.h"
 
 #define NO_THROTTLE INT64_MAX
 
@@ -10,6 +9,8 @@ struct dynamic_settings {
     /* In bytes a second, or NO_THROTTLE. */
     int64_t leader_throttle_rate;
     int64_t follower_throttle_rate;
+
+    struct topic_settings topic_defaults;
 };
 
 /*

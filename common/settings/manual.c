@@ -31,8 +31,9 @@ static const char introduction[] =
     "\n"
     "## Changing settings in a running cluster\n"
     "\n"
-    "Every [topic setting](#topics) can be changed, and so can the brokers' two throttle rates.\n"
-    "Any other setting of a broker is refused by name: edit its file, and restart it.\n"
+    "Every [topic setting](#topics) can be changed. So can a broker's throttle rates, and its\n"
+    "defaults of topic settings but the first three. Any other setting of a broker is refused by\n"
+    "name: edit its file, and restart it.\n"
     "\n"
     "```sh\n"
     "configs() { kafka-configs.sh --bootstrap-server 127.0.0.1:9092 \"$@\"; }\n"
@@ -49,8 +50,9 @@ static const char introduction[] =
     "\n"
     "| The value of | Is the first that exists of |\n"
     "|---|---|\n"
-    "| A topic's setting | Its own, the broker's file, the default |\n"
-    "| A throttle rate | The broker's own, the cluster's (`--broker-defaults`), the broker's file, "
+    "| A topic's setting | Its own, the broker's default |\n"
+    "| A broker's setting | The broker's own, the cluster's (`--broker-defaults`), the broker's "
+    "file, "
     "the default |\n";
 
 static void put_default(const struct setting *setting, const char *quote, struct buffer *out)

@@ -154,6 +154,13 @@ bool settings_parse(struct settings *settings, const char *file_name, struct byt
            settle_advertised_listener(settings, err) && settle_timeouts(settings, err);
 }
 
+struct dynamic_settings settings_dynamic(const struct settings *settings)
+{
+    struct dynamic_settings dynamic = settings->dynamic;
+    dynamic.topic_defaults = settings->topic_defaults;
+    return dynamic;
+}
+
 static bool has_effect(const struct settings *settings, const struct property *given)
 {
     struct error unused;

@@ -46,7 +46,7 @@ struct settings {
     int32_t heartbeat_interval_ms;
     int32_t replica_lag_max_ms;
     bool controlled_shutdown;
-    struct dynamic_settings dynamic; /* As the file has them. The ones in force are in the view. */
+    struct dynamic_settings dynamic; /* Read it with settings_dynamic. */
 
     /* brokerd: topics and logs. */
     struct topic_settings topic_defaults;
@@ -89,6 +89,9 @@ struct settings {
 /* Fails with the file's name, the line, and for an unknown setting the nearest known name. */
 bool settings_parse(struct settings *settings, const char *file_name, struct bytes text,
                     struct error *err);
+
+/* Those that can change while a broker runs, as the file has them. The view has those in force. */
+struct dynamic_settings settings_dynamic(const struct settings *settings);
 
 /* Names, once, the settings in the file that have no effect on this node. */
 void settings_report_inert(const struct settings *settings, struct diag *diag);

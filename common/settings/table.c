@@ -18,7 +18,11 @@
 #define BROKER(text) .name = (text), .roles = FOR_BROKERS
 #define CONTROLLER(text) .name = (text), .roles = FOR_CONTROLLERS
 #define NODE(text) .name = (text), .roles = FOR_ALL_NODES
-#define TOPIC(for_topic, for_broker) BROKER(for_broker), .topic_name = (for_topic)
+#define TOPIC(for_topic, for_broker)                                                               \
+    BROKER(for_broker), .topic_name = (for_topic), .is_dynamic = true
+
+/* A topic's record holds its value, default included, since all replicas must agree on it. */
+#define RECORDED(text) BROKER(text), .topic_name = (text)
 
 #define INERT(kind, value, reason)                                                                 \
     .effect = SETTING_INERT, .type = SETTING_##kind, .preset = (value), .doc = (reason)
@@ -44,7 +48,6 @@
 #define NO_EXPIRY "Committed offsets never expire."
 #define NO_LAYOUT "It tunes how Kafka manages its own files."
 #define NO_NAMES "Nodes reach each other at `internal.listener` and `controller.quorum.voters`."
-#define NO_RECOMPRESSION "Batches are stored as their producer compressed them."
 #define NO_SECURITY "TLS, SASL and access control are not built."
 #define NO_THREADS "Ballast runs one event loop and its own set of workers."
 #define NO_TIERS "Tiered storage is not built."
@@ -171,15 +174,15 @@ static const struct setting rows[] = {
      .doc = "How long that replica must have been back in sync before it leads again."},
 
     /* What a topic can override. */
-    {TOPIC("durability", "durability"), FIELD(topic_defaults.durability), .type = SETTING_CHOICE,
+    {RECORDED("durability"), FIELD(topic_defaults.durability), .type = SETTING_CHOICE,
      .choices = "sync|relaxed", .preset = "sync",
      .doc = "sync: acks=all is answered, and consumers see a record, once every in-sync replica "
             "has it on disk. relaxed: once each has it in memory, as in Kafka."},
-    {TOPIC("min.insync.replicas", "min.insync.replicas"),
+    {RECORDED("min.insync.replicas"),
      NUMBER(topic_defaults.min_isr, 1, INT16_MAX), .allows_minus_one = true, .preset = "-1",
      .doc = "The fewest in-sync replicas with which records are committed. -1: half the "
             "replication factor, rounded up."},
-    {TOPIC("unclean.leader.election.enable", "unclean.leader.election.enable"),
+    {RECORDED("unclean.leader.election.enable"),
      BOOLEAN(topic_defaults.unclean_election), .preset = "false",
      .doc = "Whether a replica that may lack committed records can be elected, losing them."},
     {TOPIC("retention.ms", "log.retention.ms"),
@@ -193,6 +196,8 @@ static const struct setting rows[] = {
     {TOPIC("segment.bytes", "log.segment.bytes"),
      NUMBER(topic_defaults.segment_bytes, 1024, INT32_MAX), .preset = "1073741824",
      .doc = "The size at which a new segment is started."},
+    {TOPIC("internal.segment.bytes", NULL), NUMBER(topic_defaults.test_segment_bytes, 1, INT32_MAX),
+     .derived = "none", .doc = "Replaces `segment.bytes`. Kafka's tests use it for small segments."},
     {TOPIC("segment.ms", "log.roll.ms"), .aliases = {{"log.roll.hours", HOUR_MS}},
      NUMBER(topic_defaults.segment_ms, 1, INT64_MAX), .preset = "604800000",
      .doc = "The age at which a new segment is started."},
@@ -201,7 +206,28 @@ static const struct setting rows[] = {
      .doc = "The bytes of log between two entries of a segment's indexes."},
     {TOPIC("max.message.bytes", "message.max.bytes"),
      NUMBER(topic_defaults.message_max_bytes, 0, INT32_MAX), .preset = "1048588",
-     .doc = "The largest record batch that is accepted, as it was sent."},
+     .doc = "The largest record batch that is accepted, both as it was sent and as it is stored."},
+    {TOPIC("max.decompressed.message.bytes", "max.decompressed.message.bytes"),
+     NUMBER(topic_defaults.decompressed_record_max_bytes, 1, 2147483639), .preset = "2147483639",
+     .doc = "A compressed batch is refused if one of its records is larger."},
+    {TOPIC("compression.type", "compression.type"), FIELD(topic_defaults.compression.type),
+     .type = SETTING_CHOICE, .choices = "producer|uncompressed|gzip|snappy|lz4|zstd",
+     .preset = "producer",
+     .doc = "The codec of new batches. The leader compresses again those that come in another."},
+    {TOPIC("compression.gzip.level", "compression.gzip.level"),
+     NUMBER(topic_defaults.compression.gzip_level, 1, 9), .allows_minus_one = true, .preset = "-1",
+     .doc = "The level at which a broker compresses with gzip. -1 is 6."},
+    {TOPIC("compression.lz4.level", "compression.lz4.level"),
+     NUMBER(topic_defaults.compression.lz4_level, 1, 17), .preset = "9",
+     .doc = "Likewise for lz4. As in Kafka, 9 is the fast compressor, and all others are slower."},
+    {TOPIC("compression.zstd.level", "compression.zstd.level"),
+     NUMBER(topic_defaults.compression.zstd_level, -131072, 22), .preset = "3",
+     .doc = "Likewise for zstd."},
+    {TOPIC("message.timestamp.type", "log.message.timestamp.type"),
+     FIELD(topic_defaults.timestamp_type), .type = SETTING_CHOICE,
+     .choices = "CreateTime|LogAppendTime", .preset = "CreateTime",
+     .doc = "Whose clock new records bear: the producer's, or the leader's. With the latter, the "
+            "next two do not apply."},
     {TOPIC("message.timestamp.before.max.ms", "log.message.timestamp.before.max.ms"),
      NUMBER(topic_defaults.timestamp_before_max_ms, 0, INT64_MAX), .preset = NEVER,
      .doc = "A batch is refused if a record's timestamp is further behind the leader's clock."},
@@ -216,9 +242,6 @@ static const struct setting rows[] = {
     /* Kafka's other topic settings. */
     {TOPIC("cleanup.policy", "log.cleanup.policy"),
      FIXED(LIST, "delete", "Compaction of clients' topics is not built.")},
-    {TOPIC("compression.type", "compression.type"), FIXED(TEXT, "producer", NO_RECOMPRESSION)},
-    {TOPIC("message.timestamp.type", "log.message.timestamp.type"),
-     FIXED(TEXT, "CreateTime", "Records keep their producer's timestamps.")},
     {TOPIC("message.timestamp.difference.max.ms", "log.message.timestamp.difference.max.ms"),
      FIXED(LONG, NEVER, "Kafka 4 has a setting for each direction instead, and so has Ballast.")},
     {TOPIC("remote.storage.enable", NULL), FIXED(BOOLEAN, "false", NO_TIERS)},
@@ -226,9 +249,9 @@ static const struct setting rows[] = {
     {TOPIC("remote.log.delete.on.disable", NULL), INERT(BOOLEAN, "false", NO_TIERS)},
     {TOPIC("local.retention.ms", "log.local.retention.ms"), INERT(LONG, "-2", NO_TIERS)},
     {TOPIC("local.retention.bytes", "log.local.retention.bytes"), INERT(LONG, "-2", NO_TIERS)},
-    {TOPIC("compression.gzip.level", "compression.gzip.level"), INERT(INT, "-1", NO_RECOMPRESSION)},
-    {TOPIC("compression.lz4.level", "compression.lz4.level"), INERT(INT, "9", NO_RECOMPRESSION)},
-    {TOPIC("compression.zstd.level", "compression.zstd.level"), INERT(INT, "3", NO_RECOMPRESSION)},
+    {TOPIC("remote.copy.lag.ms", "log.remote.copy.lag.ms"), INERT(LONG, "0", NO_TIERS)},
+    {TOPIC("remote.copy.lag.bytes", "log.remote.copy.lag.bytes"), INERT(LONG, "-1", NO_TIERS)},
+    {TOPIC("errors.deadletterqueue.group.enable", NULL), INERT(BOOLEAN, "false", NO_SHARES)},
     {TOPIC("flush.messages", "log.flush.interval.messages"), .asks_for_sync = true,
      INERT(LONG, NEVER, NO_FLUSH_LIMIT)},
     {TOPIC("flush.ms", "log.flush.interval.ms"), .asks_for_sync = true,

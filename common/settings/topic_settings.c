@@ -8,7 +8,7 @@ struct topic_settings topic_settings_defaults(void)
     struct settings settings = {.topic_defaults.cleanup_policy = CLEANUP_DELETE};
     const struct setting_table table = setting_table();
     EACH (setting, table) {
-        if (setting->topic_name != NULL) {
+        if (setting->topic_name != NULL && setting->preset != NULL) {
             struct error err;
             const bool ok = setting_parse(setting, bytes_of(setting->preset), 1, &settings, &err);
             ASSERT(ok);

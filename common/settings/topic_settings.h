@@ -15,6 +15,27 @@ enum cleanup_policy {
     CLEANUP_COMPACT, /* Internal topics only: retention leaves them alone. */
 };
 
+enum compression_type {
+    COMPRESSION_OF_PRODUCER,
+    COMPRESSION_NONE,
+    COMPRESSION_GZIP,
+    COMPRESSION_SNAPPY,
+    COMPRESSION_LZ4,
+    COMPRESSION_ZSTD,
+};
+
+struct compression_settings {
+    enum compression_type type;
+    int32_t gzip_level;
+    int32_t lz4_level;
+    int32_t zstd_level;
+};
+
+enum timestamp_type {
+    TIMESTAMP_CREATE_TIME,
+    TIMESTAMP_LOG_APPEND_TIME,
+};
+
 struct topic_settings {
     enum durability durability;
     int32_t min_isr; /* -1: half the replication factor, rounded up. */
@@ -23,9 +44,14 @@ struct topic_settings {
     int64_t retention_ms;    /* -1: for ever. */
     int64_t retention_bytes; /* -1: no limit. */
     int32_t segment_bytes;
+    int32_t
+        test_segment_bytes; /* If not 0, topic_effective_settings puts it in place of the last. */
     int64_t segment_ms;
     int32_t index_interval_bytes;
     int32_t message_max_bytes;
+    int32_t decompressed_record_max_bytes;
+    struct compression_settings compression;
+    enum timestamp_type timestamp_type;
     int64_t timestamp_before_max_ms;
     int64_t timestamp_after_max_ms;
 };

@@ -14,9 +14,7 @@ enum {
     MAX_VOTERS = 9
 };
 
-_Static_assert(sizeof(enum node_role) == sizeof(int32_t) &&
-                   sizeof(enum durability) == sizeof(int32_t),
-               "a choice is stored as an int32_t");
+_Static_assert(sizeof(enum durability) == sizeof(int32_t), "a choice is stored as an int32_t");
 
 static bool equals_in_any_case(struct bytes a, struct bytes b)
 {
@@ -114,7 +112,9 @@ static bool read_choice(const struct setting *setting, struct bytes text, int64_
 {
     struct bytes choices = bytes_of(choices_of(setting));
     for (*number = 0; !bytes_is_null(choices); ++*number) {
-        if (equals_in_any_case(bytes_split(&choices, '|'), text)) {
+        const struct bytes choice = bytes_split(&choices, '|');
+        if (setting->type == SETTING_BOOLEAN ? equals_in_any_case(choice, text)
+                                             : bytes_equal(choice, text)) {
             return true;
         }
     }

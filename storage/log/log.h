@@ -99,6 +99,7 @@ struct sequence_verdict {
     bool is_duplicate;      /* Of one of the producer's last five batches, which lies at: */
     int64_t base_offset;
     int64_t end_offset;
+    int64_t max_timestamp_ms;
     bool is_new_producer; /* The log holds nothing about it, so any sequence passed. */
 };
 

@@ -12,6 +12,7 @@ enum {
 
 struct sent_batch {
     int64_t base_offset;
+    int64_t max_timestamp_ms;
     int32_t span;
     int32_t base_sequence;
     int16_t epoch;
@@ -90,8 +91,9 @@ void producers_note(struct producers *producers, const struct batch_header *batc
     }
     struct producer *producer = find_or_add(producers, batch->producer_id);
     producer->last_append_wall_ms = wall_ms;
-    remember(producer, (struct sent_batch){batch->base_offset, span_of(batch), batch->base_sequence,
-                                           batch->producer_epoch});
+    remember(producer,
+             (struct sent_batch){batch->base_offset, batch->max_timestamp_ms, span_of(batch),
+                                 batch->base_sequence, batch->producer_epoch});
     if (producers->by_id.count > PRODUCERS_MAX) {
         forget_longest_silent(producers);
     }
@@ -125,7 +127,8 @@ struct sequence_verdict producers_check(const struct producers *producers,
             sent->span == span_of(batch)) {
             return (struct sequence_verdict){.is_duplicate = true,
                                              .base_offset = sent->base_offset,
-                                             .end_offset = sent->base_offset + sent->span};
+                                             .end_offset = sent->base_offset + sent->span,
+                                             .max_timestamp_ms = sent->max_timestamp_ms};
         }
     }
     /* Sequences wrap from INT32_MAX to 0. */
@@ -167,6 +170,7 @@ void producers_encode(const struct producers *producers, struct buffer *out)
         for (size_t i = 0; i < producer->count; i++) {
             const struct sent_batch *sent = &producer->batches[i];
             buffer_put_int64(out, sent->base_offset);
+            buffer_put_int64(out, sent->max_timestamp_ms);
             buffer_put_int32(out, sent->span);
             buffer_put_int32(out, sent->base_sequence);
             buffer_put_int16(out, sent->epoch);
@@ -181,6 +185,7 @@ void producers_decode(struct producers *producers, struct cursor *in)
         producer->last_append_wall_ms = cursor_int64(in);
         for (int8_t batches = cursor_int8(in); batches > 0; batches--) {
             struct sent_batch sent = {.base_offset = cursor_int64(in)};
+            sent.max_timestamp_ms = cursor_int64(in);
             sent.span = cursor_int32(in);
             sent.base_sequence = cursor_int32(in);
             sent.epoch = cursor_int16(in);

@@ -164,6 +164,15 @@ const struct fetch_response *send_fetch(struct ask ask, const struct fetch_reque
     return drill_request(ask.broker, &fetch_api, fetch_api.max_version, request);
 }
 
+struct batch stored_batch(struct ask ask, int64_t offset)
+{
+    struct bytes rest = fetch_answer(send_fetch(ask, fetch_from(ask, offset)))->records.bytes;
+    struct batch batch;
+    ck_assert_int_eq(batch_take(&rest, &batch), BATCH_OK);
+    ck_assert(batch_crc_holds(&batch));
+    return batch;
+}
+
 int64_t fetched_end(const struct fetch_response_partition *answer)
 {
     int64_t end = -1;

@@ -60,6 +60,9 @@ void fetch_add(struct fetch_request *request, struct ask ask, int64_t offset);
 const struct fetch_response_partition *fetch_answer(const struct fetch_response *response);
 const struct fetch_response *send_fetch(struct ask ask, const struct fetch_request *request);
 
+/* The one that holds `offset`, as a consumer gets it. Fails unless its CRC holds. */
+struct batch stored_batch(struct ask ask, int64_t offset);
+
 /* The offset after the last record returned, or -1 if there is none. */
 int64_t fetched_end(const struct fetch_response_partition *answer);
 

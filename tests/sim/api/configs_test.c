@@ -126,7 +126,7 @@ START_TEST(a_setting_that_is_unknown_bad_or_not_built_is_refused_by_name)
 {
     static const char *const refused[][2] = {
         {"retention.sm", "1"},        {"retention.ms", "soon"},      {"retention.ms", NULL},
-        {"min.insync.replicas", "0"}, {"cleanup.policy", "compact"}, {"compression.type", "gzip"},
+        {"min.insync.replicas", "0"}, {"cleanup.policy", "compact"}, {"compression.type", "GZIP"},
     };
     struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
     for (size_t i = 0; i < COUNT_OF(refused); i++) {

@@ -6,15 +6,6 @@ static struct records plain(struct drill *drill, int32_t count)
     return drill_batch(drill, NO_PRODUCER, count);
 }
 
-static struct batch stored_batch(struct ask ask, int64_t offset)
-{
-    struct bytes rest = fetch_answer(send_fetch(ask, fetch_from(ask, offset)))->records.bytes;
-    struct batch batch;
-    ck_assert_int_eq(batch_take(&rest, &batch), BATCH_OK);
-    ck_assert(batch_crc_holds(&batch));
-    return batch;
-}
-
 static struct bytes past_stamp(struct bytes batch)
 {
     return bytes_range(batch, BATCH_STAMP_SIZE, batch.size);

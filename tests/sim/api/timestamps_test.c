@@ -1,5 +1,5 @@
-/* The bounds on records' timestamps. */
-#include "tests/sim/api/asks.h"
+/* Whose timestamps records bear, and the bounds on a producer's. */
+#include "tests/sim/api/config_asks.h"
 
 #define MINUTE_MS ((int64_t)60000)
 
@@ -59,6 +59,57 @@ START_TEST(a_follower_with_a_wrong_clock_still_points_to_the_leader)
 }
 END_TEST
 
-SUITE(timestamps, by_default_a_record_may_be_an_hour_ahead_and_of_any_age,
+START_TEST(with_log_append_time_records_bear_the_leaders_clock_whatever_they_claim)
+{
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
+    const struct ask orders = ask_new_topic(drill, "orders", "");
+    const struct records early =
+        batch_at_times(drill, CODEC_NONE, (struct int64_array)ITEMS(int64_t, 5));
+    ck_assert_int_eq(ask_produce(orders, early)->log_append_time_ms, -1);
+    alter_topic_settings(orders, "message.timestamp.type=LogAppendTime compression.type=lz4");
+    for (enum codec codec = CODEC_NONE; codec <= CODEC_ZSTD; codec++) {
+        sim_run_for(drill_sim(drill), 10);
+        const int64_t before_ms = wall_ms(orders);
+        const struct produce_response_partition *answer = ask_produce(
+            orders, batch_at_times(drill, codec, (struct int64_array)ITEMS(int64_t, 5, INT64_MAX)));
+        const int64_t time_ms = answer->log_append_time_ms;
+        ck_assert(before_ms <= time_ms && time_ms <= wall_ms(orders));
+
+        const struct batch_header stored = stored_batch(orders, answer->base_offset).header;
+        ck_assert(stored.has_log_append_time);
+        ck_assert_int_eq(stored.max_timestamp_ms, time_ms);
+        const struct list_offsets_response_partition *found =
+            send_list_offsets(orders, 7, list_offsets_at(orders, before_ms));
+        ck_assert_int_eq(found->offset, answer->base_offset);
+        ck_assert_int_eq(found->timestamp, time_ms);
+    }
+    drill_abandon(&drill);
+}
+END_TEST
+
+START_TEST(a_repeat_is_told_its_originals_time_by_any_leader)
+{
+    struct drill *drill = drill_open(
+        (struct drill_shape){.brokers = 2, .settings = "log.message.timestamp.type=LogAppendTime"});
+    const struct ask orders = ask_new_topic(drill, "orders", "on=1,2");
+    const struct records records = drill_batch(drill, (struct producer_stamp){7, 0, 0}, 2);
+    const int64_t time_ms = ask_produce(orders, records)->log_append_time_ms;
+    ck_assert_int_gt(time_ms, 0);
+
+    const struct ask second = ask_broker(orders, 2);
+    drill_stop(orders.broker);
+    await_leader(second, 2);
+    ck_assert_int_eq(ask_produce(second, records)->log_append_time_ms, time_ms);
+    drill_stop(second.broker);
+    drill_restart(second.broker);
+    await_leader(second, 2);
+    ck_assert_int_eq(ask_produce(second, records)->log_append_time_ms, time_ms);
+    drill_abandon(&drill);
+}
+END_TEST
+
+SUITE(timestamps, with_log_append_time_records_bear_the_leaders_clock_whatever_they_claim,
+      a_repeat_is_told_its_originals_time_by_any_leader,
+      by_default_a_record_may_be_an_hour_ahead_and_of_any_age,
       a_topic_sets_its_own_bounds_and_a_record_without_a_time_passes_them,
       a_follower_with_a_wrong_clock_still_points_to_the_leader)
