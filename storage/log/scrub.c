@@ -121,6 +121,7 @@ static void join_round(struct log *log)
     if (scrubber->store->settings->scrub_bytes_per_second > 0 &&
         !list_is_linked(&log->scrubbing.round.node)) {
         log->scrubbing.round.at = start_of_segment(log, 0);
+        log->scrubbing.round_end = log_end_offset(log);
         enqueue(&scrubber->round, &log->scrubbing.round, log);
     }
 }
@@ -166,7 +167,9 @@ static void take_round_step(struct reader *reader, struct log *log, const struct
     if (verdict->failure != NULL) {
         scrub_suspect(log, cursor->at.offset);
     }
-    if (verdict->failure == NULL && !verdict->is_at_end) {
+    if (verdict->reached.offset >= log->scrubbing.round_end) {
+        list_remove(&cursor->node);
+    } else if (verdict->failure == NULL && !verdict->is_at_end) {
         cursor->at = verdict->reached;
     } else if (segment != summary_active(&log->summary) && !log_is_flawed(log)) {
         cursor->at = start_of_segment(log, segment[1].base_offset);

@@ -51,6 +51,7 @@ struct log_cursor {
 
 struct log_scrubbing {
     struct log_cursor round;
+    int64_t round_end; /* Later batches wait for the next round, since they may come faster. */
     struct log_cursor check;
     bool awaits_patch; /* Then the check stands at the flaw. */
 };

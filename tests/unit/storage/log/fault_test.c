@@ -153,6 +153,21 @@ START_TEST(the_scrub_keeps_to_its_pace_and_then_rests)
 }
 END_TEST
 
+START_TEST(a_log_that_grows_faster_than_the_scrub_reads_does_not_hold_it_for_ever)
+{
+    begin(100000);
+    for (int second = 0; second < 30 && !wants_patch(subject); second++) {
+        if (second == 10) {
+            rig_flip_byte(rig, SEGMENT_0, 4 * batch_size + AT_LEADER_EPOCH);
+        }
+        model_append_many(&model, rig, subject, 20, 5000);
+        sim_run_for(rig->sim, 1000);
+    }
+    ck_assert_int_eq(log_patch_wanted(subject), 4);
+    end();
+}
+END_TEST
+
 START_TEST(a_read_that_fails_once_is_no_flaw)
 {
     begin(0);
@@ -327,8 +342,9 @@ END_TEST
 
 SUITE(log_faults, a_read_finds_a_flaw_and_a_patch_mends_it_in_place, a_patch_must_be_the_same_batch,
       the_scrub_finds_what_no_crc_covers_and_a_segment_that_is_gone,
-      the_scrub_keeps_to_its_pace_and_then_rests, a_read_that_fails_once_is_no_flaw,
-      a_flaw_outlasts_a_restart_and_goes_with_its_batch,
+      the_scrub_keeps_to_its_pace_and_then_rests,
+      a_log_that_grows_faster_than_the_scrub_reads_does_not_hold_it_for_ever,
+      a_read_that_fails_once_is_no_flaw, a_flaw_outlasts_a_restart_and_goes_with_its_batch,
       the_reserve_is_noticed_before_a_write_fails_and_deletion_ends_it,
       writes_that_find_the_disk_full_go_on_when_it_has_room,
       a_sync_that_finds_the_disk_full_is_final,
