@@ -129,6 +129,11 @@ void sim_resume(struct sim_node *node);
 /* Moves the calendar clock, either way. */
 void sim_shift_wall_clock(struct sim_node *node, int64_t span_ms);
 
+#define SIM_TRUE_RATE 1000
+
+/* The monotonic clock moves by `rate` microseconds in each true millisecond from now on. */
+void sim_set_clock_rate(struct sim_node *node, int32_t rate);
+
 /* The network. A cut holds traffic back, as TCP does, and what was held arrives after healing. */
 
 /* Since the node was added. */
@@ -174,6 +179,9 @@ void sim_power_cut_at(struct sim_node *node, uint64_t operation);
  */
 void sim_fail_at(struct sim_node *node, uint64_t operation, int code);
 
+/* The same, counting only the calls of file_sync. */
+void sim_fail_sync_at(struct sim_node *node, uint64_t sync, int code);
+
 /* Writes fail with ENOSPC where they would take the files past `size` bytes in all. -1: never. */
 void sim_limit_disk(struct sim_node *node, int64_t size);
 
@@ -193,7 +201,8 @@ void sim_wipe_disk(struct sim_node *node);
 /* Since the node was added. */
 struct sim_disk_counts {
     uint64_t operations;
-    uint64_t syncs; /* Of files, folders and everything, and FILE_SYNCED writes. */
+    uint64_t syncs;        /* Of files, folders and everything, and FILE_SYNCED writes. */
+    uint64_t failed_syncs; /* Of files. */
     uint64_t bytes_read;
     uint64_t bytes_written;
     size_t open_files; /* Now. Folders do not count. */

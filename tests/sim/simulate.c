@@ -3,12 +3,21 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tests/sim/chaos/run.h"
 
+/* The sanitizers make a seed several times slower, so their few seeds need not reach every path. */
+#ifdef __SANITIZE_ADDRESS__
+#define FIXED_SEED_COUNT 12
+#define FIXED_SET_COVERS false
+#else
+#define FIXED_SEED_COUNT 500
+#define FIXED_SET_COVERS true
+#endif
+
 enum {
-    FIXED_SEED_COUNT = 40,
     REPLAY_INTERVAL = 16, /* Every so many seeds, one is run twice. */
     JOB_LIMIT = 256,
     HANG_SECONDS = 600,
@@ -16,9 +25,11 @@ enum {
 };
 
 static const char USAGE[] =
-    "usage: simulate [--seed N | --seeds A-B] [--jobs N] [--trace] [--until-failure]\n"
+    "usage: simulate [--seed N | --seeds A-B] [--minutes N] [--jobs N] [--trace]\n"
+    "                [--until-failure]\n"
     "Runs a whole cluster under load and random faults, once for each seed.\n"
-    "With no seeds it runs a fixed set, which must also reach every counted path.\n"
+    "With no seeds it runs a fixed set, which must also reach all but the rare paths.\n"
+    "  --minutes N       start no more seeds after N minutes; with no seeds, count up from 1\n"
     "  --jobs N          run N seeds at a time\n"
     "  --trace           print every node's diagnostics, and the faults, as they come\n"
     "  --until-failure   start no more seeds once one has failed\n";
@@ -27,7 +38,8 @@ struct options {
     int64_t first_seed;
     int64_t last_seed;
     int64_t job_count;
-    bool is_fixed_set;
+    int64_t minutes; /* 0 for no limit. */
+    bool has_seeds;
     bool traces;
     bool stops_at_failure;
 };
@@ -42,10 +54,23 @@ struct slot {
 static bool parse_range(struct bytes text, struct options *options)
 {
     const struct bytes first = bytes_split(&text, '-');
-    options->is_fixed_set = false;
+    options->has_seeds = true;
     return bytes_to_int64(first, &options->first_seed) &&
            bytes_to_int64(bytes_is_null(text) ? first : text, &options->last_seed) &&
            options->first_seed <= options->last_seed && options->last_seed < INT64_MAX;
+}
+
+static bool parse_value(const char *name, struct bytes value, struct options *options)
+{
+    if (strcmp(name, "--jobs") == 0) {
+        return bytes_to_int64(value, &options->job_count) && options->job_count >= 1 &&
+               options->job_count <= JOB_LIMIT;
+    }
+    if (strcmp(name, "--minutes") == 0) {
+        return bytes_to_int64(value, &options->minutes) && options->minutes >= 1;
+    }
+    return (strcmp(name, "--seed") == 0 || strcmp(name, "--seeds") == 0) &&
+           parse_range(value, options);
 }
 
 static bool parse_options(char **arguments, struct options *options)
@@ -54,23 +79,24 @@ static bool parse_options(char **arguments, struct options *options)
         const char *name = *arguments++;
         if (strcmp(name, "--trace") == 0) {
             options->traces = true;
-            continue;
-        }
-        if (strcmp(name, "--until-failure") == 0) {
+        } else if (strcmp(name, "--until-failure") == 0) {
             options->stops_at_failure = true;
-            continue;
-        }
-        if (*arguments == NULL) {
-            return false;
-        }
-        const struct bytes value = bytes_of(*arguments++);
-        const bool is_range = strcmp(name, "--seed") == 0 || strcmp(name, "--seeds") == 0;
-        if (is_range ? !parse_range(value, options)
-                     : strcmp(name, "--jobs") != 0 || !bytes_to_int64(value, &options->job_count)) {
+        } else if (*arguments == NULL || !parse_value(name, bytes_of(*arguments++), options)) {
             return false;
         }
     }
-    return options->job_count >= 1 && options->job_count <= JOB_LIMIT;
+    if (!options->has_seeds) {
+        options->first_seed = 1;
+        options->last_seed = options->minutes > 0 ? INT64_MAX - 1 : FIXED_SEED_COUNT;
+    }
+    return true;
+}
+
+static int64_t now_seconds(void)
+{
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec;
 }
 
 _Noreturn static void run_child(struct slot *slot, const struct options *options)
@@ -124,13 +150,15 @@ static int64_t run_all(struct options *options, struct coverage *total)
     struct slot *slots = mmap(NULL, JOB_LIMIT * sizeof *slots, PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     ASSERT(slots != MAP_FAILED);
+    const int64_t began = now_seconds();
     int64_t failures = 0;
     int64_t running = 0;
     for (int64_t seed = options->first_seed; seed <= options->last_seed || running > 0;) {
         if (seed > options->last_seed || running == options->job_count) {
             failures += !collect(slots, total);
             running--;
-            if (failures > 0 && options->stops_at_failure) {
+            if ((failures > 0 && options->stops_at_failure) ||
+                (options->minutes > 0 && (now_seconds() - began) / 60 >= options->minutes)) {
                 options->last_seed = seed - 1;
             }
             continue;
@@ -148,8 +176,7 @@ static int64_t run_all(struct options *options, struct coverage *total)
 
 int main(int argc, char **argv)
 {
-    struct options options = {
-        .first_seed = 1, .last_seed = FIXED_SEED_COUNT, .job_count = 1, .is_fixed_set = true};
+    struct options options = {.job_count = 1};
     if (argc == 2 && strcmp(argv[1], "--help") == 0) {
         (void)fputs(USAGE, stdout);
         return EXIT_SUCCESS;
@@ -164,8 +191,10 @@ int main(int argc, char **argv)
 
     struct coverage total = {0};
     const int64_t failures = run_all(&options, &total);
-    const bool falls_short = !coverage_report(&total) && options.is_fixed_set;
-    printf("%ld of %ld seeds failed%s\n", failures, options.last_seed - options.first_seed + 1,
-           falls_short ? ", and some path was never reached" : "");
+    const struct coverage_gaps gaps = coverage_report(&total);
+    const bool is_fixed_set = !options.has_seeds && options.minutes == 0;
+    const bool falls_short = FIXED_SET_COVERS && is_fixed_set && gaps.common > 0;
+    printf("%ld of %ld seeds failed; never reached: %zu common paths, and %zu rare ones\n",
+           failures, options.last_seed - options.first_seed + 1, gaps.common, gaps.rare);
     return failures > 0 || falls_short ? EXIT_FAILURE : EXIT_SUCCESS;
 }

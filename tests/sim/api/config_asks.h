@@ -2,32 +2,17 @@
 #pragma once
 
 #include "protocol/messages/describe_configs.h"
-#include "protocol/messages/incremental_alter_configs.h"
 #include "tests/sim/api/asks.h"
+#include "tests/sim/drill/alteration.h"
 
 /* Kafka's numbers, written again so that a test does not take them from what it tests. */
 enum {
-    TOPIC = 2,
-    BROKER = 4,
-
     FROM_TOPIC = 1,
     FROM_BROKER = 2,
     FROM_ALL_BROKERS = 3,
     FROM_FILE = 4,
     FROM_DEFAULT = 5,
 };
-
-#define LEADER_RATE "leader.replication.throttled.rate"
-#define FOLLOWER_RATE "follower.replication.throttled.rate"
-#define LEADER_LIST "leader.replication.throttled.replicas"
-#define FOLLOWER_LIST "follower.replication.throttled.replicas"
-
-/*
- * `changes` has spaces between: "name=value" sets, "name+=value" appends, "name-=value" subtracts,
- * and a name alone deletes.
- */
-struct incremental_alter_configs_request *alteration_of(struct drill *drill, int8_t type,
-                                                        const char *name, const char *changes);
 
 /* The first of the response's results. */
 const struct incremental_alter_configs_response_result *

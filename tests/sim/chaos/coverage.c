@@ -5,71 +5,108 @@
 #define COUNTED(field) .field_offset = offsetof(struct site_counts, field)
 #define SAID(text) .diagnostic = (text)
 #define REACHED(trap) .diagnostic = "reached: " trap
+#define UNDER(text) .heading = (text)
 #define RARE .is_rare = true
 
 static const struct path {
     const char *name;
     const char *diagnostic; /* Part of a line of diagnostics; NULL for a count of the site. */
     size_t field_offset;
-    bool is_rare; /* It takes a soak. */
+    const char *heading; /* Of the group that it starts. */
+    bool is_rare;        /* It takes a soak. */
 } paths[] = {
-    {"faults", COUNTED(faults)},
-    {"whole-cluster power cuts", SAID("blackout")},
-    {"brokers' disks replaced", SAID("replace the disk of broker")},
-    {"controllers' disks replaced", SAID("replace the disk of controller"), RARE},
-    {"controllers paused", SAID("pause controller")},
-    {"controllers' connections reset", SAID("reset the connections of controller")},
-    {"brokers that died with unsynced records", REACHED("a death with unsynced")},
-
+    {"seconds simulated", COUNTED(seconds), UNDER("The load")},
     {"records acknowledged", COUNTED(records_acknowledged)},
     {"records consumed", COUNTED(records_consumed)},
-    {"batches resent", COUNTED(batches_resent)},
-    {"batches kept from overtaking a refused one", COUNTED(batches_out_of_order)},
-    {"leader hints followed", COUNTED(hints_followed)},
     {"incremental fetches", COUNTED(incremental_fetches)},
-    {"latest offsets withheld by a new leader", COUNTED(offsets_not_available)},
     {"fetches overtaken by retention", COUNTED(offsets_out_of_range)},
     {"offsets committed", COUNTED(offsets_committed)},
     {"generations joined", COUNTED(generations_joined)},
-    {"commits with no controller", REACHED("a commit with no controller")},
     {"coordinators loaded", SAID("coordinator loaded")},
     {"topics deleted", SAID("deleted topic")},
     {"moves finished", SAID(": moved to [")},
-    {"moves turned back", SAID("moving back to ["), RARE},
-    {"replicas dropped from an overridden move", SAID("the move no longer needs"), RARE},
+    {"moves turned back", SAID("moving back to [")},
+    {"replicas dropped from an overridden move", SAID("the move no longer needs")},
+    {"changes of min.insync.replicas", SAID("stored min.insync.replicas")},
+    {"changes of durability", SAID("stored durability")},
+    {"changes of a throttle's rate", SAID("stored leader.replication.throttled.rate=")},
 
-    {"controllers taking office", SAID("took office")},
-    {"controllers leaving office", SAID("left office")},
-    {"old epochs' writes just before a claim", SAID("just before the claim")},
-    {"old epochs' writes refused", SAID("failed whole on the epoch check"), RARE},
-    {"brokers sent all metadata again", SAID("sending it everything again"), RARE},
-    {"brokers fenced for silence", SAID("its session timeout (broker epoch")},
-    {"brokers fenced for a stalled disk", SAID("has a stalled disk (broker epoch"), RARE},
-    {"brokers fenced for a failed disk", SAID("has a failed disk (broker epoch"), RARE},
-    {"brokers back before they were missed", SAID(" restarted (broker epoch")},
-    {"fenced brokers that kept an ISR seat", REACHED("a fenced broker that must keep")},
-    {"cut-off brokers that sent clients away", SAID("this broker is cut off"), RARE},
-    {"clean stops that left an ISR short", SAID("is shutting down; below min")},
-    {"followers dropped for lag", SAID("lagged for over")},
+    {"faults", COUNTED(faults), UNDER("The faults")},
+    {"whole-cluster power cuts", SAID("blackout")},
+    {"kills and power cuts armed inside a file operation", SAID(" in file operation")},
+    {"one-way cuts", SAID("cut one way")},
+    {"controllers paused", SAID("pause controller")},
+    {"controllers' connections reset", SAID("reset the connections of controller")},
+    {"calendar clocks shifted", SAID("shift the clock")},
+    {"monotonic clocks set drifting", SAID("drift the clock")},
+    {"brokers' disks replaced", SAID("replace the disk of broker")},
+    {"controllers' disks replaced", SAID("replace the disk of controller")},
+    {"logs cut without a trace", SAID("without a trace")},
 
-    {"elections from the ISR", REACHED("an election from the ISR")},
-    {"elections of the preferred leader", SAID("is the preferred leader")},
-    {"handovers by a leader that nobody follows", SAID("no follower is catching up"), RARE},
+    {"elections from the ISR", REACHED("an election from the ISR"), UNDER("Choosing a leader")},
     {"elections of a trusted witness", SAID("has every committed record")},
     {"elections by the witnesses' logs", SAID("longest log among the witnesses")},
     {"  with a shorter witness", REACHED("a shorter log among")},
-    {"  with a witness unaware of its loss", REACHED("a witness that is unaware"), RARE},
-    {"  with a fuller log that is no witness", REACHED("a fuller log outside"), RARE},
+    {"  with a shorter witness in a newer epoch", REACHED("a newer epoch on a shorter"), RARE},
+    {"  with a witness unaware of its loss", REACHED("a witness that is unaware")},
+    {"  with a fuller log that is no witness", REACHED("a fuller log outside")},
     {"elections that waited for a witness", SAID("may alone hold committed records")},
     {"  though a majority had answered", REACHED("a majority that is not enough")},
-    {"elections that accepted a loss", SAID("best log that is left"), RARE},
+    {"elections that accepted a loss", SAID("best log that is left")},
+    {"elections of the preferred leader", SAID("is the preferred leader")},
 
-    {"bad batches found", SAID("has a bad batch at offset"), RARE},
-    {"logs repaired from a peer", SAID("is whole again"), RARE},
-    {"disks found nearly full", SAID("is nearly full")},
+    {"leaders back in no time, and behind a follower", REACHED("a leader that restarts"),
+     UNDER("Ways to lose records")},
+    {"brokers back before they were missed", SAID(" restarted (broker epoch")},
     {"diverged tails dropped", SAID("dropping uncommitted offsets")},
-    {"lost tails set aside", SAID("setting aside offsets"), RARE},
+    {"followers ahead of a lossy leader, that set their tails aside",
+     SAID("setting aside offsets")},
     {"followers overtaken by retention", SAID("starting again from offset")},
+    {"followers that had fetched more than they had synced", REACHED("a follower with unsynced")},
+    {"brokers that died with unsynced records", REACHED("a death with unsynced")},
+    {"logs cut while a sync was due", REACHED("a cut of unsynced")},
+    {"restarts after a failed sync, with no reboot", SAID("keeps its cache")},
+    {"bad batches found", SAID("has a bad batch at offset")},
+    {"logs repaired from a peer", SAID("is whole again")},
+    {"emptied controllers kept from voting", SAID("whose Raft state this controller lacks")},
+
+    {"controllers that woke to expired sessions", REACHED("a session that expired in a pause"),
+     UNDER("Ways to get stuck")},
+    {"sessions that closed, and were resumed in time", REACHED("a closed session of a live")},
+    {"fencings put off, since most brokers were silent", REACHED("the silence of most")},
+    {"fenced brokers that kept an ISR seat", REACHED("a fenced broker that must keep")},
+    {"brokers fenced for silence", SAID("its session timeout (broker epoch")},
+    {"brokers fenced for a stalled disk", SAID("has a stalled disk (broker epoch")},
+    {"brokers fenced for a failed disk", SAID("has a failed disk (broker epoch")},
+    {"followers dropped for lag", SAID("lagged for over")},
+    {"handovers by a leader that nobody follows", SAID("no follower is catching up")},
+    {"old leaders told by a follower", REACHED("a leader that hears of its successor")},
+    {"leaders that stopped serving on their own", REACHED("a leader that has lost everyone")},
+    {"cut-off brokers that sent clients away", SAID("this broker is cut off")},
+    {"commits with no controller", REACHED("a commit with no controller")},
+    {"ISR changes that waited for any controller", REACHED("a proposal with no controller")},
+    {"disks filled on every broker at once", SAID("fill every broker's disk")},
+    {"disks found nearly full", SAID("is nearly full")},
+    {"disks that took writes again", SAID("has room again")},
+    {"pushes lost with their controller", REACHED("a push that was lost")},
+    {"orders to delete a replica that was added back", REACHED("a late StopReplica")},
+    {"brokers sent all metadata again", SAID("sending it everything again")},
+    {"controllers taking office", SAID("took office")},
+    {"old epochs' writes just before a claim", SAID("just before the claim")},
+    {"old epochs' writes refused", SAID("failed whole on the epoch check"), RARE},
+
+    {"batches resent", COUNTED(batches_resent), UNDER("Ways to give a wrong result")},
+    {"batches kept from overtaking a refused one", COUNTED(batches_out_of_order)},
+    {"repeats of a batch that had not committed", REACHED("a repeat before")},
+    {"latest offsets withheld by a new leader", COUNTED(offsets_not_available)},
+    {"power cuts just after a switch to durability=sync", SAID("every topic is durable")},
+    {"recoveries in the middle of such a switch", REACHED("a recovery before a switch"), RARE},
+    {"power cuts of groups' logs where the default is relaxed", REACHED("a relaxed default")},
+    {"commits by a minority of a move's replicas", REACHED("a commit by a minority")},
+    {"acks=1 records hidden by a short ISR", REACHED("an append to a short ISR")},
+    {"clean stops that left an ISR short", SAID("is shutting down; below min")},
+    {"requests left to the client's own timeout", COUNTED(requests_timed_out)},
+    {"leader hints followed", COUNTED(hints_followed)},
 };
 
 _Static_assert(COUNT_OF(paths) <= COVERAGE_LIMIT, "struct coverage has a count for each path");
@@ -95,12 +132,16 @@ void coverage_add(struct coverage *total, const struct coverage *more)
     }
 }
 
-bool coverage_report(const struct coverage *coverage)
+struct coverage_gaps coverage_report(const struct coverage *coverage)
 {
-    bool is_complete = true;
+    struct coverage_gaps gaps = {0};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        printf("%12lu  %s\n", coverage->counts[i], paths[i].name);
-        is_complete &= coverage->counts[i] > 0 || paths[i].is_rare;
+        if (paths[i].heading != NULL) {
+            printf("%s\n", paths[i].heading);
+        }
+        printf("%12lu  %s%s\n", coverage->counts[i], paths[i].name,
+               paths[i].is_rare ? " (rare)" : "");
+        *(paths[i].is_rare ? &gaps.rare : &gaps.common) += coverage->counts[i] == 0;
     }
-    return is_complete;
+    return gaps;
 }

@@ -3,7 +3,7 @@
 
 #include "tests/sim/clients/site.h"
 
-#define COVERAGE_LIMIT 64
+#define COVERAGE_LIMIT 128
 
 /* Zeroed is empty. A plain value. */
 struct coverage {
@@ -15,6 +15,11 @@ void coverage_count(struct coverage *coverage, const struct sim *sim,
                     const struct site_counts *counts);
 void coverage_add(struct coverage *total, const struct coverage *more);
 
-/* Prints a line for each path to standard output. False if one that is not rare was never reached.
- */
-bool coverage_report(const struct coverage *coverage);
+/* How many paths were never reached. */
+struct coverage_gaps {
+    size_t common;
+    size_t rare; /* Of those that take a soak. */
+};
+
+/* Prints a line for each path to standard output. */
+struct coverage_gaps coverage_report(const struct coverage *coverage);

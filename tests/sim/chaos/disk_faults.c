@@ -4,7 +4,8 @@
 #include "tests/sim/chaos/faults_private.h"
 
 enum {
-    OPERATION_MAX = 60
+    OPERATION_MAX = 60,
+    SYNC_MAX = 4,
 };
 
 bool inflict_death_in_operation(struct faults *faults, struct victim *victim)
@@ -45,15 +46,19 @@ bool inflict_hung_disk(struct faults *faults, struct victim *victim)
     return true;
 }
 
-/* The machine is rebooted afterwards, since its cache may hold pages that the disk refused. */
+/* A failed sync loses what a power cut would. The node is restarted afterwards. */
 bool inflict_disk_error(struct faults *faults, struct victim *victim)
 {
     if (!faults_admit_power_cut(faults, victim)) {
         return false;
     }
-    const uint64_t operation = (uint64_t)site_pick(faults->site, 1, OPERATION_MAX);
-    sim_note(faults->drill->sim, "fail file operation %lu of %s", operation, victim_name(victim));
-    sim_fail_at(victim->node->machine, operation, SITE_CHOOSE(faults->site, EIO, ENOSPC));
+    const bool is_sync = site_chance(faults->site, 50);
+    const uint64_t number =
+        (uint64_t)site_pick(faults->site, 1, is_sync ? SYNC_MAX : OPERATION_MAX);
+    sim_note(faults->drill->sim, "fail %s %lu of %s", is_sync ? "sync" : "file operation", number,
+             victim_name(victim));
+    (is_sync ? sim_fail_sync_at : sim_fail_at)(victim->node->machine, number,
+                                               SITE_CHOOSE(faults->site, EIO, ENOSPC));
     victim->node->has_faulty_disk = true;
     victim->restart_at = faults_draw_end(faults);
     faults->site->faulty_disks |= victim->node->role == ROLE_BROKER ? 1U << victim->node->id : 0;
@@ -64,6 +69,9 @@ bool inflict_disk_error(struct faults *faults, struct victim *victim)
 bool inflict_full_disk(struct faults *faults, struct victim *victim)
 {
     const bool is_shared = victim->node->role == ROLE_BROKER && site_chance(faults->site, 50);
+    if (is_shared) {
+        sim_note(faults->drill->sim, "fill every broker's disk");
+    }
     const int32_t room = SITE_CHOOSE(faults->site, 0, 3000, 100000);
     const int64_t heals_at = faults_draw_end(faults);
     EACH (other, faults->victims) {
@@ -99,5 +107,15 @@ bool inflict_bit_flip(struct faults *faults, struct victim *victim)
     sim_note(faults->drill->sim, "flip a bit at byte %ld of %s on %s", victim->flip.position,
              victim->flip.path, victim_name(victim));
     faults->site->faulty_disks |= 1U << victim->node->id;
+    return true;
+}
+
+bool inflict_lost_tails(struct faults *faults, struct victim *victim)
+{
+    if (victim->node->role != ROLE_BROKER || !faults_admit_loss(faults, victim)) {
+        return false;
+    }
+    drill_kill(victim->node);
+    drill_lose_tails(victim->node);
     return true;
 }

@@ -4,6 +4,7 @@
 enum {
     NEVER = 0, /* As a time. */
     RECOVERY_CHECK_MS = 500,
+    REPAIR_MAX_MS = 300000, /* Two rounds of the scrub, over thousands of tiny segments. */
 };
 
 static int64_t now_ms(const struct faults *faults)
@@ -59,12 +60,12 @@ static const struct kind {
     int32_t weight;
 } kinds[] = {
     {inflict_kill, 8},       {inflict_stop, 6},         {inflict_power_cut, 8},
-    {inflict_blackout, 3},   {inflict_kill_of_role, 1}, {inflict_wipe, 4},
+    {inflict_blackout, 3},   {inflict_kill_of_role, 2}, {inflict_wipe, 4},
     {inflict_pause, 8},      {inflict_clock_shift, 1},  {inflict_death_in_operation, 8},
-    {inflict_disk_error, 3}, {inflict_slow_disk, 4},    {inflict_hung_disk, 4},
+    {inflict_disk_error, 5}, {inflict_slow_disk, 4},    {inflict_hung_disk, 4},
     {inflict_cut, 8},        {inflict_isolation, 8},    {inflict_split, 3},
     {inflict_hold, 10},      {inflict_full_disk, 3},    {inflict_bit_flip, 6},
-    {inflict_resets, 4},
+    {inflict_resets, 4},     {inflict_clock_drift, 2},  {inflict_lost_tails, 2},
 };
 
 struct faults *faults_open(const struct plan *plan)
@@ -113,12 +114,39 @@ bool faults_inject(struct faults *faults, const struct sim_node *target)
     return kinds[kind].start(faults, faults_draw_victim(faults));
 }
 
+bool faults_black_out(struct faults *faults)
+{
+    return inflict_blackout(faults, faults_draw_victim(faults));
+}
+
 /* Clears `*at` if it has come. */
 static bool is_due(const struct faults *faults, int64_t *at)
 {
     const bool has_come = *at != NEVER && *at <= now_ms(faults);
     *at = has_come ? NEVER : *at;
     return has_come;
+}
+
+static void restart(struct faults *faults, struct victim *victim)
+{
+    struct drill_node *node = victim->node;
+    const uint64_t failed_syncs = sim_disk_counts(node->machine).failed_syncs;
+    if (node->has_faulty_disk && site_chance(faults->site, 60)) {
+        /* With no reboot, the cache still holds the pages that the disk refused. */
+        drill_kill(node);
+        node->has_faulty_disk = false;
+        if (failed_syncs > victim->failed_syncs) {
+            sim_note(faults->drill->sim, "%s keeps its cache after a failed sync",
+                     victim_name(victim));
+        }
+    }
+    victim->failed_syncs = failed_syncs;
+    node_prepare(node);
+    victim->is_power_cut_armed = false;
+    if (site_chance(faults->site, 10)) {
+        inflict_death_in_operation(faults, victim);
+    }
+    node_run(node);
 }
 
 static void tend_node(struct faults *faults, struct victim *victim)
@@ -133,12 +161,7 @@ static void tend_node(struct faults *faults, struct victim *victim)
         victim->is_power_cut_armed = false;
     }
     if (is_due(faults, &victim->restart_at)) {
-        node_prepare(node);
-        victim->is_power_cut_armed = false;
-        if (site_chance(faults->site, 10)) {
-            inflict_death_in_operation(faults, victim);
-        }
-        node_run(node);
+        restart(faults, victim);
     }
     if (!sim_is_running(node->machine) && victim->restart_at == NEVER) {
         victim->restart_at = faults_draw_end(faults);
@@ -220,7 +243,8 @@ void faults_await_repairs(struct faults *faults)
 {
     EACH (victim, faults->victims) {
         victim->disk_heals_at = NEVER;
+        sim_set_clock_rate(victim->node->machine, SIM_TRUE_RATE);
     }
     drill_await(faults->drill, "flipped bits to be repaired, and controllers to be voters",
-                is_repaired, faults, DRILL_PATIENCE_MS);
+                is_repaired, faults, REPAIR_MAX_MS);
 }

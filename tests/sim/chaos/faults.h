@@ -12,7 +12,11 @@ void faults_close(struct faults **faults);
 /* Starts one fault, if the one it draws stays within the promise. A NULL `target` is drawn too. */
 bool faults_inject(struct faults *faults, const struct sim_node *target);
 
-/* In a healed cluster, waits until what the faults destroyed has been made good. */
+/* Cuts the power of every node, if that stays within the promise. */
+bool faults_black_out(struct faults *faults);
+
+/* In a healed cluster, sets the clocks' rates right, and waits until what the faults destroyed has
+ * been made good. */
 void faults_await_repairs(struct faults *faults);
 
 /* Ends the faults that are due, and restarts nodes. Call it often. Time may pass. */

@@ -10,7 +10,8 @@ struct victim {
     int64_t restart_at;
     int64_t resume_at;
     int64_t disk_heals_at;
-    struct flip flip; /* Until it is repaired, the broker counts as having lost data. */
+    uint64_t failed_syncs; /* Before this run of its process. */
+    struct flip flip;      /* Until it is repaired, the broker counts as having lost data. */
     bool is_power_cut_armed;
     bool is_outsider; /* A controller that has lost its disk, and is not yet a voter again. */
 };
@@ -68,6 +69,7 @@ bool inflict_blackout(struct faults *faults, struct victim *victim);
 bool inflict_kill_of_role(struct faults *faults, struct victim *victim);
 bool inflict_pause(struct faults *faults, struct victim *victim);
 bool inflict_clock_shift(struct faults *faults, struct victim *victim);
+bool inflict_clock_drift(struct faults *faults, struct victim *victim);
 
 /* disk_faults.c */
 bool inflict_death_in_operation(struct faults *faults, struct victim *victim);
@@ -75,6 +77,7 @@ bool inflict_slow_disk(struct faults *faults, struct victim *victim);
 bool inflict_hung_disk(struct faults *faults, struct victim *victim);
 bool inflict_disk_error(struct faults *faults, struct victim *victim);
 bool inflict_bit_flip(struct faults *faults, struct victim *victim);
+bool inflict_lost_tails(struct faults *faults, struct victim *victim);
 bool inflict_full_disk(struct faults *faults, struct victim *victim);
 
 /* network_faults.c */

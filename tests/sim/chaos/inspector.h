@@ -1,13 +1,10 @@
 /*
- * Looks inside the daemons, for two purposes. It checks rules whose breach would otherwise show
- * only after several more faults. And it notes, in the diagnostics, each trap that a run walks
- * into.
- *
- * The linker routes three of the product's calls through it (--wrap in Local.am), so the product
- * holds nothing for its sake. There can be one at a time.
+ * Looks inside the daemons, to check rules whose breach would otherwise show only after several
+ * more faults. There can be one at a time.
  */
 #pragma once
 
+#include "broker/partition/partitions.h"
 #include "tests/sim/drill/private.h"
 
 /* Before the drill is opened. */
@@ -16,3 +13,15 @@ void inspector_end(void);
 
 /* Call it often, between runs of the simulator. Fails the run if a rule is broken. */
 void inspector_inspect(struct drill *drill);
+
+/* NULL until the first inspection. */
+struct drill *inspector_drill(void);
+
+/* The last record that any controller has committed, or NULL. */
+const struct partition_record *inspector_record(struct log_id id);
+
+/* NULL while the broker is down. */
+const struct partitions *inspector_partitions(const struct drill_node *broker);
+
+/* Also NULL if it has no such log. */
+const struct log *inspector_log(const struct drill_node *broker, struct log_id id);

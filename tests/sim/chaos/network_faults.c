@@ -4,8 +4,9 @@
 static void add_cut(struct faults *faults, struct cut cut, bool is_one_way)
 {
     if (cut.a != cut.b) {
-        sim_note(faults->drill->sim, "cut %s %s %s until %ld ms", sim_node_name(cut.a),
-                 is_one_way ? "->" : "<->", sim_node_name(cut.b), cut.heals_at);
+        sim_note(faults->drill->sim, "cut %s from %s to %s until %ld ms",
+                 is_one_way ? "one way" : "both ways", sim_node_name(cut.a), sim_node_name(cut.b),
+                 cut.heals_at);
         (is_one_way ? sim_cut_one_way : sim_cut)(cut.a, cut.b);
         ARRAY_PUSH(faults->cuts, cut);
     }

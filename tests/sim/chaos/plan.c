@@ -107,5 +107,5 @@ const char *plan_topic(const struct plan *plan)
 bool plan_waives(const struct plan *plan, const char *spec)
 {
     return strstr(spec, "unclean") != NULL ||
-           (plan->is_reckless && strstr(spec, "relaxed") != NULL);
+           ((plan->is_reckless || !plan->has_relaxed_topics) && strstr(spec, "relaxed") != NULL);
 }

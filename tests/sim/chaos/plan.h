@@ -9,7 +9,7 @@ struct plan {
     /* A topic's min.insync.replicas is above this, so this many brokers may lose data at once.
      */
     int32_t loss_tolerance;
-    bool has_relaxed_topics;
+    bool has_relaxed_topics; /* Cleared once they have all been switched to `sync` for good. */
 
     /* Power cuts ignore the tolerance. */
     bool is_reckless;

@@ -1,5 +1,6 @@
 /* Faults of processes and machines. Whatever is down is restarted by faults_tend. */
 #include "tests/sim/chaos/faults_private.h"
+#include "tests/sim/chaos/traps.h"
 
 enum {
     CLOCK_SHIFT_MAX_MS = 10000
@@ -24,6 +25,9 @@ bool inflict_power_cut(struct faults *faults, struct victim *victim)
     if (!faults_admit_power_cut(faults, victim)) {
         return false;
     }
+    traps_note(victim->node->role == ROLE_BROKER &&
+                   victim->node->settings.topic_defaults.durability == DURABILITY_RELAXED,
+               "a relaxed default, and a power cut");
     drill_power_cut(victim->node);
     return true;
 }
@@ -48,7 +52,14 @@ bool inflict_wipe(struct faults *faults, struct victim *victim)
     return true;
 }
 
-/* A disk that does not come back leaves only what the other replicas had really synced. */
+/* With every replica in doubt, one that has lost data leaves only what the others really have. */
+static void lose_data_too(struct faults *faults, struct victim *victim)
+{
+    if (site_chance(faults->site, 70)) {
+        (site_chance(faults->site, 50) ? inflict_wipe : inflict_lost_tails)(faults, victim);
+    }
+}
+
 bool inflict_blackout(struct faults *faults, struct victim *victim)
 {
     if (faults_power_cuts_lose_data(faults)) {
@@ -58,9 +69,7 @@ bool inflict_blackout(struct faults *faults, struct victim *victim)
     EACH (other, faults->victims) {
         inflict_power_cut(faults, other);
     }
-    if (site_chance(faults->site, 70)) {
-        inflict_wipe(faults, victim);
-    }
+    lose_data_too(faults, victim);
     return true;
 }
 
@@ -71,6 +80,7 @@ bool inflict_kill_of_role(struct faults *faults, struct victim *victim)
             drill_kill(other->node);
         }
     }
+    lose_data_too(faults, victim);
     return true;
 }
 
@@ -86,5 +96,14 @@ bool inflict_clock_shift(struct faults *faults, struct victim *victim)
     const int32_t span_ms = site_pick(faults->site, -CLOCK_SHIFT_MAX_MS, CLOCK_SHIFT_MAX_MS);
     sim_note(faults->drill->sim, "shift the clock of %s by %d ms", victim_name(victim), span_ms);
     sim_shift_wall_clock(victim->node->machine, span_ms);
+    return true;
+}
+
+bool inflict_clock_drift(struct faults *faults, struct victim *victim)
+{
+    const int32_t rate = SIM_TRUE_RATE + SITE_CHOOSE(faults->site, -400, -30, -1, 1, 30, 600);
+    sim_note(faults->drill->sim, "drift the clock of %s at %d ms a second", victim_name(victim),
+             rate);
+    sim_set_clock_rate(victim->node->machine, rate);
     return true;
 }

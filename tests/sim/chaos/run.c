@@ -2,6 +2,8 @@
 
 #include "tests/sim/chaos/faults.h"
 #include "tests/sim/chaos/inspector.h"
+#include "tests/sim/chaos/traps.h"
+#include "tests/sim/chaos/tuner.h"
 #include "tests/sim/chaos/workload.h"
 
 enum {
@@ -36,7 +38,8 @@ static bool ambush(struct faults *faults, struct site *site)
     return faults_inject(faults, site_chance(site, 50) ? author : NULL);
 }
 
-static uint64_t storm(const struct plan *plan, struct workload *workload, struct faults *faults)
+static uint64_t storm(const struct plan *plan, struct workload *workload, struct tuner *tuner,
+                      struct faults *faults)
 {
     struct sim *sim = plan->drill->sim;
     struct site *site = &plan->drill->site;
@@ -53,8 +56,9 @@ static uint64_t storm(const struct plan *plan, struct workload *workload, struct
             fault_count++;
             ambushes_left--;
         }
-        inspector_inspect(plan->drill);
         faults_tend(faults);
+        inspector_inspect(plan->drill);
+        traps_look(plan->drill);
         if (!plan->is_quiet && site_chance(site, TURNOVER_PERCENT)) {
             workload_replace_producer(workload);
         }
@@ -67,7 +71,7 @@ static uint64_t storm(const struct plan *plan, struct workload *workload, struct
         while (site_chance(site, move_percent)) {
             workload_move(workload);
         }
-        if (faults_inject(faults, NULL)) {
+        if (tuner_tune(tuner) ? faults_black_out(faults) : faults_inject(faults, NULL)) {
             fault_count++;
             ambushes_left = SITE_CHOOSE(site, 0, 0, 1, 2, 3);
             next_ms = sim_elapsed_ms(sim) + draw_gap_ms(site, calm_max_ms);
@@ -83,19 +87,23 @@ uint64_t run_seed(uint64_t seed, struct coverage *coverage)
     struct drill *drill = plan.drill;
     struct workload *workload = workload_open(&plan);
     struct faults *faults = faults_open(&plan);
-    drill->site.counts.faults = storm(&plan, workload, faults);
+    struct tuner tuner = tuner_draw(&plan);
+    drill->site.counts.faults = storm(&plan, workload, &tuner, faults);
 
     audit_restore(drill);
     faults_await_repairs(faults);
     faults_close(&faults);
+    tuner_lift_throttles(&tuner);
     survey_await_health(drill, RECOVERY_MAX_MS);
     workload_finish(workload);
     workload_close(&workload);
     audit_run(drill);
 
+    drill->site.counts.seconds = (uint64_t)sim_elapsed_ms(drill->sim) / 1000;
     coverage_count(coverage, drill->sim, &drill->site.counts);
     const uint64_t hash = sim_trace_hash(drill->sim);
     drill_abandon(&drill);
+    traps_forget();
     inspector_end();
     return hash;
 }

@@ -132,7 +132,9 @@ static void on_socket(void *context, unsigned events)
 
 static void on_timeout(void *context)
 {
-    channel_end(context);
+    struct channel *channel = context;
+    channel->site->counts.requests_timed_out++;
+    channel_end(channel);
 }
 
 struct channel *channel_open(struct site *site, int32_t broker)

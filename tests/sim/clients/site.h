@@ -7,12 +7,14 @@
 #define SITE_BROKER_LIMIT 9
 
 struct site_counts {
+    uint64_t seconds;
     uint64_t faults;
     uint64_t records_acknowledged;
     uint64_t records_consumed;
     uint64_t batches_resent;
     uint64_t batches_out_of_order;
     uint64_t hints_followed;
+    uint64_t requests_timed_out;
     uint64_t incremental_fetches;
     uint64_t offsets_not_available;
     uint64_t offsets_out_of_range;

@@ -53,23 +53,30 @@ void drill_flip_bit(struct drill_node *broker, const char *path, int64_t percent
     dir_close(&data);
 }
 
-struct flip drill_flip_old_bit(struct drill_node *broker, const char *folder)
+/* Their base offsets, oldest first. */
+static struct int64_array list_segments(struct dir *data, const char *folder, struct arena *arena)
 {
-    struct sim *sim = broker->drill->sim;
     struct error err;
-    struct dir *data = open_data(broker);
     struct dir_listing listing;
     struct int64_array bases = {0};
     if (folder_list(data, folder, &listing, &err)) {
         EACH (entry, listing) {
             int64_t base = 0;
             if (segment_parse_name(string_bytes(entry->name), &base)) {
-                *int64_array_push(&bases, &broker->drill->arena) = base;
+                *int64_array_push(&bases, arena) = base;
             }
         }
     }
     dir_listing_deinit(&listing);
+    return bases;
+}
 
+struct flip drill_flip_old_bit(struct drill_node *broker, const char *folder)
+{
+    struct sim *sim = broker->drill->sim;
+    struct error err;
+    struct dir *data = open_data(broker);
+    const struct int64_array bases = list_segments(data, folder, &broker->drill->arena);
     struct flip flip = {0};
     if (bases.count > 1) {
         const struct segment_name name = {data, folder,
@@ -91,4 +98,43 @@ bool drill_flip_remains(struct drill_node *broker, struct flip flip)
     const bool remains = checksum_around(data, flip.path, flip.position) == flip.checksum;
     dir_close(&data);
     return remains;
+}
+
+static bool lose_tail(struct drill *drill, struct dir *data, const char *folder, struct error *err)
+{
+    const struct int64_array bases = list_segments(data, folder, &drill->arena);
+    if (bases.count == 0) {
+        return true;
+    }
+    const struct segment_name name = {data, folder, ARRAY_LAST(bases)};
+    struct file *file = file_open(data, segment_path(name, SEGMENT_SUFFIX).text, FILE_WRITE, err);
+    int64_t size = 0;
+    const bool ok = file != NULL && file_size(file, &size, err) &&
+                    file_truncate(file, size * site_pick(&drill->site, 0, 100) / 100, err);
+    file_close(&file);
+    return ok;
+}
+
+void drill_lose_tails(struct drill_node *broker)
+{
+    struct drill *drill = broker->drill;
+    sim_note(drill->sim, "cut the logs of broker %d without a trace", broker->id);
+    struct error err;
+    struct dir *data = node_open_data(broker);
+    struct dir_listing listing;
+    bool ok = dir_list(data, &listing, &err);
+    EACH (entry, listing) {
+        const char *name = entry->name.data;
+        int32_t index = 0;
+        if (folder_parse_name(bytes_of(name), &index)) {
+            ok = ok && lose_tail(drill, data, name, &err);
+        } else if (strcmp(name, "checkpoint") == 0 || strstr(name, "journal.") == name) {
+            ok = ok && dir_remove(data, name, &err);
+        }
+    }
+    if (!ok || !dir_sync_everything(data, &err)) {
+        sim_fail(drill->sim, "cannot cut the logs: %s", err.message);
+    }
+    dir_listing_deinit(&listing);
+    node_close_data(broker, &data);
 }

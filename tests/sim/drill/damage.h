@@ -1,4 +1,5 @@
-/* Bits that flip on the disk of a broker that runs, or is paused, and has no disk fault armed. */
+/* Damage to a broker's files. Bits flip while it runs, or is paused, and has no disk fault armed.
+ */
 #pragma once
 
 #include "tests/sim/drill.h"
@@ -18,3 +19,9 @@ struct flip drill_flip_old_bit(struct drill_node *broker, const char *folder);
 
 /* False once the file is gone, or has other bytes there. */
 bool drill_flip_remains(struct drill_node *broker, struct flip flip);
+
+/*
+ * For a broker that is down. Each log loses some of its newest segment, and the checkpoint and the
+ * journal go too, so that the broker cannot tell.
+ */
+void drill_lose_tails(struct drill_node *broker);

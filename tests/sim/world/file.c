@@ -334,11 +334,16 @@ bool file_truncate(struct file *file, int64_t size, struct error *err)
 
 bool file_sync(struct file *file, struct error *err)
 {
+    struct disk_fault *fault = &file->node->fault;
+    if (fault->sync_countdown > 0 && --fault->sync_countdown == 0) {
+        fault->countdown = 1;
+    }
     const int code = operation_begin(file->node);
     if (code == 0) {
         file->node->counts.syncs++;
         content_sync(&file->inode->content);
     } else if (sim_is_running(file->node)) {
+        file->node->counts.failed_syncs++;
         content_fail_sync(&file->inode->content);
     }
     return operation_end(code, "syncing", file->path, NULL, err);

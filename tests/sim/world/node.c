@@ -11,7 +11,8 @@ static void boot(struct sim_node *node)
 {
     const uint64_t uptime_limit_us = (uint64_t)1 << 40;
     node->powered = true;
-    node->loop.clock_offset_us = (int64_t)sim_random_below(node->sim, uptime_limit_us);
+    node->loop.clock_us = (int64_t)sim_random_below(node->sim, uptime_limit_us);
+    node->loop.clock_set_at_us = node->sim->now_us;
     network_retransmit(node->sim);
 }
 
@@ -33,6 +34,7 @@ struct sim_node *sim_add_node(struct sim *sim, const char *name)
         .sim = sim,
         .node = node,
         .diag = {diagnostics_write},
+        .clock_rate = SIM_TRUE_RATE,
         .wall_offset_ms = (int64_t)sim_random_below(sim, WALL_SKEW_LIMIT_MS),
     };
     disk_init(&node->disk);
@@ -64,6 +66,14 @@ struct loop *sim_node_loop(struct sim_node *node)
 void sim_shift_wall_clock(struct sim_node *node, int64_t span_ms)
 {
     node->loop.wall_offset_ms += span_ms;
+}
+
+void sim_set_clock_rate(struct sim_node *node, int32_t rate)
+{
+    ASSERT(rate > 0);
+    node->loop.clock_us = loop_now(&node->loop).us;
+    node->loop.clock_set_at_us = node->sim->now_us;
+    node->loop.clock_rate = rate;
 }
 
 bool sim_is_running(const struct sim_node *node)
@@ -161,9 +171,7 @@ int64_t node_next_turn_us(const struct sim_node *node)
     if (process->state != PROCESS_RUNNING) {
         return INT64_MAX;
     }
-    const struct instant due = agenda_next_due(&node->loop.agenda);
-    const int64_t timer_us =
-        due.us == AGENDA_NEVER.us ? due.us : due.us - node->loop.clock_offset_us;
+    const int64_t timer_us = world_time_of(&node->loop, agenda_next_due(&node->loop.agenda));
 
     /* Turns take time, so that a busy loop cannot stop the clock, but timers are still exact. */
     if (timer_us <= process->last_turn_us) {

@@ -69,6 +69,12 @@ void sim_fail_at(struct sim_node *node, uint64_t operation, int code)
         (struct disk_fault){.kind = DISK_FAULT_ERROR, .countdown = operation, .code = code};
 }
 
+void sim_fail_sync_at(struct sim_node *node, uint64_t sync, int code)
+{
+    node->fault =
+        (struct disk_fault){.kind = DISK_FAULT_ERROR, .sync_countdown = sync, .code = code};
+}
+
 void sim_set_power_loss(struct sim_node *node, enum sim_loss loss)
 {
     node->disk.loss = loss;

@@ -51,7 +51,7 @@ struct sim *sim_open(uint64_t seed)
                                               .socket_buffer = 256 * KIB,
                                               .short_percent = 10,
                                               .long_turn_percent = 2};
-    sim->kernel = (struct loop){.sim = sim};
+    sim->kernel = (struct loop){.sim = sim, .clock_rate = SIM_TRUE_RATE};
     diagnostics_init(sim);
     return sim;
 }
@@ -153,7 +153,20 @@ struct agenda *loop_agenda(struct loop *loop)
 
 struct instant loop_now(const struct loop *loop)
 {
-    return (struct instant){loop->sim->now_us + loop->clock_offset_us};
+    const int64_t span_us = loop->sim->now_us - loop->clock_set_at_us;
+    return (struct instant){loop->clock_us + span_us * loop->clock_rate / SIM_TRUE_RATE};
+}
+
+int64_t world_time_of(const struct loop *loop, struct instant due)
+{
+    const int64_t span_us = due.us - loop->clock_us;
+    if (span_us > INT64_MAX / SIM_TRUE_RATE / 2) {
+        return INT64_MAX;
+    }
+    /* This is asked of every node at every step, and most clocks need no division. */
+    return loop->clock_set_at_us + (loop->clock_rate == SIM_TRUE_RATE
+                                        ? span_us
+                                        : howmany(span_us * SIM_TRUE_RATE, loop->clock_rate));
 }
 
 bool loop_turn_is_long(const struct loop *loop)

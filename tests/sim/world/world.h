@@ -10,7 +10,12 @@ struct loop {
     struct sim_node *node; /* NULL in the kernel's loop. */
     struct agenda agenda;
     struct diag diag;
-    int64_t clock_offset_us;
+
+    /* The monotonic clock showed `clock_us` at the world's `clock_set_at_us`. */
+    int64_t clock_us;
+    int64_t clock_set_at_us;
+    int64_t clock_rate; /* In thousandths. */
+
     int64_t wall_offset_ms;
     bool is_turn_long;
 };
@@ -74,7 +79,8 @@ enum disk_fault_kind {
 
 struct disk_fault {
     enum disk_fault_kind kind;
-    uint64_t countdown; /* In operations; 0 while disarmed. */
+    uint64_t countdown;      /* In operations; 0 while disarmed. */
+    uint64_t sync_countdown; /* The same, in syncs of files. */
     int code;
 };
 
@@ -98,6 +104,9 @@ struct sim_node {
 /* world.c */
 void world_trace(struct sim *sim, uint64_t value);
 bool world_chance(struct sim *sim, unsigned percent);
+
+/* The world's time at which the clock of `loop` reaches `due`. */
+int64_t world_time_of(const struct loop *loop, struct instant due);
 
 /* Starts a timer of the kernel's, to fire after a random delay of up to `limit_us`. */
 void world_delay(struct sim *sim, struct timer *timer, int64_t limit_us);

@@ -155,9 +155,31 @@ START_TEST(stopping_the_loop_ends_the_process_once)
 }
 END_TEST
 
+START_TEST(a_drifting_clock_fires_its_timers_by_its_own_time)
+{
+    struct sim *sim = sim_open((uint64_t)_i);
+    struct sim_node *node = sim_add_node(sim, "node");
+    struct loop *loop = sim_node_loop(node);
+    const struct instant start = loop_now(loop);
+    int calls = 0;
+    struct timer timer;
+    timer_init(&timer, loop, count, &calls);
+    timer_start(&timer, 1000);
+    sim_run_for(sim, 400);
+    sim_set_clock_rate(node, 300);
+    sim_run_for(sim, 1999);
+    ck_assert_int_eq(calls, 0);
+    sim_run_for(sim, 1);
+    ck_assert_int_eq(calls, 1);
+    ck_assert_int_eq(instant_ms_between(start, loop_now(loop)), 1000);
+    sim_close(&sim);
+}
+END_TEST
+
 LOOP_SUITE(sim_world, 10, a_peer_hears_of_a_crash_at_once,
            a_hold_lets_exactly_its_allowance_through,
            a_peer_hears_of_a_power_cut_only_after_the_restart,
            a_pause_and_a_cut_delay_bytes_but_lose_none,
            a_reset_ends_a_connection_between_live_nodes, the_seed_decides_the_trace,
-           a_hung_lane_is_busy_until_it_is_released, stopping_the_loop_ends_the_process_once)
+           a_hung_lane_is_busy_until_it_is_released, stopping_the_loop_ends_the_process_once,
+           a_drifting_clock_fires_its_timers_by_its_own_time)
