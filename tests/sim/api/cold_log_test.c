@@ -82,7 +82,8 @@ START_TEST(catching_up_from_the_disk_costs_in_proportion_to_the_partitions)
     sim_run_for(drill_sim(drill), 4000);
     ck_assert_uint_lt(sim_bytes_sent(drill_machine(orders.broker)) - before,
                       (uint64_t)PARTITIONS * BYTES_PER_PARTITION_MAX);
-    EACH (partition, ask_metadata(orders)->partitions) {
+    const struct metadata_response_topic *listed = ask_metadata(orders);
+    EACH (partition, listed->partitions) {
         ck_assert_uint_eq(partition->isr_nodes.count, 2);
     }
     drill_close(&drill);
