@@ -99,11 +99,15 @@
     X(FETCH_SESSION_TOPIC_ID_ERROR, 106, "the fetch session's topic ids changed")                  \
     X(INELIGIBLE_REPLICA, 107, "a replica may not join the in-sync set")                           \
     X(NEW_LEADER_ELECTED, 108, "the update also moved the leadership")                             \
+    X(FENCED_MEMBER_EPOCH, 110, "the member must give up its partitions and rejoin")               \
+    X(UNRELEASED_INSTANCE_ID, 111, "a member is still using this instance id")                     \
+    X(UNSUPPORTED_ASSIGNOR, 112, "the group has no such assignor")                                 \
     X(STALE_MEMBER_EPOCH, 113, "the member's epoch is old")                                        \
     X(MISMATCHED_ENDPOINT_TYPE, 114, "this endpoint is of another type")                           \
     X(UNSUPPORTED_ENDPOINT_TYPE, 115, "the endpoint type is not supported")                        \
     X(UNKNOWN_CONTROLLER_ID, 116, "no such controller")                                            \
     X(INVALID_REGISTRATION, 119, "the registration is invalid")                                    \
+    X(INVALID_REGULAR_EXPRESSION, 128, "the regular expression is invalid")                        \
     X(REBOOTSTRAP_REQUIRED, 129, "another broker has this address now")
 
 /* A decoded value may be any 16-bit number, listed or not. */

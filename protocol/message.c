@@ -23,27 +23,42 @@ void stored_encode(const struct stored_type *type, const void *message, struct b
     *out = encoder.buffer;
 }
 
+static bool decode_stored(const struct stored_type *type, struct decoder *decoder,
+                          int16_t version_ceiling, void *message, struct error *err)
+{
+    const char *name = type->message->name;
+    const int16_t version = cursor_int16(&decoder->cursor);
+    decoder->version = MIN(version, version_ceiling);
+    decoder->is_flexible = decoder->version >= type->first_flexible_version;
+    if (decoder_failed(decoder)) {
+        return error_set(err, "%s is too short to have a version", name);
+    }
+    if (decoder->version < type->min_version || decoder->version > type->max_version) {
+        return error_set(err, "%s has version %d, and this program reads %d to %d", name, version,
+                         type->min_version, type->max_version);
+    }
+    return decoder_run(decoder, type->message, message, err);
+}
+
 bool stored_decode(const struct stored_type *type, struct bytes bytes, struct arena *arena,
                    void *message, struct error *err)
 {
-    const char *name = type->message->name;
     struct decoder decoder = decoder_over(bytes, arena, EXPANSION_FOR_OWN_MESSAGES);
-    decoder.version = cursor_int16(&decoder.cursor);
-    decoder.is_flexible = decoder.version >= type->first_flexible_version;
-    if (decoder_failed(&decoder)) {
-        return error_set(err, "%s is too short to have a version", name);
-    }
-    if (decoder.version < type->min_version || decoder.version > type->max_version) {
-        return error_set(err, "%s has version %d, and this program reads %d to %d", name,
-                         decoder.version, type->min_version, type->max_version);
-    }
-    if (!decoder_run(&decoder, type->message, message, err)) {
+    if (!decode_stored(type, &decoder, INT16_MAX, message, err)) {
         return false;
     }
     if (decoder.cursor.rest.size > 0) {
-        return error_set(err, "%s is followed by %zu stray bytes", name, decoder.cursor.rest.size);
+        return error_set(err, "%s is followed by %zu stray bytes", type->message->name,
+                         decoder.cursor.rest.size);
     }
     return true;
+}
+
+bool stored_decode_prefix(const struct stored_type *type, struct bytes bytes, struct arena *arena,
+                          void *message, struct error *err)
+{
+    struct decoder decoder = decoder_over(bytes, arena, EXPANSION_FOR_REQUESTS);
+    return decode_stored(type, &decoder, type->max_version, message, err);
 }
 
 bool stored_print(const struct stored_type *type, struct bytes bytes, struct buffer *out,

@@ -64,6 +64,10 @@ void stored_encode(const struct stored_type *type, const void *message, struct b
 bool stored_decode(const struct stored_type *type, struct bytes bytes, struct arena *arena,
                    void *message, struct error *err);
 
+/* For bytes from a client: a newer version is read as the newest, and what follows is ignored. */
+bool stored_decode_prefix(const struct stored_type *type, struct bytes bytes, struct arena *arena,
+                          void *message, struct error *err);
+
 /* Adds a stored record as one line of `name=value` pairs. Fails as stored_decode does. */
 bool stored_print(const struct stored_type *type, struct bytes bytes, struct buffer *out,
                   struct error *err);

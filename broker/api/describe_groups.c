@@ -1,5 +1,8 @@
 #include "broker/api/authorized_operations.h"
 #include "broker/api/group_apis.h"
+#include "broker/api/group_request.h"
+
+#define FIRST_VERSION_WITH_GROUP_NOT_FOUND 6
 
 static void describe_membership(const struct membership *membership, struct arena *arena,
                                 struct describe_groups_response_group *out)
@@ -37,6 +40,11 @@ static void describe(const struct groups *groups, struct request *request,
         describe_membership(&group->membership, request_arena(request), out);
     } else if (out->error_code == KAFKA_NONE) {
         out->group_state = BYTES("Dead");
+        if (request_version(request) >= FIRST_VERSION_WITH_GROUP_NOT_FOUND) {
+            out->error_code = KAFKA_GROUP_ID_NOT_FOUND;
+            out->error_message = arena_format(request_arena(request), "Group %.*s not found.",
+                                              BYTES_ARG(out->group_id));
+        }
     }
 }
 
@@ -44,12 +52,8 @@ enum api_outcome api_describe_groups(struct groups *groups, struct request *requ
                                      const struct describe_groups_request *in,
                                      struct describe_groups_response *out)
 {
-    /* A group is described once, however often it is named, so that asking cannot multiply it. */
-    struct map seen = {0};
-    EACH (group_id, in->groups) {
-        if (map_put(&seen, *group_id, group_id) != NULL) {
-            continue;
-        }
+    const struct string_array ids = group_request_distinct(request, in->groups);
+    EACH (group_id, ids) {
         struct describe_groups_response_group *described =
             describe_groups_response_group_array_push(&out->groups, request_arena(request));
         described->group_id = *group_id;
@@ -58,6 +62,5 @@ enum api_outcome api_describe_groups(struct groups *groups, struct request *requ
             described->authorized_operations = authorized_operations(request, acl_group(*group_id));
         }
     }
-    map_deinit(&seen);
     return API_REPLY;
 }

@@ -3,6 +3,7 @@
 
 #include "broker/group/groups.h"
 #include "net/request.h"
+#include "protocol/messages/delete_groups.h"
 #include "protocol/messages/describe_groups.h"
 #include "protocol/messages/find_coordinator.h"
 #include "protocol/messages/heartbeat.h"
@@ -39,3 +40,9 @@ enum api_outcome api_describe_groups(struct groups *groups, struct request *requ
 enum api_outcome api_list_groups(struct groups *groups, struct request *request,
                                  const struct list_groups_request *in,
                                  struct list_groups_response *out);
+enum api_outcome api_delete_groups(struct groups *groups, struct request *request,
+                                   const struct delete_groups_request *in,
+                                   struct delete_groups_response *out);
+enum api_outcome api_offset_delete(struct groups *groups, struct request *request,
+                                   const struct offset_delete_request *in,
+                                   struct offset_delete_response *out);

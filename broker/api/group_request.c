@@ -35,3 +35,59 @@ enum api_outcome group_request_await(struct request *request, struct group_call 
     call->wake = request_wake_task(request);
     return request_park(request, (struct parking){resume, release, call, CALL_TIMEOUT_MS});
 }
+
+/* Those of a request that may not be done yet. */
+struct deletions {
+    struct deletion *items;
+    size_t count;
+};
+
+static bool are_done(struct deletions *deletions)
+{
+    while (deletions->count > 0 && deletion_is_done(&ARRAY_LAST(*deletions))) {
+        deletions->count--;
+    }
+    return deletions->count == 0;
+}
+
+/* Their writes time out long before the request could. */
+static enum api_outcome resume_deletions(void *deletions, struct request *request)
+{
+    if (are_done(deletions)) {
+        return API_REPLY;
+    }
+    return request_expired(request) ? API_DISCONNECT : request_keep_waiting(request);
+}
+
+static void release_deletions(void *state)
+{
+    const struct deletions *deletions = state;
+    EACH (deletion, *deletions) {
+        deletion_cancel(deletion);
+    }
+}
+
+enum api_outcome group_request_await_deletions(struct request *request, struct deletion *deletions,
+                                               size_t count)
+{
+    struct deletions *state = ARENA_NEW(request_arena(request), struct deletions);
+    *state = (struct deletions){deletions, count};
+    if (are_done(state)) {
+        return API_REPLY;
+    }
+    return request_park(
+        request, (struct parking){resume_deletions, release_deletions, state, CALL_TIMEOUT_MS});
+}
+
+struct string_array group_request_distinct(struct request *request, struct string_array group_ids)
+{
+    struct string_array distinct = {0};
+    struct map seen = {0};
+    EACH (group_id, group_ids) {
+        if (map_put(&seen, *group_id, group_id) == NULL) {
+            *string_array_push(&distinct, request_arena(request)) = *group_id;
+        }
+    }
+    map_deinit(&seen);
+    return distinct;
+}

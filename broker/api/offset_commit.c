@@ -1,6 +1,7 @@
 #include "broker/api/group_apis.h"
 
 #define FIRST_VERSION_WITH_GROUP_NOT_FOUND 9
+#define FIRST_VERSION_WITH_TOPIC_IDS 10
 
 /* The write has a deadline of its own. */
 #define PARKING_TIMEOUT_MS INT32_MAX
@@ -21,24 +22,41 @@ static size_t count_partitions(const struct offset_commit_request *in)
     return count;
 }
 
+/* -1 unless an old version asks for a retention of its own. */
+static int64_t expire_timestamp_ms(const struct offset_commit_request *in, int64_t wall_ms)
+{
+    if (in->retention_time_ms == -1) {
+        return -1;
+    }
+    return wall_ms + MIN(MAX(in->retention_time_ms, 0), INT64_MAX - wall_ms);
+}
+
 /* Adds the topic to the response, and its acceptable partitions to the entries. */
-static void take_topic(const struct groups *groups, struct request *request, struct bytes group_id,
+static void take_topic(const struct groups *groups, struct request *request,
+                       const struct offset_commit_request *in,
                        const struct offset_commit_request_topic *asked, enum kafka_error refusal,
                        struct commit *commit)
 {
     struct arena *arena = request_arena(request);
-    if (refusal == KAFKA_NONE && !request_may(request, ACL_READ, acl_topic(asked->name))) {
+    const bool is_by_id = request_version(request) >= FIRST_VERSION_WITH_TOPIC_IDS;
+    const struct image_topic *topic = is_by_id
+                                          ? image_topic_by_id(groups_image(groups), asked->topic_id)
+                                          : image_topic_by_name(groups_image(groups), asked->name);
+    const struct bytes name = topic != NULL ? topic->record.name : asked->name;
+    if (refusal == KAFKA_NONE && is_by_id && topic == NULL) {
+        refusal = KAFKA_UNKNOWN_TOPIC_ID;
+    } else if (refusal == KAFKA_NONE && !request_may(request, ACL_READ, acl_topic(name))) {
         refusal = KAFKA_TOPIC_AUTHORIZATION_FAILED;
     }
-    const struct image_topic *topic = image_topic_by_name(groups_image(groups), asked->name);
     const int64_t wall_ms = loop_wall_ms(request_loop(request));
     struct offset_commit_response_topic *answer =
         offset_commit_response_topic_array_push(&commit->out->topics, arena);
     answer->name = asked->name;
+    answer->topic_id = asked->topic_id;
 
     EACH (partition, asked->partitions) {
         struct offset_entry entry = {
-            .key = {group_id, asked->name, partition->partition_index},
+            .key = {in->group_id, name, partition->partition_index},
             .value =
                 {
                     .offset = partition->committed_offset,
@@ -46,6 +64,7 @@ static void take_topic(const struct groups *groups, struct request *request, str
                     .metadata = partition->committed_metadata,
                     .commit_timestamp_ms =
                         partition->commit_timestamp >= 0 ? partition->commit_timestamp : wall_ms,
+                    .expire_timestamp_ms = expire_timestamp_ms(in, wall_ms),
                 },
         };
         const enum kafka_error error =
@@ -109,7 +128,7 @@ enum api_outcome api_offset_commit(struct groups *groups, struct request *reques
                                          ? groups_find(groups, in->group_id, &group)
                                          : KAFKA_GROUP_AUTHORIZATION_FAILED;
     EACH (topic, in->topics) {
-        take_topic(groups, request, in->group_id, topic, refusal, commit);
+        take_topic(groups, request, in, topic, refusal, commit);
     }
     if (commit->entry_count == 0) {
         return API_REPLY;

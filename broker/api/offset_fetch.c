@@ -2,6 +2,7 @@
 
 #define FIRST_VERSION_WITH_GROUP_ERROR 2
 #define FIRST_BATCHED_VERSION 8
+#define FIRST_VERSION_WITH_TOPIC_IDS 10
 
 /* One group's part of the response, as it is built. */
 struct lookup {
@@ -14,10 +15,10 @@ struct lookup {
     struct map sent_metadata;
 };
 
-static void add_topic(struct lookup *lookup, struct bytes name)
+static void add_topic(struct lookup *lookup, struct bytes name, struct uuid topic_id)
 {
-    offset_fetch_response_topic_array_push(&lookup->topics, request_arena(lookup->request))->name =
-        name;
+    *offset_fetch_response_topic_array_push(&lookup->topics, request_arena(lookup->request)) =
+        (struct offset_fetch_response_topic){.name = name, .topic_id = topic_id};
 }
 
 /* To the last topic. `offset` is NULL if there is none. */
@@ -49,13 +50,18 @@ static bool repeats_metadata(struct lookup *lookup, const struct committed_offse
 static void add_asked_topic(struct lookup *lookup, const struct offset_fetch_request_topic *asked,
                             enum kafka_error error)
 {
-    if (error == KAFKA_NONE &&
-        !request_may(lookup->request, ACL_DESCRIBE, acl_topic(asked->name))) {
+    const bool is_by_id = request_version(lookup->request) >= FIRST_VERSION_WITH_TOPIC_IDS;
+    const struct image_topic *topic = is_by_id ? image_topic_by_id(lookup->image, asked->topic_id)
+                                               : image_topic_by_name(lookup->image, asked->name);
+    const struct bytes name = topic != NULL ? topic->record.name : asked->name;
+    if (error == KAFKA_NONE && is_by_id && topic == NULL) {
+        error = KAFKA_UNKNOWN_TOPIC_ID;
+    } else if (error == KAFKA_NONE &&
+               !request_may(lookup->request, ACL_DESCRIBE, acl_topic(name))) {
         error = KAFKA_TOPIC_AUTHORIZATION_FAILED;
     }
-    const struct image_topic *topic = image_topic_by_name(lookup->image, asked->name);
     const bool may_have_offsets = error == KAFKA_NONE && lookup->group != NULL && topic != NULL;
-    add_topic(lookup, asked->name);
+    add_topic(lookup, asked->name, asked->topic_id);
     EACH (index, asked->partition_indexes) {
         const struct committed_offset *offset =
             may_have_offsets ? offsets_find(&lookup->group->offsets, topic, *index) : NULL;
@@ -66,14 +72,18 @@ static void add_asked_topic(struct lookup *lookup, const struct offset_fetch_req
 }
 
 static void add_stored_offset(void *context, struct bytes topic_name,
+                              const struct image_topic *topic,
                               const struct committed_offset *offset)
 {
     struct lookup *lookup = context;
+    if (!offset_belongs_to(offset, topic)) {
+        return;
+    }
     if (lookup->topics.count == 0 || !bytes_equal(ARRAY_LAST(lookup->topics).name, topic_name)) {
         if (!request_may(lookup->request, ACL_DESCRIBE, acl_topic(topic_name))) {
             return;
         }
-        add_topic(lookup, arena_copy(request_arena(lookup->request), topic_name));
+        add_topic(lookup, arena_copy(request_arena(lookup->request), topic_name), offset->topic_id);
     }
     add_partition(lookup, offset->partition, offset, KAFKA_NONE);
 }
@@ -89,8 +99,7 @@ static struct offset_fetch_response_group fetch_group(const struct groups *group
                                        : KAFKA_GROUP_AUTHORIZATION_FAILED;
 
     if (asked.is_null && lookup.group != NULL) {
-        offsets_visit(&lookup.group->offsets, lookup.image, OFFSETS_CURRENT, add_stored_offset,
-                      &lookup);
+        offsets_visit(&lookup.group->offsets, lookup.image, add_stored_offset, &lookup);
     } else if (error == KAFKA_NONE || request_version(request) < FIRST_VERSION_WITH_GROUP_ERROR) {
         EACH (topic, asked) {
             add_asked_topic(&lookup, topic, error);

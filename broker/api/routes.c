@@ -15,6 +15,8 @@ ROUTE_ADAPTER(leave_group)
 ROUTE_ADAPTER(sync_group)
 ROUTE_ADAPTER(describe_groups)
 ROUTE_ADAPTER(list_groups)
+ROUTE_ADAPTER(delete_groups)
+ROUTE_ADAPTER(offset_delete)
 ROUTE_ADAPTER(create_topics)
 ROUTE_ADAPTER(delete_topics)
 ROUTE_ADAPTER(init_producer_id)
@@ -64,6 +66,8 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(sync_group, 0), groups);
     server_add_route(server, ROUTE(describe_groups, 0), groups);
     server_add_route(server, ROUTE(list_groups, 0), groups);
+    server_add_route(server, ROUTE(delete_groups, 0), groups);
+    server_add_route(server, ROUTE(offset_delete, 0), groups);
 }
 
 ROUTE_ADAPTER(replica_fetch)

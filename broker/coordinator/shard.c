@@ -91,9 +91,8 @@ static void discard_batch(struct shard *shard)
     shard->batch = (struct batch_builder){0};
 }
 
-static void flush(void *context)
+static enum kafka_error flush(struct shard *shard)
 {
-    struct shard *shard = context;
     struct append_receipt receipt = {0};
     const enum kafka_error error = append_batch(shard, &receipt);
     discard_batch(shard);
@@ -105,35 +104,57 @@ static void flush(void *context)
         list_remove(&write->node);
         list_append(&shard->appended, &write->node);
     }
+    return error;
+}
+
+static void flush_turn(void *shard)
+{
+    (void)flush(shard);
 }
 
 bool shard_accepts(const struct shard *shard, const struct draft *draft)
 {
-    return BATCH_HEADER_SIZE + draft_size(draft) <= shard->parts->batch_max_bytes;
+    return BATCH_HEADER_SIZE + draft->largest_part_size <= shard->parts->batch_max_bytes;
+}
+
+/* Leaves the end of the draft in this turn's batch, having appended whatever must go before. */
+static enum kafka_error stage(struct shard *shard, const struct draft *draft)
+{
+    const struct shard_parts *parts = shard->parts;
+    if (shard->batch.record_count > 0 &&
+        shard->batch.buffer.size + draft_size(draft) > parts->batch_max_bytes) {
+        (void)flush(shard); /* Its writes hear how that went. */
+    }
+    for (struct draft_place place = {0};;) {
+        draft_copy_to(draft, &place, parts->batch_max_bytes - BATCH_HEADER_SIZE,
+                      loop_wall_ms(parts->loop), &shard->batch);
+        if (place.index == draft->count) {
+            task_schedule(&shard->flush);
+            return KAFKA_NONE;
+        }
+        const enum kafka_error error = flush(shard);
+        if (error != KAFKA_NONE) {
+            return error;
+        }
+    }
 }
 
 void shard_submit(struct shard *shard, const struct draft *draft, struct shard_write *write)
 {
     ASSERT(draft->count > 0);
-    const struct shard_parts *parts = shard->parts;
-    if (!shard_accepts(shard, draft)) {
-        if (write != NULL) {
-            finish_write(write, KAFKA_MESSAGE_TOO_LARGE);
-        }
+    const enum kafka_error error =
+        shard_accepts(shard, draft) ? stage(shard, draft) : KAFKA_MESSAGE_TOO_LARGE;
+    if (write == NULL) {
         return;
     }
-    if (shard->batch.buffer.size + draft_size(draft) > parts->batch_max_bytes) {
-        flush(shard);
+    if (error != KAFKA_NONE) {
+        finish_write(write, error);
+        return;
     }
-    draft_copy_to(draft, loop_wall_ms(parts->loop), &shard->batch);
-    task_schedule(&shard->flush);
-
-    if (write != NULL) {
-        write->is_done = false;
-        list_append(&shard->staged, &write->node);
-        timer_init(&write->deadline, parts->loop, expire_write, write);
-        timer_start(&write->deadline, parts->write_timeout_ms);
-    }
+    write->is_done = false;
+    list_append(&shard->staged, &write->node);
+    timer_init(&write->deadline, shard->parts->loop, expire_write, write);
+    timer_start(&write->deadline, shard->parts->write_timeout_ms);
 }
 
 bool shard_has_unapplied(const struct shard *shard)
@@ -250,7 +271,7 @@ struct shard *shard_open(const struct shard_parts *parts, struct inflater *infla
     shard->watermark.wake = &shard->step;
     task_init(&shard->step, parts->loop, step, shard);
     timer_init(&shard->resume, parts->loop, step, shard);
-    task_init(&shard->flush, parts->loop, flush, shard);
+    task_init(&shard->flush, parts->loop, flush_turn, shard);
     return shard;
 }
 

@@ -64,7 +64,7 @@ struct shard_write {
     int64_t end_offset;
 };
 
-/* Whether `draft` fits in a batch. */
+/* Whether each part of `draft` fits in a batch. */
 bool shard_accepts(const struct shard *shard, const struct draft *draft);
 
 /*

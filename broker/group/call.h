@@ -25,6 +25,15 @@ struct group_call {
     struct task *wake; /* If set, it is scheduled with the answer. */
 };
 
+static inline void group_call_finish(struct group_call *call)
+{
+    list_remove(&call->node);
+    call->is_answered = true;
+    if (call->wake != NULL) {
+        task_schedule(call->wake);
+    }
+}
+
 struct join_call {
     struct group_call call;
     const struct join_group_request *in;

@@ -24,6 +24,7 @@ struct groups *groups_open(struct loop *loop, const struct settings *settings,
     const size_t batch_max_bytes = (size_t)settings->topic_defaults.message_max_bytes;
     groups->blank_table = (struct group_table){
         .loop = loop,
+        .settings = settings,
         .image = &view->image,
         .limits =
             {
@@ -189,16 +190,26 @@ enum kafka_error groups_check_offset(const struct groups *groups, const struct i
     return KAFKA_NONE;
 }
 
-static enum kafka_error permit_commit(struct group_table *table, const struct member_claim *claim)
+static enum kafka_error submit_commit(struct group *group, const struct offset_entry *entries,
+                                      size_t count, struct shard_write *write)
 {
-    struct group *group = map_get(&table->groups, claim->group_id);
-    if (group == NULL) {
-        return claim->generation < 0 ? KAFKA_NONE : KAFKA_GROUP_ID_NOT_FOUND;
+    struct shard *shard = group->table->shard;
+    struct draft draft = {0};
+
+    /* Each key repeats the group's id, so a small request can make a huge draft: stop early. */
+    for (size_t i = 0; i < count && shard_accepts(shard, &draft); i++) {
+        draft_add(&draft, &offset_key_stored, &entries[i].key, &offset_value_stored,
+                  &entries[i].value);
     }
-    const enum kafka_error error =
-        membership_permit_commit(&group->membership, claim, loop_now(table->loop));
-    group_settle(group);
-    return error;
+    const bool fits = shard_accepts(shard, &draft);
+    if (fits) {
+        for (size_t i = 0; i < count; i++) {
+            offsets_await(&group->offsets, &entries[i].key);
+        }
+        shard_submit(shard, &draft, write);
+    }
+    draft_deinit(&draft);
+    return fits ? KAFKA_NONE : KAFKA_MESSAGE_TOO_LARGE;
 }
 
 enum kafka_error groups_commit(struct groups *groups, const struct member_claim *claim,
@@ -207,21 +218,53 @@ enum kafka_error groups_commit(struct groups *groups, const struct member_claim 
 {
     struct group_table *table = NULL;
     enum kafka_error error = find_table(groups, claim->group_id, &table);
-    if (error == KAFKA_NONE) {
-        error = permit_commit(table, claim);
-    }
     if (error != KAFKA_NONE) {
         return error;
     }
-
-    /* Each key repeats the group's id, so a small request can make a huge draft. Stop early: the
-     * shard refuses it anyway. */
-    struct draft draft = {0};
-    for (size_t i = 0; i < count && (i == 0 || shard_accepts(table->shard, &draft)); i++) {
-        draft_add(&draft, &offset_key_stored, &entries[i].key, &offset_value_stored,
-                  &entries[i].value);
+    if (claim->generation >= 0 && map_get(&table->groups, claim->group_id) == NULL) {
+        return KAFKA_GROUP_ID_NOT_FOUND;
     }
-    shard_submit(table->shard, &draft, write);
-    draft_deinit(&draft);
-    return KAFKA_NONE;
+    struct group *group = group_obtain(table, claim->group_id);
+    error = membership_permit_commit(&group->membership, claim, loop_now(table->loop));
+    if (error == KAFKA_NONE) {
+        error = submit_commit(group, entries, count, write);
+    }
+    group_settle(group);
+    return error;
+}
+
+/* Deleting */
+
+static enum kafka_error find_existing(struct groups *groups, struct bytes group_id,
+                                      struct group **group)
+{
+    struct group_table *table = NULL;
+    const enum kafka_error error = find_table(groups, group_id, &table);
+    if (error != KAFKA_NONE) {
+        return error;
+    }
+    *group = map_get(&table->groups, group_id);
+    return *group != NULL ? KAFKA_NONE : KAFKA_GROUP_ID_NOT_FOUND;
+}
+
+enum kafka_error groups_delete(struct groups *groups, struct bytes group_id,
+                               struct deletion *deletion)
+{
+    struct group *group = NULL;
+    enum kafka_error error = find_existing(groups, group_id, &group);
+    if (error == KAFKA_NONE) {
+        error = deletion_of_group(group, deletion);
+        group_settle(group);
+    }
+    return error;
+}
+
+enum kafka_error groups_delete_offsets(struct groups *groups, struct bytes group_id,
+                                       struct offset_delete_response_topic_array topics,
+                                       struct deletion *deletion)
+{
+    struct group *group = NULL;
+    const enum kafka_error error =
+        group_id.size > 0 ? find_existing(groups, group_id, &group) : KAFKA_INVALID_GROUP_ID;
+    return error == KAFKA_NONE ? deletion_of_offsets(group, topics, deletion) : error;
 }

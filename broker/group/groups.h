@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "broker/group/group.h"
+#include "broker/group/deletion.h"
 #include "broker/partition/partitions.h"
 #include "protocol/messages/leave_group.h"
 
@@ -60,3 +60,10 @@ enum kafka_error groups_check_offset(const struct groups *groups, const struct i
 enum kafka_error groups_commit(struct groups *groups, const struct member_claim *claim,
                                const struct offset_entry *entries, size_t count,
                                struct shard_write *write);
+
+/* Without an error, these two have started `deletion`. See deletion.h. */
+enum kafka_error groups_delete(struct groups *groups, struct bytes group_id,
+                               struct deletion *deletion);
+enum kafka_error groups_delete_offsets(struct groups *groups, struct bytes group_id,
+                                       struct offset_delete_response_topic_array topics,
+                                       struct deletion *deletion);

@@ -24,6 +24,19 @@ void membership_deinit(struct membership *membership)
     string_deinit(&membership->protocol);
 }
 
+void membership_clear(struct membership *membership)
+{
+    const int64_t revision = membership->revision;
+    membership_deinit(membership);
+    membership_init(membership, membership->limits);
+    membership->revision = revision + 1; /* A store that is under way is of no later generation. */
+}
+
+bool membership_has_consumers(const struct membership *membership)
+{
+    return bytes_equal(string_bytes(membership->protocol_type), CONSUMER_PROTOCOL_TYPE);
+}
+
 const char *group_state_name(enum group_state state)
 {
     switch (state) {

@@ -54,6 +54,7 @@ struct membership {
     bool wants_store;     /* That revision can be stored now, and has not been handed out. */
 };
 
+#define CONSUMER_PROTOCOL_TYPE BYTES("consumer")
 #define NEVER ((struct instant){INT64_MAX})
 
 void membership_init(struct membership *membership, struct membership_limits limits);
@@ -61,8 +62,12 @@ void membership_init(struct membership *membership, struct membership_limits lim
 /* Gives every waiting call `error`. */
 void membership_dismiss_calls(struct membership *membership, enum kafka_error error);
 
-/* No call may be waiting. */
+/* No call may be waiting for these two. After the first it is as new, but for its revision. */
+void membership_clear(struct membership *membership);
 void membership_deinit(struct membership *membership);
+
+/* Whether its protocol type says that the members' bytes are those of consumer_protocol.schema. */
+bool membership_has_consumers(const struct membership *membership);
 
 /* As Kafka spells it, such as "PreparingRebalance". */
 const char *group_state_name(enum group_state state);

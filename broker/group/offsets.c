@@ -10,60 +10,111 @@ static struct bytes partition_key(struct partition_key *key, int32_t partition)
     return bytes_at(key->data, sizeof key->data);
 }
 
-static void free_offset(struct committed_offset *offset)
+struct committed_offset *offsets_entry(const struct offsets *offsets, struct bytes topic_name,
+                                       int32_t partition)
 {
-    if (offset != NULL) {
-        string_deinit(&offset->metadata);
-        memory_free(offset);
-    }
+    const struct map *partitions = map_get(&offsets->topics, topic_name);
+    struct partition_key storage;
+    return partitions != NULL ? map_get(partitions, partition_key(&storage, partition)) : NULL;
 }
 
-void offsets_apply(struct offsets *offsets, const struct offset_key *key,
-                   const struct offset_value *value)
+static struct committed_offset *obtain(struct offsets *offsets, const struct offset_key *key)
 {
+    struct committed_offset *offset = offsets_entry(offsets, key->topic, key->partition);
+    if (offset != NULL) {
+        return offset;
+    }
     struct map *partitions = map_get(&offsets->topics, key->topic);
     if (partitions == NULL) {
         partitions = NEW(struct map);
         map_put(&offsets->topics, key->topic, partitions);
     }
+    offset = NEW(struct committed_offset);
+    offset->partition = key->partition;
     struct partition_key storage;
-    const struct bytes partition = partition_key(&storage, key->partition);
-
-    if (value == NULL) {
-        free_offset(map_remove(partitions, partition));
-        if (partitions->count == 0) {
-            memory_free(map_remove(&offsets->topics, key->topic));
-        }
-        return;
-    }
-    struct committed_offset *offset = NEW(struct committed_offset);
-    *offset = (struct committed_offset){
-        .partition = key->partition,
-        .leader_epoch = value->leader_epoch,
-        .offset = value->offset,
-        .metadata = string_copy(value->metadata.size > 0 ? value->metadata : BYTES_NULL),
-        .topic_id = value->topic_id,
-    };
-    free_offset(map_put(partitions, partition, offset));
+    map_put(partitions, partition_key(&storage, key->partition), offset);
+    return offset;
 }
 
-static bool belongs_to(const struct committed_offset *offset, const struct image_topic *topic)
+/* Frees `offset` unless it is committed or awaited, and its topic's entry with the last one. */
+static void prune(struct offsets *offsets, struct bytes topic_name, struct committed_offset *offset)
 {
-    return offset != NULL && topic != NULL && uuid_equal(offset->topic_id, topic->record.topic_id);
+    if (offset->awaited_count > 0 || !uuid_is_none(offset->topic_id)) {
+        return;
+    }
+    struct map *partitions = map_get(&offsets->topics, topic_name);
+    struct partition_key storage;
+    map_remove(partitions, partition_key(&storage, offset->partition));
+    if (partitions->count == 0) {
+        memory_free(map_remove(&offsets->topics, topic_name));
+    }
+    string_deinit(&offset->metadata);
+    memory_free(offset);
+}
+
+void offsets_await(struct offsets *offsets, const struct offset_key *key)
+{
+    obtain(offsets, key)->awaited_count++;
+}
+
+void offsets_apply(struct offsets *offsets, const struct offset_key *key,
+                   const struct offset_value *value)
+{
+    struct committed_offset *offset = obtain(offsets, key);
+    if (value == NULL) {
+        offset->topic_id = (struct uuid){{0}};
+    } else {
+        offset->awaited_count -= offset->awaited_count > 0;
+        offset->leader_epoch = value->leader_epoch;
+        offset->offset = value->offset;
+        string_set(&offset->metadata, value->metadata.size > 0 ? value->metadata : BYTES_NULL);
+        offset->topic_id = value->topic_id;
+        offset->commit_timestamp_ms = value->commit_timestamp_ms;
+        offset->expire_timestamp_ms = value->expire_timestamp_ms;
+    }
+    prune(offsets, key->topic, offset);
+}
+
+static void give_up(struct offsets *offsets, bool forgets_committed)
+{
+    MAP_EACH (named, &offsets->topics) {
+        const struct map *partitions = named->value;
+        MAP_EACH (entry, partitions) {
+            struct committed_offset *offset = entry->value;
+            offset->awaited_count = 0;
+            if (forgets_committed) {
+                offset->topic_id = (struct uuid){{0}};
+            }
+            prune(offsets, named->key, offset);
+        }
+    }
+}
+
+void offsets_stop_awaiting(struct offsets *offsets)
+{
+    give_up(offsets, false);
+}
+
+void offsets_deinit(struct offsets *offsets)
+{
+    give_up(offsets, true);
+}
+
+bool offset_belongs_to(const struct committed_offset *offset, const struct image_topic *topic)
+{
+    return topic != NULL && uuid_equal(offset->topic_id, topic->record.topic_id);
 }
 
 const struct committed_offset *offsets_find(const struct offsets *offsets,
                                             const struct image_topic *topic, int32_t partition)
 {
-    const struct map *partitions = map_get(&offsets->topics, topic->record.name);
-    struct partition_key storage;
-    const struct committed_offset *offset =
-        partitions != NULL ? map_get(partitions, partition_key(&storage, partition)) : NULL;
-    return belongs_to(offset, topic) ? offset : NULL;
+    const struct committed_offset *offset = offsets_entry(offsets, topic->record.name, partition);
+    return offset != NULL && offset_belongs_to(offset, topic) ? offset : NULL;
 }
 
-void offsets_visit(const struct offsets *offsets, const struct image *image, enum offsets_kind kind,
+void offsets_visit(const struct offsets *offsets, const struct image *image,
                    void (*visit)(void *context, struct bytes topic_name,
+                                 const struct image_topic *topic,
                                  const struct committed_offset *offset),
                    void *context)
 {
@@ -71,22 +122,7 @@ void offsets_visit(const struct offsets *offsets, const struct image *image, enu
         const struct image_topic *topic = image_topic_by_name(image, named->key);
         const struct map *partitions = named->value;
         MAP_EACH (entry, partitions) {
-            if (belongs_to(entry->value, topic) == (kind == OFFSETS_CURRENT)) {
-                visit(context, named->key, entry->value);
-            }
+            visit(context, named->key, topic, entry->value);
         }
     }
-}
-
-void offsets_deinit(struct offsets *offsets)
-{
-    MAP_EACH (named, &offsets->topics) {
-        struct map *partitions = named->value;
-        MAP_EACH (entry, partitions) {
-            free_offset(entry->value);
-        }
-        map_deinit(partitions);
-        memory_free(partitions);
-    }
-    map_deinit(&offsets->topics);
 }

@@ -10,29 +10,41 @@ struct committed_offset {
     int32_t leader_epoch;
     int64_t offset;
     struct string metadata;
-    struct uuid topic_id;
+    struct uuid topic_id; /* None while it only holds the place of a commit on its way. */
+    int64_t commit_timestamp_ms;
+    int64_t expire_timestamp_ms; /* -1 unless the commit chose its own retention. */
+    size_t awaited_count;        /* Commits that were submitted and have not been applied. */
 };
 
 struct offsets {
     struct map topics; /* By name: a map of struct committed_offset, in order of partition. */
 };
 
+/* Notes a commit that is being submitted, so that a deletion made meanwhile can allow for it. */
+void offsets_await(struct offsets *offsets, const struct offset_key *key);
+
+/* Forgets those that were awaited. Call it only when none can come any more: they have failed. */
+void offsets_stop_awaiting(struct offsets *offsets);
+
 /* Takes a committed record. A NULL `value` is a tombstone. */
 void offsets_apply(struct offsets *offsets, const struct offset_key *key,
                    const struct offset_value *value);
 
-/* NULL if there is none, or if it was committed to an earlier topic of the same name. */
+/* What a tombstone would delete, now or once all that is awaited has come; or NULL. */
+struct committed_offset *offsets_entry(const struct offsets *offsets, struct bytes topic_name,
+                                       int32_t partition);
+
+/* False if it was committed to an earlier topic of the same name. Accepts a NULL `topic`. */
+bool offset_belongs_to(const struct committed_offset *offset, const struct image_topic *topic);
+
+/* NULL if there is none that belongs to `topic`. */
 const struct committed_offset *offsets_find(const struct offsets *offsets,
                                             const struct image_topic *topic, int32_t partition);
 
-enum offsets_kind {
-    OFFSETS_CURRENT,  /* Those that offsets_find would give for a topic in the image. */
-    OFFSETS_ORPHANED, /* The rest: their topics have been deleted. */
-};
-
-/* Topic by topic. */
-void offsets_visit(const struct offsets *offsets, const struct image *image, enum offsets_kind kind,
+/* Visits all, topic by topic. `topic` is the one that has the name now, or NULL. */
+void offsets_visit(const struct offsets *offsets, const struct image *image,
                    void (*visit)(void *context, struct bytes topic_name,
+                                 const struct image_topic *topic,
                                  const struct committed_offset *offset),
                    void *context);
 

@@ -97,9 +97,11 @@ static void restore(struct group *group, struct bytes stored)
         /* Unlike an offset, a membership can be made again: its members only have to rejoin. */
         diag_warn(loop_diag(loop), "group %s: starting without members: %s", group->id.data,
                   err.message);
-        membership_deinit(&group->membership);
-        membership_init(&group->membership, group->table->limits);
+        membership_clear(&group->membership);
+    } else {
+        group->emptied_wall_ms = value.state_timestamp_ms;
     }
+    group->store.has_picture = true;
     arena_deinit(&arena);
 }
 

@@ -68,6 +68,8 @@ struct settings {
     int32_t offsets_partition_count;
     int32_t offsets_replication_factor;
     int32_t offsets_commit_timeout_ms;
+    int32_t offsets_retention_minutes;
+    int64_t offsets_retention_check_interval_ms;
     int32_t offset_metadata_max_bytes;
     int32_t group_initial_rebalance_delay_ms;
     int32_t group_min_session_timeout_ms;

@@ -45,7 +45,6 @@
 #define NO_WINDOWS "A throttle is smoothed over a fifth of a second."
 #define NO_CONNECTION_LIMIT "Only open files limit connections."
 #define NO_JAVA "Ballast loads no Java classes."
-#define NO_EXPIRY "Committed offsets never expire."
 #define NO_LAYOUT "It tunes how Kafka manages its own files."
 #define NO_NAMES "Nodes reach each other at `internal.listener` and `controller.quorum.voters`."
 #define NO_SECURITY "TLS, SASL and access control are not built."
@@ -147,6 +146,11 @@ static const struct setting rows[] = {
      .preset = "3", .doc = "The replicas of `__consumer_offsets`, or the broker count if fewer."},
     {BROKER("offsets.commit.timeout.ms"), NUMBER(offsets_commit_timeout_ms, 1, INT32_MAX),
      .preset = "5000", .doc = "How long an offset commit waits for its replicas."},
+    {BROKER("offsets.retention.minutes"), NUMBER(offsets_retention_minutes, 1, INT32_MAX),
+     .preset = "10080", .doc = "How long a committed offset is kept once no member reads its topic."},
+    {BROKER("offsets.retention.check.interval.ms"),
+     NUMBER(offsets_retention_check_interval_ms, 1, INT64_MAX), .preset = "600000",
+     .doc = "How often expired offsets, and groups with nothing left, are deleted."},
     {BROKER("offset.metadata.max.bytes"), NUMBER(offset_metadata_max_bytes, 0, INT16_MAX),
      .preset = "4096", .doc = "The longest metadata that a committed offset may carry."},
     {BROKER("group.initial.rebalance.delay.ms"),
@@ -289,7 +293,6 @@ static const struct setting rows[] = {
     {NODE("alter.config.policy.class.name"), FIXED(TEXT, "", NO_JAVA)},
     {NODE("principal.builder.class"), FIXED(TEXT, "", NO_JAVA)},
     {NODE("delegation.token.*"), FIXED(TEXT, "", NO_SECURITY)},
-    {BROKER("offsets.retention.minutes"), FIXED(INT, "", NO_EXPIRY)},
     {BROKER("replica.selector.class"), FIXED(TEXT, "", "Consumers read from leaders only.")},
     {BROKER("remote.log.storage.system.enable"), FIXED(BOOLEAN, "false", NO_TIERS)},
     {BROKER("max.connections"), FIXED(INT, "2147483647", NO_CONNECTION_LIMIT)},
@@ -327,7 +330,6 @@ static const struct setting rows[] = {
     {BROKER("log.cleaner.*"), INERT(TEXT, NULL, NO_CLEANER)},
     {BROKER("offsets.topic.segment.bytes"), INERT(INT, NULL, NO_LAYOUT)},
     {BROKER("offsets.load.buffer.size"), INERT(INT, NULL, NO_BUFFERS)},
-    {BROKER("offsets.retention.check.interval.ms"), INERT(LONG, NULL, NO_EXPIRY)},
     {BROKER("group.consumer.*"), INERT(TEXT, NULL, NO_NEW_GROUPS)},
     {BROKER("transaction.*"), INERT(TEXT, NULL, NO_TRANSACTIONS)},
     {BROKER("transactional.id.expiration.ms"), INERT(INT, NULL, NO_TRANSACTIONS)},

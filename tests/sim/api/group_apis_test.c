@@ -289,8 +289,36 @@ START_TEST(naming_something_often_does_not_multiply_the_reply)
 }
 END_TEST
 
-SUITE(group_apis, a_group_whose_topics_are_all_deleted_is_forgotten,
-      a_sweep_spares_a_commit_that_is_on_its_way, a_join_with_megabytes_of_metadata_is_refused,
+START_TEST(the_newest_versions_name_topics_by_id)
+{
+    begin();
+    struct offset_commit_request *commit = group_commit_request(&client, 7);
+    commit->topics.items[0].topic_id = (struct uuid){{1}};
+    ck_assert_int_eq(group_commit_error(ask_at(&offset_commit_api, 10, commit)),
+                     KAFKA_UNKNOWN_TOPIC_ID);
+    commit->topics.items[0].topic_id = drill_topic_id(orders);
+    ck_assert_int_eq(group_commit_error(ask_at(&offset_commit_api, 10, commit)), KAFKA_NONE);
+    ck_assert_int_eq(group_committed(&client), 7);
+
+    struct offset_fetch_request *fetch = fetch_request(client.group_id);
+    const struct offset_fetch_response *fetched = ask_at(&offset_fetch_api, 10, fetch);
+    ck_assert_int_eq(fetched->groups.items->topics.items->partitions.items->error_code,
+                     KAFKA_UNKNOWN_TOPIC_ID);
+    fetch->topics.items[0].topic_id = drill_topic_id(orders);
+    for (int i = 0; i < 2; i++) {
+        fetched = ask_at(&offset_fetch_api, 10, fetch);
+        const struct offset_fetch_response_topic *topic = fetched->groups.items->topics.items;
+        ck_assert(uuid_equal(topic->topic_id, drill_topic_id(orders)));
+        ck_assert_int_eq(topic->partitions.items->committed_offset, 7);
+        fetch->groups.items->topics = (struct offset_fetch_request_topic_array){.is_null = true};
+    }
+    drill_close(&drill);
+}
+END_TEST
+
+SUITE(group_apis, the_newest_versions_name_topics_by_id,
+      a_group_whose_topics_are_all_deleted_is_forgotten, a_sweep_spares_a_commit_that_is_on_its_way,
+      a_join_with_megabytes_of_metadata_is_refused,
       naming_something_often_does_not_multiply_the_reply, a_member_lives_its_life_at_every_version,
       only_groups_have_coordinators, a_refused_request_leaves_no_group_behind,
       a_commit_is_checked_by_partition_and_stored_whole, a_topic_made_again_starts_without_offsets,

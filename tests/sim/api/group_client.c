@@ -20,7 +20,7 @@ static const struct describe_groups_response_group *try_describe(const struct gr
     struct describe_groups_request *request = new_request(client, &describe_groups_api);
     *string_array_push(&request->groups, drill_arena(client->drill)) = client->group_id;
     const struct describe_groups_response *response =
-        group_ask(client, &describe_groups_api, request);
+        drill_request(client->coordinator, &describe_groups_api, 5, request);
     return response != NULL ? &response->groups.items[0] : NULL;
 }
 
@@ -62,6 +62,11 @@ struct group_client group_client_of(struct drill *drill, const char *group_id)
 
 /* Membership */
 
+static struct bytes protocol_type(const struct group_client *client)
+{
+    return bytes_is_null(client->subscription) ? BYTES("connect") : BYTES("consumer");
+}
+
 struct join_group_request *group_join_request(const struct group_client *client)
 {
     struct join_group_request *request = new_request(client, &join_group_api);
@@ -70,9 +75,12 @@ struct join_group_request *group_join_request(const struct group_client *client)
     request->rebalance_timeout_ms = 3 * GROUP_SESSION_MS;
     request->member_id = client->member_id;
     request->group_instance_id = client->instance_id;
-    request->protocol_type = BYTES("connect");
+    request->protocol_type = protocol_type(client);
     *join_group_request_protocol_array_push(&request->protocols, drill_arena(client->drill)) =
-        (struct join_group_request_protocol){BYTES("sessioned"), BYTES("\0opaque\xff")};
+        (struct join_group_request_protocol){
+            BYTES("sessioned"),
+            bytes_is_null(client->subscription) ? BYTES("\0opaque\xff") : client->subscription,
+        };
     return request;
 }
 
@@ -107,7 +115,7 @@ struct sync_group_request *group_sync_request(const struct group_client *client,
     request->generation_id = client->generation;
     request->member_id = client->member_id;
     request->group_instance_id = client->instance_id;
-    request->protocol_type = BYTES("connect");
+    request->protocol_type = protocol_type(client);
     request->protocol_name = joined->protocol_name;
     EACH (member, joined->members) {
         *sync_group_request_assignment_array_push(&request->assignments,
@@ -170,8 +178,8 @@ enum kafka_error group_commit_error(const struct offset_commit_response *respons
 
 enum kafka_error group_commit(const struct group_client *client, int64_t offset)
 {
-    return group_commit_error(
-        group_ask(client, &offset_commit_api, group_commit_request(client, offset)));
+    return group_commit_error(drill_request(client->coordinator, &offset_commit_api, 9,
+                                            group_commit_request(client, offset)));
 }
 
 int64_t group_committed(const struct group_client *client)

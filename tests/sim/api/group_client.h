@@ -14,6 +14,7 @@ struct group_client {
     struct drill *drill;
     struct bytes group_id;
     struct bytes instance_id;
+    struct bytes subscription; /* Its metadata as a consumer. If null, it is no consumer. */
     struct drill_node *coordinator;
     struct drill_node *avoided; /* A broker, of three, that may not answer or may be out of date. */
 

@@ -9,9 +9,11 @@ static void *state;
 
 static void begin(void)
 {
+    static const struct settings settings = {.offsets_retention_check_interval_ms = 1000};
     sim = sim_open(1);
     struct group_table blank = {
         .loop = sim_node_loop(sim_add_node(sim, "broker")),
+        .settings = &settings,
         .limits = {.max_size = 2},
     };
     state = replay_machine.open(&blank, NULL);
@@ -75,7 +77,7 @@ START_TEST(the_last_record_of_each_key_wins)
     apply_members("grown", "a");
     apply_members("grown", "ab");
     apply_members("deleted", "a");
-    apply_offset("deleted", &(struct offset_value){.offset = 5});
+    apply_offset("deleted", &(struct offset_value){.offset = 5, .topic_id = {{1}}});
     apply_members("deleted", NULL);
     apply_offset("deleted", NULL);
     replay_machine.activate(state);
@@ -103,7 +105,7 @@ START_TEST(a_membership_that_makes_no_sense_costs_no_offsets)
     static const char *const nonsense[] = {"aa", "bc"};
     begin();
     for (size_t i = 0; i < COUNT_OF(nonsense); i++) {
-        apply_offset(nonsense[i], &(struct offset_value){.offset = 5});
+        apply_offset(nonsense[i], &(struct offset_value){.offset = 5, .topic_id = {{1}}});
         apply_members(nonsense[i], nonsense[i]);
     }
     replay_machine.activate(state);
