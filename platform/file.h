@@ -40,6 +40,9 @@ void dir_listing_deinit(struct dir_listing *listing);
 bool dir_make(struct dir *dir, const char *name, struct error *err);
 bool dir_rename(struct dir *dir, const char *from, const char *to, struct error *err);
 
+/* Gives a file a second name. */
+bool dir_link(struct dir *dir, const char *from, const char *to, struct error *err);
+
 /* A file or an empty folder. */
 bool dir_remove(struct dir *dir, const char *name, struct error *err);
 bool dir_sync(struct dir *dir, struct error *err);
@@ -79,11 +82,11 @@ bool file_write(struct file *file, int64_t position, const struct bytes *parts, 
 
 bool file_truncate(struct file *file, int64_t size, struct error *err);
 
+/* Grows the file to `size`, with blocks that are taken but not written. It may get part way. */
+bool file_allocate(struct file *file, int64_t size, struct error *err);
+
 /* Never retry a failed sync: the kernel has dropped the pages, and a second one would succeed. */
 bool file_sync(struct file *file, struct error *err);
-
-/* A hint to start writing a range out now, so that a later sync has less to do. */
-void file_start_writeback(struct file *file, int64_t position, int64_t size);
 
 /* A hint to give up the cached pages of a range that is already on disk. */
 void file_drop_cache(struct file *file, int64_t position, int64_t size);

@@ -160,6 +160,11 @@ bool dir_rename(struct dir *dir, const char *from, const char *to, struct error 
     return check_in(renameat(dir->fd, from, dir->fd, to), "renaming", dir, from, err);
 }
 
+bool dir_link(struct dir *dir, const char *from, const char *to, struct error *err)
+{
+    return check_in(linkat(dir->fd, from, dir->fd, to, 0), "linking", dir, from, err);
+}
+
 bool dir_remove(struct dir *dir, const char *name, struct error *err)
 {
     int result = unlinkat(dir->fd, name, 0);
@@ -280,14 +285,14 @@ bool file_truncate(struct file *file, int64_t size, struct error *err)
     return check(ftruncate(file->fd, size), "truncating", file->path, err);
 }
 
+bool file_allocate(struct file *file, int64_t size, struct error *err)
+{
+    return check(fallocate(file->fd, 0, 0, size), "allocating", file->path, err);
+}
+
 bool file_sync(struct file *file, struct error *err)
 {
     return check(fdatasync(file->fd), "syncing", file->path, err);
-}
-
-void file_start_writeback(struct file *file, int64_t position, int64_t size)
-{
-    (void)sync_file_range(file->fd, position, size, SYNC_FILE_RANGE_WRITE);
 }
 
 void file_drop_cache(struct file *file, int64_t position, int64_t size)

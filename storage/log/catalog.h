@@ -12,6 +12,8 @@ struct catalog *catalog_open(struct log_store *store);
 void catalog_close(struct catalog **catalog);
 void catalog_plan(struct catalog *catalog);
 
-/* For recovery: takes over a log whose folder is on disk, and notes one that was moved aside. */
+/* For recovery: takes over a log whose folder is on disk. */
 void catalog_adopt(struct catalog *catalog, struct log *log);
+
+/* Notes a folder that holds, or is about to hold, what was set aside of a log. */
 void catalog_adopt_aside(struct catalog *catalog, struct bytes name);

@@ -1,5 +1,7 @@
 #include "storage/log/checkpoint.h"
 
+#include <errno.h>
+
 #include "storage/log/flush.h"
 
 enum {
@@ -248,9 +250,14 @@ static bool store_frame(void *context, struct error *err)
     struct dir *root = checkpointer->store->root;
     const struct bytes frame = buffer_bytes(&checkpointer->frame);
     stored_frame_seal(checkpointer->frame.data, frame.size, checkpointer->generation, 0);
-    if (!sync_set_run(&checkpointer->syncs, root, err)) {
+    if (!sync_set_try(&checkpointer->syncs, root, err)) {
         return false;
     }
+    /* The kernel reports a file's lost pages once, and the write lane may have been first. */
+    if (checkpointer->store->chores.spoiled_count > 0) {
+        return error_set_errno(err, EAGAIN, "storing a checkpoint");
+    }
+    sync_set_deinit(&checkpointer->syncs);
     drop_cached_pages(checkpointer);
     return checkpointer->rewrites ? file_replace(root, CHECKPOINT_FILE, frame, 0, err)
                                   : append_frame(root, checkpointer->file_size, frame, err);
@@ -280,6 +287,7 @@ bool checkpoint_rewrite(struct checkpointer *checkpointer, int64_t generation, s
     checkpointer->generation = generation;
     const bool ok = store_frame(checkpointer, err);
     finish(checkpointer);
+    string_deinit(&checkpointer->chore.spoiled);
     return ok;
 }
 
@@ -289,6 +297,7 @@ struct checkpointer *checkpointer_open(struct log_store *store)
     checkpointer->store = store;
     checkpointer->chore =
         (struct chore){.work = store_frame, .done = finish, .context = checkpointer};
+    checkpointer->syncs.spoiled = &checkpointer->chore.spoiled;
     timer_init(&checkpointer->timer, store->loop, on_timer, checkpointer);
     return checkpointer;
 }

@@ -1,21 +1,36 @@
 #include "storage/log/chore.h"
 
-#include <errno.h>
+#include "storage/log/failure.h"
 
 enum {
-    RETRY_MS = 200
+    RETRY_MS = 200,
+    SPOILED_MAX = 3, /* For one chore. A disk that spoils more files than that is failing. */
 };
+
+static bool may_be_repeated(struct chore *chore)
+{
+    if (!chore->is_on_lane) {
+        return false;
+    }
+    if (chore->spoiled.data != NULL) {
+        chore->chores->spoiled_count++;
+        return ++chore->spoiled_count <= SPOILED_MAX;
+    }
+    return failure_is_lack_of_space(&chore->err) || failure_is_passing(&chore->err);
+}
 
 static void run(void *context)
 {
     struct chore *chore = context;
     struct chores *chores = chore->chores;
-    if (chore->outcome != CHORE_WAITING || chores->must_stop || chores->must_wait[chore->lane]) {
+    if (chore->outcome != CHORE_WAITING || chores->must_stop) {
         return;
     }
-    if (chore->work(chore->context, &chore->err)) {
+    const bool has_turn =
+        chore->goes_first || (!chores->must_wait[chore->lane] && chores->spoiled_count == 0);
+    if (has_turn && chore->work(chore->context, &chore->err)) {
         chore->outcome = CHORE_SUCCEEDED;
-    } else if (chore->is_on_lane && (chore->err.code == ENOSPC || chore->err.code == EDQUOT)) {
+    } else if (!has_turn || may_be_repeated(chore)) {
         chores->must_wait[chore->lane] = true;
     } else {
         chore->outcome = CHORE_FAILED;
@@ -23,13 +38,32 @@ static void run(void *context)
     }
 }
 
-static void note_space(struct chores *chores)
+static void fail(struct chores *chores, const struct error *err)
 {
-    chores->lacks_space = false;
+    if (!chores->has_failed) {
+        chores->must_stop = chores->has_failed = true;
+        chores->failure = *err;
+        diag_error(loop_diag(chores->loop), "the data folder takes no more writes: %s",
+                   err->message);
+    }
+}
+
+static void note_waiting(struct chores *chores, struct chore *returned)
+{
+    const bool waits = returned->outcome == CHORE_WAITING && !chores->must_stop;
+    returned->lacked_space = waits && failure_is_lack_of_space(&returned->err);
+    returned->was_hindered = waits && failure_is_passing(&returned->err);
+    chores->wants_space |= returned->lacked_space;
+    if (returned->was_hindered && !chores->is_hindered) {
+        chores->hindered_since = loop_now(chores->loop);
+        diag_warn(loop_diag(chores->loop), "a write has to wait: %s", returned->err.message);
+    }
+    chores->lacks_space = chores->is_hindered = false;
     LIST_EACH (chore, &chores->submitted, struct chore, node) {
         chores->lacks_space |= chore->lacked_space;
+        chores->is_hindered |= chore->was_hindered;
     }
-    if (chores->lacks_space && chores->lanes[LANE_WRITE] != NULL &&
+    if (chores->must_wait[returned->lane] && chores->lanes[LANE_WRITE] != NULL &&
         !timer_is_running(&chores->retry)) {
         timer_start(&chores->retry, RETRY_MS);
     }
@@ -40,13 +74,10 @@ static void finish(void *context)
     struct chore *chore = context;
     struct chores *chores = chore->chores;
     chore->is_on_lane = false;
-    chore->lacked_space = chore->outcome == CHORE_WAITING && !chores->must_stop;
-    if (chore->outcome == CHORE_FAILED && !chores->has_failed) {
-        chores->has_failed = true;
-        chores->failure = chore->err;
-        diag_error(chores->diag, "the data folder takes no more writes: %s", chore->err.message);
+    if (chore->outcome == CHORE_FAILED) {
+        fail(chores, &chore->err);
     }
-    note_space(chores);
+    note_waiting(chores, chore);
     task_schedule(chores->after_each);
 
     /* One that did not succeed stays pending, so that its owner never submits it again. */
@@ -86,7 +117,7 @@ static void retry(void *context)
 
 void chores_init(struct chores *chores, struct loop *loop, struct task *after_each)
 {
-    *chores = (struct chores){.after_each = after_each, .diag = loop_diag(loop)};
+    *chores = (struct chores){.after_each = after_each, .loop = loop};
     chores->lanes[LANE_WRITE] = lane_open(loop, "log-write");
     chores->lanes[LANE_CHECKPOINT] = lane_open(loop, "log-checkpoint");
     chores->lanes[LANE_SWEEP] = lane_open(loop, "log-sweep");
@@ -98,16 +129,43 @@ void chores_submit(struct chores *chores, enum chore_lane lane, struct chore *ch
     chore->chores = chores;
     chore->lane = lane;
     chore->outcome = CHORE_WAITING;
+    chore->err.code = chore->spoiled_count = 0;
     list_append(&chores->submitted, &chore->node);
     if (chores->lanes[lane] != NULL) {
         put_on_lane(chore);
     }
 }
 
-int64_t chores_busy_ms(const struct chores *chores)
+void chores_resume(struct chores *chores)
 {
-    /* A checkpoint may sync the whole file system, so its age says little about this folder. */
-    return chores->lanes[LANE_WRITE] != NULL ? lane_busy_ms(chores->lanes[LANE_WRITE]) : 0;
+    timer_start(&chores->retry, 0);
+}
+
+struct chore *chores_find_spoiled(const struct chores *chores)
+{
+    LIST_EACH (chore, &chores->submitted, struct chore, node) {
+        if (!chore->is_on_lane && chore->spoiled.data != NULL) {
+            return chore;
+        }
+    }
+    return NULL;
+}
+
+void chore_note_replaced(struct chore *chore)
+{
+    string_deinit(&chore->spoiled);
+    chore->chores->spoiled_count--;
+    chores_resume(chore->chores);
+}
+
+int64_t chores_busy_ms(const struct chores *chores, enum chore_lane lane)
+{
+    LIST_EACH (chore, &chores->submitted, struct chore, node) {
+        if (chore->lane == lane && chore->was_hindered) {
+            return instant_ms_between(chores->hindered_since, loop_now(chores->loop));
+        }
+    }
+    return chores->lanes[lane] != NULL ? lane_busy_ms(chores->lanes[lane]) : 0;
 }
 
 void chores_stop(struct chores *chores)
@@ -118,18 +176,23 @@ void chores_stop(struct chores *chores)
     }
     LIST_EACH (chore, &chores->submitted, struct chore, node) {
         chore->is_on_lane = false;
+        string_deinit(&chore->spoiled);
     }
     timer_stop(&chores->retry);
 }
 
 bool chores_finish_next(struct chores *chores)
 {
+    if (chores->spoiled_count > 0) {
+        fail(chores, &(struct error){EIO, "a file has not been replaced since its sync failed"});
+    }
     LIST_EACH (chore, &chores->submitted, struct chore, node) {
         if (chores->has_failed) {
             break;
         }
         run(chore);
         if (chore->outcome != CHORE_WAITING) {
+            string_deinit(&chore->spoiled);
             finish(chore);
             return true;
         }

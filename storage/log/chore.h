@@ -1,14 +1,16 @@
 /*
  * The store's jobs that change the disk. Loop thread only.
  *
- * One that finds the disk full is tried again, whole, until it succeeds, and its lane's later ones
- * wait behind it. Any other failure is the end of all of them, since a failed sync must not be
- * tried again.
+ * One that finds the disk full, or fails for a reason that passes, is tried again, whole, until it
+ * succeeds, and its lane's later ones wait behind it. One that names a file as *spoiled*, since a
+ * sync or a write of it has failed, stops all lanes until that file has been replaced by a new one.
+ * Any other failure is the end of all of them.
  */
 #pragma once
 
 #include <stdatomic.h>
 
+#include "common/bytes.h"
 #include "common/error.h"
 #include "platform/job.h"
 
@@ -23,11 +25,15 @@ struct chores {
     struct lane *lanes[CHORE_LANES];
     struct list submitted;
     struct task *after_each;
-    struct diag *diag;
+    struct loop *loop;
 
     atomic_bool must_wait[CHORE_LANES];
     struct timer retry;
+    atomic_int spoiled_count;
     bool lacks_space; /* Some chore is waiting for it. */
+    bool wants_space; /* One has just found none. Whoever provides some resets this. */
+    bool is_hindered; /* Some chore is waiting for a failure to pass. */
+    struct instant hindered_since;
 
     atomic_bool must_stop;
     bool has_failed;
@@ -36,9 +42,11 @@ struct chores {
 
 /* Embedded in its owner. Between submission and `done`, only `work` touches what it uses. */
 struct chore {
-    bool (*work)(void *context, struct error *err); /* Safe to repeat after ENOSPC or EDQUOT. */
+    bool (*work)(void *context, struct error *err); /* Safe to repeat after any failure. */
     void (*done)(void *context);                    /* Never called after a failure. */
     void *context;
+    bool goes_first;       /* It waits behind no chore that has failed. */
+    struct string spoiled; /* For `work` to set as it fails. */
 
     struct chores *chores;
     enum chore_lane lane;
@@ -46,6 +54,8 @@ struct chore {
     struct job job;
     bool is_on_lane;
     bool lacked_space;
+    bool was_hindered;
+    int spoiled_count;
     enum {
         CHORE_WAITING,
         CHORE_SUCCEEDED,
@@ -64,12 +74,20 @@ static inline bool chore_is_pending(const struct chore *chore)
     return list_is_linked(&chore->node);
 }
 
-/* How long the write that appends wait for has taken so far. Waiting for space does not count. */
-int64_t chores_busy_ms(const struct chores *chores);
+/* Tries those that wait again, without the usual pause. */
+void chores_resume(struct chores *chores);
+
+/* A chore that waits for its spoiled file to be replaced; or NULL. */
+struct chore *chores_find_spoiled(const struct chores *chores);
+void chore_note_replaced(struct chore *chore);
+
+/* How long that lane has been busy with one chore, or hindered. Waiting for space does not count.
+ */
+int64_t chores_busy_ms(const struct chores *chores, enum chore_lane lane);
 
 /* Ends the threads. From then on only chores_finish_next runs chores. Safe to repeat. */
 void chores_stop(struct chores *chores);
 
-/* Blocks. Takes the oldest pending chore to its end; a full disk fails it. False if there is none.
+/* Blocks. Takes the oldest pending chore to its end; any failure is final. False if there is none.
  */
 bool chores_finish_next(struct chores *chores);

@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
+#include "storage/log/catalog.h"
 #include "storage/log/checkpoint.h"
+#include "storage/log/failure.h"
 #include "storage/log/flush.h"
+#include "storage/log/keeper.h"
 #include "storage/log/read.h"
 #include "storage/log/retention.h"
 #include "storage/log/scrub.h"
@@ -18,8 +21,6 @@ struct cut {
     struct index_match end;
     bool met_damage; /* And so `end` lies too low. */
     struct segments removed;
-    uint64_t aside_tag;
-    bool is_copied_aside;
 };
 
 struct cutter {
@@ -38,6 +39,7 @@ static void begin(struct log *log, int64_t offset, bool is_reset, bool set_aside
     ASSERT(!log_is_busy(log));
     log->cutting = (struct log_cutting){
         .is_under_way = true, .offset = offset, .is_reset = is_reset, .set_aside = set_aside};
+    log->cutting.aside_tag = loop_random_below(log->store->loop, UINT64_MAX);
     log_overtake_reads(log, INT64_MAX);
     flush_request_all(log);
 }
@@ -52,6 +54,11 @@ void log_cut(struct log *log, int64_t offset, bool set_aside)
 void log_reset(struct log *log, int64_t offset)
 {
     begin(log, offset, true, false);
+}
+
+struct path cut_aside_folder(const struct log *log)
+{
+    return folder_aside_name(log->id, log->folder.data, log->cutting.aside_tag);
 }
 
 void cut_note_flushed(struct log *log)
@@ -70,8 +77,7 @@ void cutter_plan(struct cutter *cutter)
         struct log *log = LIST_POP(&cutter->queue, struct log, cutting.in_queue);
         ARRAY_PUSH(cutter->cuts,
                    (struct cut){.log = log,
-                                .kept = *summary_segment_at(&log->summary, log->cutting.offset),
-                                .aside_tag = loop_random_below(cutter->store->loop, UINT64_MAX)});
+                                .kept = *summary_segment_at(&log->summary, log->cutting.offset)});
     }
     chores_submit(&cutter->store->chores, LANE_WRITE, &cutter->locating);
 }
@@ -81,7 +87,7 @@ static bool locate(struct cut *cut, struct error *err)
 {
     const int64_t offset = cut->log->cutting.offset;
     const struct segment_name name = log_segment_name(cut->log, cut->kept.base_offset);
-    if (!index_find(name, INDEX_KEY_AT(offset), &cut->end, err)) {
+    if (!index_find(name, INDEX_KEY_AT(offset), &cut->end, err) && !failure_means_loss(err)) {
         return false;
     }
     struct segment_reader reader;
@@ -93,17 +99,22 @@ static bool locate(struct cut *cut, struct error *err)
                batch.header.end_offset <= offset) {
             cut->end.entry = reader.at;
         }
+    } else {
+        cut->end = (struct index_match){.entry = {name.base_offset, 0, -1}};
     }
     segment_reader_deinit(&reader);
-    cut->met_damage = status == SCAN_BAD && cut->end.entry.offset < offset;
-    return status != SCAN_FAILED;
+    cut->met_damage =
+        (status == SCAN_BAD || status == SCAN_FAILED) && cut->end.entry.offset < offset;
+    return status != SCAN_FAILED || failure_means_loss(err);
 }
 
 static bool locate_all(void *context, struct error *err)
 {
     struct cutter *cutter = context;
     EACH (cut, cutter->cuts) {
-        if (!cut->log->cutting.is_reset && !locate(cut, err)) {
+        /* As for the scrub, only what fails twice is damage. */
+        if (!cut->log->cutting.is_reset &&
+            (!locate(cut, err) || (cut->met_damage && !locate(cut, err)))) {
             return false;
         }
     }
@@ -151,32 +162,48 @@ static void shorten_summary(struct cut *cut)
     checkpoint_note_change(log);
 }
 
+static bool must_keep_first(const struct cut *cut)
+{
+    const struct log_cutting *cutting = &cut->log->cutting;
+    return !cutting->is_reset && (cutting->set_aside || cut->met_damage) &&
+           cut->end.entry.position < (cutting->is_kept ? cutting->kept_from : cut->kept.size);
+}
+
 static void on_located(void *context)
 {
     struct cutter *cutter = context;
     size_t count = 0;
     EACH (cut, cutter->cuts) {
-        if (log_is_established(cut->log)) { /* Or else its folder is about to go. */
+        if (!log_is_established(cut->log)) {
+            continue; /* Its folder is about to go. */
+        }
+        if (cut->log->cutting.set_aside || cut->met_damage) {
+            catalog_adopt_aside(cutter->store->catalog, bytes_of(cut_aside_folder(cut->log).text));
+        }
+        if (must_keep_first(cut)) {
+            keeper_keep(cut->log, cut->end.entry.position);
+        } else {
             shorten_summary(cut);
             checkpoint_put_summary(&cutter->entries, cut->log);
             cutter->cuts.items[count++] = *cut;
         }
     }
     cutter->cuts.count = count;
-    chores_submit(&cutter->store->chores, LANE_WRITE, &cutter->shortening);
+    if (count > 0) {
+        chores_submit(&cutter->store->chores, LANE_WRITE, &cutter->shortening);
+    }
 }
 
-static bool copy_aside(const struct cut *cut, struct error *err)
+static bool link_aside(const struct cut *cut, struct error *err)
 {
     const struct log *log = cut->log;
     EACH (segment, cut->removed) {
-        if (!segment_copy_aside(log_segment_name(log, segment->base_offset), 0, cut->aside_tag,
-                                err)) {
+        if (!segment_link_aside(log_segment_name(log, segment->base_offset),
+                                cut_aside_folder(log).text, err)) {
             return false;
         }
     }
-    return log->cutting.is_reset || segment_copy_aside(log_segment_name(log, cut->kept.base_offset),
-                                                       cut->kept.size, cut->aside_tag, err);
+    return true;
 }
 
 static bool shorten_files(struct cut *cut, struct sync_set *syncs, struct error *err)
@@ -202,11 +229,10 @@ static bool shorten_all(void *context, struct error *err)
 {
     struct cutter *cutter = context;
     struct log_store *store = cutter->store;
-    struct sync_set syncs = {0};
+    struct sync_set syncs = {.spoiled = &cutter->shortening.spoiled};
     bool ok = true;
     EACH (cut, cutter->cuts) {
-        ok = ok && (!cut->log->cutting.set_aside || cut->is_copied_aside || copy_aside(cut, err));
-        cut->is_copied_aside = ok;
+        ok = ok && (!cut->log->cutting.set_aside || link_aside(cut, err));
     }
     ok = ok && journal_commit(&store->disk.journal, buffer_bytes(&cutter->entries), err);
     EACH (cut, cutter->cuts) {

@@ -1,9 +1,12 @@
 #include "storage/log/folder.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+
+#include "storage/log/failure.h"
+
+#define COPY_STEP (256 * KIB)
 
 /* Kafka's file, with Kafka's content. */
 #define TOPIC_ID_FILE "partition.metadata"
@@ -76,37 +79,86 @@ bool segment_discard(struct segment_name segment, struct error *err)
             err->code == ENOENT);
 }
 
-static bool copy_from(struct file *from, int64_t position, struct file *to, struct error *err)
+/* `data` has room for `size` bytes, all of which the file has. */
+static bool read_what_is_left(struct copy *copy, uint8_t *data, size_t size, struct error *err)
 {
-    const size_t step = 256 * KIB;
-    uint8_t *data = memory_alloc(step);
-    bool ok = true;
-    size_t got = step;
-    for (int64_t done = 0; ok && got == step; done += (int64_t)got) {
-        ok = file_read(from, position + done, data, step, &got, err) &&
-             file_write(to, done, &(struct bytes){data, got}, 1, err);
+    size_t got = 0;
+    memset(data, 0, size);
+    if (file_read(copy->from, copy->from_position, data, size, &got, err)) {
+        return true;
+    }
+    for (size_t at = 0; at < size; at += FILE_BLOCK_SIZE) {
+        if (!file_read(copy->from, copy->from_position + (int64_t)at, data + at,
+                       MIN(FILE_BLOCK_SIZE, size - at), &got, err)) {
+            if (!failure_means_loss(err)) {
+                return false;
+            }
+            copy->has_holes = true;
+        }
+    }
+    return true;
+}
+
+bool file_copy(struct copy *copy, int64_t limit, struct error *err)
+{
+    int64_t end = 0;
+    bool ok = file_size(copy->from, &end, err);
+    end = MIN(end, limit);
+    uint8_t *data = memory_alloc(COPY_STEP);
+    while (ok && copy->from_position < end) {
+        const size_t size = MIN((size_t)(end - copy->from_position), COPY_STEP);
+        ok = read_what_is_left(copy, data, size, err) &&
+             file_write(copy->to, copy->to_position, &(struct bytes){data, size}, 1, err);
+        copy->from_position += (int64_t)size;
+        copy->to_position += (int64_t)size;
     }
     memory_free(data);
     return ok;
 }
 
-bool segment_copy_aside(struct segment_name segment, int64_t position, uint64_t tag,
+static struct path aside_path(struct segment_name segment, const char *aside)
+{
+    segment.folder = aside;
+    return segment_path(segment, SEGMENT_SUFFIX);
+}
+
+static bool make_aside(struct dir *root, const char *aside, struct error *err)
+{
+    return (dir_make(root, aside, err) || err->code == EEXIST) &&
+           (dir_sync(root, err) || sync_failed(err));
+}
+
+bool segment_copy_aside(struct segment_name segment, int64_t position, const char *aside,
                         struct error *err)
 {
-    const struct path suffix = path_format(".%016" PRIx64 ASIDE_SUFFIX, tag);
-    struct file *from =
-        file_open(segment.root, segment_path(segment, SEGMENT_SUFFIX).text, FILE_READ, err);
-    if (from == NULL) {
-        return false;
+    struct dir *root = segment.root;
+    const struct path path = aside_path(segment, aside);
+    struct copy copy = {.from_position = position};
+    copy.from = file_open(root, segment_path(segment, SEGMENT_SUFFIX).text, FILE_READ, err);
+    if (copy.from == NULL) {
+        return err->code == ENOENT;
     }
-    struct file *to =
-        file_open(segment.root, segment_path(segment, suffix.text).text, FILE_CREATE, err);
-    const bool ok = to != NULL && copy_from(from, position, to, err) &&
-                    (file_sync(to, err) || sync_failed(err)) &&
-                    folder_sync(segment.root, segment.folder, err);
-    file_close(&to);
-    file_close(&from);
+    if (make_aside(root, aside, err)) {
+        copy.to = file_open(root, path.text, FILE_CREATE | FILE_EMPTY, err);
+    }
+    const bool ok = copy.to != NULL && file_copy(&copy, INT64_MAX, err) &&
+                    file_sync(copy.to, err) && folder_sync(root, aside, err);
+    if (!ok) {
+        struct error ignored; /* All that is lost by leaving it is space. */
+        (void)dir_remove(root, path.text, &ignored);
+    }
+    file_close(&copy.to);
+    file_close(&copy.from);
     return ok;
+}
+
+bool segment_link_aside(struct segment_name segment, const char *aside, struct error *err)
+{
+    return make_aside(segment.root, aside, err) &&
+           (dir_link(segment.root, segment_path(segment, SEGMENT_SUFFIX).text,
+                     aside_path(segment, aside).text, err) ||
+            err->code == ENOENT || err->code == EEXIST) &&
+           folder_sync(segment.root, aside, err);
 }
 
 bool sync_failed(struct error *err)
@@ -125,27 +177,41 @@ void sync_set_add_folder(struct sync_set *set, const char *path)
     ARRAY_PUSH(set->names, (struct dir_entry){string_copy(bytes_of(path)), true});
 }
 
-static bool sync_file(struct dir *root, const char *path, struct error *err)
+static bool sync_file(const struct sync_set *set, struct dir *root, const char *path,
+                      struct error *err)
 {
     struct file *file = file_open(root, path, FILE_WRITE, err);
-    const bool ok = file != NULL && file_sync(file, err);
+    if (file == NULL) {
+        return false;
+    }
+    const bool ok = file_sync(file, err) || sync_failed(err);
+    if (!ok && set->spoiled != NULL) {
+        string_set(set->spoiled, bytes_of(path));
+    }
     file_close(&file);
     return ok;
 }
 
-bool sync_set_run(struct sync_set *set, struct dir *root, struct error *err)
+bool sync_set_try(const struct sync_set *set, struct dir *root, struct error *err)
 {
-    bool ok = true;
     if (set->names.count > SEPARATE_SYNCS_MAX) {
-        ok = dir_sync_everything(root, err);
-    } else {
-        EACH (entry, set->names) {
-            ok = ok && ((entry->is_dir ? folder_sync : sync_file)(root, entry->name.data, err) ||
-                        err->code == ENOENT);
+        return dir_sync_everything(root, err) || sync_failed(err);
+    }
+    EACH (entry, set->names) {
+        const char *path = entry->name.data;
+        if (!(entry->is_dir ? folder_sync(root, path, err) : sync_file(set, root, path, err)) &&
+            err->code != ENOENT) {
+            return false;
         }
     }
+    return true;
+}
+
+bool sync_set_run(struct sync_set *set, struct dir *root, struct error *err)
+{
+    const bool ok = sync_set_try(set, root, err);
     sync_set_deinit(set);
-    return ok || sync_failed(err);
+    return ok;
 }
 
 void sync_set_deinit(struct sync_set *set)

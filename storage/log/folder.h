@@ -40,25 +40,47 @@ bool segment_file_truncate(struct segment_name segment, const char *suffix, int6
 /* Removes the index and renames the batches to segment_path(TRASH_SUFFIX). Syncs nothing. */
 bool segment_discard(struct segment_name segment, struct error *err);
 
-/* Copies the bytes from `position` on to a new file, durably. `tag` makes its name unique. */
-bool segment_copy_aside(struct segment_name segment, int64_t position, uint64_t tag,
-                        struct error *err);
+/* How far file_copy has got. */
+struct copy {
+    struct file *from;
+    struct file *to;
+    int64_t from_position;
+    int64_t to_position;
+    bool has_holes; /* Blocks that cannot be read become zeroes. */
+};
+
+/* Goes on until `from_position` is `limit`, or the end of the file. Syncs nothing. */
+bool file_copy(struct copy *copy, int64_t limit, struct error *err);
 
 /*
- * For a sync that has failed. Returns false, and makes sure that `err` does not pass for a full
- * disk, after which a chore is repeated. The syncs in this header have done so already.
+ * Copies the bytes from `position` on to a file of the same name in the folder `aside`, which it
+ * makes if need be. Durable on return, and may be repeated. A missing segment has nothing to copy.
+ */
+bool segment_copy_aside(struct segment_name segment, int64_t position, const char *aside,
+                        struct error *err);
+
+/* The same for a whole segment that is about to be removed, at no cost in time or space. */
+bool segment_link_aside(struct segment_name segment, const char *aside, struct error *err);
+
+/*
+ * For a sync that has failed. Returns false, and makes sure that `err` does not pass for one after
+ * which a chore is repeated. The syncs in this header have done so already.
  */
 bool sync_failed(struct error *err);
 
 /* Files and folders that are to be synced together. Zeroed is empty. */
 struct sync_set {
     struct dir_listing names;
+    struct string *spoiled; /* Optional. Gets the path of a file whose sync fails: see chore.h. */
 };
 
 void sync_set_add_file(struct sync_set *set, const char *path);
 void sync_set_add_folder(struct sync_set *set, const char *path);
 
-/* Syncs those that still exist, and empties the set. */
+/* Syncs those that still exist. */
+bool sync_set_try(const struct sync_set *set, struct dir *root, struct error *err);
+
+/* The same, and empties the set. */
 bool sync_set_run(struct sync_set *set, struct dir *root, struct error *err);
 void sync_set_deinit(struct sync_set *set);
 
@@ -77,7 +99,7 @@ bool folder_read_topic_id(struct dir *root, const char *folder, struct uuid *top
 /* False unless `name` has the form TOPIC-INDEX. */
 bool folder_parse_name(struct bytes name, int32_t *index);
 
-/* A name for a log's folder once it is moved aside. It starts with folder_aside_prefix. */
+/* For a folder that keeps a log, or a part of one. It starts with folder_aside_prefix. */
 struct path folder_aside_name(struct log_id id, const char *folder, uint64_t tag);
 struct path folder_aside_prefix(struct log_id id);
 

@@ -155,7 +155,7 @@ static bool load_image(struct journal_image *image, struct file *file, int64_t o
     }
     /* Replay acts on these frames, so a second attempt at it must find them too. */
     int64_t size = 0;
-    return file_sync(file, err) && file_size(file, &size, err) &&
+    return (file_sync(file, err) || sync_failed(err)) && file_size(file, &size, err) &&
            file_read(file, 0, buffer_extend(&image->content, (size_t)size), (size_t)size,
                      &image->content.size, err);
 }

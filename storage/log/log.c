@@ -1,5 +1,6 @@
 #include "storage/log/checkpoint.h"
 #include "storage/log/flush.h"
+#include "storage/log/keeper.h"
 #include "storage/log/read.h"
 #include "storage/log/retention.h"
 #include "storage/log/scrub.h"
@@ -37,6 +38,7 @@ void log_withdraw(struct log *log)
     list_remove(&log->cutting.in_queue);
     retention_forget(log);
     scrub_forget(log);
+    keeper_forget(log);
 }
 
 void log_close(struct log **log)

@@ -191,14 +191,16 @@ static bool set_aside_rest(struct log_recovery *recovery, const struct found_fil
                            struct error *err)
 {
     const struct segment *active = summary_active(&recovery->summary);
-    const uint64_t tag = loop_random_below(recovery->loop, UINT64_MAX);
+    recovery->has_set_aside = true;
     for (size_t i = files->count; i >= recovery->summary.segments.count; i--) {
         const struct found_file *file = &files->items[i - 1];
-        const bool is_kept = file->base_offset == active->base_offset;
-        const int64_t from = is_kept ? active->size : 0;
-        if ((file->size > from &&
-             !segment_copy_aside(name_of(recovery, file->base_offset), from, tag, err)) ||
-            (!is_kept && !erase_segment(recovery, file->base_offset, err))) {
+        const struct segment_name name = name_of(recovery, file->base_offset);
+        if (file->base_offset == active->base_offset) {
+            return file->size <= active->size ||
+                   segment_copy_aside(name, active->size, recovery->aside, err);
+        }
+        if ((file->size > 0 && !segment_link_aside(name, recovery->aside, err)) ||
+            !erase_segment(recovery, file->base_offset, err)) {
             return false;
         }
     }

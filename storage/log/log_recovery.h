@@ -15,13 +15,15 @@ struct log_recovery {
     struct loop *loop;
     struct dir *root;
     const char *folder;
+    const char *aside; /* The folder to make for what follows damage. */
     const struct log_history *history;
     int32_t index_interval_bytes;
 
     /* The results. Deinit the summary also on failure. */
     struct summary summary;
     bool is_as_stored; /* It has a summary, and nothing differs from it. */
-    bool has_mended;   /* An index has been changed. */
+    bool has_set_aside;
+    bool has_mended; /* An index has been changed. */
 };
 
 bool log_recover(struct log_recovery *recovery, struct error *err);

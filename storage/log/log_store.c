@@ -2,8 +2,10 @@
 #include "storage/log/checkpoint.h"
 #include "storage/log/cut.h"
 #include "storage/log/flush.h"
+#include "storage/log/keeper.h"
 #include "storage/log/patch.h"
 #include "storage/log/recovery.h"
+#include "storage/log/renewal.h"
 #include "storage/log/retention.h"
 #include "storage/log/scrub.h"
 #include "storage/log/space.h"
@@ -18,10 +20,15 @@ void log_store_wake(struct list *waiters)
     }
 }
 
+static bool awaits_checkpoint(const struct log_store *store)
+{
+    return checkpoint_is_overdue(store->checkpointer, flusher_journal_size(store->flusher));
+}
+
 static bool has_room(const struct log_store *store)
 {
     return log_store_space(store).level != SPACE_NONE && tail_pool_has_room(&store->tails) &&
-           !checkpoint_is_overdue(store->checkpointer, flusher_journal_size(store->flusher));
+           !awaits_checkpoint(store);
 }
 
 static void plan(void *context)
@@ -35,6 +42,7 @@ static void plan(void *context)
         return;
     }
     gauge_plan(store->gauge);
+    renewer_plan(store->renewer);
     catalog_plan(store->catalog);
     cutter_plan(store->cutter);
     retention_plan(store->retention);
@@ -66,7 +74,10 @@ struct log_store *log_store_open(struct loop *loop, struct dir *dir,
     store->sweeper = sweeper_open(store);
     store->scrubber = scrubber_open(store);
     store->patcher = patcher_open();
+    store->renewer = renewer_open(store);
+    store->keeper = keeper_open(store);
     store->gauge = gauge_open(store);
+    gauge_make_room(store->gauge);
     if (!store_recover(store, err) || !gauge_start(store->gauge, err)) {
         log_store_close(&store);
     }
@@ -81,7 +92,11 @@ int64_t log_store_clean_epoch(const struct log_store *store)
 bool log_store_shut_down(struct log_store *store, int64_t broker_epoch, struct error *err)
 {
     chores_stop(&store->chores);
+    lane_close(&store->read_lane);
     store->is_shutting_down = true;
+    if (!store->chores.has_failed) {
+        gauge_make_room(store->gauge);
+    }
     LIST_EACH (log, &store->established, struct log, in_store) {
         if (log->summary.unfiled.count > 0) {
             checkpoint_note_change(log);
@@ -111,6 +126,8 @@ void log_store_close(struct log_store **store)
     lane_close(&closing->read_lane);
     catalog_close(&closing->catalog);
     gauge_close(&closing->gauge);
+    keeper_close(&closing->keeper);
+    renewer_close(&closing->renewer);
     patcher_close(&closing->patcher);
     scrubber_close(&closing->scrubber);
     sweeper_close(&closing->sweeper);
@@ -143,5 +160,9 @@ bool log_store_has_failed(const struct log_store *store)
 
 int64_t log_store_busy_ms(const struct log_store *store)
 {
-    return chores_busy_ms(&store->chores);
+    /* A checkpoint may sync the whole file system, so it counts only once appends wait for it. */
+    const int64_t checkpoint_ms =
+        awaits_checkpoint(store) ? chores_busy_ms(&store->chores, LANE_CHECKPOINT) : 0;
+    const int64_t write_ms = MAX(chores_busy_ms(&store->chores, LANE_WRITE), checkpoint_ms);
+    return MAX(write_ms, lane_busy_ms(store->read_lane));
 }

@@ -78,10 +78,10 @@ struct log_space {
 struct log_space log_store_space(const struct log_store *store);
 
 /*
- * True once a sync has failed, or a write for any reason but a full disk. From then on no durable
- * end moves.
+ * True once the disk has failed in a way that neither waiting nor a new file can mend, as in a sync
+ * of the journal or of a folder. From then on no durable end moves.
  */
 bool log_store_has_failed(const struct log_store *store);
 
-/* The age of the unfinished write or sync that appends wait behind; 0 if there is none. */
+/* The age of the oldest unfinished work that appends or reads wait behind; 0 if there is none. */
 int64_t log_store_busy_ms(const struct log_store *store);

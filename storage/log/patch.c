@@ -71,11 +71,15 @@ static bool write_batches(void *context, struct error *err)
     }
 
     struct file *file = file_open(name.root, path.text, FILE_CREATE, err);
-    const bool ok = file != NULL && file_write(file, patcher->position, &batches, 1, err) &&
-                    (file_sync(file, err) || sync_failed(err)) &&
-                    folder_sync(name.root, name.folder, err);
+    const bool ok = file != NULL && file_write(file, patcher->position, &batches, 1, err);
     file_close(&file);
-    return ok;
+    if (!ok) {
+        return false;
+    }
+    struct sync_set syncs = {.spoiled = &patcher->chore.spoiled};
+    sync_set_add_file(&syncs, path.text);
+    sync_set_add_folder(&syncs, name.folder);
+    return sync_set_run(&syncs, name.root, err);
 }
 
 static void on_written(void *context)

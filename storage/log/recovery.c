@@ -88,10 +88,13 @@ static bool recover_folder(struct recovery *recovery, const char *folder, int32_
     }
     const struct log_history unknown = {0};
     const struct log_history *history = map_get(&recovery->history.by_id, LOG_KEY(id));
+    const struct path aside =
+        folder_aside_name(id, folder, loop_random_below(store->loop, UINT64_MAX));
     struct log_recovery log = {
         .loop = store->loop,
         .root = store->root,
         .folder = folder,
+        .aside = aside.text,
         .history = history != NULL ? history : &unknown,
         .index_interval_bytes = store->settings->topic_defaults.index_interval_bytes,
     };
@@ -100,6 +103,9 @@ static bool recover_folder(struct recovery *recovery, const char *folder, int32_
         return false;
     }
     catalog_adopt(store->catalog, log_open(store, id, bytes_of(folder), &log.summary));
+    if (log.has_set_aside) {
+        catalog_adopt_aside(store->catalog, bytes_of(aside.text));
+    }
     recovery->logs_as_stored += log.is_as_stored;
     recovery->needs_sync |= !log.is_as_stored || log.has_mended;
     return true;

@@ -1,5 +1,7 @@
 #include "storage/log/round.h"
 
+#include <errno.h>
+
 static bool write_journal(const struct round *round, struct journal *journal, struct error *err)
 {
     EACH (write, round->journaled) {
@@ -12,9 +14,9 @@ static bool write_journal(const struct round *round, struct journal *journal, st
     return journal_write(journal, round->syncs_journal, err);
 }
 
-static bool create_segment(struct segment_name name, struct error *err)
+static bool create_segment(const struct round *round, struct segment_name name, struct error *err)
 {
-    struct sync_set syncs = {0};
+    struct sync_set syncs = {.spoiled = round->spoiled};
 
     /* An index can outlive a segment that was lost. */
     if (!folder_erase(name.root, segment_path(name, INDEX_SUFFIX).text, false, err) ||
@@ -27,9 +29,10 @@ static bool create_segment(struct segment_name name, struct error *err)
 }
 
 /* A segment is whole on disk before the next exists, so recovery can call any gap damage. */
-static bool close_segment(const struct segment_write *write, struct error *err)
+static bool close_segment(const struct round *round, const struct segment_write *write,
+                          struct error *err)
 {
-    struct sync_set syncs = {0};
+    struct sync_set syncs = {.spoiled = round->spoiled};
     segment_writer_close(write->writer);
     sync_set_add_file(&syncs, segment_path(write->name, SEGMENT_SUFFIX).text);
     sync_set_add_file(&syncs, segment_path(write->name, INDEX_SUFFIX).text);
@@ -39,13 +42,16 @@ static bool close_segment(const struct segment_write *write, struct error *err)
 static bool write_segment(const struct round *round, const struct segment_write *write,
                           struct segment_writers *writers, struct error *err)
 {
-    if (write->creates && !create_segment(write->name, err)) {
+    if (write->creates && !create_segment(round, write->name, err)) {
         return false;
     }
     if (write->parts.count > 0 &&
         !segment_writer_append(writers, write->writer, write->name, write->position,
                                &round->parts.items[write->parts.first], write->parts.count,
                                write->path, err)) {
+        if (err->code == EIO) {
+            string_set(round->spoiled, bytes_of(segment_path(write->name, SEGMENT_SUFFIX).text));
+        }
         return false;
     }
     if (write->index_entries.count > 0 &&
@@ -57,7 +63,7 @@ static bool write_segment(const struct round *round, const struct segment_write 
     if ((write->unpads || write->closes) && !segment_writer_unpad(write->writer, err)) {
         return false;
     }
-    return !write->closes || close_segment(write, err);
+    return !write->closes || close_segment(round, write, err);
 }
 
 static bool write_all(struct round *round, struct journal *journal, struct segment_writers *writers,
@@ -77,7 +83,7 @@ static bool write_all(struct round *round, struct journal *journal, struct segme
 bool round_run(struct round *round, struct dir *root, struct journal *journal,
                struct segment_writers *writers, struct error *err)
 {
-    struct sync_set syncs = {0};
+    struct sync_set syncs = {.spoiled = round->spoiled};
     bool ok = write_all(round, journal, writers, err);
     EACH (write, round->written) {
         if (write->syncs && !write->closes) {
@@ -86,6 +92,9 @@ bool round_run(struct round *round, struct dir *root, struct journal *journal,
     }
     ok = ok && sync_set_run(&syncs, root, err);
     sync_set_deinit(&syncs);
+    if (round->spoiled->data != NULL) {
+        round->steps_done = 1; /* The new file may lack what went to the old one. */
+    }
     ok = ok && (!round->closes_idle_files || segment_writers_close_idle(writers, err));
     if (ok && round->turns_journal) {
         journal_turn(journal);

@@ -43,7 +43,8 @@ struct round {
     bool syncs_journal;
     bool turns_journal; /* At the end. */
     bool closes_idle_files;
-    size_t steps_done; /* A round that found the disk full goes on from there. */
+    size_t steps_done;      /* A round that is repeated goes on from there. */
+    struct string *spoiled; /* Its chore's. */
 
     /* How things stand afterwards. */
     int64_t generation;

@@ -20,18 +20,14 @@ static bool add_file(struct dir *root, struct string path, struct bytes folder,
 static bool list_folder(struct dir *root, struct string name, struct aside_files *files,
                         struct error *err)
 {
-    struct bytes folder = string_bytes(name);
-    int32_t index = 0;
-    const bool is_aside = folder_parse_aside_name(string_bytes(name), &folder);
-    if (!is_aside && !folder_parse_name(folder, &index)) {
+    struct bytes folder;
+    if (!folder_parse_aside_name(string_bytes(name), &folder)) {
         return true;
     }
     struct dir_listing listing;
     bool ok = folder_list(root, name.data, &listing, err);
     EACH (entry, listing) {
-        const struct bytes inner = string_bytes(entry->name);
-        if (ok && (name_has_suffix(inner, ASIDE_SUFFIX) ||
-                   (is_aside && name_has_suffix(inner, SEGMENT_SUFFIX)))) {
+        if (ok && name_has_suffix(string_bytes(entry->name), SEGMENT_SUFFIX)) {
             ok = add_file(root, string_format("%s/%s", name.data, entry->name.data), folder, files,
                           err);
         }

@@ -1,9 +1,9 @@
 #include "storage/log/scrub.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "storage/log/checkpoint.h"
+#include "storage/log/failure.h"
 #include "storage/log/read.h"
 
 #define CHECK_STEP (4 * MIB)
@@ -99,6 +99,19 @@ static void set_flaw(struct log *log, int64_t offset)
     log_tell_watcher(log);
 }
 
+void scrub_distrust(struct log *log, int64_t base_offset)
+{
+    if (log_is_flawed(log) || base_offset >= log_end_offset(log) ||
+        summary_segment_at(&log->summary, base_offset)->base_offset != base_offset) {
+        return;
+    }
+    drop_step(&log->store->scrubber->checks, &log->scrubbing.check);
+    list_remove(&log->scrubbing.check.node);
+    log->scrubbing.check.log = NULL;
+    set_flaw(log, base_offset);
+    log->scrubbing.awaits_patch = false;
+}
+
 static void keep_inside(const struct log *log, struct log_cursor *cursor)
 {
     if (cursor->at.offset < log_start_offset(log) || cursor->at.offset > log_end_offset(log)) {
@@ -126,18 +139,12 @@ static void join_round(struct log *log)
     }
 }
 
-/* Unlike a lack of descriptors or memory, these say that the bytes are gone. */
-static bool means_loss(const struct error *err)
-{
-    return err->code == 0 || err->code == EIO || err->code == ENOENT || err->code == EBADMSG;
-}
-
 static void take_check_step(struct reader *reader, struct log *log, const struct verdict *verdict)
 {
     struct log_cursor *cursor = &log->scrubbing.check;
     struct diag *diag = loop_diag(log->store->loop);
     cursor->at = verdict->reached;
-    if (verdict->failure != NULL && !means_loss(verdict->failure)) {
+    if (verdict->failure != NULL && !failure_means_loss(verdict->failure)) {
         timer_start(&reader->pause, RETRY_MS);
     } else if (verdict->failure != NULL) {
         if (log->summary.flaw_offset != cursor->at.offset) {

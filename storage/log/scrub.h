@@ -13,7 +13,10 @@ void scrubber_close(struct scrubber **scrubber);
 /* Has the segment that holds `offset` checked, unless the log has a flaw or a check already. */
 void scrub_suspect(struct log *log, int64_t offset);
 
-/* Has the check of a flawed log go on: after a patch, or after recovery. */
+/* Counts that segment as a flaw, unless the log has one, until a check has found it whole. */
+void scrub_distrust(struct log *log, int64_t base_offset);
+
+/* Has the check of a flawed log go on: after a patch, a renewal or recovery. */
 void scrub_resume_check(struct log *log);
 
 /* After a cut or retention, which may have removed the flaw or a place that was reached. */

@@ -46,6 +46,14 @@ bool segment_writers_close_idle(struct segment_writers *writers, struct error *e
     return true;
 }
 
+bool segment_writers_close_all(struct segment_writers *writers, struct error *err)
+{
+    LIST_EACH (writer, &writers->open, struct segment_writer, in_open) {
+        writer->is_in_use = false;
+    }
+    return segment_writers_close_idle(writers, err);
+}
+
 static bool make_room(struct segment_writers *writers, struct error *err)
 {
     return writers->open.count < writers->open_limit ||

@@ -55,6 +55,7 @@ void segment_writer_close(struct segment_writer *writer);
 
 /* Closes the writers that have not appended since the last call. */
 bool segment_writers_close_idle(struct segment_writers *writers, struct error *err);
+bool segment_writers_close_all(struct segment_writers *writers, struct error *err);
 
 /* Every writer must have been closed. */
 void segment_writers_deinit(struct segment_writers *writers);

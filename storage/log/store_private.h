@@ -40,6 +40,9 @@ struct log_cutting {
     int64_t offset;
     bool is_reset;
     bool set_aside;
+    uint64_t aside_tag;
+    bool is_kept; /* The keeper has been given the cut's segment, from this position on: */
+    int64_t kept_from;
 };
 
 /* How far one of the scrub's readers has got in a log. */
@@ -108,6 +111,8 @@ struct log_store {
     struct sweeper *sweeper;
     struct scrubber *scrubber;
     struct patcher *patcher;
+    struct renewer *renewer;
+    struct keeper *keeper;
     struct gauge *gauge;
 };
 

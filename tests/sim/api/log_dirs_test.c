@@ -1,3 +1,5 @@
+#include <errno.h>
+
 #include "protocol/messages/describe_log_dirs.h"
 #include "tests/sim/api/asks.h"
 
@@ -58,5 +60,32 @@ START_TEST(a_log_that_is_named_is_listed_once_and_one_that_is_absent_not_at_all)
 }
 END_TEST
 
-SUITE(log_dirs, every_version_gives_the_sizes_of_the_logs_that_a_broker_holds,
+START_TEST(a_failed_sync_costs_one_replica_its_seat_until_its_file_is_rebuilt)
+{
+    struct drill *drill = drill_open((struct drill_shape){0});
+    struct sim *sim = drill_sim(drill);
+    struct drill_topic *orders = drill_topic(drill, "orders", "on=1,2,3");
+    struct drill_topic *other = drill_topic(drill, "other", "on=1,2,3");
+    drill_produce(orders, ACKS_ALL, 10);
+    sim_run_for(sim, 3000);
+
+    struct sim_node *machine = drill_machine(drill_broker(drill, 1));
+    sim_hang_lanes(machine, "log-checkpoint");
+    drill_produce(orders, ACKS_ALL, 10);
+    sim_run_for(sim, 1500);
+    sim_fail_at(machine, 2, EIO); /* The checkpoint opens the segment, and syncs it. */
+    sim_release_lanes(machine);
+
+    drill_await_leader_other_than(orders, drill_broker(drill, 1));
+    drill_await_isr_size(orders, 3);
+    ck_assert_uint_eq(sim_count_diagnostics(sim, "rebuilding orders-0/"), 1);
+    ck_assert_uint_eq(sim_count_diagnostics(sim, "takes no more writes"), 0);
+    ck_assert_int_eq(drill_describe(other)->leader_epoch, 0);
+    drill_produce(other, ACKS_ALL, 10);
+    drill_close(&drill);
+}
+END_TEST
+
+SUITE(log_dirs, a_failed_sync_costs_one_replica_its_seat_until_its_file_is_rebuilt,
+      every_version_gives_the_sizes_of_the_logs_that_a_broker_holds,
       a_log_that_is_named_is_listed_once_and_one_that_is_absent_not_at_all)

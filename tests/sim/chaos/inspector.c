@@ -79,11 +79,11 @@ static int64_t confirmed_end(const struct drill_node *broker, const struct parti
                               partition != NULL &&
                               partition->settings.durability == DURABILITY_SYNC;
 
-    /* A failed sync leaves a segment flawed while the journal has its batches, for the next start.
+    /* A failed sync leaves a segment flawed until its new file has been checked.
      */
-    const bool awaits_restart = broker->has_faulty_disk && log_is_flawed(log);
-    return is_switching || awaits_restart || log_is_busy(log) ? log_end_offset(log)
-                                                              : log_durable_end(log);
+    const bool awaits_check = broker->has_faulty_disk && log_is_flawed(log);
+    return is_switching || awaits_check || log_is_busy(log) ? log_end_offset(log)
+                                                            : log_durable_end(log);
 }
 
 /* This is the promise itself, one loss before a client could see it broken. */

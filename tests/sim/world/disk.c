@@ -125,6 +125,11 @@ struct inode *disk_create(struct disk *disk, struct place place, bool is_dir)
     return inode;
 }
 
+void disk_link(struct disk *disk, struct place from, struct place to)
+{
+    change_names(disk, disk_lookup(from), (struct place){0}, to);
+}
+
 void disk_rename(struct disk *disk, struct place from, struct place to)
 {
     change_names(disk, disk_lookup(from), from, to);

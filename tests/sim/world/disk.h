@@ -40,6 +40,7 @@ struct inode *disk_lookup(struct place place);
 
 /* The caller has checked that these make sense. */
 struct inode *disk_create(struct disk *disk, struct place place, bool is_dir);
+void disk_link(struct disk *disk, struct place from, struct place to);
 void disk_rename(struct disk *disk, struct place from, struct place to);
 void disk_remove(struct disk *disk, struct place place);
 

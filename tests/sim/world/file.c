@@ -144,14 +144,33 @@ static int check_rename(const struct inode *moved, const struct inode *replaced)
     return replaced->entries.count > 0 ? ENOTEMPTY : 0;
 }
 
+static int begin_between(struct dir *dir, const char *from, struct place *source, const char *to,
+                         struct place *target)
+{
+    const int code = operation_begin_at(dir, from, source);
+    return code != 0 ? code : disk_locate(&dir->node->disk, dir->inode, to, target);
+}
+
+bool dir_link(struct dir *dir, const char *from, const char *to, struct error *err)
+{
+    struct place source;
+    struct place target;
+    int code = begin_between(dir, from, &source, to, &target);
+    if (code == 0 && disk_lookup(source) == NULL) {
+        code = ENOENT;
+    } else if (code == 0 && disk_lookup(target) != NULL) {
+        code = EEXIST;
+    } else if (code == 0) {
+        disk_link(&dir->node->disk, source, target);
+    }
+    return operation_end(code, "linking", dir->path, from, err);
+}
+
 bool dir_rename(struct dir *dir, const char *from, const char *to, struct error *err)
 {
     struct place source;
     struct place target;
-    int code = operation_begin_at(dir, from, &source);
-    if (code == 0) {
-        code = disk_locate(&dir->node->disk, dir->inode, to, &target);
-    }
+    int code = begin_between(dir, from, &source, to, &target);
     if (code == 0) {
         code = check_rename(disk_lookup(source), disk_lookup(target));
     }
@@ -332,6 +351,19 @@ bool file_truncate(struct file *file, int64_t size, struct error *err)
     return operation_end(code, "truncating", file->path, NULL, err);
 }
 
+bool file_allocate(struct file *file, int64_t size, struct error *err)
+{
+    check_writable(file);
+    struct content *content = &file->inode->content;
+    int code = operation_begin(file->node);
+    if (code == 0 && (size_t)size > content->size) {
+        const size_t growth = MIN((size_t)size - content->size, disk_room(&file->node->disk));
+        content_resize(content, content->size + growth);
+        code = content->size < (size_t)size ? ENOSPC : 0;
+    }
+    return operation_end(code, "allocating", file->path, NULL, err);
+}
+
 bool file_sync(struct file *file, struct error *err)
 {
     struct disk_fault *fault = &file->node->fault;
@@ -347,12 +379,6 @@ bool file_sync(struct file *file, struct error *err)
         content_fail_sync(&file->inode->content);
     }
     return operation_end(code, "syncing", file->path, NULL, err);
-}
-
-/* A power cut may keep any dirty block anyway, so only the caller's conduct is of interest. */
-void file_start_writeback(struct file *file, int64_t position, int64_t size)
-{
-    ASSERT(file->node->sim->activity != SIM_IN_TURN && position >= 0 && size >= 0);
 }
 
 void file_drop_cache(struct file *file, int64_t position, int64_t size)

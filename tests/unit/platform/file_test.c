@@ -24,7 +24,6 @@ START_TEST(a_write_takes_any_number_of_parts)
     struct file *file = file_open(rig->dir, "many", FILE_CREATE, &err);
     ck_assert(file_write(file, 0, parts, COUNT_OF(parts), &err));
     ck_assert(file_write(file, 0, NULL, 0, &err));
-    file_start_writeback(file, 0, (int64_t)expected.size);
     ck_assert(file_sync(file, &err));
     file_drop_cache(file, 0, (int64_t)expected.size);
     expect_content(rig->dir, "many", buffer_bytes(&expected));

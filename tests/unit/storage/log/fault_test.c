@@ -224,7 +224,8 @@ START_TEST(the_reserve_is_noticed_before_a_write_fails_and_deletion_ends_it)
         model_append_many(&model, rig, subject, 1, 100000);
     }
     ck_assert_int_eq(level(), SPACE_NONE);
-    ck_assert_int_gt(log_store_space(rig->store).free_bytes, MIB);
+    ck_assert_int_gt(log_store_space(rig->store).free_bytes, MIB / 2);
+    ck_assert_int_eq(rig_file_size(rig, "spare"), MIB);
 
     log_store_remove(rig->store, rig_id(0, 0), LOG_PURGE);
     sim_run_for(rig->sim, 1100);
@@ -260,20 +261,17 @@ START_TEST(writes_that_find_the_disk_full_go_on_when_it_has_room)
 }
 END_TEST
 
-START_TEST(a_sync_that_finds_the_disk_full_is_final)
+START_TEST(a_sync_that_finds_the_disk_full_is_final_for_its_file)
 {
     for (uint64_t operation = 1;; operation++) {
         begin(0);
-        const uint64_t syncs = sim_disk_counts(rig->node).syncs;
         rig->settings.topic_defaults.segment_bytes = INT32_MAX;
         log_configure(subject, &rig->settings.topic_defaults);
         sim_fail_at(rig->node, operation, ENOSPC);
         model_append(&model, rig, subject, (struct batch_shape){.value_size = 700000});
         sim_run_for(rig->sim, 500);
-        const bool has_failed = log_store_has_failed(rig->store);
-        ck_assert_int_eq(log_durable_end(subject), has_failed ? 25 : 26);
-        ck_assert_uint_eq(sim_disk_counts(rig->node).syncs - syncs, has_failed ? 0 : 1);
-        const bool was_the_sync = sim_count_diagnostics(rig->sim, "no more writes: syncing") > 0;
+        const bool was_the_sync = sim_count_diagnostics(rig->sim, "as a new file: syncing") > 0;
+        check_whole();
         end();
         if (was_the_sync) {
             break;
@@ -291,7 +289,7 @@ START_TEST(what_a_failed_sync_left_in_the_cache_is_not_taken_for_durable)
     log_configure(subject, &rig->settings.topic_defaults);
     model_append_many(&model, rig, subject, 1, 200000);
     sim_fail_at(rig->node, 2, EIO);
-    sim_run_for(rig->sim, 19000);
+    ck_assert_ptr_nonnull(sim_run_until_diagnostic(rig->sim, 19000));
     ck_assert_uint_eq(sim_count_diagnostics(rig->sim, "syncing data/" SEGMENT_20), 1);
 
     rig_stop(rig, sim_crash);
@@ -347,6 +345,6 @@ SUITE(log_faults, a_read_finds_a_flaw_and_a_patch_mends_it_in_place, a_patch_mus
       a_read_that_fails_once_is_no_flaw, a_flaw_outlasts_a_restart_and_goes_with_its_batch,
       the_reserve_is_noticed_before_a_write_fails_and_deletion_ends_it,
       writes_that_find_the_disk_full_go_on_when_it_has_room,
-      a_sync_that_finds_the_disk_full_is_final,
+      a_sync_that_finds_the_disk_full_is_final_for_its_file,
       what_a_failed_sync_left_in_the_cache_is_not_taken_for_durable,
       salvage_reads_all_that_is_sound_of_what_was_set_aside)

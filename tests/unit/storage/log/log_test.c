@@ -271,7 +271,7 @@ START_TEST(replay_does_not_revive_a_cut_record)
     ck_assert(log_is_busy(subject));
     rig_settle(rig, subject);
     ck_assert_int_eq(log_high_watermark(subject), 4);
-    ck_assert_uint_eq(rig_count_names(rig, "t-0", ".aside"), 1);
+    ck_assert_uint_eq(rig_count_names(rig, NULL, ".aside"), 1);
     model_cut(&model, 4);
 
     /* Too large for the journal, so nothing there covers the old entries' bytes. */

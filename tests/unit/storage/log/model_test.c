@@ -177,6 +177,14 @@ static void replace(struct trial *trial, struct subject *subject)
     create(trial, subject, id);
 }
 
+static bool has_met_error(const struct trial *trial)
+{
+    const struct sim *sim = trial->rig->sim;
+    return sim_count_diagnostics(sim, strerror(ENOSPC)) > 0 ||
+           sim_count_diagnostics(sim, strerror(EIO)) > 0 ||
+           sim_count_diagnostics(sim, strerror(EMFILE)) > 0;
+}
+
 /* True if the result can be judged: nothing overtook the read, and the disk did not fail it. */
 static bool is_answer(const struct trial *trial, const struct subject *subject,
                       const struct log_read_result *result, int64_t old_start)
@@ -184,10 +192,7 @@ static bool is_answer(const struct trial *trial, const struct subject *subject,
     if (!result->is_done || !sim_is_running(trial->rig->node) ||
         (result->error == KAFKA_OFFSET_OUT_OF_RANGE &&
          log_start_offset(subject->log) > old_start) ||
-        (result->error == KAFKA_STORAGE_ERROR &&
-         sim_count_diagnostics(trial->rig->sim, strerror(ENOSPC)) +
-                 sim_count_diagnostics(trial->rig->sim, strerror(EIO)) >
-             0)) {
+        (result->error == KAFKA_STORAGE_ERROR && has_met_error(trial))) {
         return false;
     }
     ck_assert_int_eq(result->error, KAFKA_NONE);
@@ -244,7 +249,7 @@ static void step(struct trial *trial)
 {
     for (size_t i = 0; i < LOGS; i++) {
         note_promises(&trial->subjects[i]);
-        ck_assert(!log_is_flawed(trial->subjects[i].log) ||
+        ck_assert(log_patch_wanted(trial->subjects[i].log) < 0 ||
                   log_store_has_failed(trial->rig->store));
     }
     struct subject *subject = &trial->subjects[below(trial, LOGS)];
@@ -339,13 +344,14 @@ static void adopt(struct trial *trial, struct subject *subject, bool lost_power)
 static bool arm_fault(struct trial *trial, int64_t within)
 {
     const uint64_t operation = 1 + (uint64_t)below(trial, within);
+    const int codes[] = {ENOSPC, ENOSPC, EIO, EIO, EMFILE};
     const int64_t roll = below(trial, 10);
     if (roll < 3) {
         sim_crash_at(trial->rig->node, operation);
     } else if (roll < 7) {
         sim_power_cut_at(trial->rig->node, operation);
     } else {
-        sim_fail_at(trial->rig->node, operation, chance(trial, 70) ? ENOSPC : EIO);
+        sim_fail_at(trial->rig->node, operation, codes[below(trial, COUNT_OF(codes))]);
     }
     return roll >= 3;
 }

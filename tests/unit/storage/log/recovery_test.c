@@ -129,7 +129,7 @@ START_TEST(what_lies_behind_a_gap_is_set_aside)
     rig_remove(rig, SEGMENT_10);
     start();
     check_log(10, true);
-    ck_assert_uint_eq(rig_count_names(rig, "t-0", ".aside"), 1);
+    ck_assert_uint_eq(rig_count_names(rig, NULL, ".aside"), 1);
     ck_assert_uint_eq(rig_count_names(rig, "t-0", ".log"), 1);
 
     /* The old index of the missing segment must not mislead a new one. */
@@ -191,7 +191,7 @@ START_TEST(a_cut_that_meets_a_bad_batch_reports_damage_and_keeps_the_bytes)
     rig_settle(rig, subject);
     check_log(21, true);
     ck_assert_int_eq(log_high_watermark(subject), 23);
-    ck_assert_uint_eq(rig_count_names(rig, "t-0", ".aside"), 1);
+    ck_assert_uint_eq(rig_count_names(rig, NULL, ".aside"), 1);
     append(3);
     check_log(24, false);
     end();
@@ -281,7 +281,7 @@ START_TEST(without_a_checkpoint_a_bad_batch_in_a_closed_segment_is_still_damage)
     rig_shut_down(rig, BROKER_EPOCH);
     start();
     check_log(13, false);
-    ck_assert_uint_eq(rig_count_names(rig, "t-0", ".aside"), 2);
+    ck_assert_uint_eq(rig_count_names(rig, NULL, ".aside"), 1);
     end();
 }
 END_TEST
