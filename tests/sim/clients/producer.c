@@ -46,7 +46,7 @@ struct producer {
 
     int64_t producer_id; /* -1 until it is granted. */
     int16_t producer_epoch;
-    bool is_asking_for_id;
+    int32_t asked_for_id; /* The broker that has yet to answer, or 0. */
 
     struct queue *queues;
     int64_t records_owed; /* Acknowledged, or on their way. */
@@ -126,6 +126,9 @@ static void on_failure(struct producer *producer, int32_t partition, struct parc
         if (means_not_written(answer->error_code)) {
             ledger_refuse(producer->ledger, partition, parcel->first, parcel->count);
         }
+    }
+    if (answer->error_code == KAFKA_NETWORK_EXCEPTION) {
+        producer->router.shunned = producer->queues[partition].sent_to;
     }
     producer->queues[partition].is_draining = true;
     router_doubt(&producer->router, partition);
@@ -248,8 +251,11 @@ static void on_producer_id(void *context, const void *response)
 {
     struct producer *producer = context;
     const struct init_producer_id_response *grant = response;
-    producer->is_asking_for_id = false;
-    if (grant != NULL && grant->error_code == KAFKA_NONE) {
+    const int32_t asked = producer->asked_for_id;
+    producer->asked_for_id = 0;
+    if (grant == NULL) {
+        producer->router.shunned = asked;
+    } else if (grant->error_code == KAFKA_NONE) {
         struct site *site = producer->site;
         const struct bytes key = bytes_at(&grant->producer_id, sizeof grant->producer_id);
         if (map_put(&site->producer_ids, key, site) != NULL) {
@@ -263,9 +269,8 @@ static void on_producer_id(void *context, const void *response)
 static void ask_for_id(struct producer *producer)
 {
     const struct init_producer_id_request request = {.producer_id = -1, .producer_epoch = -1};
-    const int32_t broker = site_pick(producer->site, 1, producer->site->broker_count);
-    producer->is_asking_for_id = true;
-    channel_send(router_channel(&producer->router, broker),
+    producer->asked_for_id = router_pick_broker(&producer->router);
+    channel_send(router_channel(&producer->router, producer->asked_for_id),
                  (struct exchange){.api = &init_producer_id_api,
                                    .version = init_producer_id_api.max_version,
                                    .request = &request,
@@ -279,7 +284,7 @@ static void on_tick(void *context)
     struct producer *producer = context;
     struct site *site = producer->site;
     if (producer->habits.is_idempotent && producer->producer_id < 0) {
-        if (!producer->is_asking_for_id) {
+        if (producer->asked_for_id == 0) {
             ask_for_id(producer);
         }
         timer_start(&producer->tick, RETRY_MS);

@@ -17,6 +17,16 @@ void router_learn(struct router *router, int32_t partition, struct route route)
     }
 }
 
+int32_t router_pick_broker(struct router *router)
+{
+    const int32_t count = router->site->broker_count;
+    if (router->shunned == 0 || count == 1) {
+        return site_pick(router->site, 1, count);
+    }
+    const int32_t broker = site_pick(router->site, 1, count - 1);
+    return broker < router->shunned ? broker : broker + 1;
+}
+
 static void refresh_soon(struct router *router)
 {
     if (!router->is_inquiring && !timer_is_running(&router->refresh)) {
@@ -35,6 +45,9 @@ static void on_metadata(void *context, const void *response)
     struct router *router = context;
     const struct metadata_response *metadata = response;
     router->is_inquiring = false;
+    if (metadata == NULL) {
+        router->shunned = router->inquired;
+    }
     if (metadata != NULL && metadata->topics.count == 1 &&
         uuid_equal(metadata->topics.items[0].topic_id, router->ledger->topic_id)) {
         EACH (partition, metadata->topics.items[0].partitions) {
@@ -52,11 +65,11 @@ static void on_metadata(void *context, const void *response)
 static void inquire(void *context)
 {
     struct router *router = context;
-    struct site *site = router->site;
     struct metadata_request_topic topic = {.name = string_bytes(router->ledger->name)};
     const struct metadata_request request = {.topics = {.items = &topic, .count = 1}};
     router->is_inquiring = true;
-    channel_send(channel_renew(&router->inquiry, site, site_pick(site, 1, site->broker_count)),
+    router->inquired = router_pick_broker(router);
+    channel_send(channel_renew(&router->inquiry, router->site, router->inquired),
                  (struct exchange){.api = &metadata_api,
                                    .version = metadata_api.max_version,
                                    .request = &request,

@@ -1,6 +1,7 @@
 /*
  * One client's belief about who leads a topic's partitions, and its connections. Like a real
- * client, it asks a random broker when something fails, and never goes back to an older epoch.
+ * client, it asks a random broker when something fails, though not the one that last left it
+ * without an answer, and it never goes back to an older epoch.
  */
 #pragma once
 
@@ -17,7 +18,9 @@ struct router {
     struct ledger *ledger;
     struct route *routes; /* By partition. */
     struct channel *channels[SITE_BROKER_LIMIT + 1];
+    int32_t shunned; /* The last broker whose connection ended with a request open, or 0. */
 
+    int32_t inquired;
     struct channel *inquiry;
     bool is_inquiring;
     struct timer refresh;
@@ -30,6 +33,9 @@ void router_deinit(struct router *router);
 
 /* Not for use in an exchange's `done`. */
 struct channel *router_channel(struct router *router, int32_t broker);
+
+/* For a request that any broker can answer. */
+int32_t router_pick_broker(struct router *router);
 
 /* Forgets the partition's leader, and asks again after a moment. */
 void router_doubt(struct router *router, int32_t partition);

@@ -35,14 +35,8 @@ START_TEST(a_paused_broker_holds_writes_up_for_about_its_session)
     stage_time_write(&stage, "a write after a follower was paused", 3000);
     drill_resume(stage.c);
     drill_await_isr_size(stage.orders, 3);
-
-    /* The write is not timed: by chance, its client can ask the paused broker many times. */
-    const int64_t start_us = sim_elapsed_us(stage.sim);
     drill_pause(stage.a);
-    drill_await_leader_other_than(stage.orders, stage.a);
-    drill_time(stage.drill, "replacing a paused leader", sim_elapsed_us(stage.sim) - start_us,
-               3000000);
-    drill_produce(stage.orders, ACKS_ALL, 1);
+    stage_time_write(&stage, "a write after the leader was paused", 3000);
     drill_close(&stage.drill);
 }
 END_TEST

@@ -13,6 +13,7 @@ START_TEST(clients_leave_a_leader_that_is_cut_off_from_every_node)
     struct stage stage = open_stage(_i);
     struct load load = load_start(&stage);
     drill_isolate_from_peers(stage.a);
+    stage_time_write(&stage, "a write after the leader was cut off", 5000);
     load_finish(&load);
     drill_close(&stage.drill);
 }
@@ -24,6 +25,7 @@ START_TEST(and_one_that_is_cut_off_only_from_the_controllers)
     struct load load = load_start(&stage);
     drill_isolate_from_controllers(stage.a);
     drill_await_leader_other_than(stage.orders, stage.a);
+    stage_time_write(&stage, "a write after the leader was replaced unawares", 5000);
     load_finish(&load);
     drill_close(&stage.drill);
 }
@@ -113,8 +115,8 @@ START_TEST(a_proposal_is_sent_again_to_the_next_controller)
 }
 END_TEST
 
-DRILL_SUITE(network_partition, and_one_that_is_cut_off_only_from_the_controllers,
-            clients_leave_a_leader_that_is_cut_off_from_every_node,
+DRILL_SUITE(network_partition, clients_leave_a_leader_that_is_cut_off_from_every_node,
+            and_one_that_is_cut_off_only_from_the_controllers,
             a_leader_that_is_cut_off_only_from_its_followers_hands_over,
             followers_that_lose_only_the_controllers_keep_the_partition_writable,
             a_controller_that_loses_every_broker_moves_nothing,
