@@ -140,10 +140,29 @@ START_TEST(having_led_last_does_not_flatter_a_short_log)
 }
 END_TEST
 
+START_TEST(a_follower_that_keeps_lagging_is_kept_out_until_it_is_needed)
+{
+    struct stage stage = open_stage(_i, STAGE_LAG_ONLY, "on=1,2,3");
+    for (int removal = 0; removal < 5; removal++) {
+        stage_await_view(&stage, stage.a, stage.a, 3);
+        stage_cut(stage.a, stage.c);
+        drill_produce(stage.orders, ACKS_ALL, 1);
+        stage_heal(stage.a, stage.c);
+    }
+    sim_run_for(stage.sim, CHANCE_MS);
+    ck_assert_uint_eq(drill_describe(stage.orders)->isr_nodes.count, 2);
+
+    drill_kill(stage.b);
+    stage_time_write(&stage, "a write that needs the unsteady follower", CHANCE_MS);
+    drill_close(&stage.drill);
+}
+END_TEST
+
 DRILL_SUITE(witnesses, a_write_waits_for_the_sync_of_each_replica,
             dropping_a_follower_releases_the_write_that_waited_for_it,
             a_follower_counts_from_the_moment_that_it_is_proposed,
             reaching_a_new_leaders_stale_watermark_admits_nobody,
             a_newer_uncommitted_tail_does_not_beat_the_witnesses,
             a_majority_that_may_lack_the_records_elects_nobody,
-            having_led_last_does_not_flatter_a_short_log)
+            having_led_last_does_not_flatter_a_short_log,
+            a_follower_that_keeps_lagging_is_kept_out_until_it_is_needed)
