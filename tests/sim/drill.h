@@ -69,6 +69,9 @@ struct arena *drill_arena(struct drill *drill);
 void drill_await(struct drill *drill, const char *what, bool (*holds)(void *context), void *context,
                  int64_t limit_ms);
 
+/* Until `count` diagnostics, from the start of the drill, contain `text`. */
+void drill_await_lines(struct drill *drill, const char *text, size_t count);
+
 /* A missed target fails in the simulator. With real processes, the time is only reported. */
 void drill_time(struct drill *drill, const char *what, int64_t took_us, int64_t target_us);
 

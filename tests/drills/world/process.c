@@ -66,6 +66,12 @@ void node_terminate(struct drill_node *node)
     machine_signal(node->machine, SIGTERM);
 }
 
+void node_fail_disk(struct drill_node *node)
+{
+    node->has_faulty_disk = true;
+    disk_cut_power(&node->machine->disk);
+}
+
 void node_heal_disk(struct drill_node *node)
 {
     sim_release_lanes(node->machine);

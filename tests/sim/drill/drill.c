@@ -68,3 +68,22 @@ void drill_await(struct drill *drill, const char *what, bool (*holds)(void *cont
         sim_run_for(drill->sim, MAX(MIN(waited_ms / 10, POLL_MAX_MS), POLL_MIN_MS));
     }
 }
+
+struct sighting {
+    struct sim *sim;
+    const char *text;
+    size_t count;
+};
+
+static bool is_sighted(void *context)
+{
+    const struct sighting *sighting = context;
+    return sim_count_diagnostics(sighting->sim, sighting->text) >= sighting->count;
+}
+
+void drill_await_lines(struct drill *drill, const char *text, size_t count)
+{
+    const struct bytes what = arena_format(&drill->arena, "%zu of the line \"%s\"", count, text);
+    drill_await(drill, (const char *)what.data, is_sighted,
+                &(struct sighting){drill->sim, text, count}, DRILL_PATIENCE_MS);
+}

@@ -77,6 +77,9 @@ void node_run(struct drill_node *node);
 /* SIGTERM. */
 void node_terminate(struct drill_node *node);
 
+/* The disk answers with EIO: in the simulator once, and on a real machine until its next start. */
+void node_fail_disk(struct drill_node *node);
+
 /* Ends hangs, slowness and want of room, and disarms a fault that has not come. */
 void node_heal_disk(struct drill_node *node);
 

@@ -1,4 +1,6 @@
 /* The daemons' lives in the simulator, as their main() would run them. */
+#include <errno.h>
+
 #include "broker/broker.h"
 #include "controller/controller.h"
 #include "tests/sim/drill/private.h"
@@ -18,9 +20,14 @@ static bool has_disk_trouble(const struct drill_node *node)
 static void fail_unless_dead(const struct drill_node *node, const char *step,
                              const struct error *err)
 {
-    if (sim_is_running(node->machine) && !has_disk_trouble(node)) {
-        sim_fail(node->drill->sim, "%s could not %s: %s", sim_node_name(node->machine), step,
-                 err->message);
+    if (!sim_is_running(node->machine)) {
+        return;
+    }
+    sim_note(node->drill->sim, "%s could not %s: %s", sim_node_name(node->machine), step,
+             err->message);
+    if (!has_disk_trouble(node)) {
+        sim_fail(node->drill->sim, "%s has no trouble with its disk to excuse that",
+                 sim_node_name(node->machine));
     }
 }
 
@@ -80,6 +87,12 @@ void node_terminate(struct drill_node *node)
     } else {
         loop_stop(sim_node_loop(node->machine), 0);
     }
+}
+
+void node_fail_disk(struct drill_node *node)
+{
+    node->has_faulty_disk = true;
+    sim_fail_at(node->machine, 1, EIO);
 }
 
 void node_heal_disk(struct drill_node *node)

@@ -29,23 +29,6 @@ static struct drill_topic *fill(struct drill *drill, const char *spec)
     return orders;
 }
 
-struct sighting {
-    struct drill *drill;
-    const char *text;
-    size_t count;
-};
-
-static bool is_sighted(void *context)
-{
-    const struct sighting *sighting = context;
-    return sim_count_diagnostics(drill_sim(sighting->drill), sighting->text) >= sighting->count;
-}
-
-static void await_lines(struct drill *drill, const char *text, size_t count)
-{
-    drill_await(drill, text, is_sighted, &(struct sighting){drill, text, count}, DRILL_PATIENCE_MS);
-}
-
 static struct ask ask_leader(struct drill *drill, struct drill_topic *orders)
 {
     return (struct ask){drill, drill_leader(orders), BYTES("orders"), drill_topic_id(orders), 0};
@@ -75,7 +58,7 @@ START_TEST(a_leader_that_reads_a_bad_batch_steps_down_and_is_mended)
     ck_assert_error(read_until_error(old), STORAGE_ERROR);
 
     drill_await_leader_other_than(orders, old.broker);
-    await_lines(drill, "orders-0 is whole again", 1);
+    drill_await_lines(drill, "orders-0 is whole again", 1);
     drill_await_isr_size(orders, 3);
     drill_produce(orders, ACKS_ALL, 10);
     ck_assert_int_eq(drill_consume_all(orders), RECORDS + 10);
@@ -93,10 +76,10 @@ START_TEST(replicas_that_all_have_a_different_bad_batch_mend_each_other)
     for (int32_t id = 1; id <= 3; id++) {
         drill_flip_bit(drill_broker(drill, id), SEGMENT, 25 * id);
     }
-    await_lines(drill, "orders-0 has a bad batch", 3);
+    drill_await_lines(drill, "orders-0 has a bad batch", 3);
 
     drill_heal(drill);
-    await_lines(drill, "orders-0 is whole again", 3);
+    drill_await_lines(drill, "orders-0 is whole again", 3);
     drill_await_isr_size(orders, 3);
     ck_assert_int_eq(drill_consume_all(orders), RECORDS);
     drill_close(&drill);
@@ -114,12 +97,12 @@ START_TEST(a_flawed_follower_stays_out_of_the_isr_until_a_sound_copy_returns)
     drill_flip_bit(drill_broker(drill, 1), SEGMENT, 50);
     drill_flip_bit(drill_broker(drill, 2), SEGMENT, 50);
     drill_resume(drill_broker(drill, 1));
-    await_lines(drill, "orders-0 has a bad batch", 2);
+    drill_await_lines(drill, "orders-0 has a bad batch", 2);
     sim_run_for(drill_sim(drill), 5000);
     ck_assert_uint_eq(drill_describe(orders)->isr_nodes.count, 1);
 
     drill_restart(drill_broker(drill, 3));
-    await_lines(drill, "orders-0 is whole again", 2);
+    drill_await_lines(drill, "orders-0 is whole again", 2);
     drill_await_isr_size(orders, 3);
     ck_assert_int_eq(drill_consume_all(orders), RECORDS);
     drill_close(&drill);
@@ -132,7 +115,7 @@ START_TEST(a_sole_replica_with_a_bad_batch_serves_the_rest_and_takes_no_writes)
         drill_open((struct drill_shape){.seed = (uint64_t)_i, .settings = SCRUBBING});
     struct drill_topic *orders = fill(drill, "on=1");
     drill_flip_bit(drill_broker(drill, 1), SEGMENT, 10);
-    await_lines(drill, "orders-0 has a bad batch", 1);
+    drill_await_lines(drill, "orders-0 has a bad batch", 1);
     sim_run_for(drill_sim(drill), 2000);
 
     const struct ask ask = ask_leader(drill, orders);
@@ -145,7 +128,33 @@ START_TEST(a_sole_replica_with_a_bad_batch_serves_the_rest_and_takes_no_writes)
 }
 END_TEST
 
+/* NATS #7549. The one that was harmed while it was down returns first, and may be trusted. */
+START_TEST(flipped_bits_in_one_broker_of_three_lose_nothing)
+{
+    struct drill *drill =
+        drill_open((struct drill_shape){.seed = (uint64_t)_i, .settings = SCRUBBING});
+    struct drill_topic *orders = fill(drill, "on=1,2,3");
+    struct drill_node *harmed = drill_broker(drill, 1);
+    for (int32_t id = 3; id >= 1; id--) {
+        (_i % 2 == 0 ? drill_stop : drill_kill)(drill_broker(drill, id));
+    }
+    struct dir *data = node_open_data(harmed);
+    for (int64_t percent = 0; percent < 100; percent += 33) {
+        drill_flip_bit(harmed, SEGMENT, percent);
+    }
+    node_close_data(harmed, &data);
+
+    drill_restart(harmed);
+    drill_await_lines(drill, "orders-0 has a bad batch", 1);
+    audit_restore(drill);
+    ck_assert_int_eq(drill_consume_all(orders), RECORDS);
+    drill_await_lines(drill, "orders-0 is whole again", 1);
+    drill_close(&drill);
+}
+END_TEST
+
 LOOP_SUITE(corrupt_segment, 4, a_leader_that_reads_a_bad_batch_steps_down_and_is_mended,
            replicas_that_all_have_a_different_bad_batch_mend_each_other,
            a_flawed_follower_stays_out_of_the_isr_until_a_sound_copy_returns,
-           a_sole_replica_with_a_bad_batch_serves_the_rest_and_takes_no_writes)
+           a_sole_replica_with_a_bad_batch_serves_the_rest_and_takes_no_writes,
+           flipped_bits_in_one_broker_of_three_lose_nothing)

@@ -1,6 +1,9 @@
-/* Every broker's disk fills at once, as they do when all hold the same partitions. */
+/* Disks fill up. The brokers' do so at once, as they do when all hold the same partitions. */
+#include <errno.h>
+
 #include "tests/sim/api/asks.h"
-#include "tests/sim/drill/private.h"
+#include "tests/sim/api/group_client.h"
+#include "tests/sim/drills/stage.h"
 
 #define DISK_BYTES ((int64_t)(16 * MIB))
 
@@ -56,6 +59,8 @@ START_TEST(full_disks_refuse_writes_serve_reads_and_resume_after_a_deletion)
     ck_assert_int_eq(drill_consume_all(orders), 100);
     ck_assert_int_eq(drill_describe(orders)->leader_epoch, leader_epoch);
     ck_assert_uint_eq(drill_describe(filler)->isr_nodes.count, 3);
+    const struct group_client reader = group_client_of(drill, "readers");
+    ck_assert_error(group_commit(&reader, 100), NONE);
 
     drill_delete_topic(filler);
     drill_await(drill, "room on every disk", has_room, drill, DRILL_PATIENCE_MS);
@@ -89,5 +94,48 @@ START_TEST(a_write_that_finds_no_room_at_all_is_finished_when_there_is_some)
 }
 END_TEST
 
+/* KAFKA-13773. */
+START_TEST(a_recovery_that_finds_the_disk_full_runs_again_in_full)
+{
+    struct stage stage = stage_open((struct drill_shape){.seed = (uint64_t)_i}, "on=1");
+    stage_lose_unsynced(stage.a);
+    node_fill_disk(stage.a, 0);
+    drill_restart(stage.a);
+    stage_await_line(&stage, strerror(ENOSPC));
+    drill_kill(stage.a);
+
+    const size_t recoveries = sim_count_diagnostics(stage.sim, "after an unclean stop");
+    audit_restore(stage.drill);
+    drill_await_lines(stage.drill, "after an unclean stop", recoveries + 1);
+    ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);
+    drill_close(&stage.drill);
+}
+END_TEST
+
+/* A controller that cannot store a write exits, though a file that it has may take a few more. */
+static bool write_until_controller_exits(void *context)
+{
+    const struct stage *stage = context;
+    const struct bytes name =
+        arena_format(&stage->drill->arena, "at-%jd", (intmax_t)sim_elapsed_us(stage->sim));
+    topic_try_create(stage->drill, (const char *)name.data, "replicas=1");
+    return !sim_is_running(stage->controller->machine);
+}
+
+START_TEST(brokers_serve_on_while_their_only_controller_has_no_room)
+{
+    struct stage stage = stage_open((struct drill_shape){.seed = (uint64_t)_i}, "on=1,2,3");
+    struct load load = load_start(&stage);
+    node_fill_disk(stage.controller, 0);
+    drill_await(stage.drill, "the controller to run out of room", write_until_controller_exits,
+                &stage, DRILL_PATIENCE_MS);
+    sim_run_for(stage.sim, STAGE_LULL_MS);
+    load_finish(&load);
+    drill_close(&stage.drill);
+}
+END_TEST
+
 LOOP_SUITE(disk_full, 4, full_disks_refuse_writes_serve_reads_and_resume_after_a_deletion,
-           a_write_that_finds_no_room_at_all_is_finished_when_there_is_some)
+           a_write_that_finds_no_room_at_all_is_finished_when_there_is_some,
+           a_recovery_that_finds_the_disk_full_runs_again_in_full,
+           brokers_serve_on_while_their_only_controller_has_no_room)

@@ -160,6 +160,17 @@ START_TEST(a_clean_stop_needs_no_recovery_and_says_when_it_stops_writes)
 }
 END_TEST
 
+START_TEST(a_controller_whose_own_sync_hangs_fences_nobody)
+{
+    struct stage stage = open_stage(_i, 1);
+    stage_hang_disk(stage.controller);
+    ck_assert(!topic_try_create(stage.drill, "waiting", "replicas=3"));
+    sim_run_for(stage.sim, STAGE_LULL_MS);
+    sim_release_lanes(stage.controller->machine);
+    close_with_nobody_fenced(&stage);
+}
+END_TEST
+
 DRILL_SUITE(fencing, a_killed_leader_is_replaced_at_once,
             a_paused_broker_holds_writes_up_for_about_its_session,
             a_lone_controller_wakes_from_a_pause_and_fences_nobody,
@@ -169,4 +180,5 @@ DRILL_SUITE(fencing, a_killed_leader_is_replaced_at_once,
             of_two_brokers_that_fall_silent_together_neither_succeeds_the_other,
             an_election_whose_push_died_with_its_controller_still_takes_effect,
             with_no_controller_writes_go_on_until_a_follower_fails,
-            a_clean_stop_needs_no_recovery_and_says_when_it_stops_writes)
+            a_clean_stop_needs_no_recovery_and_says_when_it_stops_writes,
+            a_controller_whose_own_sync_hangs_fences_nobody)

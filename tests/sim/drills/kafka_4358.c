@@ -9,6 +9,8 @@
 enum {
     TAKEOVER_TARGET_US = 10000,
     WRITE_TARGET_US = 20000,
+    GAP_TARGET_US = 5000000, /* Most of it is the clients' own timeouts. */
+    HANG_MS = 30000,
 };
 
 static struct stage open_stage(int seed, const char *settings)
@@ -57,6 +59,22 @@ static void stop_halfway(const struct stage *stage, struct drill_node *from, str
     stage_append(stage, stage->a, NULL, 200);
     stage_await_bytes(from, to, DRILL_INTERNAL_PORT, total);
 }
+
+/* The report's steps. */
+START_TEST(a_stream_of_writes_goes_on_soon_after_its_leader_is_stopped)
+{
+    struct stage stage = open_stage(_i, NULL);
+    struct load load = load_start(&stage);
+    const int64_t start_us = sim_elapsed_us(stage.sim);
+    drill_pause(stage.a);
+    drill_await_leader_other_than(stage.orders, stage.a);
+    load_await_flow(&load);
+    drill_time(stage.drill, "the gap in the stream", sim_elapsed_us(stage.sim) - start_us,
+               GAP_TARGET_US);
+    load_finish(&load);
+    drill_close(&stage.drill);
+}
+END_TEST
 
 START_TEST(a_successor_does_not_wait_for_a_fetch_that_is_unanswered)
 {
@@ -136,15 +154,20 @@ START_TEST(a_leader_with_a_hung_disk_gives_way_and_goes_on_answering)
 {
     struct stage stage = open_stage(_i, NULL);
     struct load load = load_start(&stage);
+    const int64_t end_ms = sim_elapsed_ms(stage.sim) + HANG_MS;
     stage_hang_disk(stage.a);
     stage_time_write(&stage, "a write after the leader's disk hung", 7000);
-    stage_await_view(&stage, stage.a, stage.b, 2);
     load_finish(&load);
+    do {
+        stage_await_view(&stage, stage.a, stage.b, 2);
+        sim_run_for(stage.sim, STAGE_LULL_MS);
+    } while (sim_elapsed_ms(stage.sim) < end_ms);
     drill_close(&stage.drill);
 }
 END_TEST
 
-DRILL_SUITE(kafka_4358, a_successor_does_not_wait_for_a_fetch_that_is_unanswered,
+DRILL_SUITE(kafka_4358, a_stream_of_writes_goes_on_soon_after_its_leader_is_stopped,
+            a_successor_does_not_wait_for_a_fetch_that_is_unanswered,
             nor_for_one_that_is_black_holed, nor_for_one_that_is_connecting,
             nor_for_one_that_is_half_sent, nor_for_one_that_is_half_received,
             a_hung_peer_delays_no_other_peers_partition, nor_does_its_hung_disk,

@@ -5,13 +5,15 @@
  * A new controller knows only the store. So where the assignment is the same before and after a
  * failover, the old controller's memory was equal to the store.
  */
+#include "tests/sim/api/config_asks.h"
 #include "tests/sim/drill/moves.h"
-#include "tests/unit/harness.h"
 
 enum {
     BROKERS = 5,
     CONTROLLERS = 3,
     RECORDS = 50,
+    BACKLOG_BATCHES = 25,
+    BACKLOG_BATCH_RECORDS = 400,
 };
 
 struct scene {
@@ -93,6 +95,7 @@ START_TEST(an_override_outlives_its_controller)
 }
 END_TEST
 
+/* Also KAFKA-13972. */
 START_TEST(a_cancellation_outlives_its_controller)
 {
     struct scene scene = scene_open(_i);
@@ -197,7 +200,32 @@ START_TEST(a_completion_that_no_broker_heard_of_is_carried_out_by_the_next_contr
 }
 END_TEST
 
+/* Only the throttle keeps this move under way: the backlog is minutes of its rate. */
+START_TEST(a_change_of_factor_and_its_throttle_outlive_their_controller)
+{
+    struct scene scene = scene_open(_i);
+    const struct ask ask = {scene.drill, drill_broker(scene.drill, 1), BYTES("orders"),
+                            drill_topic_id(scene.orders), 0};
+    for (int batch = 0; batch < BACKLOG_BATCHES; batch++) {
+        append_records(ask, BACKLOG_BATCH_RECORDS);
+        scene.record_count += BACKLOG_BATCH_RECORDS;
+    }
+    alter_topic_settings(ask, LEADER_LIST "=*");
+    alter_broker_settings(ask, "1", LEADER_RATE "=1000");
+    drill_move(scene.orders, "1,2,3,4,5");
+    assert_stored(&scene, "[1,2,3,4,5] +[4,5] -[]");
+    ck_assert_int_lt(ask_log_size(ask_broker(ask, 4)), ask_log_size(ask) / 2);
+
+    alter_broker_settings(ask, "1", LEADER_RATE);
+    drill_await_assignment(scene.orders, "[1,2,3,4,5]");
+    drill_move(scene.orders, "1,4");
+    replace(&scene, drill_active_controller(scene.drill));
+    scene_close(&scene, "1,4");
+}
+END_TEST
+
 LOOP_SUITE(kafka_9089, 2, an_override_outlives_its_controller,
            a_cancellation_outlives_its_controller, a_move_that_cannot_be_stored_is_not_begun,
            a_move_finishes_though_its_controller_dies_at_every_commit,
-           a_completion_that_no_broker_heard_of_is_carried_out_by_the_next_controller)
+           a_completion_that_no_broker_heard_of_is_carried_out_by_the_next_controller,
+           a_change_of_factor_and_its_throttle_outlive_their_controller)

@@ -1,5 +1,4 @@
 /* Links between nodes fail, while clients still reach every broker. */
-#include "protocol/messages/list_offsets.h"
 #include "tests/sim/drills/stage.h"
 
 static struct stage open_stage(int seed)
@@ -71,32 +70,6 @@ START_TEST(a_controller_that_loses_every_broker_moves_nothing)
 }
 END_TEST
 
-static enum kafka_error ask_latest(struct drill_node *broker, int32_t leader_epoch)
-{
-    struct list_offsets_request_partition question = {.current_leader_epoch = leader_epoch,
-                                                      .timestamp = -1};
-    struct list_offsets_request_topic topic = {.name = BYTES("orders"),
-                                               .partitions = {.items = &question, .count = 1}};
-    const struct list_offsets_request request = {.replica_id = -1,
-                                                 .topics = {.items = &topic, .count = 1}};
-    const struct list_offsets_response *response =
-        drill_request(broker, &list_offsets_api, list_offsets_api.max_version, &request);
-    return response != NULL ? response->topics.items[0].partitions.items[0].error_code
-                            : KAFKA_NETWORK_EXCEPTION;
-}
-
-/* Redpanda #2954. */
-START_TEST(a_replaced_leader_gives_no_latest_offset_to_a_client_that_knows_better)
-{
-    struct stage stage = open_stage(_i);
-    drill_isolate_from_peers(stage.a);
-    drill_await_leader_other_than(stage.orders, stage.a);
-    drill_produce(stage.orders, ACKS_ALL, 10);
-    ck_assert_int_ne(ask_latest(stage.a, drill_describe(stage.orders)->leader_epoch), KAFKA_NONE);
-    drill_close(&stage.drill);
-}
-END_TEST
-
 /* KAFKA-14154. The proposal reaches a controller that is still in office, and cannot commit. */
 START_TEST(a_proposal_is_sent_again_to_the_next_controller)
 {
@@ -120,5 +93,4 @@ DRILL_SUITE(network_partition, clients_leave_a_leader_that_is_cut_off_from_every
             a_leader_that_is_cut_off_only_from_its_followers_hands_over,
             followers_that_lose_only_the_controllers_keep_the_partition_writable,
             a_controller_that_loses_every_broker_moves_nothing,
-            a_replaced_leader_gives_no_latest_offset_to_a_client_that_knows_better,
             a_proposal_is_sent_again_to_the_next_controller)

@@ -1,5 +1,6 @@
 #include "tests/sim/drills/stage.h"
 
+#include "storage/log/salvage.h"
 #include "tests/sim/checks/replicas.h"
 #include "tests/sim/clients/consumer.h"
 #include "tests/sim/clients/producer.h"
@@ -44,6 +45,14 @@ void stage_lose_unsynced(struct drill_node *node)
 {
     sim_set_power_loss(node->machine, SIM_LOSS_TOTAL);
     drill_power_cut(node);
+}
+
+void stage_leave_a_alone(const struct stage *stage)
+{
+    drill_kill(stage->c);
+    drill_await_isr_size(stage->orders, 2);
+    drill_kill(stage->b);
+    drill_await_isr_size(stage->orders, 1);
 }
 
 void stage_cut_log(struct drill_node *broker)
@@ -93,22 +102,9 @@ void stage_blackout(const struct stage *stage, struct drill_node *wiped)
     }
 }
 
-struct line_wait {
-    struct sim *sim;
-    const char *text;
-};
-
-static bool has_line(void *context)
-{
-    const struct line_wait *wait = context;
-    return sim_count_diagnostics(wait->sim, wait->text) > 0;
-}
-
 void stage_await_line(const struct stage *stage, const char *text)
 {
-    const struct bytes what = arena_format(&stage->drill->arena, "the line \"%s\"", text);
-    drill_await(stage->drill, (const char *)what.data, has_line,
-                &(struct line_wait){stage->sim, text}, DRILL_PATIENCE_MS);
+    drill_await_lines(stage->drill, text, 1);
 }
 
 struct view_wait {
@@ -231,6 +227,29 @@ int64_t stage_stored_end(struct drill_node *broker)
     replica_deinit(&replica);
     node_close_data(broker, &data);
     return end;
+}
+
+static void count_records(void *count, const struct batch *batch)
+{
+    *(int64_t *)count += batch->header.record_count;
+}
+
+int64_t stage_stop_and_salvage(struct drill_node *broker)
+{
+    drill_stop(broker);
+    struct dir *data = node_open_data(broker);
+    struct aside_files files = {0};
+    struct error err;
+    int64_t count = 0;
+    int64_t skipped = 0;
+    ck_assert_msg(salvage_list(data, &files, &err), "%s", err.message);
+    EACH (file, files) {
+        ck_assert(salvage_read(data, file->path.data,
+                               (struct salvage_visitor){count_records, &count}, &skipped, &err));
+    }
+    aside_files_deinit(&files);
+    node_close_data(broker, &data);
+    return count;
 }
 
 struct load load_start(const struct stage *stage)

@@ -39,6 +39,9 @@ void stage_heal(struct drill_node *a, struct drill_node *b);
 void stage_hang_disk(struct drill_node *node);
 void stage_lose_unsynced(struct drill_node *node);
 
+/* Kills the followers one by one, so that broker 1 is the last in sync. */
+void stage_leave_a_alone(const struct stage *stage);
+
 /* Leaves a stopped broker only the first batch of `orders`, so that what remains looks sound. */
 void stage_cut_log(struct drill_node *broker);
 
@@ -81,6 +84,9 @@ void stage_time_write(const struct stage *stage, const char *what, int64_t targe
 
 /* Where the files of `orders` end on a broker that is down. */
 int64_t stage_stored_end(struct drill_node *broker);
+
+/* Returns how many records `ballast log salvage` would then read there. */
+int64_t stage_stop_and_salvage(struct drill_node *broker);
 
 /* A numbered producer and a live consumer of `orders` */
 

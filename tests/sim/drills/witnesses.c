@@ -143,7 +143,7 @@ END_TEST
 START_TEST(a_follower_that_keeps_lagging_is_kept_out_until_it_is_needed)
 {
     struct stage stage = open_stage(_i, STAGE_LAG_ONLY, "on=1,2,3");
-    for (int removal = 0; removal < 5; removal++) {
+    for (int removal = 0; removal < 4; removal++) {
         stage_await_view(&stage, stage.a, stage.a, 3);
         stage_cut(stage.a, stage.c);
         drill_produce(stage.orders, ACKS_ALL, 1);

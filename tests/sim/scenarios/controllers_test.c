@@ -3,21 +3,6 @@
 #include "tests/sim/drill/private.h"
 #include "tests/unit/harness.h"
 
-START_TEST(every_controller_in_turn_loses_its_disk)
-{
-    struct drill *drill = drill_open((struct drill_shape){.seed = (uint64_t)_i, .controllers = 3});
-    struct drill_topic *orders = drill_topic(drill, "orders", "replicas=3");
-    EACH (controller, drill->controllers) {
-        drill_produce(orders, ACKS_ALL, 10);
-        drill_replace_controller(controller);
-    }
-    drill_kill(drill_active_controller(drill));
-    drill_kill(drill_leader(orders));
-    ck_assert_int_eq(drill_consume_all(orders), 30);
-    drill_close(&drill);
-}
-END_TEST
-
 /* Controller 2, on a machine that no other node's settings name. */
 static struct drill_node *start_newcomer(struct drill *drill)
 {
@@ -107,25 +92,5 @@ START_TEST(a_damaged_list_of_controllers_is_learned_again)
 }
 END_TEST
 
-START_TEST(brokers_keep_away_from_a_lone_controller_that_starts_empty)
-{
-    struct drill *drill = drill_open((struct drill_shape){.seed = (uint64_t)_i});
-    drill_produce(drill_topic(drill, "orders", "replicas=3"), ACKS_ALL, 10);
-    drill_wipe(drill_controller(drill, 1));
-    drill_restart(drill_controller(drill, 1));
-    drill_kill(drill_broker(drill, 1));
-    drill_restart(drill_broker(drill, 1));
-
-    const size_t registered = sim_count_diagnostics(drill_sim(drill), "registered with controller");
-    sim_run_for(drill_sim(drill), 2000);
-    ck_assert_uint_eq(sim_count_diagnostics(drill_sim(drill), "registered with controller"),
-                      registered);
-    ck_assert_uint_gt(sim_count_diagnostics(drill_sim(drill), "were founded anew"), 0);
-    drill_abandon(&drill);
-}
-END_TEST
-
-LOOP_SUITE(controllers, 3, every_controller_in_turn_loses_its_disk,
-           brokers_find_a_controller_that_their_settings_do_not_name,
-           a_damaged_list_of_controllers_is_learned_again,
-           brokers_keep_away_from_a_lone_controller_that_starts_empty)
+LOOP_SUITE(controllers, 3, brokers_find_a_controller_that_their_settings_do_not_name,
+           a_damaged_list_of_controllers_is_learned_again)

@@ -26,23 +26,6 @@ END_TEST
 LOOP_SUITE(killed_in_a_write, 6,
            what_a_killed_follower_left_in_the_page_cache_is_synced_before_it_counts)
 
-/* KAFKA-13773. */
-START_TEST(a_recovery_that_finds_the_disk_full_runs_again_in_full)
-{
-    struct stage stage = stage_open((struct drill_shape){.seed = (uint64_t)_i}, "on=1");
-    stage_lose_unsynced(stage.a);
-    node_fill_disk(stage.a, 0);
-    drill_restart(stage.a);
-    drill_kill(stage.a);
-
-    drill_heal(stage.drill);
-    drill_restart(stage.a);
-    stage_await_line(&stage, "after an unclean stop");
-    ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);
-    drill_close(&stage.drill);
-}
-END_TEST
-
 /* KAFKA-8733. The followers need records that the leader has only on its disk. */
 START_TEST(a_leader_whose_reads_hang_hands_over_to_a_witness)
 {
@@ -116,5 +99,4 @@ END_TEST
 
 SUITE(mended_log, a_log_that_is_mended_between_two_heartbeats_is_not_reported_again)
 SUITE(interruption, a_leader_whose_reads_hang_hands_over_to_a_witness,
-      a_recovery_that_finds_the_disk_full_runs_again_in_full,
       a_fencing_that_a_failover_interrupts_is_finished)

@@ -160,6 +160,25 @@ START_TEST(a_shutdown_is_allowed_only_once_the_successor_knows)
 }
 END_TEST
 
+START_TEST(an_old_connection_that_closes_late_does_not_end_the_new_session)
+{
+    struct stage *stage = stage_open(_i);
+    struct actor *actor = &stage->actors[1];
+    struct link *old = actor->link;
+    actor->link = link_open(
+        sim_node_loop(actor->node),
+        &(struct link_options){.address = stage_controller_address(stage), .key = &stage->key});
+    sim_run_for(stage->sim, 500);
+    const size_t full_push_count = actor->full_push_count;
+
+    link_close(&old);
+    sim_run_for(stage->sim, 5000);
+    ck_assert_uint_eq(actor->full_push_count, full_push_count);
+    ck_assert_uint_eq(FENCINGS(stage), 0);
+    stage_close(&stage);
+}
+END_TEST
+
 LOOP_SUITE(fencing, 4, a_killed_leader_is_replaced_at_once,
            a_stopped_leader_is_replaced_at_its_own_timeout_and_told_so_later,
            reset_connections_fence_nobody, a_paused_controller_does_not_blame_the_brokers,
@@ -168,4 +187,5 @@ LOOP_SUITE(fencing, 4, a_killed_leader_is_replaced_at_once,
            a_new_controller_gives_a_silent_broker_its_grace,
            a_stalled_disk_costs_a_broker_its_seats_until_it_moves_again,
            a_broker_that_takes_no_pushes_cannot_keep_leading,
-           a_shutdown_is_allowed_only_once_the_successor_knows)
+           a_shutdown_is_allowed_only_once_the_successor_knows,
+           an_old_connection_that_closes_late_does_not_end_the_new_session)

@@ -8,7 +8,7 @@ enum {
     SETTLING_MS = 100,
 };
 
-static struct address controller_address(const struct stage *stage)
+struct address stage_controller_address(const struct stage *stage)
 {
     return sim_address(stage->controller_node, PORT);
 }
@@ -30,7 +30,8 @@ static void on_response(void *context, const void *response)
 
 const void *stage_call(struct stage *stage, const struct api *api, const void *request)
 {
-    const struct link_options options = {.address = controller_address(stage), .key = &stage->key};
+    const struct link_options options = {.address = stage_controller_address(stage),
+                                         .key = &stage->key};
     struct link *link = link_open(sim_node_loop(stage->caller_node), &options);
     struct exchange exchange = {.stage = stage, .api = api};
     struct call call;
@@ -69,7 +70,7 @@ void stage_restart(struct stage *stage, struct actor *actor)
 {
     sim_crash(actor->node);
     sim_restart(actor->node);
-    actor_start(actor, &stage->key, controller_address(stage));
+    actor_start(actor, &stage->key, stage_controller_address(stage));
     ck_assert(sim_run_until(stage->sim, sim_flag_is_set, &actor->has_session, PATIENCE_MS));
     sim_run_for(stage->sim, SETTLING_MS);
 }
@@ -77,7 +78,7 @@ void stage_restart(struct stage *stage, struct actor *actor)
 static void format_controller(struct stage *stage, int32_t broker_count)
 {
     struct loop *loop = sim_node_loop(stage->controller_node);
-    const struct address address = controller_address(stage);
+    const struct address address = stage_controller_address(stage);
     const struct bytes text =
         arena_format(&stage->arena,
                      "process.roles=controller\nnode.id=1\nlog.dirs=/data\n"

@@ -30,6 +30,8 @@ void stage_close(struct stage **stage);
 void stage_restart_controller(struct stage *stage);
 void stage_restart(struct stage *stage, struct actor *actor);
 
+struct address stage_controller_address(const struct stage *stage);
+
 /* On a connection of its own. Returns the response. */
 const void *stage_call(struct stage *stage, const struct api *api, const void *request);
 

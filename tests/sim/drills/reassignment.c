@@ -1,7 +1,8 @@
-/* Moves among failing brokers. Those among failing controllers are in drills/kafka_9089.c. */
+/* Moves among failing brokers. Those among failing controllers are in kafka_9089.c. */
+#include "tests/sim/api/asks.h"
 #include "tests/sim/drill/moves.h"
-#include "tests/sim/drill/private.h"
-#include "tests/unit/harness.h"
+#include "tests/sim/drill/recover.h"
+#include "tests/sim/drills/stage.h"
 
 static struct drill *open_with(int32_t brokers, int seed)
 {
@@ -117,35 +118,48 @@ START_TEST(a_topic_deleted_in_mid_move_leaves_no_log_on_either_side)
 }
 END_TEST
 
-START_TEST(a_leader_cut_off_from_its_followers_hands_over)
+/* Every broker's Metadata shows the stored leader epoch, and a fetch under that epoch is served. */
+static void expect_true_epoch(const struct stage *stage, struct drill_node *leader, size_t isr_size)
 {
-    struct drill *drill = open_with(3, _i);
-    struct drill_topic *orders = drill_topic(drill, "orders", "on=1,2,3");
-    drill_produce(orders, ACKS_ALL, 10);
-    cut(drill, 1, 2);
-    cut(drill, 1, 3);
-    drill_produce(orders, ACKS_ALL, 10);
-    sim_run_for(drill_sim(drill), 30000);
-    ck_assert_int_eq(drill_describe(orders)->leader_epoch, 1);
-    ck_assert_int_eq(drill_consume_all(orders), 20);
-    drill_close(&drill);
+    EACH (broker, stage->drill->brokers) {
+        stage_await_view(stage, broker, leader, isr_size);
+    }
+    const int32_t epoch = drill_explain(leader, "orders", 0)->partition.leader_epoch;
+    const struct ask ask = {stage->drill, leader, BYTES("orders"), drill_topic_id(stage->orders),
+                            0};
+    EACH (broker, stage->drill->brokers) {
+        const struct metadata_response_topic *listed = ask_metadata(ask_broker(ask, broker->id));
+        ck_assert_int_eq(listed->partitions.items[0].leader_epoch, epoch);
+    }
+    struct fetch_request *request = fetch_from(ask, 0);
+    request->topics.items[0].partitions.items[0].current_leader_epoch = epoch;
+    ck_assert_int_gt(fetched_end(fetch_answer(send_fetch(ask, request))), 0);
 }
-END_TEST
 
-START_TEST(handovers_that_do_not_help_grow_rare)
+/* KAFKA-9212. */
+START_TEST(consumers_are_told_the_true_leader_epoch_throughout_a_long_move)
 {
-    struct drill *drill = open_with(3, _i);
-    struct drill_topic *orders = drill_topic(drill, "orders", "on=1,2,3");
-    drill_produce(orders, ACKS_ALL, 10);
-    cut(drill, 1, 2);
-    cut(drill, 1, 3);
-    cut(drill, 2, 3);
-    drill_produce(orders, ACKS_LEADER, 1);
+    struct stage stage =
+        stage_open((struct drill_shape){.seed = (uint64_t)_i, .brokers = 4}, "on=1,2,3");
+    struct drill_node *newcomer = drill_broker(stage.drill, 4);
+    struct load load = load_start(&stage);
+    stage_cut(stage.a, newcomer);
+    stage_cut(stage.b, newcomer);
+    drill_move(stage.orders, "4,2,3");
+    load_await_flow(&load);
+    expect_true_epoch(&stage, stage.a, 3);
 
-    /* The first after two lag limits, and the next ones 10, 20 and 40 s apart. */
-    sim_run_for(drill_sim(drill), 60000);
-    ck_assert_int_eq(drill_describe(orders)->leader_epoch, 3);
-    drill_close(&drill);
+    drill_stop(stage.a);
+    drill_restart(stage.a);
+    load_await_flow(&load);
+    expect_true_epoch(&stage, stage.b, 3);
+
+    drill_heal(stage.drill);
+    drill_await_assignment(stage.orders, "[4,2,3]");
+    drill_await_logs_on(stage.orders, "4,2,3");
+    load_finish(&load);
+    expect_true_epoch(&stage, stage.b, 3);
+    drill_close(&stage.drill);
 }
 END_TEST
 
@@ -154,4 +168,4 @@ LOOP_SUITE(reassignment, 2, a_long_move_leaves_reads_and_writes_as_they_were,
            a_broker_that_was_down_deletes_what_moved_away_and_keeps_what_came_back,
            a_leader_that_missed_a_removal_does_not_vouch_for_the_deleted_log,
            a_topic_deleted_in_mid_move_leaves_no_log_on_either_side,
-           a_leader_cut_off_from_its_followers_hands_over, handovers_that_do_not_help_grow_rare)
+           consumers_are_told_the_true_leader_epoch_throughout_a_long_move)

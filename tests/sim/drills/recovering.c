@@ -1,6 +1,5 @@
 /* Partitions that wait for an operator: what they say, what they keep, and how the wait ends. */
 #include "protocol/messages/offset_fetch.h"
-#include "storage/log/salvage.h"
 #include "tests/sim/drill/damage.h"
 #include "tests/sim/drill/moves.h"
 #include "tests/sim/drill/recover.h"
@@ -20,37 +19,6 @@ static void assert_contains(struct bytes text, const char *part)
 {
     ck_assert_msg(text.size > 0 && memmem(text.data, text.size, part, strlen(part)) != NULL,
                   "\"%.*s\" lacks \"%s\"", BYTES_ARG(text), part);
-}
-
-static void leave_a_alone(const struct stage *stage)
-{
-    drill_kill(stage->c);
-    drill_await_isr_size(stage->orders, 2);
-    drill_kill(stage->b);
-    drill_await_isr_size(stage->orders, 1);
-}
-
-static void count_records(void *count, const struct batch *batch)
-{
-    *(int64_t *)count += batch->header.record_count;
-}
-
-static int64_t stop_and_salvage(struct drill_node *broker)
-{
-    drill_stop(broker);
-    struct dir *data = node_open_data(broker);
-    struct aside_files files = {0};
-    struct error err;
-    int64_t count = 0;
-    int64_t skipped = 0;
-    ck_assert_msg(salvage_list(data, &files, &err), "%s", err.message);
-    EACH (file, files) {
-        ck_assert(salvage_read(data, file->path.data,
-                               (struct salvage_visitor){count_records, &count}, &skipped, &err));
-    }
-    aside_files_deinit(&files);
-    node_close_data(broker, &data);
-    return count;
 }
 
 START_TEST(an_explanation_says_why_a_broker_leads_and_where_each_replica_is)
@@ -108,7 +76,7 @@ END_TEST
 START_TEST(a_sole_witness_with_an_empty_disk_waits_and_recovery_keeps_the_followers_records)
 {
     struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
-    leave_a_alone(&stage);
+    stage_leave_a_alone(&stage);
     drill_wipe(stage.a);
     drill_restart(stage.a);
     stage_await_line(&stage, "brokers [2,3] may hold them, and have not answered");
@@ -130,30 +98,6 @@ START_TEST(a_sole_witness_with_an_empty_disk_waits_and_recovery_keeps_the_follow
     ck_assert_int_eq(drill_recover(stage.a, preview, 1), KAFKA_INVALID_UPDATE_VERSION);
     ck_assert_uint_eq(sim_count_diagnostics(stage.sim, "an operator chose"), 1);
     ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);
-    drill_close(&stage.drill);
-}
-END_TEST
-
-START_TEST(what_a_recovery_discards_is_set_aside_even_by_a_replica_that_crashed_at_once)
-{
-    struct stage stage = open_stage(_i, "on=1,2,3");
-    stage.orders->ledger.is_waived = true;
-    drill_kill(stage.c);
-    drill_await_isr_size(stage.orders, 2);
-    drill_produce(stage.orders, ACKS_ALL, FEW);
-    drill_kill(stage.a);
-    drill_kill(stage.b);
-    drill_restart(stage.c);
-    stage_await_line(&stage, "orders-0 has no leader: waiting for brokers [1,2]");
-
-    const struct explain_partition_response *preview = drill_explain(stage.c, "orders", 0);
-    ck_assert_int_eq(drill_recover(stage.c, preview, preview->best_replica), KAFKA_NONE);
-    drill_restart(stage.a);
-    drill_restart(stage.b);
-    drill_await_isr_size(stage.orders, 3);
-    ck_assert_int_eq(drill_consume_all(stage.orders), STAGE_RECORDS);
-    ck_assert_int_eq(stop_and_salvage(stage.a), FEW);
-    ck_assert_int_eq(stop_and_salvage(stage.b), FEW);
     drill_close(&stage.drill);
 }
 END_TEST
@@ -182,7 +126,7 @@ END_TEST
 START_TEST(a_follower_keeps_what_the_sole_witness_has_lost_unawares)
 {
     struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
-    leave_a_alone(&stage);
+    stage_leave_a_alone(&stage);
     stage_roll_back(stage.a);
     drill_restart(stage.b);
     stage_await_line(&stage, "orders-0 has no leader: waiting for brokers [1]");
@@ -220,7 +164,7 @@ START_TEST(a_follower_that_returns_late_and_knows_no_watermark_erases_nothing)
     drill_restart(stage.b);
     stage_await_line(&stage, "orders-0: setting aside offsets");
     drill_await_isr_size(stage.orders, 3);
-    ck_assert_int_eq(stop_and_salvage(stage.b), STAGE_RECORDS - kept);
+    ck_assert_int_eq(stage_stop_and_salvage(stage.b), STAGE_RECORDS - kept);
     drill_abandon(&stage.drill);
 }
 END_TEST
@@ -267,7 +211,7 @@ START_TEST(a_halted_follower_that_is_moved_away_keeps_its_records)
     struct stage stage = open_with_halted_followers(_i);
     drill_move(stage.orders, "1,3");
     drill_await_logs_on(stage.orders, "1,3");
-    ck_assert_int_eq(stop_and_salvage(stage.b), STAGE_RECORDS);
+    ck_assert_int_eq(stage_stop_and_salvage(stage.b), STAGE_RECORDS);
     drill_abandon(&stage.drill);
 }
 END_TEST
@@ -306,7 +250,7 @@ START_TEST(halted_followers_can_be_made_to_follow)
     drill_await_isr_size(stage.orders, 3);
     ck_assert(!drill_position(stage.b, stage.orders)->is_halted);
     assert_contains(drill_explain(stage.a, "orders", 0)->reason, "an operator chose");
-    ck_assert_int_eq(stop_and_salvage(stage.b), STAGE_RECORDS - kept);
+    ck_assert_int_eq(stage_stop_and_salvage(stage.b), STAGE_RECORDS - kept);
     drill_close(&stage.drill);
 }
 END_TEST
@@ -314,7 +258,7 @@ END_TEST
 START_TEST(a_relaxed_log_that_returns_first_waits_for_a_second_even_with_one_witness_required)
 {
     struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1 durability=relaxed");
-    leave_a_alone(&stage);
+    stage_leave_a_alone(&stage);
     stage_lose_unsynced(stage.a);
     drill_restart(stage.a);
     stage_await_line(&stage, "orders-0 has no leader: waiting for brokers [2]");
@@ -364,7 +308,7 @@ START_TEST(a_partition_whose_brokers_are_all_gone_starts_again_on_another)
 
     drill_restart(stage.a);
     drill_await_logs_on(stage.orders, "2");
-    ck_assert_int_eq(stop_and_salvage(stage.a), STAGE_RECORDS);
+    ck_assert_int_eq(stage_stop_and_salvage(stage.a), STAGE_RECORDS);
     drill_close(&stage.drill);
 }
 END_TEST
@@ -429,7 +373,6 @@ LOOP_SUITE(recovering, 2, a_halted_follower_that_has_restarted_since_the_preview
            an_explanation_says_why_a_broker_leads_and_where_each_replica_is,
            with_no_controller_a_broker_explains_what_it_last_heard,
            a_sole_witness_with_an_empty_disk_waits_and_recovery_keeps_the_followers_records,
-           what_a_recovery_discards_is_set_aside_even_by_a_replica_that_crashed_at_once,
            a_loss_is_accepted_only_once, a_follower_keeps_what_the_sole_witness_has_lost_unawares,
            a_follower_that_returns_late_and_knows_no_watermark_erases_nothing,
            a_halted_follower_can_be_elected, halted_followers_can_be_made_to_follow,
