@@ -33,8 +33,9 @@ static struct drill *open_cluster(uint64_t seed)
         "offsets.topic.replication.factor=3 group.min.session.timeout.ms=%d "
         "group.initial.rebalance.delay.ms=0 log.memory.bytes=%zu log.segment.bytes=%zu "
         "log.retention.check.interval.ms=3000 metadata.snapshot.interval.entries=50 "
-        "leader.imbalance.check.interval.seconds=2",
-        MEMBER_SESSION_MS, MIB, MIB);
+        "leader.imbalance.check.interval.seconds=2 log.scrub.interval.ms=30000 "
+        "log.scrub.bytes.per.second=%zu",
+        MEMBER_SESSION_MS, MIB, MIB, 32 * MIB);
     struct drill *drill = drill_open((struct drill_shape){.seed = seed,
                                                           .brokers = 3 + (int32_t)(seed % 2),
                                                           .controllers = 3,
@@ -134,13 +135,13 @@ static void run(uint64_t seed, int64_t span_ms)
     numbered_start(&numbered, drill);
 
     struct storm storm;
-    storm_init(&storm, drill, workload, seed);
+    storm_init(&storm, drill, workload, "numbered-0", seed);
     const int64_t end_ms = sim_elapsed_ms(drill->sim) + span_ms;
     while (sim_elapsed_ms(drill->sim) < end_ms) {
         storm_burst(&storm);
     }
 
-    survey_await_health(drill, DRILL_PATIENCE_MS);
+    storm_finish(&storm);
     workload_finish(workload);
     workload_close(&workload);
     const int64_t numbered_count = numbered_finish(&numbered);
@@ -148,11 +149,13 @@ static void run(uint64_t seed, int64_t span_ms)
     drill_close(&drill);
 
     printf(
-        "\nPASSED: seed %" PRIu64 ", %" PRIu64 " faults; %" PRId64 " records of librdkafka's,"
+        "\nPASSED: seed %" PRIu64 ", %" PRIu64 " faults, with %" PRIu64 " bits flipped and %" PRIu64
+        " controllers replaced;\n"
+        "        %" PRId64 " records of librdkafka's,"
         " %" PRIu64 " of the ledger's and %" PRIu64 " offset commits acknowledged;\n"
         "        none lost, doubled or reordered; replicas identical; no process exited unasked\n",
-        seed, storm.fault_count, numbered_count, counts.records_acknowledged,
-        counts.offsets_committed);
+        seed, storm.fault_count, storm.flip_count, storm.replaced_controller_count, numbered_count,
+        counts.records_acknowledged, counts.offsets_committed);
 }
 
 int main(int argc, char **argv)

@@ -1,13 +1,20 @@
 #include "tests/drills/storm.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+#include "tests/drills/world/world.h"
 
 #define BURST_MAX_FAULTS 4
 #define RECOVERY_PERCENT 50
 
-void storm_init(struct storm *storm, struct drill *drill, struct workload *workload, uint64_t seed)
+/* The scrub may have to read every log before it meets the flipped bit. */
+#define REPAIR_PATIENCE_MS (10 * DRILL_PATIENCE_MS)
+
+void storm_init(struct storm *storm, struct drill *drill, struct workload *workload,
+                const char *lasting_log, uint64_t seed)
 {
-    *storm = (struct storm){.drill = drill, .workload = workload};
+    *storm = (struct storm){.drill = drill, .workload = workload, .lasting_log = lasting_log};
 
     /* Small seeds would otherwise all begin with the same draws. */
     const uint64_t spread = seed * 0x9e3779b97f4a7c15;
@@ -66,11 +73,50 @@ static void cut_all_power(struct storm *storm, struct drill_node *victim)
 
 static void wipe(struct storm *storm, struct drill_node *victim)
 {
-    if (victim->role == ROLE_BROKER && !storm->has_lost_disk) {
-        storm->has_lost_disk = true;
+    struct drill_node **lacking = victim->role == ROLE_BROKER ? &storm->loser : &storm->outsider;
+    if (*lacking == NULL) {
+        *lacking = victim;
         drill_wipe(victim);
     } else {
         drill_kill(victim);
+    }
+}
+
+/* In some partition of each topic in turn, until one has a closed segment here. */
+static struct flip flip_in_any_log(struct storm *storm, struct drill_node *broker)
+{
+    struct drill *drill = storm->drill;
+    struct flip flip = {0};
+    LIST_EACH (topic, &drill->topics, struct drill_topic, node) {
+        /* A waived topic may have no second replica to repair it from. */
+        const struct ledger *ledger = &topic->ledger;
+        if (flip.path == NULL && !topic->is_doomed && !ledger->is_waived) {
+            const struct bytes folder =
+                arena_format(&drill->arena, "%s-%d", ledger->name.data,
+                             site_pick(&drill->site, 0, ledger->partition_count - 1));
+            flip = drill_flip_old_bit(broker, (const char *)folder.data);
+        }
+    }
+    return flip.path != NULL ? flip : drill_flip_old_bit(broker, storm->lasting_log);
+}
+
+static void flip_bit(struct storm *storm, struct drill_node *victim)
+{
+    if (victim->role != ROLE_BROKER || storm->loser != NULL || !node_is_awake(victim) ||
+        victim->machine->disk.is_frozen) {
+        wipe(storm, victim);
+        return;
+    }
+    /* Or it could cut or delete the segment between our read and our write. */
+    sim_pause(victim->machine);
+    storm->flip = flip_in_any_log(storm, victim);
+    sim_resume(victim->machine);
+    if (storm->flip.path != NULL) {
+        sim_note(storm->drill->sim, "flip a bit at byte %" PRId64 " of %s on %s",
+                 storm->flip.position, storm->flip.path, sim_node_name(victim->machine));
+        storm->drill->site.faulty_disks |= 1U << victim->id;
+        storm->loser = victim;
+        storm->flip_count++;
     }
 }
 
@@ -121,8 +167,49 @@ static void reset_connections(struct storm *storm, struct drill_node *victim)
 static void (*const faults[])(struct storm *storm, struct drill_node *victim) = {
     kill_one,      kill_one,  stop_one, pause_one, pause_one, cut_power, cut_power,
     wipe,          hang_disk, isolate,  isolate,   cut_pair,  cut_pair,  reset_connections,
-    cut_all_power, fill_disk,
+    cut_all_power, fill_disk, flip_bit,
 };
+
+static bool is_repaired(void *context)
+{
+    struct storm *storm = context;
+    if (storm->flip.path != NULL && !drill_flip_remains(storm->loser, storm->flip)) {
+        sim_note(storm->drill->sim, "the flipped bit is gone");
+        storm->flip.path = NULL;
+    }
+    return storm->flip.path == NULL;
+}
+
+static bool has_every_voter(void *context)
+{
+    struct storm *storm = context;
+
+    /* One that met a full disk can exit just after the cluster was healed. */
+    EACH (controller, storm->drill->controllers) {
+        if (!sim_is_running(controller->machine)) {
+            drill_restart(controller);
+        }
+    }
+    if (storm->outsider != NULL && members_try_readmit(storm->outsider)) {
+        sim_note(storm->drill->sim, "%s is a voter again", sim_node_name(storm->outsider->machine));
+        storm->outsider = NULL;
+        storm->replaced_controller_count++;
+    }
+    return storm->outsider == NULL;
+}
+
+/* It does not wait for the scrub: until that has come by, no other broker loses data. */
+static void await_recovery(struct storm *storm)
+{
+    struct drill *drill = storm->drill;
+    drill_await(drill, "every controller to be a voter", has_every_voter, storm, DRILL_PATIENCE_MS);
+    const bool has_sound_files = is_repaired(storm);
+    survey_await_health(drill, DRILL_PATIENCE_MS);
+    sim_note(drill->sim, "every ISR is whole");
+    if (has_sound_files) {
+        storm->loser = NULL;
+    }
+}
 
 void storm_burst(struct storm *storm)
 {
@@ -138,12 +225,20 @@ void storm_burst(struct storm *storm)
 
     audit_restore(drill);
     if (draw_below(storm, 100) < RECOVERY_PERCENT) {
-        survey_await_health(drill, DRILL_PATIENCE_MS);
-        sim_note(drill->sim, "every ISR is whole");
-        storm->has_lost_disk = false;
+        await_recovery(storm);
+    } else {
+        has_every_voter(storm); /* One step, so that the next burst may interrupt a replacement. */
     }
     workload_replace_producer(storm->workload);
     workload_churn(storm->workload);
     workload_move(storm->workload);
     pass_time(storm);
+}
+
+void storm_finish(struct storm *storm)
+{
+    await_recovery(storm);
+    drill_await(storm->drill, "the flipped bit to be repaired", is_repaired, storm,
+                REPAIR_PATIENCE_MS);
+    await_recovery(storm);
 }
