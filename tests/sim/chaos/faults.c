@@ -1,5 +1,6 @@
 /* When faults start and end, and how many may harm data at once. */
 #include "tests/sim/chaos/faults_private.h"
+#include "tests/sim/chaos/inspector.h"
 
 enum {
     NEVER = 0, /* As a time. */
@@ -220,7 +221,7 @@ void faults_tend(struct faults *faults)
         EACH (victim, faults->victims) {
             if (follow_repair(victim) && victim->node->has_lost_data &&
                 !victim->is_power_cut_armed && !victim->node->has_faulty_disk &&
-                has_recovered(victim->node)) {
+                !inspector_sees_flaws(victim->node) && has_recovered(victim->node)) {
                 sim_note(faults->drill->sim, "%s has made up for its loss", victim_name(victim));
                 victim->node->has_lost_data = false;
             }

@@ -42,6 +42,11 @@ struct drill *inspector_drill(void)
     return inspector.drill;
 }
 
+static struct log_id id_of(const struct partition_record *record)
+{
+    return (struct log_id){record->topic_id, record->index};
+}
+
 static struct truth *truth_of(struct log_id id)
 {
     return map_get(&inspector.truths, PARTITION_KEY(id));
@@ -65,9 +70,35 @@ const struct log *inspector_log(const struct drill_node *broker, struct log_id i
     return partitions != NULL ? log_store_find(partitions->logs, id) : NULL;
 }
 
+bool inspector_sees_flaws(const struct drill_node *broker)
+{
+    MAP_EACH (entry, &inspector.truths) {
+        const struct truth *truth = entry->value;
+        const struct log *log = inspector_log(broker, id_of(&truth->record));
+        if (log != NULL && log_is_flawed(log)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int64_t inspector_backlog(void)
+{
+    int64_t backlog = 0;
+    MAP_EACH (entry, &inspector.truths) {
+        const struct truth *truth = entry->value;
+        EACH (replica, truth->record.replicas) {
+            const struct log *log =
+                inspector_log(drill_broker(inspector.drill, *replica), id_of(&truth->record));
+            backlog += log != NULL ? MAX(truth->committed_end - log_end_offset(log), 0) : 0;
+        }
+    }
+    return backlog;
+}
+
 static int64_t confirmed_end(const struct drill_node *broker, const struct partition_record *record)
 {
-    const struct log_id id = {record->topic_id, record->index};
+    const struct log_id id = id_of(record);
     const struct log *log = inspector_log(broker, id);
     if (log == NULL) {
         return 0;
@@ -121,7 +152,7 @@ struct partitions *wrap_partitions_open(struct loop *loop, const struct settings
 /* An image takes only committed records, and the active controller's takes each one first. */
 bool wrap_image_put_partition(struct image *image, const struct partition_record *record)
 {
-    const struct log_id id = {record->topic_id, record->index};
+    const struct log_id id = id_of(record);
     struct truth *truth = truth_of(id);
     if (truth == NULL) {
         truth = NEW(struct truth);

@@ -25,3 +25,9 @@ const struct partitions *inspector_partitions(const struct drill_node *broker);
 
 /* Also NULL if it has no such log. */
 const struct log *inspector_log(const struct drill_node *broker, struct log_id id);
+
+/* Whether one of its logs has a bad batch, or is still being checked after a patch. */
+bool inspector_sees_flaws(const struct drill_node *broker);
+
+/* How many committed records the replicas have yet to copy, in all. */
+int64_t inspector_backlog(void);

@@ -9,7 +9,9 @@
 enum {
     STORM_MIN_MS = 60000,
     FAULT_MIN_COUNT = 10,
-    RECOVERY_MAX_MS = 20000, /* Enough to copy thousands of tiny segments to an empty disk. */
+    RECOVERY_MAX_MS = 20000,
+    COPY_STEP_MS = 2000,
+    SMALL_BACKLOG = 1000, /* Records. */
     TEND_MAX_MS = 20,
     CHURN_PERCENT = 25,
     TURNOVER_PERCENT = 4,
@@ -80,6 +82,17 @@ static uint64_t storm(const struct plan *plan, struct workload *workload, struct
     return fault_count;
 }
 
+/* Thousands of tiny segments take a slow disk a while, which is no fault as long as it gains. */
+static void await_long_copies(struct sim *sim)
+{
+    int64_t before = INT64_MAX;
+    for (int64_t left = inspector_backlog(); left > SMALL_BACKLOG && left < before;
+         left = inspector_backlog()) {
+        before = left;
+        sim_run_for(sim, COPY_STEP_MS);
+    }
+}
+
 uint64_t run_seed(uint64_t seed, struct coverage *coverage)
 {
     inspector_begin();
@@ -94,6 +107,7 @@ uint64_t run_seed(uint64_t seed, struct coverage *coverage)
     faults_await_repairs(faults);
     faults_close(&faults);
     tuner_lift_throttles(&tuner);
+    await_long_copies(drill->sim);
     survey_await_health(drill, RECOVERY_MAX_MS);
     workload_finish(workload);
     workload_close(&workload);
