@@ -63,6 +63,7 @@ struct plan plan_open(uint64_t seed)
     struct sim *sim = plan.drill->sim;
     struct sim_conditions *conditions = sim_conditions(sim);
     draw_conditions(&plan.drill->site, &plan, conditions);
+    plan.has_slow_disks = conditions->job_delay_us > 3000;
     sim_note(sim, "%d brokers, of which %d may lose data%s, and %d controllers; %s", shape.brokers,
              plan.loss_tolerance, plan.is_reckless ? ", power cuts aside" : "", shape.controllers,
              shape.settings);
@@ -83,11 +84,12 @@ const char *plan_topic(const struct plan *plan)
     const int32_t min_isr =
         site_chance(site, 70) ? MAX((replicas + 1) / 2, least) : site_pick(site, least, replicas);
     const int32_t scale = plan->is_bulky ? 40 : 1;
+    const int32_t tiny = plan->has_slow_disks ? 4096 : 1024;
 
     struct buffer text = {0};
     buffer_format(&text, "replicas=%d min.insync.replicas=%d", replicas, min_isr);
     buffer_format(&text, " partitions=%d", SITE_CHOOSE(site, 1, 1, 2, 3, 6));
-    buffer_format(&text, " segment.bytes=%d", scale * SITE_CHOOSE(site, 1024, 10000, 1 << 24));
+    buffer_format(&text, " segment.bytes=%d", scale * SITE_CHOOSE(site, tiny, 10000, 1 << 24));
     buffer_format(&text, " index.interval.bytes=%d", SITE_CHOOSE(site, 0, 300, 4096));
     const bool is_relaxed = plan->has_relaxed_topics && site_chance(site, 70);
     buffer_format(&text, " durability=%s", is_relaxed ? "relaxed" : "sync");

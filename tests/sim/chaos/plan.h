@@ -19,6 +19,9 @@ struct plan {
 
     /* Writes are rare, so that no later one makes up for a lost wake-up. */
     bool is_quiet;
+
+    /* A follower reads one old segment at a time, so the tiniest would let writes outrun it. */
+    bool has_slow_disks;
 };
 
 /* Draws a shape, settings and conditions, and opens the drill. */
