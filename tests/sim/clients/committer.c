@@ -7,6 +7,7 @@
 enum {
     TIMEOUT_MS = 2000,
     VERSION_WITH_ONE_GROUP = 7,
+    VERSION_WITH_TOPIC_NAMES = 9,
     NEW_GROUP_PERCENT = 5,
 };
 
@@ -79,7 +80,7 @@ static void commit(struct committer *committer)
         .topics = {.items = &topic, .count = 1},
     };
     liaison_send(&committer->liaison, (struct exchange){.api = &offset_commit_api,
-                                                        .version = offset_commit_api.max_version,
+                                                        .version = VERSION_WITH_TOPIC_NAMES,
                                                         .request = &request,
                                                         .timeout_ms = TIMEOUT_MS,
                                                         .done = on_committed});
