@@ -65,6 +65,7 @@ static const struct path {
     {"followers that had fetched more than they had synced", REACHED("a follower with unsynced")},
     {"brokers that died with unsynced records", REACHED("a death with unsynced")},
     {"logs cut while a sync was due", REACHED("a cut of unsynced")},
+    {"files rebuilt after a failed sync", SAID("as a new file")},
     {"restarts after a failed sync, with no reboot", SAID("keeps its cache")},
     {"bad batches found", SAID("has a bad batch at offset")},
     {"logs repaired from a peer", SAID("is whole again")},

@@ -57,8 +57,11 @@ bool inflict_disk_error(struct faults *faults, struct victim *victim)
         (uint64_t)site_pick(faults->site, 1, is_sync ? SYNC_MAX : OPERATION_MAX);
     sim_note(faults->drill->sim, "fail %s %lu of %s", is_sync ? "sync" : "file operation", number,
              victim_name(victim));
-    (is_sync ? sim_fail_sync_at : sim_fail_at)(victim->node->machine, number,
-                                               SITE_CHOOSE(faults->site, EIO, ENOSPC));
+    if (is_sync) {
+        sim_fail_sync_at(victim->node->machine, number, SITE_CHOOSE(faults->site, EIO, ENOSPC));
+    } else {
+        sim_fail_at(victim->node->machine, number, SITE_CHOOSE(faults->site, EIO, ENOSPC, EMFILE));
+    }
     victim->node->has_faulty_disk = true;
     victim->restart_at = faults_draw_end(faults);
     faults->site->faulty_disks |= victim->node->role == ROLE_BROKER ? 1U << victim->node->id : 0;
