@@ -51,3 +51,14 @@ enum exit_status command_fail(struct invocation *invocation, enum exit_status st
     console_complain("ballast", shown.message);
     return status;
 }
+
+enum exit_status command_refused(struct invocation *invocation, struct bytes act,
+                                 enum kafka_error code, struct bytes message)
+{
+    const struct bytes reason = message.size > 0 ? message : bytes_of(kafka_error_text(code));
+    struct error err;
+    error_set(&err, "cannot %.*s: %.*s (%s)", BYTES_ARG(act), BYTES_ARG(reason),
+              kafka_error_name(code));
+    return command_fail(invocation, code == KAFKA_REQUEST_TIMED_OUT ? EXIT_UNANSWERED : EXIT_FAILED,
+                        &err);
+}

@@ -5,6 +5,7 @@
 #include "common/arena.h"
 #include "net/console.h"
 #include "platform/loop.h"
+#include "protocol/kafka_error.h"
 
 struct invocation {
     const struct command *command;
@@ -31,6 +32,9 @@ struct command {
     enum exit_status (*run)(struct invocation *invocation);
 };
 
+extern const struct command config_delete_command;
+extern const struct command config_get_command;
+extern const struct command config_set_command;
 extern const struct command controller_add_command;
 extern const struct command controller_remove_command;
 extern const struct command format_command;
@@ -43,6 +47,7 @@ extern const struct command reassign_list_command;
 extern const struct command reassign_start_command;
 extern const struct command settings_command;
 extern const struct command status_command;
+extern const struct command topic_alter_command;
 extern const struct command topic_create_command;
 extern const struct command topic_delete_command;
 extern const struct command topic_describe_command;
@@ -63,3 +68,7 @@ bool command_confirm(struct invocation *invocation, struct error *err);
 /* Explains a failure on standard error, and returns `status`. */
 enum exit_status command_fail(struct invocation *invocation, enum exit_status status,
                               const struct error *err);
+
+/* Explains why the cluster would not do `act`. `message` is the broker's, if it sent one. */
+enum exit_status command_refused(struct invocation *invocation, struct bytes act,
+                                 enum kafka_error code, struct bytes message);

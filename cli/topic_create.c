@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "cli/configs.h"
 #include "cli/topics.h"
 #include "metadata/topic.h"
 #include "protocol/messages/create_topics.h"
@@ -11,20 +12,18 @@ static bool read_options(struct invocation *invocation, struct create_topics_req
     const struct arguments *arguments = &invocation->arguments;
     int64_t partitions = -1;
     int64_t replicas = -1;
+    struct config_changes changes;
     if (!arguments_count(arguments, OPTION_PARTITIONS, TOPIC_MAX_PARTITIONS, &partitions, err) ||
-        !arguments_count(arguments, OPTION_REPLICATION_FACTOR, INT16_MAX, &replicas, err)) {
+        !arguments_count(arguments, OPTION_REPLICATION_FACTOR, INT16_MAX, &replicas, err) ||
+        !configs_read_changes(&changes, arguments->values[OPTION_SET], (struct words){0},
+                              &invocation->arena, err)) {
         return false;
     }
     *topic = (struct create_topics_request_topic){.num_partitions = (int32_t)partitions,
                                                   .replication_factor = (int16_t)replicas};
-    EACH (assignment, arguments->values[OPTION_SET]) {
-        struct bytes value = bytes_of(*assignment);
-        const struct bytes name = bytes_trim(bytes_split(&value, '='));
-        if (bytes_is_null(value)) {
-            return error_set(err, "--set takes NAME=VALUE, not \"%s\"", *assignment);
-        }
+    EACH (change, changes.all) {
         *create_topics_request_config_array_push(&topic->configs, &invocation->arena) =
-            (struct create_topics_request_config){.name = name, .value = value};
+            (struct create_topics_request_config){.name = change->name, .value = change->value};
     }
     return true;
 }

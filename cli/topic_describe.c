@@ -1,20 +1,15 @@
 #include "cli/table.h"
 #include "cli/topics.h"
+#include "metadata/overrides.h"
 #include "metadata/topic.h"
 #include "protocol/messages/describe_configs.h"
-
-/* Kafka's numbers. */
-enum {
-    RESOURCE_TOPIC = 2,
-    SOURCE_TOPIC = 1,
-};
 
 static void write_settings(struct invocation *invocation,
                            const struct describe_configs_response_result *settings)
 {
     EACH (setting, settings->configs) {
         /* These two say what an acknowledgement is worth, so they are shown in any case. */
-        if (setting->config_source == SOURCE_TOPIC ||
+        if (setting->config_source == CONFIG_FROM_TOPIC ||
             bytes_equal(setting->name, BYTES("durability")) ||
             bytes_equal(setting->name, BYTES("min.insync.replicas"))) {
             command_say(invocation, "%.*s=%.*s", BYTES_ARG(setting->name),

@@ -80,10 +80,7 @@ bool topics_fetch(struct invocation *invocation, struct client *client,
 enum exit_status topics_refused(struct invocation *invocation, const char *verb, struct bytes name,
                                 enum kafka_error code, struct bytes message)
 {
-    const struct bytes reason = message.size > 0 ? message : bytes_of(kafka_error_text(code));
-    struct error err;
-    error_set(&err, "cannot %s topic %.*s: %.*s (%s)", verb, BYTES_ARG(name), BYTES_ARG(reason),
-              kafka_error_name(code));
-    return command_fail(invocation, code == KAFKA_REQUEST_TIMED_OUT ? EXIT_UNANSWERED : EXIT_FAILED,
-                        &err);
+    const struct bytes act =
+        arena_format(&invocation->arena, "%s topic %.*s", verb, BYTES_ARG(name));
+    return command_refused(invocation, act, code, message);
 }

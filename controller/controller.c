@@ -20,10 +20,12 @@ ROUTE_ADAPTER(alter_quorum)
 ROUTE_ADAPTER(broker_heartbeat)
 ROUTE_ADAPTER(broker_registration)
 ROUTE_ADAPTER_TO(cluster_status, api_controller_status)
+ROUTE_ADAPTER_TO(describe_quorum, api_controller_quorum)
 ROUTE_ADAPTER(dump_metadata)
 ROUTE_ADAPTER(forward_alter_configs)
 ROUTE_ADAPTER_TO(explain_partition, api_controller_explain)
 ROUTE_ADAPTER_TO(recover_partition, api_controller_recover)
+ROUTE_ADAPTER(forward_create_partitions)
 ROUTE_ADAPTER(forward_create_topics)
 ROUTE_ADAPTER(forward_delete_topics)
 ROUTE_ADAPTER(forward_orders)
@@ -36,10 +38,12 @@ static void add_routes(struct server *server, struct desk *desk)
     server_add_route(server, ROUTE(broker_heartbeat, 0), desk);
     server_add_route(server, ROUTE(broker_registration, 0), desk);
     server_add_route(server, ROUTE(cluster_status, 0), desk);
+    server_add_route(server, ROUTE(describe_quorum, 0), desk);
     server_add_route(server, ROUTE(dump_metadata, 0), desk);
     server_add_route(server, ROUTE(forward_alter_configs, 0), desk);
     server_add_route(server, ROUTE(explain_partition, 0), desk);
     server_add_route(server, ROUTE(recover_partition, 0), desk);
+    server_add_route(server, ROUTE(forward_create_partitions, 0), desk);
     server_add_route(server, ROUTE(forward_create_topics, 0), desk);
     server_add_route(server, ROUTE(forward_delete_topics, 0), desk);
     server_add_route(server, ROUTE(forward_orders, 0), desk);

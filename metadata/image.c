@@ -70,6 +70,54 @@ void image_put_broker_overrides(struct image *image, const struct broker_overrid
     free_overrides(map_put(&image->overrides, broker_key(key, copy->broker_id), copy));
 }
 
+const struct group_overrides *image_group_by_name(const struct image *image, struct bytes group_id)
+{
+    return map_get(&image->groups_by_name, group_id);
+}
+
+const struct group_overrides *image_group_by_id(const struct image *image, struct uuid id)
+{
+    return map_get(&image->groups_by_id, uuid_bytes(&id));
+}
+
+struct setting_array image_group_settings(const struct image *image, struct bytes group_id)
+{
+    const struct group_overrides *record = image_group_by_name(image, group_id);
+    return record != NULL ? record->settings : (struct setting_array){0};
+}
+
+/* A record, and what it borrows from. */
+struct kept_group {
+    struct group_overrides record;
+    struct string group_id;
+};
+
+static void remove_group(struct image *image, struct kept_group *group)
+{
+    if (group != NULL) {
+        map_remove(&image->groups_by_name, group->record.group_id);
+        map_remove(&image->groups_by_id, uuid_bytes(&group->record.id));
+        overrides_free(&group->record.settings);
+        string_deinit(&group->group_id);
+        memory_free(group);
+    }
+}
+
+void image_put_group_overrides(struct image *image, const struct group_overrides *record)
+{
+    remove_group(image, map_get(&image->groups_by_id, uuid_bytes(&record->id)));
+    if (record->settings.count == 0) {
+        return;
+    }
+    remove_group(image, map_get(&image->groups_by_name, record->group_id));
+    struct kept_group *group = NEW(struct kept_group);
+    group->group_id = string_copy(record->group_id);
+    group->record = (struct group_overrides){record->id, string_bytes(group->group_id),
+                                             overrides_copy(record->settings)};
+    map_put(&image->groups_by_id, uuid_bytes(&record->id), group);
+    map_put(&image->groups_by_name, record->group_id, group);
+}
+
 static void resize_partitions(struct image_topic *topic, struct uuid topic_id, int32_t count)
 {
     const int32_t old_count = topic->record.partition_count;
@@ -158,6 +206,9 @@ void image_deinit(struct image *image)
     }
     MAP_EACH (entry, &image->overrides) {
         free_overrides(entry->value);
+    }
+    MAP_EACH (entry, &image->groups_by_id) {
+        remove_group(image, entry->value);
     }
     map_deinit(&image->overrides);
     map_deinit(&image->brokers);

@@ -22,7 +22,9 @@ struct image {
     struct map brokers;        /* struct broker_record, in order of id. */
     struct map topics_by_name; /* struct image_topic. */
     struct map topics_by_id;
-    struct map overrides; /* struct broker_overrides. */
+    struct map overrides;      /* struct broker_overrides. */
+    struct map groups_by_name; /* struct group_overrides. */
+    struct map groups_by_id;
 };
 
 /* These give NULL for what does not exist. */
@@ -30,12 +32,19 @@ const struct broker_record *image_broker(const struct image *image, int32_t brok
 const struct image_topic *image_topic_by_name(const struct image *image, struct bytes name);
 const struct image_topic *image_topic_by_id(const struct image *image, struct uuid topic_id);
 const struct partition_record *image_partition(const struct image_topic *topic, int32_t index);
+const struct group_overrides *image_group_by_name(const struct image *image, struct bytes group_id);
+const struct group_overrides *image_group_by_id(const struct image *image, struct uuid id);
 
 /* Empty if there are none. */
 struct setting_array image_broker_overrides(const struct image *image, int32_t broker_id);
+struct setting_array image_group_settings(const struct image *image, struct bytes group_id);
 
 void image_put_broker(struct image *image, const struct broker_record *record);
 void image_put_broker_overrides(struct image *image, const struct broker_overrides *record);
+
+/* Replaces the record of that id, and any other of that group. With no settings, it only removes.
+ */
+void image_put_group_overrides(struct image *image, const struct group_overrides *record);
 
 /*
  * Partitions that have no record yet have no leader and no replicas. Another topic of the same name

@@ -1,4 +1,4 @@
-/* The values that topics and brokers are given through the API, in place of those in the files. */
+/* The values that topics, brokers and groups are given through the API, in place of the files'. */
 #pragma once
 
 #include "common/settings/dynamic_settings.h"
@@ -12,7 +12,24 @@
 #define OVERRIDE_MAX_BYTES ((size_t)INT16_MAX)
 #define TOPIC_MAX_SETTINGS_BYTES (80 * KIB)
 
-/* The numbers are Kafka's. */
+/* The numbers of these three are Kafka's. */
+enum resource_type {
+    RESOURCE_TOPIC = 2,
+    RESOURCE_BROKER = 4,
+    RESOURCE_BROKER_LOGGER = 8, /* Ballast has none of this type, or of the next. */
+    RESOURCE_CLIENT_METRICS = 16,
+    RESOURCE_GROUP = 32,
+};
+
+enum config_source {
+    CONFIG_FROM_TOPIC = 1,
+    CONFIG_FROM_BROKER = 2,
+    CONFIG_FROM_ALL_BROKERS = 3,
+    CONFIG_FROM_FILE = 4,
+    CONFIG_FROM_DEFAULT = 5,
+    CONFIG_FROM_GROUP = 8,
+};
+
 enum setting_operation {
     OPERATION_SET = 0,
     OPERATION_DELETE = 1,

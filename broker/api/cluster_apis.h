@@ -9,9 +9,7 @@
 #include "protocol/messages/create_topics.h"
 #include "protocol/messages/delete_topics.h"
 #include "protocol/messages/describe_cluster.h"
-#include "protocol/messages/describe_configs.h"
 #include "protocol/messages/describe_log_dirs.h"
-#include "protocol/messages/incremental_alter_configs.h"
 #include "protocol/messages/init_producer_id.h"
 #include "protocol/messages/metadata.h"
 
@@ -31,14 +29,6 @@ enum api_outcome api_create_topics(struct cluster *cluster, struct request *requ
 enum api_outcome api_delete_topics(struct cluster *cluster, struct request *request,
                                    const struct delete_topics_request *in,
                                    struct delete_topics_response *out);
-
-enum api_outcome api_describe_configs(struct cluster *cluster, struct request *request,
-                                      const struct describe_configs_request *in,
-                                      struct describe_configs_response *out);
-
-enum api_outcome api_incremental_alter_configs(struct cluster *cluster, struct request *request,
-                                               const struct incremental_alter_configs_request *in,
-                                               struct incremental_alter_configs_response *out);
 
 enum api_outcome api_describe_log_dirs(struct cluster *cluster, struct request *request,
                                        const struct describe_log_dirs_request *in,

@@ -19,7 +19,7 @@ static enum kafka_error take_settings(struct order *order,
                                       struct forward_create_topics_request_topic *topic,
                                       struct error *err)
 {
-    struct topic_settings settings = order->parts->settings->topic_defaults;
+    struct topic_settings settings = order->parts->view->settings.topic_defaults;
     EACH (config, in->configs) {
         const struct setting given = {config->name, config->value};
         const enum kafka_error error = config_checks_set(&order->checks, &settings, given, err);
@@ -45,7 +45,7 @@ static bool take_assignments(const struct create_topics_request_topic *in, struc
                              struct forward_create_topics_request_topic *topic, struct error *err)
 {
     const size_t count = in->assignments.count;
-    forward_create_topics_request_assignment_array_alloc(&topic->assignments, arena, count);
+    assignment_array_alloc(&topic->assignments, arena, count);
     EACH (assignment, in->assignments) {
         const int32_t index = assignment->partition_index;
         if (index < 0 || (size_t)index >= count) {
@@ -136,7 +136,7 @@ static void take_topics(struct order *order, struct create_topics_request_topic_
     }
 }
 
-static void list_configs(const struct order *order, struct setting_descriptions defaults,
+static void list_configs(const struct order *order, struct config_array defaults,
                          const struct forward_create_topics_request_topic *topic,
                          struct create_topics_response_topic *result)
 {
@@ -148,11 +148,11 @@ static void list_configs(const struct order *order, struct setting_descriptions 
     const struct topic_record record = {.unclean_election = topic->unclean_election,
                                         .durability = topic->durability,
                                         .settings = topic->settings};
-    const struct configs configs = configs_of_topic(
+    const struct config_array configs = configs_of_topic(
         defaults, &record, topic_min_isr(topic->min_isr, result->replication_factor), arena);
     EACH (config, configs) {
         *create_topics_response_config_array_push(&result->configs, arena) =
-            (struct create_topics_response_config){.name = config->setting->name,
+            (struct create_topics_response_config){.name = config->setting.name,
                                                    .value = config->value,
                                                    .config_source = (int8_t)config->source};
     }
@@ -161,8 +161,7 @@ static void list_configs(const struct order *order, struct setting_descriptions 
 static void report_results(const struct order *order)
 {
     const struct creation *creation = &order->creation;
-    const struct setting_descriptions defaults =
-        settings_describe_topic(order->parts->settings, creation->arena);
+    const struct config_array defaults = configs_for_topics(order->parts, creation->arena);
     size_t next = 0;
     EACH (result, order->out->topics) {
         if (result->error_code != KAFKA_NONE) {

@@ -1,5 +1,7 @@
 #include "broker/api/routes.h"
 
+#include "broker/api/admin_apis.h"
+#include "broker/api/config_apis.h"
 #include "broker/api/order_apis.h"
 
 ROUTE_ADAPTER(produce)
@@ -27,6 +29,15 @@ ROUTE_ADAPTER(elect_leaders)
 ROUTE_ADAPTER(alter_partition_reassignments)
 ROUTE_ADAPTER(list_partition_reassignments)
 ROUTE_ADAPTER(incremental_alter_configs)
+ROUTE_ADAPTER(alter_configs)
+ROUTE_ADAPTER(list_config_resources)
+ROUTE_ADAPTER(create_partitions)
+ROUTE_ADAPTER(describe_topic_partitions)
+ROUTE_ADAPTER(describe_quorum)
+ROUTE_ADAPTER(describe_producers)
+ROUTE_ADAPTER(describe_acls)
+ROUTE_ADAPTER(create_acls)
+ROUTE_ADAPTER(delete_acls)
 ROUTE_ADAPTER(describe_cluster)
 ROUTE_ADAPTER(cluster_status)
 ROUTE_ADAPTER(explain_partition)
@@ -51,6 +62,15 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(describe_configs, 0), cluster);
     server_add_route(server, ROUTE(describe_log_dirs, 0), cluster);
     server_add_route(server, ROUTE(incremental_alter_configs, 0), cluster);
+    server_add_route(server, ROUTE(alter_configs, 0), cluster);
+    server_add_route(server, ROUTE(list_config_resources, 0), cluster);
+    server_add_route(server, ROUTE(create_partitions, 0), cluster);
+    server_add_route(server, ROUTE(describe_topic_partitions, 0), cluster);
+    server_add_route(server, ROUTE(describe_quorum, 0), cluster);
+    server_add_route(server, ROUTE(describe_producers, 0), access);
+    server_add_route(server, ROUTE(describe_acls, 0), NULL);
+    server_add_route(server, ROUTE(create_acls, 0), NULL);
+    server_add_route(server, ROUTE(delete_acls, 0), NULL);
     server_add_route(server, ROUTE(describe_cluster, 0), cluster);
     server_add_route(server, ROUTE(cluster_status, ROUTE_UNLISTED), cluster);
     server_add_route(server, ROUTE(explain_partition, ROUTE_UNLISTED), cluster);

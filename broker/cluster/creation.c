@@ -15,7 +15,7 @@ struct forward_create_topics_request_topic creation_default_topic(const struct c
         .partition_count = parts->settings->default_partition_count,
         .replication_factor = parts->settings->default_replication_factor,
     };
-    creation_apply_settings(&topic, &parts->settings->topic_defaults);
+    creation_apply_settings(&topic, &parts->view->settings.topic_defaults);
     return topic;
 }
 

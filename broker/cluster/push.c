@@ -44,6 +44,9 @@ size_t push_update_image(const struct update_metadata_request *push, struct imag
     EACH (overrides, push->broker_overrides) {
         image_put_broker_overrides(image, overrides);
     }
+    EACH (overrides, push->group_overrides) {
+        image_put_group_overrides(image, overrides);
+    }
     EACH (topic, push->topics) {
         left_out += !image_put_topic(image, topic);
     }

@@ -1,5 +1,7 @@
 #include "broker/cluster/reconfiguration.h"
 
+#include "metadata/overrides.h"
+
 static const void *prepare(void *context, int32_t controller_epoch, struct arena *scratch)
 {
     (void)scratch;
@@ -34,23 +36,22 @@ void reconfiguration_start(struct reconfiguration *reconfiguration, struct task 
                   reconfiguration, wake);
 }
 
-/* The topic of that resource, if its durability was to change and it still exists. */
+/* The topic of that resource, if its durability may have changed and it still exists. */
 static const struct image_topic *switched_topic(const struct reconfiguration *reconfiguration,
                                                 size_t index)
 {
     const struct forward_alter_configs_request_resource *resource =
         &reconfiguration->request.resources.items[index];
-    if (reconfiguration->request.validate_only ||
+    if (reconfiguration->request.validate_only || resource->type != RESOURCE_TOPIC ||
         reconfiguration->results.items[index].error_code != KAFKA_NONE) {
         return NULL;
     }
+    bool may_switch = reconfiguration->request.is_replacement;
     EACH (change, resource->changes) {
-        if (bytes_equal(change->name, BYTES("durability"))) {
-            return image_topic_by_name(&cluster_parts(reconfiguration->cluster)->view->image,
-                                       resource->topic_name);
-        }
+        may_switch |= bytes_equal(change->name, BYTES("durability"));
     }
-    return NULL;
+    const struct image *image = &cluster_parts(reconfiguration->cluster)->view->image;
+    return may_switch ? image_topic_by_name(image, resource->name) : NULL;
 }
 
 /* Moves `*index` to the next partition that is syncing. False if there is none. */

@@ -13,7 +13,9 @@ static const void *prepare(void *context, int32_t controller_epoch, struct arena
 {
     (void)scratch;
     const struct relay *relay = context;
-    *relay->options.controller_epoch = controller_epoch;
+    if (relay->options.controller_epoch != NULL) {
+        *relay->options.controller_epoch = controller_epoch;
+    }
     return relay->options.in;
 }
 

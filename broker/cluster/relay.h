@@ -8,9 +8,9 @@ struct relay_options {
     const struct api *api;
     int64_t timeout_ms;
 
-    /* What to send, which is safe to repeat and lasts as long as the request; and a field of it. */
+    /* What to send, which is safe to repeat and lasts as long as the request. */
     const void *in;
-    int32_t *controller_epoch;
+    int32_t *controller_epoch; /* Its field of that name, if it has one. */
 
     /* The client's response, and a field of it. */
     void *out;

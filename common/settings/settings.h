@@ -75,6 +75,12 @@ struct settings {
     int32_t group_min_session_timeout_ms;
     int32_t group_max_session_timeout_ms;
     int32_t group_max_size;
+    int32_t consumer_session_timeout_ms; /* This and the next five: for the consumer protocol. */
+    int32_t consumer_min_session_timeout_ms;
+    int32_t consumer_max_session_timeout_ms;
+    int32_t consumer_heartbeat_interval_ms;
+    int32_t consumer_min_heartbeat_interval_ms;
+    int32_t consumer_max_heartbeat_interval_ms;
 
     /* controllerd. */
     int32_t election_timeout_ms;

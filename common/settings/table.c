@@ -162,6 +162,26 @@ static const struct setting rows[] = {
      .preset = "1800000", .doc = "The longest session that a consumer may ask for."},
     {BROKER("group.max.size"), NUMBER(group_max_size, 1, INT32_MAX), .preset = "2147483647",
      .doc = "The most members that a group may have."},
+    {BROKER("group.consumer.session.timeout.ms"), NUMBER(consumer_session_timeout_ms, 1, INT32_MAX),
+     .preset = "45000",
+     .doc = "With `group.protocol=consumer`, a member that is silent for this long is removed. A "
+            "group can have its own `consumer.session.timeout.ms`."},
+    {BROKER("group.consumer.min.session.timeout.ms"),
+     NUMBER(consumer_min_session_timeout_ms, 1, INT32_MAX), .preset = "45000",
+     .doc = "The shortest `consumer.session.timeout.ms` that a group may have."},
+    {BROKER("group.consumer.max.session.timeout.ms"),
+     NUMBER(consumer_max_session_timeout_ms, 1, INT32_MAX), .preset = "60000",
+     .doc = "The longest `consumer.session.timeout.ms` that a group may have."},
+    {BROKER("group.consumer.heartbeat.interval.ms"),
+     NUMBER(consumer_heartbeat_interval_ms, 1, INT32_MAX), .preset = "1000",
+     .doc = "With `group.protocol=consumer`, the time between a member's heartbeats. A group can "
+            "have its own `consumer.heartbeat.interval.ms`."},
+    {BROKER("group.consumer.min.heartbeat.interval.ms"),
+     NUMBER(consumer_min_heartbeat_interval_ms, 1, INT32_MAX), .preset = "1000",
+     .doc = "The shortest `consumer.heartbeat.interval.ms` that a group may have."},
+    {BROKER("group.consumer.max.heartbeat.interval.ms"),
+     NUMBER(consumer_max_heartbeat_interval_ms, 1, INT32_MAX), .preset = "15000",
+     .doc = "The longest `consumer.heartbeat.interval.ms` that a group may have."},
 
     /* Controllers. */
     {CONTROLLER("controller.quorum.election.timeout.ms"), NUMBER(election_timeout_ms, 20, HOUR_MS),
@@ -182,11 +202,11 @@ static const struct setting rows[] = {
      .choices = "sync|relaxed", .preset = "sync",
      .doc = "sync: acks=all is answered, and consumers see a record, once every in-sync replica "
             "has it on disk. relaxed: once each has it in memory, as in Kafka."},
-    {RECORDED("min.insync.replicas"),
+    {TOPIC("min.insync.replicas", "min.insync.replicas"),
      NUMBER(topic_defaults.min_isr, 1, INT16_MAX), .allows_minus_one = true, .preset = "-1",
      .doc = "The fewest in-sync replicas with which records are committed. -1: half the "
             "replication factor, rounded up."},
-    {RECORDED("unclean.leader.election.enable"),
+    {TOPIC("unclean.leader.election.enable", "unclean.leader.election.enable"),
      BOOLEAN(topic_defaults.unclean_election), .preset = "false",
      .doc = "Whether a replica that may lack committed records can be elected, losing them."},
     {TOPIC("retention.ms", "log.retention.ms"),

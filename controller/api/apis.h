@@ -7,6 +7,7 @@
 #include "protocol/internal/operator.h"
 #include "protocol/internal/orders.h"
 #include "protocol/internal/session.h"
+#include "protocol/messages/describe_quorum.h"
 
 /* Where requests arrive, whether or not this controller is the active one. */
 struct desk {
@@ -47,6 +48,7 @@ DECLARE_API(broker_heartbeat);
 DECLARE_API(broker_registration);
 DECLARE_API(dump_metadata);
 DECLARE_API(forward_alter_configs);
+DECLARE_API(forward_create_partitions);
 DECLARE_API(forward_create_topics);
 DECLARE_API(forward_delete_topics);
 DECLARE_API(forward_orders);
@@ -61,3 +63,6 @@ enum api_outcome api_controller_explain(const struct desk *desk, struct request 
 enum api_outcome api_controller_recover(const struct desk *desk, struct request *request,
                                         const struct recover_partition_request *in,
                                         struct recover_partition_response *out);
+enum api_outcome api_controller_quorum(const struct desk *desk, struct request *request,
+                                       const struct describe_quorum_request *in,
+                                       struct describe_quorum_response *out);

@@ -1,4 +1,6 @@
 #include "controller/api/apis.h"
+#include "controller/decide/alteration.h"
+#include "metadata/overrides.h"
 
 /* Its logs would be deleted by a StopReplica that was meant for the topic's last life. */
 static bool is_being_removed(const struct state *state, struct uuid topic_id)
@@ -41,6 +43,19 @@ static enum kafka_error check_identity(const struct state *state,
     return KAFKA_NONE;
 }
 
+/* The sender may not have heard of the newest defaults of all brokers. */
+static struct forward_create_topics_request_topic
+with_inheritance(struct forward_create_topics_request_topic wish, const struct image *image)
+{
+    struct topic_record record = {.min_isr = wish.min_isr,
+                                  .unclean_election = wish.unclean_election,
+                                  .settings = wish.settings};
+    topic_inherit(&record, image_broker_overrides(image, ALL_BROKERS));
+    wish.min_isr = record.min_isr;
+    wish.unclean_election = record.unclean_election;
+    return wish;
+}
+
 /* Returns false if the topic must wait for the next batch. */
 static bool plan_topic(const struct office *office, const struct petition *petition,
                        struct sites sites, struct batch *batch)
@@ -80,7 +95,9 @@ static bool plan_topic(const struct office *office, const struct petition *petit
     result->partition_count = shape.partition_count;
     result->replication_factor = shape.factor;
     if (!in->validate_only) {
-        const struct new_topic topic = decide_new_topic(wish, shape, sites, &batch->arena);
+        const struct forward_create_topics_request_topic heir =
+            with_inheritance(*wish, &office->state.image);
+        const struct new_topic topic = decide_new_topic(&heir, shape, sites, &batch->arena);
         batch_create_topic(batch, &topic);
     }
     return true;

@@ -1,6 +1,10 @@
 #include "controller/decide/alteration.h"
 
+#include "metadata/group_settings.h"
 #include "metadata/overrides.h"
+
+/* Some inert settings are whole families, so the table does not bound their number. */
+#define BROKER_MAX_OVERRIDES 200
 
 /* A list of throttled replicas would otherwise fill a screen. */
 #define SHOWN_VALUE_BYTES 100
@@ -36,7 +40,7 @@ static struct bytes edit_list(struct bytes list, const struct setting_change *ch
 }
 
 /* The override that `change` leaves, or null. */
-static struct bytes changed_value(struct setting_array overrides,
+static struct bytes changed_value(struct setting_array overrides, struct setting_array defaults,
                                   const struct setting_change *change, struct arena *arena)
 {
     const struct bytes old = overrides_find(overrides, change->name);
@@ -45,7 +49,8 @@ static struct bytes changed_value(struct setting_array overrides,
         return bytes_trim(change->value);
     case OPERATION_APPEND:
     case OPERATION_SUBTRACT:
-        return edit_list(bytes_is_null(old) ? change->fallback : old, change, arena);
+        return edit_list(bytes_is_null(old) ? overrides_find(defaults, change->name) : old, change,
+                         arena);
     default:
         return BYTES_NULL;
     }
@@ -53,6 +58,7 @@ static struct bytes changed_value(struct setting_array overrides,
 
 /* Leaves the items of `overrides` as they are, since they may be the state's. */
 static struct setting_array with_changes(struct setting_array overrides,
+                                         struct setting_array defaults,
                                          struct setting_change_array changes, struct arena *arena)
 {
     struct setting_array next = {0};
@@ -67,7 +73,7 @@ static struct setting_array with_changes(struct setting_array overrides,
     }
     MAP_EACH (entry, &changed) {
         const struct setting_change *change = entry->value;
-        const struct bytes value = changed_value(overrides, change, arena);
+        const struct bytes value = changed_value(overrides, defaults, change, arena);
         if (!bytes_is_null(value)) {
             *setting_array_push(&next, arena) = (struct setting){change->name, value};
         }
@@ -76,27 +82,53 @@ static struct setting_array with_changes(struct setting_array overrides,
     return next;
 }
 
+struct setting_change_array alteration_as_replacement(struct setting_change_array changes,
+                                                      struct setting_array overrides,
+                                                      struct arena *arena)
+{
+    struct setting_change_array all = {0};
+    struct map named = {0};
+    EACH (change, changes) {
+        map_put(&named, change->name, change);
+        *setting_change_array_push(&all, arena) = *change;
+    }
+    EACH (override, overrides) {
+        if (map_get(&named, override->name) == NULL) {
+            *setting_change_array_push(&all, arena) =
+                (struct setting_change){.name = override->name, .operation = OPERATION_DELETE};
+        }
+    }
+    map_deinit(&named);
+    return all;
+}
+
 static bool is_fixed_for_internal_topics(struct bytes name)
 {
     return bytes_equal(name, BYTES("durability")) || bytes_equal(name, BYTES("cleanup.policy"));
 }
 
-bool alter_topic(struct topic_record *record, struct setting_change_array changes,
-                 struct arena *arena, struct error *err)
+static struct topic_settings resolved_in(const struct topic_record *record)
 {
-    record->settings = with_changes(record->settings, changes, arena);
+    return (struct topic_settings){.durability = (enum durability)record->durability,
+                                   .min_isr = record->min_isr,
+                                   .unclean_election = record->unclean_election};
+}
+
+bool alter_topic(struct topic_record *record, struct setting_change_array changes,
+                 struct setting_array defaults, struct arena *arena, struct error *err)
+{
+    record->settings = with_changes(record->settings, defaults, changes, arena);
 
     /* What the record holds of its own stays as it was resolved, unless a change names it. */
-    struct topic_settings resolved = {.durability = (enum durability)record->durability,
-                                      .min_isr = record->min_isr,
-                                      .unclean_election = record->unclean_election};
+    struct topic_settings resolved = resolved_in(record);
     EACH (change, changes) {
         if (record->is_internal && is_fixed_for_internal_topics(change->name)) {
             return error_set(err, "%.*s cannot change for an internal topic",
                              BYTES_ARG(change->name));
         }
         const struct bytes own = overrides_find(record->settings, change->name);
-        const struct bytes value = bytes_is_null(own) ? change->fallback : own;
+        const struct bytes value =
+            bytes_is_null(own) ? overrides_find(defaults, change->name) : own;
         if (!bytes_is_null(value) && !topic_settings_set(&resolved, change->name, value, err)) {
             return false;
         }
@@ -107,18 +139,81 @@ bool alter_topic(struct topic_record *record, struct setting_change_array change
     return overrides_suit_topic(record->settings, resolved.durability, err);
 }
 
+static bool is_inherited(struct bytes name)
+{
+    return bytes_equal(name, BYTES("min.insync.replicas")) ||
+           bytes_equal(name, BYTES("unclean.leader.election.enable"));
+}
+
+bool topic_inherit(struct topic_record *record, struct setting_array defaults)
+{
+    struct topic_settings resolved = resolved_in(record);
+    EACH (setting, defaults) {
+        if (is_inherited(setting->name) &&
+            bytes_is_null(overrides_find(record->settings, setting->name))) {
+            struct error ignored; /* A bad value changes nothing. */
+            (void)topic_settings_set(&resolved, setting->name, setting->value, &ignored);
+        }
+    }
+    const bool differs = resolved.min_isr != record->min_isr ||
+                         resolved.unclean_election != record->unclean_election;
+    record->min_isr = resolved.min_isr;
+    record->unclean_election = resolved.unclean_election;
+    return differs;
+}
+
+struct setting_array alteration_bequest(struct setting_array old, struct setting_array next,
+                                        struct setting_array file_defaults, struct arena *arena)
+{
+    struct setting_array bequest = {0};
+    EACH (from_file, file_defaults) {
+        const struct bytes value = overrides_find(next, from_file->name);
+        const bool was_set = !bytes_is_null(overrides_find(old, from_file->name));
+        if (is_inherited(from_file->name) && (was_set || !bytes_is_null(value))) {
+            *setting_array_push(&bequest, arena) =
+                (struct setting){from_file->name, bytes_is_null(value) ? from_file->value : value};
+        }
+    }
+    return bequest;
+}
+
 bool alter_broker(struct broker_overrides *record, struct setting_change_array changes,
                   struct arena *arena, struct error *err)
 {
-    record->settings = with_changes(record->settings, changes, arena);
+    record->settings = with_changes(record->settings, (struct setting_array){0}, changes, arena);
+    if (record->settings.count > BROKER_MAX_OVERRIDES) {
+        return error_set(err, "at most %d settings can be changed at run time",
+                         BROKER_MAX_OVERRIDES);
+    }
     EACH (change, changes) {
-        struct dynamic_settings unused = {0};
         const struct bytes value = overrides_find(record->settings, change->name);
-        if (!bytes_is_null(value) && !dynamic_settings_set(&unused, change->name, value, err)) {
+        if (bytes_is_null(value)) {
+            continue;
+        }
+        if (is_inherited(change->name) && record->broker_id != ALL_BROKERS) {
+            return error_set(err,
+                             "%.*s must be the same on all brokers, so set it as their default",
+                             BYTES_ARG(change->name));
+        }
+        struct dynamic_settings unused = {0};
+        if (!dynamic_settings_set(&unused, change->name, value, err)) {
             return false;
         }
     }
     return true;
+}
+
+bool alter_group(struct group_overrides *record, struct setting_change_array changes,
+                 struct arena *arena, struct error *err)
+{
+    record->settings = with_changes(record->settings, (struct setting_array){0}, changes, arena);
+    size_t size = record->group_id.size;
+    EACH (setting, record->settings) {
+        size += setting->value.size;
+    }
+    return record->settings.count == 0 || size <= GROUP_MAX_SETTINGS_BYTES ||
+           error_set(err, "a group's id and values can take at most %zu bytes, not %zu",
+                     GROUP_MAX_SETTINGS_BYTES, size);
 }
 
 struct partition_change alter_partition(const struct partition_facts *facts,

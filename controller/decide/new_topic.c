@@ -62,13 +62,13 @@ static bool check_assignment(struct int32_array replicas, size_t factor, struct 
     return has_live_replica || error_set(err, "all of its brokers are fenced or shutting down");
 }
 
-static enum kafka_error check_assignments(const struct forward_create_topics_request_topic *wish,
-                                          struct sites sites, struct error *err)
+/* They are for the partitions from `first` on. */
+static enum kafka_error check_assignments(struct assignment_array assignments, size_t first,
+                                          size_t factor, struct sites sites, struct error *err)
 {
-    for (size_t index = 0; index < wish->assignments.count; index++) {
-        if (!check_assignment(wish->assignments.items[index].replicas,
-                              wish->assignments.items[0].replicas.count, sites, err)) {
-            error_wrap(err, "the assignment of partition %zu", index);
+    for (size_t i = 0; i < assignments.count; i++) {
+        if (!check_assignment(assignments.items[i].replicas, factor, sites, err)) {
+            error_wrap(err, "the assignment of partition %zu", first + i);
             return KAFKA_INVALID_REPLICA_ASSIGNMENT;
         }
     }
@@ -133,10 +133,6 @@ enum kafka_error decide_topic_shape(const struct forward_create_topics_request_t
     if (!check_settings(wish, err)) {
         return KAFKA_INVALID_CONFIG;
     }
-    enum kafka_error error = check_assignments(wish, sites, err);
-    if (error != KAFKA_NONE) {
-        return error;
-    }
     if (wish->assignments.count > 0) {
         shape->partition_count = (int32_t)MIN(wish->assignments.count, INT32_MAX);
         shape->factor = (int32_t)wish->assignments.items[0].replicas.count;
@@ -144,7 +140,11 @@ enum kafka_error decide_topic_shape(const struct forward_create_topics_request_t
         shape->partition_count = wish->partition_count;
         shape->factor = wish->replication_factor == -1 ? default_factor : wish->replication_factor;
     }
-    error = topic_shape_check(*shape, sites.count, err);
+    enum kafka_error error =
+        check_assignments(wish->assignments, 0, (size_t)shape->factor, sites, err);
+    if (error == KAFKA_NONE) {
+        error = topic_shape_check(*shape, sites.count, err);
+    }
     return error != KAFKA_NONE
                ? error
                : cluster_check_room(sites, (size_t)shape->partition_count * (size_t)shape->factor,
@@ -164,35 +164,96 @@ static void seat_live_replicas(struct partition_record *partition, struct sites 
     partition->leader = partition->isr.count > 0 ? partition->isr.items[0] : NO_LEADER;
 }
 
-struct new_topic decide_new_topic(const struct forward_create_topics_request_topic *wish,
-                                  struct topic_shape shape, struct sites sites, struct arena *arena)
+/* Makes the partitions from `first` on. `placed` is NULL if there are assignments. */
+static struct new_topic with_partitions(struct topic_record record, int32_t first,
+                                        const struct int32_array *placed,
+                                        struct assignment_array assignments, struct sites sites,
+                                        struct arena *arena)
 {
-    const size_t count = (size_t)shape.partition_count;
-    const struct int32_array *placed =
-        wish->assignments.count == 0 ? decide_placement(sites, count, (size_t)shape.factor, arena)
-                                     : NULL;
-    const struct new_topic topic = {
-        .record = {.topic_id = wish->topic_id,
-                   .name = wish->name,
-                   .partition_count = shape.partition_count,
-                   .is_internal = topic_name_is_reserved(wish->name),
-                   .unclean_election = wish->unclean_election,
-                   .durability = wish->durability,
-                   .min_isr = wish->min_isr,
-                   .settings = wish->settings},
-        .partitions = arena_alloc(arena, count, sizeof(struct partition_record)),
-    };
-    for (size_t index = 0; index < count; index++) {
-        topic.partitions[index] = (struct partition_record){
-            .topic_id = wish->topic_id,
-            .index = (int32_t)index,
-            .replicas = placed != NULL ? placed[index] : wish->assignments.items[index].replicas,
-            .min_isr = topic_min_isr(wish->min_isr, shape.factor),
-            .durability = wish->durability,
+    const size_t count = (size_t)(record.partition_count - first);
+    const struct new_topic topic = {record, arena_alloc(arena, count, sizeof *topic.partitions)};
+    for (size_t i = 0; i < count; i++) {
+        const struct int32_array replicas =
+            placed != NULL ? placed[i] : assignments.items[i].replicas;
+        topic.partitions[i] = (struct partition_record){
+            .topic_id = record.topic_id,
+            .index = first + (int32_t)i,
+            .replicas = replicas,
+            .min_isr = topic_min_isr(record.min_isr, (int32_t)replicas.count),
+            .durability = record.durability,
             .is_fresh = true,
             .lossy_epoch = -1,
         };
-        seat_live_replicas(&topic.partitions[index], sites, arena);
+        seat_live_replicas(&topic.partitions[i], sites, arena);
     }
     return topic;
+}
+
+struct new_topic decide_new_topic(const struct forward_create_topics_request_topic *wish,
+                                  struct topic_shape shape, struct sites sites, struct arena *arena)
+{
+    const struct int32_array *placed =
+        wish->assignments.count == 0
+            ? decide_placement(sites, (size_t)shape.partition_count, (size_t)shape.factor, arena)
+            : NULL;
+    const struct topic_record record = {.topic_id = wish->topic_id,
+                                        .name = wish->name,
+                                        .partition_count = shape.partition_count,
+                                        .is_internal = topic_name_is_reserved(wish->name),
+                                        .unclean_election = wish->unclean_election,
+                                        .durability = wish->durability,
+                                        .min_isr = wish->min_isr,
+                                        .settings = wish->settings};
+    return with_partitions(record, 0, placed, wish->assignments, sites, arena);
+}
+
+/* Added partitions have as many replicas as the first has, or is moving to. */
+static size_t factor_of(const struct image_topic *topic)
+{
+    return partition_target(&topic->partitions[0]).count;
+}
+
+enum kafka_error added_partitions_check(const struct image_topic *topic,
+                                        const struct forward_create_partitions_request_topic *wish,
+                                        struct sites sites, struct error *err)
+{
+    const int32_t old_count = topic->record.partition_count;
+    if (wish->partition_count <= old_count) {
+        error_set(err, "it has %d partitions already, so %d would be no increase", old_count,
+                  wish->partition_count);
+        return KAFKA_INVALID_PARTITIONS;
+    }
+    if (topic->record.is_internal) {
+        error_set(err, "more partitions would part the groups from their committed offsets");
+        return KAFKA_INVALID_REQUEST;
+    }
+    const size_t added = (size_t)(wish->partition_count - old_count);
+    if (!wish->assignments.is_null && wish->assignments.count != added) {
+        error_set(err, "%zu partitions are added, but %zu are assigned", added,
+                  wish->assignments.count);
+        return KAFKA_INVALID_REPLICA_ASSIGNMENT;
+    }
+    const size_t factor = factor_of(topic);
+    enum kafka_error error =
+        check_assignments(wish->assignments, (size_t)old_count, factor, sites, err);
+    if (error == KAFKA_NONE) {
+        const struct topic_shape shape = {wish->partition_count, (int32_t)factor};
+        error = topic_shape_check(shape, sites.count, err);
+    }
+    return error != KAFKA_NONE ? error : cluster_check_room(sites, added * factor, err);
+}
+
+struct new_topic decide_added_partitions(const struct image_topic *topic,
+                                         const struct forward_create_partitions_request_topic *wish,
+                                         struct sites sites, struct arena *arena)
+{
+    struct topic_record record = topic->record;
+    const int32_t first = record.partition_count;
+    record.partition_count = wish->partition_count;
+    const struct int32_array *placed =
+        wish->assignments.count == 0
+            ? decide_added_placement(sites, topic, (size_t)(record.partition_count - first),
+                                     factor_of(topic), arena)
+            : NULL;
+    return with_partitions(record, first, placed, wish->assignments, sites, arena);
 }

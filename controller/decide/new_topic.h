@@ -1,4 +1,4 @@
-/* Whether a topic can be made as it was asked for, and the records that make it. */
+/* Whether a topic can be made, or given more partitions, as was asked; and the records for that. */
 #pragma once
 
 #include "controller/decide/placement.h"
@@ -18,7 +18,7 @@ struct topic_shape {
 
 struct new_topic {
     struct topic_record record;
-    struct partition_record *partitions;
+    struct partition_record *partitions; /* Those that are new. */
 };
 
 /* '.' and '_' are the same in metrics' names, so Kafka lets no two topics differ only in them. */
@@ -46,3 +46,13 @@ enum kafka_error decide_topic_shape(const struct forward_create_topics_request_t
 struct new_topic decide_new_topic(const struct forward_create_topics_request_topic *wish,
                                   struct topic_shape shape, struct sites sites,
                                   struct arena *arena);
+
+/* Fills `err` on failure. */
+enum kafka_error added_partitions_check(const struct image_topic *topic,
+                                        const struct forward_create_partitions_request_topic *wish,
+                                        struct sites sites, struct error *err);
+
+/* For a wish that has passed that check. The records borrow from it, and from `topic`. */
+struct new_topic decide_added_partitions(const struct image_topic *topic,
+                                         const struct forward_create_partitions_request_topic *wish,
+                                         struct sites sites, struct arena *arena);

@@ -125,11 +125,10 @@ static void place_partition(struct candidates all, size_t leader, struct int32_a
     }
 }
 
-struct int32_array *decide_placement(struct sites sites, size_t partition_count, size_t factor,
-                                     struct arena *arena)
+static struct int32_array *place(struct candidates all, size_t partition_count, size_t factor,
+                                 struct arena *arena)
 {
-    ASSERT(factor >= 1 && factor <= sites.count);
-    const struct candidates all = list_candidates(sites, arena);
+    ASSERT(factor >= 1 && factor <= all.count);
 
     /* All leaders come first, so that the followers can even out what is left. */
     size_t *leaders = arena_alloc(arena, partition_count, sizeof *leaders);
@@ -142,6 +141,27 @@ struct int32_array *decide_placement(struct sites sites, size_t partition_count,
         place_partition(all, leaders[index], placed[index]);
     }
     return placed;
+}
+
+struct int32_array *decide_placement(struct sites sites, size_t partition_count, size_t factor,
+                                     struct arena *arena)
+{
+    return place(list_candidates(sites, arena), partition_count, factor, arena);
+}
+
+struct int32_array *decide_added_placement(struct sites sites, const struct image_topic *topic,
+                                           size_t partition_count, size_t factor,
+                                           struct arena *arena)
+{
+    const struct candidates all = list_candidates(sites, arena);
+    for (int32_t index = 0; index < topic->record.partition_count; index++) {
+        const struct int32_array replicas = partition_target(&topic->partitions[index]);
+        EACH (candidate, all) {
+            candidate->topic_replicas += brokers_contain(replicas, candidate->site->broker_id);
+            candidate->topic_leaders += replicas.items[0] == candidate->site->broker_id;
+        }
+    }
+    return place(all, partition_count, factor, arena);
 }
 
 struct int32_array decide_growth(struct sites sites, struct int32_array replicas, size_t factor,

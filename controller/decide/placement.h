@@ -1,7 +1,7 @@
 /* Which brokers hold a new topic's partitions, or further replicas of an old one's. */
 #pragma once
 
-#include "protocol/message.h"
+#include "metadata/image.h"
 
 /* A registered broker. */
 struct site {
@@ -29,6 +29,11 @@ struct sites {
  */
 struct int32_array *decide_placement(struct sites sites, size_t partition_count, size_t factor,
                                      struct arena *arena);
+
+/* Likewise for partitions that are added to `topic`, whose present ones count for the third aim. */
+struct int32_array *decide_added_placement(struct sites sites, const struct image_topic *topic,
+                                           size_t partition_count, size_t factor,
+                                           struct arena *arena);
 
 /* `replicas`, and after them live sites until there are `factor` or no more, by the same aims. */
 struct int32_array decide_growth(struct sites sites, struct int32_array replicas, size_t factor,

@@ -351,3 +351,35 @@ void membership_describe(const struct membership *membership, struct arena *aren
         }
     }
 }
+
+static void add_progress(const struct membership *membership, const struct seat *seat,
+                         bool is_voter, struct quorum_progress *progress)
+{
+    const bool is_own = seat->member_id == membership->own.member_id;
+    const struct contact contact =
+        is_own ? (struct contact){0} : peers_contact(membership->peers, seat->member_id);
+    const raft_index last_index = is_own ? libraft_last_index(membership->raft)
+                                         : libraft_match_index(membership->raft, seat->member_id);
+    progress->items[progress->count++] = (struct quorum_member){
+        seat->node_id, is_voter, (int64_t)last_index, contact.silent_ms, contact.behind_ms};
+}
+
+void membership_describe_progress(const struct membership *membership,
+                                  struct quorum_progress *progress)
+{
+    const struct roster *committed = &membership->machine->roster;
+    struct callers reached;
+    _Static_assert(COUNT_OF(progress->items) >=
+                       COUNT_OF(committed->items) + COUNT_OF(reached.items),
+                   "there is room for all");
+    list_reached(membership, REACHABLE_TIMEOUTS, &reached);
+    *progress = (struct quorum_progress){.commit_index = (int64_t)membership->raft->commit_index};
+    EACH (seat, *committed) {
+        add_progress(membership, seat, true, progress);
+    }
+    EACH (caller, reached) {
+        if (roster_find_member(committed, caller->member_id) == NULL) {
+            add_progress(membership, caller, false, progress);
+        }
+    }
+}

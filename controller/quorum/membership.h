@@ -50,3 +50,7 @@ enum quorum_change membership_remove(struct membership *membership, int32_t node
 
 void membership_describe(const struct membership *membership, struct arena *arena,
                          struct quorum_view *view);
+
+/* For a leader. */
+void membership_describe_progress(const struct membership *membership,
+                                  struct quorum_progress *progress);

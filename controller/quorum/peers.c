@@ -26,6 +26,8 @@ struct peer {
     struct seat seat; /* Its member id is 0 until somebody has. */
     bool can_found;
     struct instant heard_at;
+    raft_id caught_up_member; /* Whom the next is about, or 0. */
+    struct instant caught_up_at;
 
     struct link *link;
     bool is_refused;
@@ -394,6 +396,25 @@ void peers_close(struct peers **peers)
         memory_free(*peers);
         *peers = NULL;
     }
+}
+
+void peers_note_caught_up(struct peers *peers, raft_id member_id)
+{
+    struct peer *peer = find_member(peers, member_id);
+    if (peer != NULL) {
+        peer->caught_up_member = member_id;
+        peer->caught_up_at = peer->heard_at;
+    }
+}
+
+struct contact peers_contact(const struct peers *peers, raft_id member_id)
+{
+    const struct peer *peer = find_member(peers, member_id);
+    struct contact contact = {peer != NULL ? silence_ms(peer) : INT64_MAX, INT64_MAX};
+    if (peer != NULL && peer->caught_up_member == member_id) {
+        contact.behind_ms = instant_ms_between(peer->caught_up_at, loop_now(peers->options.loop));
+    }
+    return contact;
 }
 
 void peers_list_callers(const struct peers *peers, int64_t span_ms, struct callers *callers)

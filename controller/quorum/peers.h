@@ -58,6 +58,17 @@ struct callers {
 
 void peers_list_callers(const struct peers *peers, int64_t span_ms, struct callers *callers);
 
+/* The member's last message showed that it had all of this controller's log. */
+void peers_note_caught_up(struct peers *peers, raft_id member_id);
+
+/* How long ago a member last spoke, and last was caught up. INT64_MAX if that is not known. */
+struct contact {
+    int64_t silent_ms;
+    int64_t behind_ms;
+};
+
+struct contact peers_contact(const struct peers *peers, raft_id member_id);
+
 /* Where the seat's member was last heard from, or else what the seat says. */
 const struct address *peers_locate(const struct peers *peers, const struct seat *seat);
 

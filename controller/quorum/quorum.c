@@ -71,6 +71,9 @@ static void feed_message(struct quorum *quorum, struct raft_message *message)
     } else if (is_from_leader && term == quorum->raft.current_term) {
         quorum->followed = sender;
         election_clock_calm(&quorum->clock);
+    } else if (quorum->raft.state == RAFT_LEADER &&
+               libraft_match_index(&quorum->raft, sender) == libraft_last_index(&quorum->raft)) {
+        peers_note_caught_up(quorum->peers, sender);
     }
 }
 
@@ -382,6 +385,15 @@ void quorum_propose(struct quorum *quorum, struct bytes entry)
 void quorum_describe(const struct quorum *quorum, struct arena *arena, struct quorum_view *view)
 {
     membership_describe(&quorum->membership, arena, view);
+}
+
+bool quorum_describe_progress(const struct quorum *quorum, struct quorum_progress *progress)
+{
+    if (quorum->raft.state != RAFT_LEADER) {
+        return false;
+    }
+    membership_describe_progress(&quorum->membership, progress);
+    return true;
 }
 
 enum quorum_change quorum_add(struct quorum *quorum, int32_t node_id, struct error *err)

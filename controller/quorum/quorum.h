@@ -51,6 +51,26 @@ void quorum_propose(struct quorum *quorum, struct bytes entry);
 /* The voters that this controller knows to be committed, and whom it has lately heard from. */
 void quorum_describe(const struct quorum *quorum, struct arena *arena, struct quorum_view *view);
 
+#define QUORUM_NEVER INT64_MAX
+
+struct quorum_member {
+    int32_t node_id;
+    bool is_voter;
+    int64_t last_index; /* How far its log is known to match the leader's. */
+    int64_t silent_ms;  /* Since it last spoke; or QUORUM_NEVER. */
+    int64_t behind_ms;  /* Since it last had the whole log; likewise. */
+};
+
+/* The voters, and then the other controllers that run. */
+struct quorum_progress {
+    int64_t commit_index;
+    struct quorum_member items[32];
+    size_t count;
+};
+
+/* False unless this controller leads. */
+bool quorum_describe_progress(const struct quorum *quorum, struct quorum_progress *progress);
+
 enum quorum_change {
     CHANGE_DONE,    /* The committed roster is as asked, perhaps since before the call. */
     CHANGE_PENDING, /* Call again soon, here or at the next leader. `err` says what is awaited. */

@@ -76,6 +76,16 @@ void batch_put_broker_overrides(struct batch *batch, const struct broker_overrid
     put(batch, checked(batch, settings_key(record->broker_id)), &broker_overrides_stored, record);
 }
 
+void batch_put_group_overrides(struct batch *batch, const struct group_overrides *record)
+{
+    const struct bytes name = checked(batch, group_key(record->id));
+    if (record->settings.count > 0) {
+        put(batch, name, &group_overrides_stored, record);
+    } else {
+        erase(batch, name);
+    }
+}
+
 void batch_put_topic(struct batch *batch, const struct topic_record *record)
 {
     put(batch, checked(batch, topic_key(record->topic_id)), &topic_record_stored, record);
@@ -132,15 +142,31 @@ void batch_change_partition(struct batch *batch, const struct partition_change *
     }
 }
 
-/* Partitions come and go only with their topic, so the check of its key stands for theirs. */
-void batch_create_topic(struct batch *batch, const struct new_topic *topic)
+/* Partitions come and go only with a write of their topic, so its check stands for theirs. */
+static void put_new_partitions(struct batch *batch, const struct new_topic *topic)
 {
     const struct topic_record *record = &topic->record;
     batch_put_topic(batch, record);
-    for (int32_t index = 0; index < record->partition_count; index++) {
+    const int32_t first = topic->partitions[0].index;
+    for (int32_t index = first; index < record->partition_count; index++) {
         put(batch, key_format(partition_key(record->topic_id, index), &batch->arena),
-            &partition_record_stored, &topic->partitions[index]);
+            &partition_record_stored, &topic->partitions[index - first]);
     }
+}
+
+void batch_add_partitions(struct batch *batch, const struct new_topic *topic)
+{
+    put_new_partitions(batch, topic);
+    batch_say(batch, DIAG_INFO,
+              arena_format(&batch->arena, "added partitions to topic %.*s: it had %d, and has %d",
+                           BYTES_ARG(topic->record.name), topic->partitions[0].index,
+                           topic->record.partition_count));
+}
+
+void batch_create_topic(struct batch *batch, const struct new_topic *topic)
+{
+    const struct topic_record *record = &topic->record;
+    put_new_partitions(batch, topic);
     batch_say(batch, DIAG_INFO,
               arena_format(&batch->arena,
                            "created topic %.*s with id %s: %d partitions, replication factor %zu, "

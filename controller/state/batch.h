@@ -64,10 +64,14 @@ void batch_put_broker_overrides(struct batch *batch, const struct broker_overrid
 void batch_put_topic(struct batch *batch, const struct topic_record *record);
 void batch_put_next_producer_id(struct batch *batch, int64_t next_id);
 
+/* Deletes a record that has no settings left. */
+void batch_put_group_overrides(struct batch *batch, const struct group_overrides *record);
+
 /* Leaves a removal for each replica that the change drops. */
 void batch_change_partition(struct batch *batch, const struct partition_change *change);
 
 void batch_create_topic(struct batch *batch, const struct new_topic *topic);
+void batch_add_partitions(struct batch *batch, const struct new_topic *topic);
 
 /* Leaves a removal for each broker that holds a replica. */
 void batch_delete_topic(struct batch *batch, const struct image_topic *topic);

@@ -10,6 +10,8 @@ struct bytes key_format(struct key key, struct arena *arena)
     switch (key.kind) {
     case KEY_BROKER:
         return arena_format(arena, "broker/%d", key.number);
+    case KEY_GROUP:
+        return arena_format(arena, "group/%s", topic.text);
     case KEY_PRODUCER_IDS:
         return BYTES("producer-ids");
     case KEY_REMOVAL:
@@ -55,6 +57,9 @@ bool key_parse(struct bytes text, struct key *key)
     } else if (bytes_equal(word, BYTES("broker"))) {
         key->kind = KEY_BROKER;
         is_known = take_number(&rest, &key->number);
+    } else if (bytes_equal(word, BYTES("group"))) {
+        key->kind = KEY_GROUP;
+        is_known = take_topic_id(&rest, key);
     } else if (bytes_equal(word, BYTES("removal"))) {
         key->kind = KEY_REMOVAL;
         key->index = WHOLE_TOPIC;

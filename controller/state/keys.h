@@ -2,6 +2,7 @@
  * The names of the store's keys. They are text, and a topic sorts before its partitions.
  *
  *     broker/ID                        BrokerRecord
+ *     group/RECORD_ID                  GroupOverrides
  *     producer-ids                     ProducerIdMark
  *     removal/BROKER/TOPIC_ID          Removal, for a deleted topic
  *     removal/BROKER/TOPIC_ID/INDEX    Removal, for a replica that has moved away
@@ -16,6 +17,7 @@
 
 enum key_kind {
     KEY_BROKER,
+    KEY_GROUP,
     KEY_PRODUCER_IDS,
     KEY_REMOVAL,
     KEY_SETTINGS,
@@ -27,9 +29,9 @@ enum key_kind {
 
 struct key {
     enum key_kind kind;
-    struct uuid topic_id;
-    int32_t number; /* A broker's id, or a partition's index. */
-    int32_t index;  /* Of a removal: the partition's, or WHOLE_TOPIC. */
+    struct uuid topic_id; /* Or the id of a group's record. */
+    int32_t number;       /* A broker's id, or a partition's index. */
+    int32_t index;        /* Of a removal: the partition's, or WHOLE_TOPIC. */
 };
 
 struct bytes key_format(struct key key, struct arena *arena);
@@ -48,6 +50,11 @@ struct packed_key key_pack(struct key key);
 static inline struct key broker_key(int32_t broker_id)
 {
     return (struct key){.kind = KEY_BROKER, .number = broker_id};
+}
+
+static inline struct key group_key(struct uuid record_id)
+{
+    return (struct key){.kind = KEY_GROUP, .topic_id = record_id};
 }
 
 static inline struct key removal_key(int32_t broker_id, struct uuid topic_id, int32_t index)

@@ -24,6 +24,13 @@ static void add_overrides(struct draft *draft, int32_t broker_id)
                                   image_broker_overrides(&draft->state->image, broker_id)};
 }
 
+static void add_group(struct draft *draft, struct uuid record_id)
+{
+    const struct group_overrides *record = image_group_by_id(&draft->state->image, record_id);
+    *group_overrides_array_push(&draft->news.metadata.group_overrides, draft->arena) =
+        record != NULL ? *record : (struct group_overrides){.id = record_id};
+}
+
 static void add_topic(struct draft *draft, const struct image_topic *topic)
 {
     *topic_record_array_push(&draft->news.metadata.topics, draft->arena) = topic->record;
@@ -71,6 +78,10 @@ static void add_everything(struct draft *draft)
         const struct broker_overrides *overrides = entry->value;
         add_overrides(draft, overrides->broker_id);
     }
+    MAP_EACH (entry, &draft->state->image.groups_by_id) {
+        const struct group_overrides *group = entry->value;
+        add_group(draft, group->id);
+    }
     MAP_EACH (entry, &draft->state->image.topics_by_id) {
         const struct image_topic *topic = entry->value;
         add_topic(draft, topic);
@@ -93,6 +104,9 @@ static void add_change(struct draft *draft, const struct change *change)
         if (draft->news.metadata.brokers.count == 0) {
             add_brokers(draft);
         }
+        break;
+    case KEY_GROUP:
+        add_group(draft, key.topic_id);
         break;
     case KEY_REMOVAL:
         add_removal(draft, state_removal(draft->state, key));

@@ -68,6 +68,17 @@ static bool put_broker_overrides(struct state *state, struct bytes value, struct
     return true;
 }
 
+static bool put_group_overrides(struct state *state, struct bytes value, struct arena *arena,
+                                struct error *err)
+{
+    struct group_overrides record;
+    if (!stored_decode(&group_overrides_stored, value, arena, &record, err)) {
+        return false;
+    }
+    image_put_group_overrides(&state->image, &record);
+    return true;
+}
+
 static bool put_topic(struct state *state, struct bytes value, struct arena *arena,
                       struct error *err)
 {
@@ -165,6 +176,8 @@ static bool apply_put(struct state *state, struct key key, struct bytes value, s
     switch (key.kind) {
     case KEY_BROKER:
         return put_broker(state, value, arena, err);
+    case KEY_GROUP:
+        return put_group_overrides(state, value, arena, err);
     case KEY_PRODUCER_IDS:
         return put_producer_ids(state, value, arena, err);
     case KEY_REMOVAL:
@@ -183,6 +196,9 @@ static bool apply_delete(struct state *state, struct key key, struct arena *aren
                          struct error *err)
 {
     switch (key.kind) {
+    case KEY_GROUP:
+        image_put_group_overrides(&state->image, &(struct group_overrides){.id = key.topic_id});
+        return true;
     case KEY_REMOVAL:
         free_removal(map_remove(&state->removals, KEY_BYTES(key)));
         return true;
@@ -201,7 +217,8 @@ static bool apply_delete(struct state *state, struct key key, struct arena *aren
 
 static void note_change(struct state *state, struct key key, bool is_put, int64_t revision)
 {
-    if (key.kind == KEY_TOPIC || (is_put && key.kind != KEY_PRODUCER_IDS)) {
+    if (key.kind == KEY_TOPIC || key.kind == KEY_GROUP ||
+        (is_put && key.kind != KEY_PRODUCER_IDS)) {
         const struct partition_record *partition =
             key.kind == KEY_PARTITION ? state_partition(state, key) : NULL;
         const int32_t epoch = partition != NULL ? partition->partition_epoch : -1;

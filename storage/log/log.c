@@ -200,6 +200,11 @@ struct sequence_verdict log_check_sequence(const struct log *log, const struct b
     return producers_check(&log->summary.producers, batch);
 }
 
+const struct producers *log_producers(const struct log *log)
+{
+    return &log->summary.producers;
+}
+
 bool log_read_tail(struct log *log, struct log_range range, struct chain *out, int64_t *next)
 {
     return range.from >= log_start_offset(log) &&

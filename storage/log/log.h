@@ -106,6 +106,9 @@ struct sequence_verdict {
 /* Judges an idempotent producer's batch by the log's content. Changes nothing. */
 struct sequence_verdict log_check_sequence(const struct log *log, const struct batch_header *batch);
 
+/* For storage/log/producers.h. */
+const struct producers *log_producers(const struct log *log);
+
 /*
  * Removes every batch that ends after `offset`, with all that was derived from them, and lowers the
  * high watermark to match. Below the start, it is a reset. With `set_aside`, the removed bytes are

@@ -136,6 +136,23 @@ struct sequence_verdict producers_check(const struct producers *producers,
                            (int32_t)(((int64_t)last->base_sequence + last->span) & INT32_MAX));
 }
 
+struct producer_standings producers_list(const struct producers *producers, struct arena *arena)
+{
+    struct producer_standings all = {arena_alloc(arena, producers->by_id.count, sizeof *all.items),
+                                     0};
+    MAP_EACH (entry, &producers->by_id) {
+        const struct producer *producer = entry->value;
+        const struct sent_batch *last = &producer->batches[producer->count - 1];
+        all.items[all.count++] = (struct producer_standing){
+            .id = load_int64(entry->key.data),
+            .epoch = last->epoch,
+            .last_sequence = (int32_t)(((int64_t)last->base_sequence + last->span - 1) & INT32_MAX),
+            .last_timestamp_ms = last->max_timestamp_ms,
+        };
+    }
+    return all;
+}
+
 void producers_cut(struct producers *producers, int64_t offset)
 {
     MAP_EACH (entry, &producers->by_id) {

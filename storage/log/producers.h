@@ -1,6 +1,7 @@
 /* The last batches of each idempotent producer in a log. A plain value; zeroed is empty. */
 #pragma once
 
+#include "common/arena.h"
 #include "common/buffer.h"
 #include "common/cursor.h"
 #include "common/map.h"
@@ -18,6 +19,22 @@ void producers_note(struct producers *producers, const struct batch_header *batc
 /* This is log_check_sequence. */
 struct sequence_verdict producers_check(const struct producers *producers,
                                         const struct batch_header *batch);
+
+/* A producer, as of its last batch. */
+struct producer_standing {
+    int64_t id;
+    int16_t epoch;
+    int32_t last_sequence;
+    int64_t last_timestamp_ms;
+};
+
+struct producer_standings {
+    struct producer_standing *items;
+    size_t count;
+};
+
+/* In order of id. */
+struct producer_standings producers_list(const struct producers *producers, struct arena *arena);
 
 /*
  * Forgets the batches at or after `offset`. That is exact for a producer that loses at most five,

@@ -16,7 +16,11 @@ def check_help(stage):
         "topic create",
         "topic list",
         "topic describe",
+        "topic alter",
         "topic delete",
+        "config get",
+        "config set",
+        "config delete",
         "partition explain",
         "partition recover",
         "log salvage",
@@ -38,6 +42,10 @@ def check_help(stage):
     misuse("topic", "create", complaint="an argument is missing")
     misuse("topic", "create", "a", "--partitions", "0", complaint="--partitions must be")
     misuse("topic", "create", "a", "--set", "retention.ms", complaint="NAME=VALUE")
+    misuse("topic", "alter", "a", complaint="give --partitions")
+    misuse("config", "get", "topic", complaint="the subject must be")
+    misuse("config", "set", "brokers", complaint="no setting is named")
+    misuse("config", "set", "group", "g", "a", complaint="NAME=VALUE")
     misuse("topic", "delete", "a", "a", complaint="named twice")
     misuse("topic", "list", "--wait", "1", complaint="--wait does not apply")
     misuse("status", "--wait", complaint="--wait needs a value")
@@ -80,11 +88,47 @@ def check_topics(stage):
     expect(topic("list") == "", "a deleted topic is still listed")
 
 
+def check_changes(stage):
+    first = stage.bootstrap.split(",")[0]
+    run = partial(ballast, stage, "--bootstrap-server", first, "--timeout", PATIENCE_SECONDS)
+    refusal = partial(run, status=1)
+
+    def expect_row(subject, *row):
+        shown = run("config", "get", *subject.split(), row[0]).split()[3:]
+        expect(shown == list(row), f"{subject} has {shown}")
+
+    run("topic", "create", "grown", "--set", "segment.ms=5000")
+    refusal("topic", "alter", "grown", "--partitions=3", "--set=a=1", complaint="INVALID_CONFIG")
+    refusal("topic", "alter", "grown", "--partitions=1", "--unset=segment.ms", complaint="already")
+    expect_row("topic grown", "segment.ms", "topic", "5000")
+    altered = run("topic", "alter", "grown", "--partitions=3", "--unset=segment.ms")
+    expect_in(altered, "now has 3 partitions", "Deleted segment.ms")
+    expect_row("topic grown", "segment.ms", "default", "604800000")
+
+    for subject, name in (
+        ("topic grown", "retention.ms"),
+        ("broker 2", "log.retention.ms"),
+        ("brokers", "log.retention.ms"),
+        ("group billing", "consumer.session.timeout.ms"),
+    ):
+        run("config", "set", *subject.split(), f"{name}=50000")
+        expect_row(subject, name, subject.split()[0], "50000")
+        refusal("config", "delete", *subject.split(), name, "a", complaint='no setting "a"')
+        run("config", "delete", *subject.split(), name)
+        expect("50000\n" not in run("config", "get", *subject.split()), f"{subject} kept {name}")
+    refusal("config", "get", "broker", 9, complaint="has no broker 9")
+    refusal("config", "get", "topic", "absent", complaint="UNKNOWN_TOPIC_OR_PARTITION")
+    refusal("config", "set", "group", FORGERY, "a=1", complaint=r"x\x1b[2J\x0aballast")
+    run("topic", "delete", "grown")
+
+
 def check_command(stage):
     with step("ballast explains itself, and its misuse"):
         check_help(stage)
     with step("ballast creates, lists, describes and deletes topics"):
         check_topics(stage)
+    with step("ballast adds partitions, and shows and changes settings"):
+        check_changes(stage)
 
 
 def await_status(stage, options, status, *texts):

@@ -101,6 +101,13 @@ static const struct refusal {
     {BROKER, "1", LEADER_RATE "+=1", KAFKA_INVALID_CONFIG, LEADER_RATE},
     {BROKER, "7", LEADER_RATE "=1", KAFKA_INVALID_REQUEST, "broker 1"},
     {BROKER, "-1", LEADER_RATE "=1", KAFKA_INVALID_REQUEST, "broker 1"},
+    {BROKER, "1", "min.insync.replicas=2", KAFKA_INVALID_REQUEST, "all brokers"},
+    {BROKER, "", "durability=relaxed", KAFKA_INVALID_REQUEST, "durability cannot change"},
+    {GROUP, "g", "consumer.session.timeout.ms=44999", KAFKA_INVALID_CONFIG, "45000 to 60000"},
+    {GROUP, "g", "consumer.heartbeat.interval.ms=soon", KAFKA_INVALID_CONFIG, "soon"},
+    {GROUP, "g", "consumer.session.timeout.ms+=1", KAFKA_INVALID_CONFIG, "no list"},
+    {GROUP, "g", "share.isolation.level=read_committed", KAFKA_INVALID_CONFIG, "share.isolation"},
+    {GROUP, "", "consumer.session.timeout.ms=50000", KAFKA_INVALID_REQUEST, "empty"},
     {77, "orders", "", KAFKA_INVALID_REQUEST, "77"},
 };
 
@@ -113,8 +120,7 @@ START_TEST(a_refusal_says_why_and_changes_nothing)
         struct incremental_alter_configs_request *request =
             alteration_of(drill, refusal->type, refusal->name, refusal->changes);
         request->validate_only = i % 2;
-        const struct incremental_alter_configs_response_result *result =
-            send_alteration(orders.broker, request);
+        const struct alteration_result *result = send_alteration(orders.broker, request);
         const char *message = text_of(drill, result->error_message);
         ck_assert_msg(result->error_code == refusal->error && strstr(message, refusal->words),
                       "%s: %s: %s", refusal->changes, kafka_error_name(result->error_code),
@@ -139,8 +145,7 @@ START_TEST(a_malformed_resource_fails_alone)
     resources[3].configs.items[0].config_operation = 9;
     const struct incremental_alter_configs_request request = {
         .resources = {.items = resources, .count = COUNT_OF(resources)}};
-    const struct incremental_alter_configs_response_result *results =
-        send_alteration(orders.broker, &request);
+    const struct alteration_result *results = send_alteration(orders.broker, &request);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         ck_assert_int_eq(results[i].error_code, i == 2 ? KAFKA_NONE : KAFKA_INVALID_REQUEST);
     }

@@ -2,7 +2,7 @@
 
 #include "protocol/messages/describe_log_dirs.h"
 
-const struct incremental_alter_configs_response_result *
+const struct alteration_result *
 send_alteration(struct drill_node *broker, const struct incremental_alter_configs_request *request)
 {
     const struct incremental_alter_configs_response *response =
@@ -14,7 +14,7 @@ send_alteration(struct drill_node *broker, const struct incremental_alter_config
 
 static void alter(struct ask ask, int8_t type, const char *name, const char *changes)
 {
-    const struct incremental_alter_configs_response_result *result =
+    const struct alteration_result *result =
         send_alteration(ask.broker, alteration_of(ask.drill, type, name, changes));
     ck_assert_msg(result->error_code == KAFKA_NONE, "%s: %s", changes,
                   text_of(ask.drill, result->error_message));
@@ -28,6 +28,11 @@ void alter_topic_settings(struct ask ask, const char *changes)
 void alter_broker_settings(struct ask ask, const char *broker_name, const char *changes)
 {
     alter(ask, BROKER, broker_name, changes);
+}
+
+void alter_group_settings(struct ask ask, const char *group_id, const char *changes)
+{
+    alter(ask, GROUP, group_id, changes);
 }
 
 const struct describe_configs_response_config *ask_config(struct ask ask, int8_t type,

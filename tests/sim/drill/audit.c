@@ -45,8 +45,11 @@ static void compare_replicas(struct drill *drill, const struct metadata_response
                              const struct metadata_response_partition *partition)
 {
     struct drill_topic *known = topic_find(drill, topic->topic_id);
-    struct ledger *ledger = known != NULL ? &known->ledger : NULL;
     const int32_t index = partition->partition_index;
+
+    /* A topic's ledger knows nothing of partitions that were added to it. */
+    struct ledger *ledger =
+        known != NULL && index < known->ledger.partition_count ? &known->ledger : NULL;
     const char *folder = folder_of(drill, topic->name, index);
     struct replica replicas[SITE_BROKER_LIMIT];
     for (size_t i = 0; i < partition->replica_nodes.count; i++) {

@@ -25,7 +25,7 @@ static struct forward_create_topics_request_topic wish_for(int32_t partition_cou
 static struct forward_create_topics_request_topic wish_on(const char *first, const char *second)
 {
     struct forward_create_topics_request_topic wish = wish_for(-1, -1);
-    forward_create_topics_request_assignment_array_alloc(&wish.assignments, scene_arena(), 2);
+    assignment_array_alloc(&wish.assignments, scene_arena(), 2);
     wish.assignments.items[0].replicas = scene_brokers(first);
     wish.assignments.items[1].replicas = scene_brokers(second);
     return wish;

@@ -157,7 +157,7 @@ stage_create(struct stage *stage, struct forward_create_topics_request_topic *wi
 struct key stage_partition(struct stage *stage, const char *name)
 {
     int32_t replicas[] = {1, 2, 3};
-    struct forward_create_topics_request_assignment assignment = {{.items = replicas, .count = 3}};
+    struct assignment assignment = {{.items = replicas, .count = 3}};
     struct forward_create_topics_request_topic wish = stage_wish(stage, name, 1);
     wish.assignments.items = &assignment;
     wish.assignments.count = 1;
