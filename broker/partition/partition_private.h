@@ -69,7 +69,8 @@ struct partition {
     bool is_halted;
     struct leadership leadership;
     struct list audiences;
-    int32_t heard_epoch; /* A leader epoch that a follower knew before this broker did. */
+    int32_t in_sync_epoch; /* The last leader epoch in whose ISR this run has been, or -1. */
+    int32_t heard_epoch;   /* A leader epoch that a follower knew before this broker did. */
 };
 
 static inline struct destination destination_of(const struct partition *partition)

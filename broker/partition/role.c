@@ -68,14 +68,15 @@ static enum role due_role(const struct partition *partition)
 
 /*
  * A lossy election can give out offsets again that this log has already let go of, and with no
- * records it has no epoch by which its leader would notice. Nobody relies on it, so it starts over.
+ * records it has no epoch by which its leader would notice. Nobody relies on it, so it starts over,
+ * unless it has been in the ISR since.
  */
 static void restart_emptied_log(const struct partition *partition)
 {
     const struct partition_record *record = &partition->record;
     struct log *log = partition->log;
-    if (record->lossy_epoch >= 0 && !log_is_busy(log) && log_start_offset(log) > 0 &&
-        log_start_offset(log) == log_end_offset(log) &&
+    if (record->lossy_epoch > partition->in_sync_epoch && !log_is_busy(log) &&
+        log_start_offset(log) > 0 && log_start_offset(log) == log_end_offset(log) &&
         !brokers_contain(record->witnesses, partition->owner->view->broker_id)) {
         log_reset(log, 0);
     }
@@ -125,6 +126,7 @@ struct partition *partition_open(struct partitions *owner, const struct topic_re
     partition->settings = topic_effective_settings(topic, &owner->view->settings.topic_defaults);
     partition->record = partition_record_copy(record);
     partition->is_record_void = true;
+    partition->in_sync_epoch = -1;
     task_init(&partition->log_changed, owner->loop, on_log_changed, partition);
     return partition;
 }
@@ -139,6 +141,9 @@ void partition_adopt(struct partition *partition, const struct partition_record 
     partition_record_free(&partition->record);
     partition->record = partition_record_copy(record);
     partition->is_record_void = false;
+    if (brokers_contain(record->isr, partition->owner->view->broker_id)) {
+        partition->in_sync_epoch = record->leader_epoch;
+    }
 
     /* Not left to the next heartbeat: a mended replica can be back in the ISR before that. */
     partition->has_unheard_damage &= partition_trusts(record, partition->owner->view->broker_id);
