@@ -17,6 +17,7 @@ struct fetch {
     const struct fetch_request *in;
     struct fetch_response *out;
     struct fetch_session *session;
+    struct bytes rack;
     struct timer wait;
 };
 
@@ -71,6 +72,7 @@ static void report(struct fetch *fetch, struct request *request, struct source *
     answer->log_start_offset = state->log_start_offset;
     answer->diverging_epoch.epoch = state->diverging.epoch;
     answer->diverging_epoch.end_offset = state->diverging.end_offset;
+    answer->preferred_read_replica = state->preferred_replica;
     answer->aborted_transactions.is_null = fetch->in->isolation_level != READ_COMMITTED;
 
     struct chain *records = request_chain(request);
@@ -111,6 +113,7 @@ static bool gather(struct fetch *fetch, struct request *request, bool has_waited
         .min_bytes = (size_t)MAX(fetch->in->min_bytes, 0),
         .max_bytes = MIN((size_t)MAX(max_bytes, 0), request_reply_room(request)),
         .has_waited = has_waited,
+        .rack = fetch->rack,
         .may_read = may_read,
         .context = request,
     };
@@ -159,7 +162,7 @@ enum api_outcome api_fetch(struct log_access *access, struct request *request,
                            const struct fetch_request *in, struct fetch_response *out)
 {
     struct fetch *fetch = ARENA_NEW(request_arena(request), struct fetch);
-    *fetch = (struct fetch){.access = access, .in = in, .out = out};
+    *fetch = (struct fetch){.access = access, .in = in, .out = out, .rack = in->rack_id};
     out->error_code = check_request(request, in);
     if (out->error_code == KAFKA_NONE) {
         out->error_code = fetch_sessions_take(
@@ -179,6 +182,7 @@ enum api_outcome api_fetch(struct log_access *access, struct request *request,
         release(fetch);
         return API_REPLY;
     }
+    fetch->rack = arena_copy(request_arena(request), fetch->rack);
     request_release_frame(request); /* The session has its own copies of the names. */
     request_wake_after(request, &fetch->wait, wait_ms);
     return request_park(request, (struct parking){resume, release, fetch, wait_ms + COLD_GRACE_MS});

@@ -78,6 +78,7 @@ static void note_long_loss(void *context, bool is_lost)
     struct cluster *cluster = context;
     cluster->parts.view->has_lost_controller = is_lost;
     if (is_lost) {
+        partitions_note_lost_controller(cluster->parts.partitions);
         isolation_begin_probing(&cluster->isolation);
     } else {
         isolation_end_probing(&cluster->isolation);

@@ -1,5 +1,6 @@
 #include "broker/fetch/reading.h"
 
+#include "broker/partition/rack_reads.h"
 #include "broker/partition/target.h"
 #include "broker/replication/divergence.h"
 
@@ -8,7 +9,7 @@
 #define COLD_COUNT_MAX 64
 
 static const struct source_state unknown_state = {
-    .high_watermark = -1, .log_start_offset = -1, .diverging = {-1, -1}};
+    .high_watermark = -1, .log_start_offset = -1, .diverging = {-1, -1}, .preferred_replica = -1};
 
 void reading_init(struct reading *reading, struct loop *loop, const struct image *image,
                   struct partitions *partitions)
@@ -141,8 +142,13 @@ static struct target find_target(const struct source *source, const struct readi
                           topic != NULL ? topic->record.name : source->name.topic_name)) {
         return (struct target){.error = KAFKA_TOPIC_AUTHORIZATION_FAILED};
     }
-    return target_find(source->reading->partitions, topic, source->name.index,
-                       source->position.leader_epoch);
+    struct target target = target_find(source->reading->partitions, topic, source->name.index,
+                                       source->position.leader_epoch);
+    if (target.error == KAFKA_NOT_LEADER_OR_FOLLOWER && target.partition != NULL &&
+        limits->rack.size > 0 && partition_serves_as_follower(target.partition)) {
+        target.error = KAFKA_NONE;
+    }
+    return target;
 }
 
 static struct source_state find_state(const struct source *source, struct target target)
@@ -164,6 +170,12 @@ static struct source_state find_state(const struct source *source, struct target
                                                    log_end_offset(log))) {
             state.diverging = ours;
         }
+    }
+    /* A follower's log may only be shorter, so it is for the leader to make a consumer go back. */
+    if (state.diverging.end_offset >= 0 && !partition_is_leader(target.partition)) {
+        state = unknown_state;
+        state.error = KAFKA_NOT_LEADER_OR_FOLLOWER;
+        return state;
     }
     /* Between the watermark and the end is not out of range: an earlier leader may have shown it.
      */
@@ -227,9 +239,12 @@ static void read_records(struct source *source, struct log *log,
     }
 }
 
+/* Whether the consumer gets no records here, and has something else to do. */
 static bool is_troubled(const struct source *source)
 {
-    return source->state.error != KAFKA_NONE || source->state.diverging.end_offset >= 0;
+    const struct source_state *state = &source->state;
+    return state->error != KAFKA_NONE || state->diverging.end_offset >= 0 ||
+           state->preferred_replica >= 0;
 }
 
 /* Whether it has records that this fetch has not gathered. */
@@ -243,6 +258,10 @@ static void look_at(struct source *source, const struct reading_limits *limits)
     struct reading *reading = source->reading;
     const struct target target = find_target(source, limits);
     source->state = find_state(source, target);
+    if (!is_troubled(source) && partition_is_leader(target.partition)) {
+        source->state.preferred_replica =
+            partition_follower_in_rack(target.partition, limits->rack, source->position.offset);
+    }
     if (!is_troubled(source)) {
         if (source->cold_read != NULL) {
             take_cold_read(source, limits);

@@ -29,6 +29,7 @@ struct source_state {
     int64_t high_watermark;
     int64_t log_start_offset;
     struct epoch_end diverging; /* Its end offset is -1 unless the reader has diverged. */
+    int32_t preferred_replica;  /* -1 unless it is to read at that follower instead. */
 };
 
 struct source {
@@ -82,7 +83,8 @@ const struct image_topic *source_topic(const struct source *source);
 struct reading_limits {
     size_t min_bytes;
     size_t max_bytes;
-    bool has_waited; /* For as long as the consumer allows. */
+    bool has_waited;   /* For as long as the consumer allows. */
+    struct bytes rack; /* The consumer's. Without one, it is served only by leaders. */
     bool (*may_read)(void *context, struct bytes topic_name);
     void *context;
 };

@@ -81,6 +81,7 @@ void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
     }
     follower->has_fetched = true;
     follower->broker_epoch = report.broker_epoch;
+    follower->start_offset = report.start_offset;
     follower->durable_end = report.durable_end;
     if (!is_behind(follower)) {
         reach_target(leader, follower, now);

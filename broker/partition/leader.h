@@ -22,6 +22,7 @@ struct follower_progress {
 
     bool has_fetched; /* In this leader epoch, and without diverging. */
     int64_t broker_epoch;
+    int64_t start_offset;
     int64_t durable_end;
 
     /* The run named by `broker_epoch` is registered, and neither fenced nor shutting down. */
@@ -69,6 +70,7 @@ struct leader {
 struct fetch_report {
     int64_t broker_epoch;
     int64_t durable_end;
+    int64_t start_offset;
 };
 
 struct leader_effects {

@@ -61,7 +61,6 @@ void leadership_begin(struct partition *partition)
 void leadership_end(struct partition *partition)
 {
     struct leadership *leadership = &partition->leadership;
-    waitlist_drain(&leadership->on_watermark);
     waitlist_drain(&leadership->on_append);
     list_remove(&leadership->ticking);
     list_remove(&leadership->held_up);
@@ -127,7 +126,7 @@ void leadership_review(struct partition *partition)
     const struct leader_effects effects = leader_decide(rules, loop_now(owner->loop));
     if (effects.watermark_moved) {
         log_set_high_watermark(partition->log, rules->high_watermark);
-        waitlist_advance(&leadership->on_watermark, rules->high_watermark);
+        waitlist_advance(&partition->on_watermark, rules->high_watermark);
     }
     if (effects.propose_isr) {
         list_append(&owner->proposing, &leadership->proposing);
@@ -144,7 +143,7 @@ void leadership_review(struct partition *partition)
 }
 
 void partition_note_fetch(struct partition *partition, int32_t broker_id, int64_t broker_epoch,
-                          int64_t durable_end)
+                          int64_t start_offset, int64_t durable_end)
 {
     ASSERT(partition_is_leader(partition));
     struct leader *rules = &partition->leadership.rules;
@@ -152,7 +151,8 @@ void partition_note_fetch(struct partition *partition, int32_t broker_id, int64_
 
     /* What an earlier run of that broker said can be read late. */
     if (follower != NULL && broker_epoch >= follower->broker_epoch) {
-        leader_on_fetch(rules, follower, (struct fetch_report){broker_epoch, durable_end},
+        leader_on_fetch(rules, follower,
+                        (struct fetch_report){broker_epoch, durable_end, start_offset},
                         loop_now(partition->owner->loop));
         leadership_review(partition);
     }
@@ -178,7 +178,7 @@ void leadership_tick(void *partitions)
             LIST_POP(&owner->ticking, struct partition, leadership.ticking);
         partition->leadership.rules.is_backing_off = false;
         if (!partition_is_serving(partition)) {
-            waitlist_drain(&partition->leadership.on_watermark);
+            waitlist_drain(&partition->on_watermark);
         }
         if (was_stalled) {
             leader_forgive_lag(&partition->leadership.rules, now);

@@ -38,6 +38,7 @@ bool partition_is_follower(const struct partition *partition)
 void partition_halt(struct partition *partition)
 {
     partition->is_halted = true;
+    waitlist_drain(&partition->on_watermark);
 }
 
 bool partition_is_halted(const struct partition *partition)
@@ -58,8 +59,12 @@ void partition_await_log(struct partition *partition, struct waiter *waiter)
 
 int64_t partition_high_watermark(const struct partition *partition)
 {
-    ASSERT(partition_is_leader(partition));
-    return partition->leadership.rules.high_watermark;
+    if (partition_is_leader(partition)) {
+        return partition->leadership.rules.high_watermark;
+    }
+    /* A crash can leave the stored watermark past the end, where other records are now to go. */
+    const struct log *log = partition_log(partition);
+    return MIN(log_high_watermark(log), log_end_offset(log));
 }
 
 int64_t partition_epoch_start(const struct partition *partition)
@@ -76,7 +81,7 @@ static void await(struct waitlist *list, int64_t reached, struct waiter *waiter)
 
 void partition_await(struct partition *partition, struct waiter *waiter)
 {
-    await(&partition->leadership.on_watermark, partition_high_watermark(partition), waiter);
+    await(&partition->on_watermark, partition_high_watermark(partition), waiter);
 }
 
 void partition_await_append(struct partition *partition, struct waiter *waiter)

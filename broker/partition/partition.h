@@ -37,15 +37,19 @@ void partition_await_log(struct partition *partition, struct waiter *waiter);
 void partition_halt(struct partition *partition);
 bool partition_is_halted(const struct partition *partition);
 
-/* The rest is for a partition that leads. */
-
+/* Of a leader; of a follower, as far as it has heard and its log reaches. */
 int64_t partition_high_watermark(const struct partition *partition);
+
+/*
+ * Wakes `waiter` when the high watermark reaches its offset, or there is no more hope of that. A
+ * follower also wakes it when it may have ceased to serve consumers.
+ */
+void partition_await(struct partition *partition, struct waiter *waiter);
+
+/* The rest is for a partition that leads. */
 
 /* The log's end when this leadership began. The high watermark may be stale until it gets there. */
 int64_t partition_epoch_start(const struct partition *partition);
-
-/* Wakes `waiter` when the high watermark reaches its offset, or there is no more hope of that. */
-void partition_await(struct partition *partition, struct waiter *waiter);
 
 /* Wakes `waiter` when the end of the log reaches its offset, or the leadership ends. */
 void partition_await_append(struct partition *partition, struct waiter *waiter);
@@ -53,9 +57,9 @@ void partition_await_append(struct partition *partition, struct waiter *waiter);
 /* Whether the high watermark waits for that follower: it is in the ISR, or about to be. */
 bool partition_waits_for(const struct partition *partition, int32_t broker_id);
 
-/* A follower's log agrees with this one, and is durable up to `durable_end`. */
+/* A follower's log agrees with this one, and holds `start_offset` up to `durable_end` for good. */
 void partition_note_fetch(struct partition *partition, int32_t broker_id, int64_t broker_epoch,
-                          int64_t durable_end);
+                          int64_t start_offset, int64_t durable_end);
 
 /* A follower's stream. Its owner takes `node` off its list when that, or the leadership, ends. */
 struct audience {

@@ -41,7 +41,6 @@ enum role {
 /* What exists only while a partition leads. */
 struct leadership {
     struct leader rules;
-    struct waitlist on_watermark;
     struct waitlist on_append;
     struct list_node ticking;
     struct list_node held_up;
@@ -67,6 +66,7 @@ struct partition {
     enum role role;
     int32_t role_epoch;
     bool is_halted;
+    struct waitlist on_watermark;
     struct leadership leadership;
     struct list audiences;
     int32_t in_sync_epoch; /* The last leader epoch in whose ISR this run has been, or -1. */

@@ -35,6 +35,9 @@ void partitions_configure(struct partitions *partitions, const struct topic_reco
 /* Call it when the view's brokers have changed: a follower may now be fit for the ISR. */
 void partitions_note_brokers(struct partitions *partitions);
 
+/* Call it when the view says so: followers send their consumers back to the leaders. */
+void partitions_note_lost_controller(struct partitions *partitions);
+
 /* Gives up every role until the next push. For when the broker's epoch has been replaced. */
 void partitions_resign(struct partitions *partitions);
 

@@ -94,6 +94,7 @@ void partition_take_due_role(struct partition *partition)
     if (due == ROLE_FOLLOWER && partition->role_epoch != partition->record.leader_epoch) {
         restart_emptied_log(partition);
     }
+    waitlist_drain(&partition->on_watermark);
     partition->role = due;
     partition->role_epoch = partition->record.leader_epoch;
     partition->is_halted = false;
@@ -152,6 +153,8 @@ void partition_adopt(struct partition *partition, const struct partition_record 
     partition_take_due_role(partition);
     if (partition->role == ROLE_LEADER) {
         leadership_adopt_record(partition);
+    } else {
+        waitlist_drain(&partition->on_watermark); /* It may have left the ISR. */
     }
     partition_review_harm(partition);
 }

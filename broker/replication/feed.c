@@ -2,6 +2,7 @@
 
 #include "broker/partition/partition.h"
 #include "broker/partition/partition_key.h"
+#include "broker/partition/rack_reads.h"
 #include "broker/replication/divergence.h"
 #include "metadata/topic.h"
 
@@ -128,14 +129,16 @@ static void review_stream(void *context)
     if (stream->cold_read != NULL && !log_read_result(stream->cold_read)->is_done) {
         return;
     }
-    if (log_end_offset(partition_log(stream->partition)) > stream->next_offset) {
+    const bool has_watermark = partition_high_watermark(stream->partition) > stream->sent_watermark;
+    if (log_end_offset(partition_log(stream->partition)) > stream->next_offset ||
+        (has_watermark && partition_shares_consumers(stream->partition))) {
         make_ready(stream);
         wake_a_fetch(feed);
         return;
     }
     stream->on_append.offset = stream->next_offset + 1;
     partition_await_append(stream->partition, &stream->on_append);
-    if (partition_high_watermark(stream->partition) <= stream->sent_watermark) {
+    if (!has_watermark) {
         stream->on_watermark.offset = stream->sent_watermark + 1;
         partition_await(stream->partition, &stream->on_watermark);
         return;
@@ -291,7 +294,8 @@ static void take_position(struct feed *feed, const struct replica_fetch_request 
     if (stream == NULL) {
         open_stream(feed, partition, position);
     }
-    partition_note_fetch(partition, report->broker_id, report->broker_epoch, position->durable_end);
+    partition_note_fetch(partition, report->broker_id, report->broker_epoch,
+                         position->log_start_offset, position->durable_end);
     if (stream != NULL && stream->queued.list == &feed->held_back &&
         partition_waits_for(partition, report->broker_id)) {
         make_ready(stream);

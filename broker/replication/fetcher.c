@@ -45,6 +45,7 @@ struct pull {
 
     bool has_stream;
     int32_t stream;
+    int64_t reported_start;
     int64_t reported_durable_end;
 };
 
@@ -69,7 +70,8 @@ static void look_for_news(void *context)
     }
     partition_await_log(pull->partition, &pull->waiter);
     if (log_is_established(log) && !log_is_busy(log) &&
-        (!pull->has_stream || log_durable_end(log) != pull->reported_durable_end)) {
+        (!pull->has_stream || log_durable_end(log) != pull->reported_durable_end ||
+         log_start_offset(log) != pull->reported_start)) {
         list_include(&pull->fetcher->with_news, &pull->queued);
         task_schedule(&pull->fetcher->send);
     }
@@ -87,6 +89,7 @@ static void report(struct pull *pull, struct replica_fetch_request_partition *ou
     }
     const struct log *log = partition_log(pull->partition);
     const struct log_id id = partition_id(pull->partition);
+    pull->reported_start = log_start_offset(log);
     pull->reported_durable_end = log_durable_end(log);
     *out = (struct replica_fetch_request_partition){
         .topic_id = id.topic_id,
@@ -96,6 +99,7 @@ static void report(struct pull *pull, struct replica_fetch_request_partition *ou
         .fetch_offset = log_end_offset(log),
         .last_epoch = log_end_offset(log) > log_start_offset(log) ? log_last_epoch(log) : -1,
         .durable_end = pull->reported_durable_end,
+        .log_start_offset = pull->reported_start,
     };
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "broker/partition/rack_reads.h"
 #include "broker/replication/divergence.h"
 
 #define NAME_FORMAT "%.*s-%d"
@@ -11,7 +12,7 @@
 static struct repair plan_repair(struct partition *partition, struct epoch_end leaders)
 {
     const struct log *log = partition_log(partition);
-    const int64_t committed_end = MIN(log_high_watermark(log), log_end_offset(log));
+    const int64_t committed_end = partition_high_watermark(partition);
     return divergence_plan_repair(&(struct divergence){
         .leaders = leaders,
         .own_epoch_end = log_epoch_end(log, leaders.epoch).end_offset,
@@ -83,9 +84,7 @@ static enum follow_step append(struct partition *partition,
                                struct diag *diag)
 {
     struct log *log = partition_log(partition);
-
-    /* A crash can leave the stored watermark past the end, where other records are now to go. */
-    const int64_t known_watermark = MIN(log_high_watermark(log), log_end_offset(log));
+    const int64_t known_watermark = partition_high_watermark(partition);
     const char *fault = NULL;
     struct batch batch = {0};
     for (struct bytes rest = answer->records.bytes; rest.size > 0 && fault == NULL;) {
@@ -95,8 +94,8 @@ static enum follow_step append(struct partition *partition,
             log_append(log, &batch);
         }
     }
-    log_set_high_watermark(log,
-                           MAX(known_watermark, MIN(answer->high_watermark, log_end_offset(log))));
+    partition_follow_watermark(
+        partition, MAX(known_watermark, MIN(answer->high_watermark, log_end_offset(log))));
     if (fault == NULL) {
         return FOLLOW_ON;
     }

@@ -16,6 +16,11 @@ enum node_role {
 /* As `process.roles` spells it. */
 const char *node_role_name(enum node_role role);
 
+enum replica_selector {
+    SELECT_LEADER,
+    SELECT_BY_RACK,
+};
+
 struct voter {
     int32_t id;
     struct address address;
@@ -62,6 +67,7 @@ struct settings {
     int32_t decompressed_max_bytes;
     int32_t fetch_max_bytes;
     int32_t fetch_session_slots;
+    enum replica_selector replica_selector;
     int32_t producer_id_expiration_ms;
 
     /* brokerd: consumer groups. */

@@ -136,6 +136,10 @@ static const struct setting rows[] = {
     {BROKER("max.incremental.fetch.session.cache.slots"),
      NUMBER(fetch_session_slots, 0, INT32_MAX), .preset = "1000",
      .doc = "How many consumers can have a fetch session at once."},
+    {BROKER("replica.selector.class"), FIELD(replica_selector), .type = SETTING_CHOICE,
+     .choices = "|org.apache.kafka.common.replica.RackAwareReplicaSelector", .preset = "",
+     .doc = "If set, a leader sends a consumer to an in-sync follower whose `broker.rack` is the "
+            "consumer's `client.rack`."},
     {BROKER("producer.id.expiration.ms"), NUMBER(producer_id_expiration_ms, 1, INT32_MAX),
      .preset = "86400000", .doc = "How long a partition remembers an idle idempotent producer."},
 
@@ -313,7 +317,6 @@ static const struct setting rows[] = {
     {NODE("alter.config.policy.class.name"), FIXED(TEXT, "", NO_JAVA)},
     {NODE("principal.builder.class"), FIXED(TEXT, "", NO_JAVA)},
     {NODE("delegation.token.*"), FIXED(TEXT, "", NO_SECURITY)},
-    {BROKER("replica.selector.class"), FIXED(TEXT, "", "Consumers read from leaders only.")},
     {BROKER("remote.log.storage.system.enable"), FIXED(BOOLEAN, "false", NO_TIERS)},
     {BROKER("max.connections"), FIXED(INT, "2147483647", NO_CONNECTION_LIMIT)},
     {BROKER("max.connections.per.ip"), FIXED(INT, "2147483647", NO_CONNECTION_LIMIT)},

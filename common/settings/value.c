@@ -76,7 +76,8 @@ void setting_format_domain(const struct setting *setting, int64_t unit, struct b
         buffer_put(out, bytes_of(forms[setting->type]));
     }
     while (!bytes_is_null(choices)) {
-        buffer_put(out, bytes_split(&choices, '|'));
+        const struct bytes choice = bytes_split(&choices, '|');
+        buffer_put(out, choice.size > 0 ? choice : BYTES("nothing"));
         buffer_put(out, bytes_is_null(choices) ? BYTES("") : BYTES(" or "));
     }
 }

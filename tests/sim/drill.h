@@ -42,7 +42,7 @@ struct drill_shape {
     int32_t controllers; /* 0 means 1. */
 
     /* "name=value" pairs with spaces between, for every node. The offsets topic has 3 partitions
-     * unless they say otherwise. */
+     * unless they say otherwise. %id% and %host% stand for each node's own. */
     const char *settings;
 };
 

@@ -13,6 +13,20 @@ static struct address_text address_of(const struct drill_node *node, uint16_t po
     return address_format(&address);
 }
 
+static void put_override(const struct drill_node *node, struct bytes override, struct buffer *text)
+{
+    buffer_put(text, bytes_split(&override, '%'));
+    while (!bytes_is_null(override)) {
+        if (bytes_equal(bytes_split(&override, '%'), BYTES("id"))) {
+            buffer_format(text, "%d", node->id);
+        } else {
+            buffer_put(text, bytes_of(sim_address(node->machine, 0).host));
+        }
+        buffer_put(text, bytes_split(&override, '%'));
+    }
+    buffer_put(text, BYTES("\n"));
+}
+
 static void configure(struct drill_node *node, const char *overrides)
 {
     struct buffer text = {0};
@@ -29,8 +43,7 @@ static void configure(struct drill_node *node, const char *overrides)
         buffer_format(&text, "offsets.topic.num.partitions=3\n");
     }
     for (struct bytes rest = bytes_of(overrides); !bytes_is_null(rest);) {
-        buffer_put(&text, bytes_split(&rest, ' '));
-        buffer_put(&text, BYTES("\n"));
+        put_override(node, bytes_split(&rest, ' '), &text);
     }
     struct error err;
     if (!settings_parse(&node->settings, "settings", buffer_bytes(&text), &err)) {
