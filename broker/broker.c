@@ -46,8 +46,11 @@ static void stop(void *context)
 static bool open_servers(struct broker *broker, struct error *err)
 {
     const struct settings *settings = broker->settings;
+    const struct listener *listeners = settings->listeners.items;
     const struct server_options client = {
-        .address = settings->listener,
+        .address = listeners[0].address,
+        .listener_name = listeners[0].name,
+        .settings = &broker->view.settings,
         .request_max_bytes = (size_t)settings->request_max_bytes,
         .queued_max_bytes = (size_t)settings->queued_request_max_bytes,
         .max_idle_ms = settings->connection_max_idle_ms,
@@ -65,6 +68,12 @@ static bool open_servers(struct broker *broker, struct error *err)
     broker->client_server = server_open(broker->loop, &client, err);
     if (broker->client_server == NULL) {
         return false;
+    }
+    for (size_t i = 1; i < settings->listeners.count; i++) {
+        if (!server_add_listener(broker->client_server, listeners[i].name, &listeners[i].address,
+                                 err)) {
+            return false;
+        }
     }
     broker->internal_server = server_open(broker->loop, &internal, err);
     return broker->internal_server != NULL;

@@ -13,7 +13,7 @@ static bool read_settings(struct controllers *controllers, const char *path, str
     struct loop *loop = controllers->client.loop;
     struct settings settings;
     struct dir *dir = NULL;
-    bool ok = named_file_load_settings(loop, path, &settings, err);
+    bool ok = named_file_load_settings(loop, path, ROLE_CONTROLLER, &settings, err);
     if (ok) {
         dir = dir_open(loop, settings.data_path.data, false, err);
         ok = (dir != NULL && identity_read(dir, &controllers->identity, err)) ||

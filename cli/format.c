@@ -25,7 +25,7 @@ static bool have_same_voters(const struct voters *a, const struct voters *b)
     size_t shared = 0;
     EACH (mine, *a) {
         EACH (theirs, *b) {
-            shared += mine->id == theirs->id && address_equal(&mine->address, &theirs->address);
+            shared += voters_match(mine, theirs);
         }
     }
     return shared == a->count && shared == b->count;
@@ -45,18 +45,29 @@ static bool check_pair(const struct settings *a, const struct settings *b, struc
            error_set(err, "%s and %s %s", a->file_name.data, b->file_name.data, problem);
 }
 
+static bool load_node(struct plan *plan, const char *path, enum node_role role, struct error *err)
+{
+    ARRAY_PUSH(*plan, (struct node){0});
+    struct node *node = &ARRAY_LAST(*plan);
+    if (!named_file_load_settings(plan->loop, path, role, &node->settings, err)) {
+        return false;
+    }
+    for (const struct node *earlier = plan->items; earlier < node; earlier++) {
+        if (!check_pair(&earlier->settings, &node->settings, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Of a file's two nodes the broker comes first, since the other's folder may lie within its own. */
 static bool load_nodes(struct plan *plan, const struct words *paths, struct error *err)
 {
     EACH (path, *paths) {
-        ARRAY_PUSH(*plan, (struct node){0});
-        struct node *node = &ARRAY_LAST(*plan);
-        if (!named_file_load_settings(plan->loop, *path, &node->settings, err)) {
+        if (!load_node(plan, *path, ROLE_BROKER, err) ||
+            (ARRAY_LAST(*plan).settings.has_both_roles &&
+             !load_node(plan, *path, ROLE_CONTROLLER, err))) {
             return false;
-        }
-        for (const struct node *earlier = plan->items; earlier < node; earlier++) {
-            if (!check_pair(&earlier->settings, &node->settings, err)) {
-                return false;
-            }
         }
     }
     return true;

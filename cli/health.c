@@ -5,6 +5,7 @@
 
 #include "cli/table.h"
 #include "common/address.h"
+#include "metadata/endpoint.h"
 
 size_t health_live_brokers(const struct cluster_status_response *status)
 {
@@ -46,20 +47,11 @@ static const char *verdict(const struct cluster_status_response *status)
     return is_whole ? "healthy" : "serving, but degraded";
 }
 
-static struct bytes format_endpoint(struct endpoint endpoint, struct arena *arena)
-{
-    struct address address;
-    struct error unused;
-    return address_make(&address, endpoint.host, endpoint.port, &unused)
-               ? arena_format(arena, "%s", address_format(&address).text)
-               : endpoint.host;
-}
-
 static void add_controller(struct table *table, const struct controller_entry *controller,
                            struct bytes state, struct arena *arena)
 {
     table_add(table, arena_format(arena, "controller-%" PRId32, controller->id));
-    table_add(table, format_endpoint(controller->endpoint, arena));
+    table_add(table, endpoint_format(controller->endpoint, arena));
     table_add(table, state);
     table_add(table, BYTES_NULL);
 }
@@ -101,7 +93,7 @@ static void add_brokers(struct table *table, const struct cluster_status_respons
     EACH (broker, sorted) {
         const struct bytes state = broker->is_shutting_down ? BYTES("stopping") : BYTES("live");
         table_add(table, arena_format(arena, "broker-%" PRId32, broker->broker_id));
-        table_add(table, format_endpoint(broker->client_endpoint, arena));
+        table_add(table, endpoint_format(broker->client_endpoint, arena));
         table_add(table, broker->is_fenced ? BYTES("fenced") : state);
         table_add(table, broker->rack);
     }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "common/assert.h"
 #include "common/memory.h"
@@ -16,6 +17,12 @@ int bytes_compare(struct bytes a, struct bytes b)
 bool bytes_equal(struct bytes a, struct bytes b)
 {
     return a.size == b.size && bytes_compare(a, b) == 0;
+}
+
+bool bytes_equal_in_any_case(struct bytes a, struct bytes b)
+{
+    return a.size == b.size &&
+           (a.size == 0 || strncasecmp((const char *)a.data, (const char *)b.data, a.size) == 0);
 }
 
 bool bytes_start_with(struct bytes bytes, struct bytes prefix)

@@ -45,6 +45,7 @@ static inline bool bytes_is_null(struct bytes bytes)
 /* Null and empty compare equal. */
 int bytes_compare(struct bytes a, struct bytes b);
 bool bytes_equal(struct bytes a, struct bytes b);
+bool bytes_equal_in_any_case(struct bytes a, struct bytes b);
 bool bytes_start_with(struct bytes bytes, struct bytes prefix);
 
 /* The range [from, to), which must lie inside `bytes`. */

@@ -125,21 +125,15 @@ static void lose_connection(void *context, uint64_t connection_id)
 
 static struct server *open_server(struct controller *controller, struct error *err)
 {
-    const struct settings *settings = controller->desk.settings;
-    EACH (voter, settings->voters) {
-        if (voter->id == settings->node_id) {
-            const struct server_options options = {
-                .address = voter->address,
-                .key = &controller->identity.key,
-                .request_max_bytes = STORE_REQUEST_MAX_BYTES,
-                .queued_max_bytes = QUEUED_MAX_BYTES,
-                .connection_lost = lose_connection,
-                .context = controller,
-            };
-            return server_open(controller->loop, &options, err);
-        }
-    }
-    UNREACHABLE(); /* Parsing the settings has checked it. */
+    const struct server_options options = {
+        .address = settings_own_voter(controller->desk.settings)->address,
+        .key = &controller->identity.key,
+        .request_max_bytes = STORE_REQUEST_MAX_BYTES,
+        .queued_max_bytes = QUEUED_MAX_BYTES,
+        .connection_lost = lose_connection,
+        .context = controller,
+    };
+    return server_open(controller->loop, &options, err);
 }
 
 struct controller *controller_open(struct loop *loop, const struct settings *settings,

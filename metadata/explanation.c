@@ -1,5 +1,6 @@
 #include "metadata/explanation.h"
 
+#include "metadata/endpoint.h"
 #include "metadata/topic.h"
 
 static bool is_live(const struct broker_record *broker)
@@ -23,7 +24,8 @@ bool explanation_from_image(const struct image *image, const struct explain_part
         replica->broker_id = *id;
         replica->trouble = is_live(broker) ? BYTES_NULL : BYTES("is fenced");
         if (broker != NULL) {
-            replica->endpoint = broker->client_endpoint;
+            const struct endpoint *near = broker_endpoint(broker, in->listener);
+            replica->endpoint = near != NULL ? *near : broker->client_endpoint;
         }
     }
     MAP_EACH (entry, &image->brokers) {

@@ -92,6 +92,16 @@ struct broker_record broker_record_copy(const struct broker_record *record)
 {
     struct broker_record copy = *record;
     copy.client_endpoint.host = copy_text(record->client_endpoint.host);
+    copy.listeners = (struct named_endpoint_array){
+        .items = memory_zeroed(record->listeners.count, sizeof(struct named_endpoint)),
+        .count = record->listeners.count,
+    };
+    for (size_t i = 0; i < copy.listeners.count; i++) {
+        const struct named_endpoint *listener = &record->listeners.items[i];
+        copy.listeners.items[i] =
+            (struct named_endpoint){copy_text(listener->name),
+                                    {copy_text(listener->endpoint.host), listener->endpoint.port}};
+    }
     copy.internal_endpoint.host = copy_text(record->internal_endpoint.host);
     copy.rack = copy_text(record->rack);
     return copy;
@@ -100,6 +110,11 @@ struct broker_record broker_record_copy(const struct broker_record *record)
 void broker_record_free(struct broker_record *record)
 {
     free_text(record->client_endpoint.host);
+    EACH (listener, record->listeners) {
+        free_text(listener->name);
+        free_text(listener->endpoint.host);
+    }
+    memory_free(record->listeners.items);
     free_text(record->internal_endpoint.host);
     free_text(record->rack);
     *record = (struct broker_record){0};

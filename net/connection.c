@@ -43,7 +43,7 @@ void connection_complain(struct connection *connection, const char *reason)
     complaints->written++;
     diag_warn(diag, "refused %s at %s: %s",
               address_format(socket_peer(connection->stream.socket)).text,
-              address_format(&server->options.address).text, reason);
+              address_format(&connection->entrance->address).text, reason);
 }
 
 void connection_end(struct connection *connection, enum connection_state state)
@@ -283,11 +283,13 @@ static struct bytes key_of(const struct connection *connection)
     return bytes_at(&connection->id, sizeof connection->id);
 }
 
-void connection_open(struct server *server, struct socket *socket)
+void connection_open(const struct entrance *entrance, struct socket *socket)
 {
+    struct server *server = entrance->server;
     const bool is_internal = server_is_internal(server);
     struct connection *connection = NEW(struct connection);
     connection->server = server;
+    connection->entrance = entrance;
     connection->id = ++server->last_connection_id;
     connection->peer = is_internal ? PEER_UNKNOWN : PEER_ADMITTED;
     connection->opened_at = loop_now(server->loop);
@@ -301,10 +303,8 @@ void connection_open(struct server *server, struct socket *socket)
     stream_init(&connection->stream, socket,
                 &(struct stream_options){server->loop, &server->pool, on_stream, connection});
 
-    if (server->connections.count > server->connections_max) {
-        struct error err;
-        error_set(&err, "%zu connections are open, which is their share of the limit on open files",
-                  server->connections_max);
+    struct error err;
+    if (!crowd_join(connection, &err)) {
         connection_reject(connection, err.message);
     }
 }
@@ -314,6 +314,7 @@ void connection_close(struct connection **connection)
     struct connection *closing = *connection;
     *connection = NULL;
     map_remove(&closing->server->connections, key_of(closing));
+    crowd_leave(closing);
     requests_abandon(closing);
     stream_deinit(&closing->stream);
     shortage_leave(closing);

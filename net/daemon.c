@@ -100,7 +100,7 @@ static int serve(struct run *run, const struct settings *settings)
     if (run->is_stopping) {
         return EXIT_OK;
     }
-    settings_report_inert(settings, loop_diag(run->loop));
+    settings_report(settings, loop_diag(run->loop));
     run->node = daemon->open(run->loop, settings, &err);
     if (run->node == NULL) {
         return fail(daemon, &err);
@@ -128,7 +128,7 @@ static int run_from_file(const struct daemon *daemon, const char *path)
 
     struct settings settings;
     struct error err;
-    const int status = named_file_load_settings(run.loop, path, &settings, &err)
+    const int status = named_file_load_settings(run.loop, path, daemon->role, &settings, &err)
                            ? serve(&run, &settings)
                            : fail(daemon, &err);
     vetting_close(&run.vetting);

@@ -29,13 +29,13 @@ bool named_file_load_up_to(struct loop *loop, const char *path, size_t size_limi
     return loaded || error_set_errno(err, err->code, "cannot read %s", path);
 }
 
-bool named_file_load_settings(struct loop *loop, const char *path, struct settings *settings,
-                              struct error *err)
+bool named_file_load_settings(struct loop *loop, const char *path, enum node_role role,
+                              struct settings *settings, struct error *err)
 {
     *settings = (struct settings){0};
     struct buffer text = {0};
     const bool ok = named_file_load(loop, path, &text, err) &&
-                    settings_parse(settings, path, buffer_bytes(&text), err);
+                    settings_parse_for(role, settings, path, buffer_bytes(&text), err);
     buffer_deinit(&text);
     return ok;
 }

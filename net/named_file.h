@@ -16,6 +16,6 @@ bool named_file_load(struct loop *loop, const char *path, struct buffer *content
 bool named_file_load_up_to(struct loop *loop, const char *path, size_t size_limit,
                            struct buffer *content, struct error *err);
 
-/* As with settings_parse, call settings_deinit even if it fails. */
-bool named_file_load_settings(struct loop *loop, const char *path, struct settings *settings,
-                              struct error *err);
+/* As settings_parse_for: call settings_deinit even if it fails. */
+bool named_file_load_settings(struct loop *loop, const char *path, enum node_role role,
+                              struct settings *settings, struct error *err);

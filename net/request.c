@@ -263,6 +263,11 @@ struct bytes request_client_id(const struct request *request)
     return request->header.client_id;
 }
 
+struct bytes request_listener(const struct request *request)
+{
+    return request->connection->entrance->name;
+}
+
 const struct address *request_peer(const struct request *request)
 {
     return socket_peer(request->connection->stream.socket);

@@ -36,6 +36,7 @@ void request_release_frame(struct request *request);
 int16_t request_version(const struct request *request);
 struct bytes request_client_id(const struct request *request);
 const struct address *request_peer(const struct request *request);
+struct bytes request_listener(const struct request *request); /* Its name. */
 struct loop *request_loop(const struct request *request);
 struct instant request_now(const struct request *request);
 

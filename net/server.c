@@ -5,6 +5,16 @@ static void on_accepted(void *context, struct socket *socket)
     connection_open(context, socket);
 }
 
+bool server_add_listener(struct server *server, const char *name, const struct address *address,
+                         struct error *err)
+{
+    struct entrance *entrance = NEW(struct entrance);
+    *entrance = (struct entrance){.server = server, .name = bytes_of(name), .address = *address};
+    list_append(&server->entrances, &entrance->node);
+    entrance->acceptor = acceptor_open(server->loop, address, on_accepted, entrance, err);
+    return entrance->acceptor != NULL;
+}
+
 struct server *server_open(struct loop *loop, const struct server_options *options,
                            struct error *err)
 {
@@ -31,8 +41,7 @@ struct server *server_open(struct loop *loop, const struct server_options *optio
         api_versions_add_route(server);
     }
 
-    server->acceptor = acceptor_open(loop, &options->address, on_accepted, server, err);
-    if (server->acceptor == NULL) {
+    if (!server_add_listener(server, options->listener_name, &options->address, err)) {
         server_close(&server);
     }
     return server;
@@ -70,10 +79,14 @@ void server_close(struct server **server)
     if (closing == NULL) {
         return;
     }
-    acceptor_close(&closing->acceptor);
     MAP_EACH (entry, &closing->connections) {
         struct connection *connection = entry->value;
         connection_close(&connection);
+    }
+    while (!list_is_empty(&closing->entrances)) {
+        struct entrance *entrance = LIST_POP(&closing->entrances, struct entrance, node);
+        acceptor_close(&entrance->acceptor);
+        memory_free(entrance);
     }
     turns_deinit(closing);
     backlogs_deinit(closing);

@@ -1,5 +1,5 @@
 /*
- * A listener and its connections: framing, limits, dispatch and replies. Loop thread only.
+ * Listeners and their connections: framing, limits, dispatch and replies. Loop thread only.
  *
  * On a client listener, replies go out in the order of their requests, and a request starts only
  * when all earlier ones have finished, unless it is ROUTE_PIPELINED. ApiVersions is answered from
@@ -15,6 +15,7 @@
 #pragma once
 
 #include "common/cluster_key.h"
+#include "common/settings/dynamic_settings.h"
 #include "net/request.h"
 
 struct server;
@@ -44,10 +45,14 @@ struct route {
 
 struct server_options {
     struct address address;
+    const char *listener_name;     /* Borrowed, for request_listener. */
     const struct cluster_key *key; /* Makes it an internal listener. Copied. */
     size_t request_max_bytes;
     size_t queued_max_bytes; /* For all connections: past it, large frames wait their turn. */
     int64_t max_idle_ms;     /* 0: never close an idle connection. */
+
+    /* Optional, and borrowed: its limits on connections are read as each one comes. */
+    const struct dynamic_settings *settings;
 
     /* Of a client listener: who it is, for clients that ask whether they have come to the right
      * place. */
@@ -62,6 +67,10 @@ struct server_options {
 /* Refuses an internal listener that is not on a loopback address. */
 struct server *server_open(struct loop *loop, const struct server_options *options,
                            struct error *err);
+
+/* One more for clients, which shares the routes and the limits. Borrows `name`. */
+bool server_add_listener(struct server *server, const char *name, const struct address *address,
+                         struct error *err);
 
 /* Before the loop's next turn. `context` is the handler's first argument. */
 void server_add_route(struct server *server, struct route route, void *context);

@@ -51,14 +51,24 @@ struct backlog {
     struct instant moved_at;
 };
 
+/* One address at which a server listens. */
+struct entrance {
+    struct server *server;
+    struct list_node node;
+    struct bytes name;
+    struct address address;
+    struct acceptor *acceptor;
+};
+
 struct server {
     struct loop *loop;
     struct server_options options;
     struct cluster_key key;
-    struct acceptor *acceptor;
+    struct list entrances;
     struct routes routes;
 
-    struct map connections; /* By the bytes of their id. */
+    struct map connections;    /* By the bytes of their id. */
+    struct map counts_by_host; /* Each is a size_t. */
     size_t connections_max;
     uint64_t last_connection_id;
 
@@ -97,6 +107,7 @@ struct pipeline {
 
 struct connection {
     struct server *server;
+    const struct entrance *entrance;
     uint64_t id;
     enum connection_state state;
     bool has_hung_up; /* The client has, and its last requests are being served. */
@@ -131,7 +142,7 @@ const struct bound_route *server_find_route(const struct server *server, int16_t
 
 /* connection.c */
 
-void connection_open(struct server *server, struct socket *socket);
+void connection_open(const struct entrance *entrance, struct socket *socket);
 
 /* Finishes its requests, and tells nobody. */
 void connection_close(struct connection **connection);
@@ -147,6 +158,12 @@ void connection_complain(struct connection *connection, const char *reason);
 
 /* Complains, and ends the connection. */
 void connection_reject(struct connection *connection, const char *reason);
+
+/* crowd.c */
+
+/* Counts a new connection, which is counted until crowd_leave even if it is one too many. */
+bool crowd_join(struct connection *connection, struct error *err);
+void crowd_leave(struct connection *connection);
 
 /* turns.c */
 

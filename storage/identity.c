@@ -48,7 +48,8 @@ static bool check_empty(struct dir *dir, struct error *err)
     EACH (entry, listing) {
         if (strcmp(entry->name.data, META_FILE) == 0) {
             ok = error_set(err, "the data folder %s is formatted already", dir_path(dir));
-        } else if (ok && strcmp(entry->name.data, "lost+found") != 0) {
+        } else if (ok && strcmp(entry->name.data, "lost+found") != 0 &&
+                   strcmp(entry->name.data, CONTROLLER_SUBFOLDER) != 0) {
             ok = error_set(err, "the data folder %s is not empty: it holds %s", dir_path(dir),
                            entry->name.data);
         }

@@ -53,6 +53,7 @@ static enum errand_verdict keep_status(void *context, const void *answer)
         struct broker_record *broker = &out->brokers.items[i];
         *broker = status->brokers.items[i];
         broker->rack = arena_copy(arena, broker->rack);
+        broker->listeners = (struct named_endpoint_array){0}; /* The command shows none. */
         copy_host(&broker->client_endpoint, arena);
         copy_host(&broker->internal_endpoint, arena);
     }

@@ -79,10 +79,11 @@ static void report(struct fetch *fetch, struct request *request, struct source *
     source_send(source, records);
     answer->records.shared = records;
 
-    const struct leader_hint hint = state->error == KAFKA_NONE
-                                        ? (struct leader_hint){0}
-                                        : target_hint(fetch->access->image, source_topic(source),
-                                                      source->name.index, state->error);
+    const struct leader_hint hint =
+        state->error == KAFKA_NONE
+            ? (struct leader_hint){0}
+            : target_hint(fetch->access->image, source_topic(source), source->name.index,
+                          state->error, request_listener(request));
     if (hint.leader != NULL) {
         answer->current_leader.leader_id = hint.leader->broker_id;
         answer->current_leader.leader_epoch = hint.leader_epoch;

@@ -1,4 +1,5 @@
 #include "broker/api/group_apis.h"
+#include "metadata/endpoint.h"
 
 #define KEY_TYPE_GROUP 0
 #define KEY_TYPE_TRANSACTION 1
@@ -24,13 +25,14 @@ locate(const struct groups *groups, struct request *request, int8_t key_type, st
         return found;
     }
     const struct broker_record *broker = groups_locate(groups, key);
-    if (broker == NULL) {
+    const struct endpoint *endpoint = broker_endpoint(broker, request_listener(request));
+    if (endpoint == NULL) {
         found.error_code = KAFKA_COORDINATOR_NOT_AVAILABLE;
         return found;
     }
     found.node_id = broker->broker_id;
-    found.host = arena_copy(request_arena(request), broker->client_endpoint.host);
-    found.port = broker->client_endpoint.port;
+    found.host = arena_copy(request_arena(request), endpoint->host);
+    found.port = endpoint->port;
     return found;
 }
 

@@ -1,25 +1,35 @@
 #include "broker/api/listing.h"
 
+#include "metadata/endpoint.h"
 #include "metadata/topic.h"
+
+enum {
+    FIRST_VERSION_WITH_LISTENER_NOT_FOUND = 6
+};
 
 static void add_broker(struct listing *listing, const struct broker_record *broker)
 {
+    const struct endpoint *endpoint = broker_endpoint(broker, request_listener(listing->request));
     *metadata_response_broker_array_push(&listing->out->brokers, listing->arena) =
         (struct metadata_response_broker){
             .node_id = broker->broker_id,
-            .host = broker->client_endpoint.host,
-            .port = broker->client_endpoint.port,
+            .host = endpoint->host,
+            .port = endpoint->port,
             .rack = broker->rack,
         };
 }
 
-void listing_init(struct listing *listing, const struct image *image, struct arena *arena,
+void listing_init(struct listing *listing, const struct image *image, struct request *request,
                   struct metadata_response *out)
 {
-    *listing = (struct listing){.image = image, .arena = arena, .out = out};
+    struct arena *arena = request_arena(request);
+    *listing = (struct listing){.image = image, .request = request, .arena = arena, .out = out};
     MAP_EACH (entry, &image->brokers) {
         const struct broker_record *broker = entry->value;
-        if (broker->is_fenced) {
+        if (broker_endpoint(broker, request_listener(request)) == NULL) {
+            *int32_array_push(&listing->offline, arena) = broker->broker_id;
+            *int32_array_push(&listing->hidden, arena) = broker->broker_id;
+        } else if (broker->is_fenced) {
             *int32_array_push(&listing->offline, arena) = broker->broker_id;
             *int32_array_push(&listing->unlisted, arena) = broker->broker_id;
         } else {
@@ -54,9 +64,16 @@ static void describe_partition(struct listing *listing, const struct partition_r
         .replica_nodes = partition->replicas,
         .isr_nodes = partition->isr,
     };
+    if (brokers_contain(listing->hidden, partition->leader)) {
+        described->leader_id = -1;
+        described->error_code =
+            request_version(listing->request) >= FIRST_VERSION_WITH_LISTENER_NOT_FOUND
+                ? KAFKA_LISTENER_NOT_FOUND
+                : KAFKA_LEADER_NOT_AVAILABLE;
+    }
     list_if_fenced(listing, partition->leader);
     EACH (id, partition->replicas) {
-        if (*id != partition->leader && brokers_contain(listing->offline, *id)) {
+        if (*id != described->leader_id && brokers_contain(listing->offline, *id)) {
             *int32_array_push(&described->offline_replicas, listing->arena) = *id;
         }
     }

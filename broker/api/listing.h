@@ -2,19 +2,22 @@
 #pragma once
 
 #include "metadata/image.h"
+#include "net/request.h"
 #include "protocol/messages/metadata.h"
 
 /* The response borrows from the image, so it must be sent before that changes. */
 struct listing {
     const struct image *image;
+    struct request *request;
     struct arena *arena;
     struct metadata_response *out;
-    struct int32_array offline;  /* The fenced brokers: usually none. */
-    struct int32_array unlisted; /* Those of them that no partition has named as its leader. */
+    struct int32_array hidden;   /* The brokers without that listener: usually none. */
+    struct int32_array offline;  /* Those and the fenced ones. */
+    struct int32_array unlisted; /* The fenced ones that no partition has named as its leader. */
 };
 
-/* Lists the live brokers. */
-void listing_init(struct listing *listing, const struct image *image, struct arena *arena,
+/* Lists the live brokers that have the request's listener. */
+void listing_init(struct listing *listing, const struct image *image, struct request *request,
                   struct metadata_response *out);
 
 /* The result lasts until the next topic is added. */

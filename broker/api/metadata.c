@@ -198,7 +198,7 @@ static enum api_outcome answer(const struct lookup *lookup)
     struct metadata_response *out = lookup->out;
     struct arena *arena = request_arena(lookup->request);
     struct listing listing;
-    listing_init(&listing, lookup->image, arena, out);
+    listing_init(&listing, lookup->image, lookup->request, out);
     if (lookup->wants_all) {
         MAP_EACH (entry, &lookup->image->topics_by_name) {
             if (may_describe(lookup, entry->key)) {
@@ -211,7 +211,8 @@ static enum api_outcome answer(const struct lookup *lookup)
     }
     const struct uuid cluster_id = cluster_parts(lookup->cluster)->view->key.cluster_id;
     out->cluster_id = arena_copy(arena, bytes_of(uuid_format(cluster_id).text));
-    out->controller_id = cluster_pick_admin_broker(lookup->cluster);
+    out->controller_id =
+        cluster_pick_admin_broker(lookup->cluster, request_listener(lookup->request));
     if (lookup->in->include_cluster_authorized_operations) {
         out->cluster_authorized_operations = authorized_operations(lookup->request, acl_cluster());
     }

@@ -50,7 +50,7 @@ static void refuse(struct produce *produce, struct request *request,
     answer->base_offset = -1;
     answer->log_append_time_ms = NO_TIMESTAMP;
     const struct leader_hint hint =
-        target_hint(produce->access->image, topic, answer->index, error);
+        target_hint(produce->access->image, topic, answer->index, error, request_listener(request));
     if (hint.leader != NULL) {
         answer->current_leader.leader_id = hint.leader->broker_id;
         answer->current_leader.leader_epoch = hint.leader_epoch;

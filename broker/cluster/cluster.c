@@ -9,6 +9,7 @@
 struct cluster {
     struct cluster_parts parts;
     struct uuid incarnation_id;
+    struct named_endpoint listeners[LISTENERS_MAX]; /* They borrow from the settings. */
     struct session *session;
     struct isr_sender isr_sender;
     struct producer_ids producer_ids;
@@ -24,14 +25,15 @@ struct cluster {
 
 static void fill_registration(void *context, struct broker_registration_request *registration)
 {
-    const struct cluster *cluster = context;
+    struct cluster *cluster = context;
     const struct settings *settings = cluster->parts.settings;
     registration->broker = (struct broker_record){
         .broker_id = cluster->parts.view->broker_id,
         .broker_epoch = -1,
         .incarnation_id = cluster->incarnation_id,
         .disk_id = cluster->parts.identity->disk_id,
-        .client_endpoint = endpoint_of(&settings->advertised_listener),
+        .client_endpoint = cluster->listeners[0].endpoint,
+        .listeners = {.items = cluster->listeners, .count = settings->listeners.count},
         .internal_endpoint = endpoint_of(&settings->internal_listener),
         .rack = settings->rack.size > 0 ? string_bytes(settings->rack) : BYTES_NULL,
         .session_timeout_ms = settings->session_timeout_ms,
@@ -99,6 +101,11 @@ struct cluster *cluster_open(const struct cluster_parts *parts)
     cluster->parts = *parts;
     cluster->incarnation_id = loop_random_uuid(parts->loop);
     cluster->metadata_version = -1;
+    for (size_t i = 0; i < parts->settings->listeners.count; i++) {
+        const struct listener *listener = &parts->settings->listeners.items[i];
+        cluster->listeners[i] =
+            (struct named_endpoint){bytes_of(listener->name), endpoint_of(&listener->advertised)};
+    }
     parts->view->settings = settings_dynamic(parts->settings);
     task_init(&cluster->wake_watchers, parts->loop, wake_watchers, cluster);
     cluster->doubts = (struct doubts){.loop = parts->loop, .lifted = &cluster->wake_watchers};
@@ -180,13 +187,14 @@ bool cluster_is_cut_off(const struct cluster *cluster)
     return cluster->isolation.verdict != ISOLATION_NONE;
 }
 
-int32_t cluster_pick_admin_broker(const struct cluster *cluster)
+int32_t cluster_pick_admin_broker(const struct cluster *cluster, struct bytes listener)
 {
     int32_t picked = -1;
     uint64_t candidates = 0;
     MAP_EACH (entry, &cluster->parts.view->image.brokers) {
         const struct broker_record *broker = entry->value;
         const bool is_fit = !broker->is_fenced && !broker->is_shutting_down &&
+                            broker_endpoint(broker, listener) != NULL &&
                             !doubts_include(&cluster->doubts, broker->broker_id);
         if (is_fit && loop_random_below(cluster->parts.loop, ++candidates) == 0) {
             picked = broker->broker_id;

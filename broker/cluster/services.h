@@ -15,8 +15,9 @@ int64_t cluster_metadata_version(const struct cluster *cluster);
 /* Whether other brokers probably have a newer image. See isolation.h. */
 bool cluster_is_cut_off(const struct cluster *cluster);
 
-/* A live broker at random, or -1. Clients are told it is the controller, since any forwards. */
-int32_t cluster_pick_admin_broker(const struct cluster *cluster);
+/* A live broker with that listener, at random, or -1. Clients are told it is the controller, since
+ * any forwards. */
+int32_t cluster_pick_admin_broker(const struct cluster *cluster, struct bytes listener);
 
 /* False if none is left. Watch the cluster to learn of more. */
 bool cluster_take_producer_id(struct cluster *cluster, int64_t *id);

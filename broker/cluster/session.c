@@ -136,8 +136,11 @@ static void on_search_limit(void *context)
         const char *state = call_is_pending(&contact->offer) || contact == session->active
                                 ? "it does not answer"
                                 : "it declines";
-        buffer_format(&states, "; controller %d at %s: %s", contact->voter.id,
-                      address_format(&contact->voter.address).text,
+        buffer_put(&states, BYTES("; controller "));
+        if (contact->voter.id != UNKNOWN_VOTER_ID) {
+            buffer_format(&states, "%d ", contact->voter.id);
+        }
+        buffer_format(&states, "at %s: %s", address_format(&contact->voter.address).text,
                       link_is_up(contact->link) ? state : link_failure(contact->link));
     }
     const struct bytes text = buffer_bytes(&states);
@@ -251,6 +254,11 @@ static void on_offer_answer(void *context, const void *answer)
         return;
     }
     directory_note(session->directory, &response->quorum, false);
+    EACH (voter, *directory_voters(session->directory)) {
+        if (contact->voter.id == UNKNOWN_VOTER_ID && voters_match(voter, &contact->voter)) {
+            contact->voter.id = voter->id;
+        }
+    }
     if (response->error_code == KAFKA_NONE &&
         response->controller_epoch >= session->controller_epoch) {
         begin_session(contact, response);
@@ -287,15 +295,10 @@ static void on_leave_limit(void *context)
 
 /* Contacts */
 
-static bool is_same_voter(const struct voter *a, const struct voter *b)
-{
-    return a->id == b->id && address_equal(&a->address, &b->address);
-}
-
 static bool is_among(const struct voter *wanted, const struct voters *voters)
 {
     EACH (voter, *voters) {
-        if (is_same_voter(voter, wanted)) {
+        if (voters_match(voter, wanted)) {
             return true;
         }
     }
@@ -305,7 +308,7 @@ static bool is_among(const struct voter *wanted, const struct voters *voters)
 static void open_contact(struct session *session, const struct voter *voter)
 {
     LIST_EACH (known, &session->contacts, struct contact, node) {
-        if (is_same_voter(&known->voter, voter)) {
+        if (voters_match(&known->voter, voter)) {
             return;
         }
     }

@@ -1,5 +1,7 @@
 #include "broker/partition/target.h"
 
+#include "metadata/endpoint.h"
+
 static enum kafka_error check_leadership(const struct partition *partition, int32_t leader_epoch)
 {
     if (partition == NULL) {
@@ -24,7 +26,7 @@ struct target target_find(const struct partitions *partitions, const struct imag
 }
 
 struct leader_hint target_hint(const struct image *image, const struct image_topic *topic,
-                               int32_t index, enum kafka_error error)
+                               int32_t index, enum kafka_error error, struct bytes listener)
 {
     const bool is_misdirected =
         error == KAFKA_NOT_LEADER_OR_FOLLOWER || error == KAFKA_FENCED_LEADER_EPOCH;
@@ -33,5 +35,6 @@ struct leader_hint target_hint(const struct image *image, const struct image_top
     if (record == NULL) {
         return (struct leader_hint){0};
     }
-    return (struct leader_hint){image_broker(image, record->leader), record->leader_epoch};
+    const struct broker_record *leader = image_broker(image, record->leader);
+    return (struct leader_hint){leader, broker_endpoint(leader, listener), record->leader_epoch};
 }

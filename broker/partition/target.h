@@ -19,11 +19,12 @@ struct target target_find(const struct partitions *partitions, const struct imag
 /* Where a client that came to the wrong broker should go (KIP-951). */
 struct leader_hint {
     const struct broker_record *leader; /* NULL if there is nothing to tell. */
+    const struct endpoint *endpoint;    /* NULL if it lacks the client's listener. */
     int32_t leader_epoch;
 };
 
 struct leader_hint target_hint(const struct image *image, const struct image_topic *topic,
-                               int32_t index, enum kafka_error error);
+                               int32_t index, enum kafka_error error, struct bytes listener);
 
 /* Adds the hint's leader to a response's `node_endpoints`, once. `type` is their struct's name. */
 #define ADD_HINTED_ENDPOINT(type, endpoints, hint, arena)                                          \
@@ -32,11 +33,11 @@ struct leader_hint target_hint(const struct image *image, const struct image_top
         EACH (listed_, endpoints) {                                                                \
             is_listed_ = is_listed_ || listed_->node_id == (hint).leader->broker_id;               \
         }                                                                                          \
-        if (!is_listed_) {                                                                         \
+        if (!is_listed_ && (hint).endpoint != NULL) {                                              \
             *type##_array_push(&(endpoints), arena) = (struct type){                               \
                 .node_id = (hint).leader->broker_id,                                               \
-                .host = arena_copy(arena, (hint).leader->client_endpoint.host),                    \
-                .port = (hint).leader->client_endpoint.port,                                       \
+                .host = arena_copy(arena, (hint).endpoint->host),                                  \
+                .port = (hint).endpoint->port,                                                     \
                 .rack = arena_copy(arena, (hint).leader->rack),                                    \
             };                                                                                     \
         }                                                                                          \

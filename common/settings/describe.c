@@ -6,7 +6,7 @@ static const enum config_type config_types[] = {
     [SETTING_BOOLEAN] = CONFIG_BOOLEAN, [SETTING_INT] = CONFIG_INT,
     [SETTING_LONG] = CONFIG_LONG,       [SETTING_CHOICE] = CONFIG_STRING,
     [SETTING_TEXT] = CONFIG_STRING,     [SETTING_FOLDER] = CONFIG_STRING,
-    [SETTING_ADDRESS] = CONFIG_STRING,  [SETTING_LISTENER] = CONFIG_STRING,
+    [SETTING_ADDRESS] = CONFIG_STRING,  [SETTING_JOINT] = CONFIG_STRING,
     [SETTING_VOTERS] = CONFIG_LIST,     [SETTING_RATIO] = CONFIG_DOUBLE,
     [SETTING_LIST] = CONFIG_LIST,       [SETTING_REPLICAS] = CONFIG_LIST,
 };
@@ -26,7 +26,8 @@ static struct setting_description describe(const struct setting *setting, const 
         .type = config_types[setting->type],
         .doc = bytes_of(setting->doc),
     };
-    if (setting->effect == SETTING_ACTIVE && setting->type != SETTING_REPLICAS) {
+    if (setting->effect == SETTING_ACTIVE && setting->type != SETTING_REPLICAS &&
+        setting->type != SETTING_JOINT) {
         struct buffer value = {0};
         setting_format(setting, settings, &value);
         description.value = value.size > 0 ? arena_copy(arena, buffer_bytes(&value)) : BYTES_NULL;

@@ -13,7 +13,7 @@ bool dynamic_settings_set(struct dynamic_settings *settings, struct bytes name, 
         return error_set(err, "%.*s cannot change while a broker runs%s", BYTES_ARG(name),
                          setting->topic_name != NULL ? ", but each topic can override it" : "");
     }
-    if (!setting_is_family(setting) && !bytes_equal(name, bytes_of(setting->name))) {
+    if (!bytes_equal(name, bytes_of(setting->name))) {
         return error_set(err, "%.*s cannot change while a broker runs, but %s can", BYTES_ARG(name),
                          setting->name);
     }

@@ -10,6 +10,10 @@ struct dynamic_settings {
     int64_t leader_throttle_rate;
     int64_t follower_throttle_rate;
 
+    /* Of clients. They bind new connections only. */
+    int32_t connections_max;
+    int32_t connections_per_host_max;
+
     struct topic_settings topic_defaults;
 };
 

@@ -52,8 +52,9 @@ static void match(struct search *search, const struct setting *setting, const ch
 
 static void measure(struct search *search, const struct setting *setting, const char *name)
 {
+    (void)setting;
     const size_t distance = edit_distance(shortened(search->wanted), bytes_of(name));
-    if (!setting_is_family(setting) && (search->nearest == NULL || distance < search->distance)) {
+    if (strchr(name, '*') == NULL && (search->nearest == NULL || distance < search->distance)) {
         search->nearest = name;
         search->distance = distance;
     }

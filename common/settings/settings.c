@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/assert.h"
+#include "common/settings/joint.h"
 #include "common/settings/value.h"
 
 const char *node_role_name(enum node_role role)
@@ -10,19 +11,45 @@ const char *node_role_name(enum node_role role)
     return role == ROLE_BROKER ? "broker" : "controller";
 }
 
-/* Puts the place of `given` in front of the message. Returns false. */
-static bool blame_line(const struct settings *settings, const struct property *given,
-                       struct error *err)
+const struct property *settings_given(const struct settings *settings, const char *name)
+{
+    const struct property *given = properties_find(&settings->file, bytes_of(name));
+    return given != NULL && given->value.size > 0 ? given : NULL;
+}
+
+bool settings_take_item(struct bytes *rest, struct bytes *item)
+{
+    *item = BYTES_NULL;
+    while (item->size == 0 && !bytes_is_null(*rest)) {
+        *item = bytes_trim(bytes_split(rest, ','));
+    }
+    return item->size > 0;
+}
+
+bool settings_blame(const struct settings *settings, const struct property *given,
+                    struct error *err)
 {
     return error_wrap(err, "%s:%zu", settings->file_name.data, given->line);
 }
 
-/* The same for the first of two settings that the file has. One of them must be there. */
+bool settings_refuse(const struct settings *settings, const struct property *given,
+                     struct error *err, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct string reason = string_format_list(format, arguments);
+    va_end(arguments);
+    error_set(err, "%.*s %s", BYTES_ARG(given->key), reason.data);
+    string_deinit(&reason);
+    return settings_blame(settings, given, err);
+}
+
+/* As settings_blame, for the first of two settings that the file has. One of them must be there. */
 static bool blame_either(const struct settings *settings, const char *first, const char *second,
                          struct error *err)
 {
     const struct property *given = properties_find(&settings->file, bytes_of(first));
-    return blame_line(
+    return settings_blame(
         settings, given != NULL ? given : properties_find(&settings->file, bytes_of(second)), err);
 }
 
@@ -33,11 +60,9 @@ static bool apply_line(struct settings *settings, const struct setting *setting,
         setting_suits_durability(setting, given->value, settings->topic_defaults.durability, err)) {
         return true;
     }
-    error_set(err, "%.*s %s", BYTES_ARG(given->key), err->message);
-    return blame_line(settings, given, err);
+    return settings_refuse(settings, given, err, "%s", err->message);
 }
 
-/* The role is the table's first row, so it is known by the time that it matters. */
 static bool apply_active(struct settings *settings, const struct setting *setting,
                          struct error *err)
 {
@@ -61,7 +86,7 @@ static bool check_names(const struct settings *settings, struct error *err)
 {
     EACH (given, settings->file) {
         if (setting_find(given->key, err) == NULL) {
-            return blame_line(settings, given, err);
+            return settings_blame(settings, given, err);
         }
     }
     return true;
@@ -85,41 +110,29 @@ static bool apply_all(struct settings *settings, struct error *err)
     return true;
 }
 
+const struct voter *settings_own_voter(const struct settings *settings)
+{
+    EACH (voter, settings->voters) {
+        if (voter->id == settings->node_id) {
+            return voter;
+        }
+    }
+    return NULL;
+}
+
 static bool check_node_id(const struct settings *settings, struct error *err)
 {
     const struct property *broker_id = properties_find(&settings->file, BYTES("broker.id"));
     int64_t id = 0;
-    if (broker_id != NULL && (!bytes_to_int64(broker_id->value, &id) || id != settings->node_id)) {
-        error_set(err, "broker.id differs from node.id; keep only one of the two");
-        return blame_line(settings, broker_id, err);
+    if (broker_id != NULL &&
+        (!bytes_to_int64(broker_id->value, &id) || (id != settings->node_id && id != -1))) {
+        return settings_refuse(settings, broker_id, err,
+                               "differs from node.id; keep only one of the two");
     }
-    bool is_voter = false;
-    EACH (voter, settings->voters) {
-        is_voter |= voter->id == settings->node_id;
-    }
-    if (settings->role == ROLE_CONTROLLER && !is_voter) {
+    if (settings->role == ROLE_CONTROLLER && settings_own_voter(settings) == NULL) {
         error_set(err, "controller %" PRId32 " is not among controller.quorum.voters",
                   settings->node_id);
         return blame_either(settings, "node.id", "broker.id", err);
-    }
-    return true;
-}
-
-static bool is_wildcard(const struct address *address)
-{
-    return address->host[0] == '\0' || strcmp(address->host, "0.0.0.0") == 0 ||
-           strcmp(address->host, "::") == 0;
-}
-
-static bool settle_advertised_listener(struct settings *settings, struct error *err)
-{
-    if (settings->advertised_listener.port == 0) {
-        settings->advertised_listener = settings->listener;
-    }
-    if (is_wildcard(&settings->advertised_listener)) {
-        error_set(err, "clients cannot be told to connect to every interface; give "
-                       "advertised.listeners a host that they can reach");
-        return blame_either(settings, "advertised.listeners", "listeners", err);
     }
     return true;
 }
@@ -148,10 +161,18 @@ static bool settle_timeouts(struct settings *settings, struct error *err)
 bool settings_parse(struct settings *settings, const char *file_name, struct bytes text,
                     struct error *err)
 {
+    return settings_parse_for(ROLE_BROKER, settings, file_name, text, err);
+}
+
+bool settings_parse_for(enum node_role role, struct settings *settings, const char *file_name,
+                        struct bytes text, struct error *err)
+{
     *settings = (struct settings){.file_name = string_copy(bytes_of(file_name))};
     return properties_parse(&settings->file, file_name, text, err) && check_names(settings, err) &&
-           apply_all(settings, err) && check_node_id(settings, err) &&
-           settle_advertised_listener(settings, err) && settle_timeouts(settings, err);
+           settle_role(settings, role, err) && apply_all(settings, err) &&
+           settle_folder(settings, err) && settle_voters(settings, err) &&
+           check_node_id(settings, err) && settle_listeners(settings, err) &&
+           settle_timeouts(settings, err);
 }
 
 struct dynamic_settings settings_dynamic(const struct settings *settings)
@@ -170,7 +191,7 @@ static bool has_effect(const struct settings *settings, const struct property *g
            setting_given_in(setting, &settings->file, &unit) == given;
 }
 
-void settings_report_inert(const struct settings *settings, struct diag *diag)
+void settings_report(const struct settings *settings, struct diag *diag)
 {
     struct buffer names = {0};
     EACH (given, settings->file) {
@@ -184,6 +205,7 @@ void settings_report_inert(const struct settings *settings, struct diag *diag)
                   BYTES_ARG(buffer_bytes(&names)));
     }
     buffer_deinit(&names);
+    listeners_report(&settings->listeners, diag);
 }
 
 void settings_deinit(struct settings *settings)
@@ -191,6 +213,7 @@ void settings_deinit(struct settings *settings)
     string_deinit(&settings->data_path);
     string_deinit(&settings->rack);
     string_deinit(&settings->file_name);
+    ARRAY_DEINIT(settings->listeners);
     ARRAY_DEINIT(settings->voters);
     properties_deinit(&settings->file);
 }

@@ -5,6 +5,7 @@
 #include "common/array.h"
 #include "common/diag.h"
 #include "common/settings/dynamic_settings.h"
+#include "common/settings/listeners.h"
 #include "common/settings/properties.h"
 #include "common/settings/topic_settings.h"
 
@@ -21,10 +22,22 @@ enum replica_selector {
     SELECT_BY_RACK,
 };
 
+/* Within the broker's data folder: that of a controller which shares its file. */
+#define CONTROLLER_SUBFOLDER "__cluster_metadata"
+
+/* Enough for any quorum worth running, and it bounds the search for repeats. */
+#define VOTERS_MAX 9
+
+/* A broker's file may give only the controllers' addresses. */
+#define UNKNOWN_VOTER_ID (-1)
+
 struct voter {
     int32_t id;
     struct address address;
 };
+
+/* An unknown id matches any. */
+bool voters_match(const struct voter *a, const struct voter *b);
 
 struct voters {
     ARRAY_OF(struct voter);
@@ -33,13 +46,13 @@ struct voters {
 struct settings {
     /* Every node. */
     enum node_role role;
+    bool has_both_roles; /* The same file serves a node of the other role too. */
     int32_t node_id;
     struct string data_path;
     struct voters voters; /* A controller listens at its own entry. */
 
     /* brokerd: connections. */
-    struct address listener;
-    struct address advertised_listener;
+    struct listeners listeners;
     struct address internal_listener;
     struct string rack;
     int32_t request_max_bytes;
@@ -104,11 +117,19 @@ struct settings {
 bool settings_parse(struct settings *settings, const char *file_name, struct bytes text,
                     struct error *err);
 
+/* Likewise. A file with both roles is read for `role`, where settings_parse reads it for the
+ * broker. */
+bool settings_parse_for(enum node_role role, struct settings *settings, const char *file_name,
+                        struct bytes text, struct error *err);
+
+/* A controller's entry among the voters. Never NULL once its file has been parsed. */
+const struct voter *settings_own_voter(const struct settings *settings);
+
 /* Those that can change while a broker runs, as the file has them. The view has those in force. */
 struct dynamic_settings settings_dynamic(const struct settings *settings);
 
-/* Names, once, the settings in the file that have no effect on this node. */
-void settings_report_inert(const struct settings *settings, struct diag *diag);
+/* Names, once, the settings that have no effect on this node, and warns about its listeners. */
+void settings_report(const struct settings *settings, struct diag *diag);
 
 /* Also after a failed parse. */
 void settings_deinit(struct settings *settings);

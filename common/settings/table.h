@@ -11,9 +11,9 @@ enum setting_type {
     SETTING_TEXT,     /* struct string, null if empty */
     SETTING_FOLDER,   /* struct string */
     SETTING_ADDRESS,  /* struct address */
-    SETTING_LISTENER, /* struct address */
     SETTING_VOTERS,   /* struct voters */
     SETTING_REPLICAS, /* This and those below have no field. */
+    SETTING_JOINT,    /* See joint.h. `choices` gives its form. */
     SETTING_RATIO,
     SETTING_LIST,
 };
@@ -63,7 +63,7 @@ struct setting_table {
     size_t count;
 };
 
-/* `process.roles` comes first, and a name before any family that it is in. */
+/* A name comes before any family that it is in. */
 struct setting_table setting_table(void);
 
 /* These two fail with the nearest name that they know. */
@@ -73,11 +73,6 @@ const struct setting *setting_find_for_topic(struct bytes name, struct error *er
 /* The line that decides `setting` under any of its names, and that name's unit. NULL if none. */
 const struct property *setting_given_in(const struct setting *setting,
                                         const struct properties *file, int64_t *unit);
-
-static inline bool setting_is_family(const struct setting *setting)
-{
-    return setting->name != NULL && strchr(setting->name, '*') != NULL;
-}
 
 static inline bool setting_is_for(const struct setting *setting, enum node_role role)
 {

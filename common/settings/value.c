@@ -2,25 +2,12 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "common/assert.h"
+#include "common/settings/joint.h"
 #include "common/settings/replica_set.h"
 
-#define LISTENER_SCHEME "PLAINTEXT://"
-
-/* Enough for any quorum worth running, and it bounds the search for repeats. */
-enum {
-    MAX_VOTERS = 9
-};
-
 _Static_assert(sizeof(enum durability) == sizeof(int32_t), "a choice is stored as an int32_t");
-
-static bool equals_in_any_case(struct bytes a, struct bytes b)
-{
-    return a.size == b.size &&
-           (a.size == 0 || strncasecmp((const char *)a.data, (const char *)b.data, a.size) == 0);
-}
 
 static bool contains(struct bytes text, char character)
 {
@@ -63,7 +50,6 @@ void setting_format_domain(const struct setting *setting, int64_t unit, struct b
         [SETTING_TEXT] = "text",
         [SETTING_FOLDER] = "one folder",
         [SETTING_ADDRESS] = "HOST:PORT",
-        [SETTING_LISTENER] = (LISTENER_SCHEME "HOST:PORT"),
         [SETTING_VOTERS] = "ID@HOST:PORT,...",
         [SETTING_REPLICAS] = "PARTITION:BROKER,... or *",
         [SETTING_RATIO] = "a number from 0 to 1",
@@ -114,7 +100,7 @@ static bool read_choice(const struct setting *setting, struct bytes text, int64_
     struct bytes choices = bytes_of(choices_of(setting));
     for (*number = 0; !bytes_is_null(choices); ++*number) {
         const struct bytes choice = bytes_split(&choices, '|');
-        if (setting->type == SETTING_BOOLEAN ? equals_in_any_case(choice, text)
+        if (setting->type == SETTING_BOOLEAN ? bytes_equal_in_any_case(choice, text)
                                              : bytes_equal(choice, text)) {
             return true;
         }
@@ -183,21 +169,6 @@ static bool parse_address(struct bytes text, struct address *address, struct err
     return address_parse(address, text, err) || error_wrap(err, "has a bad address");
 }
 
-static bool parse_listener(struct bytes text, struct address *address, struct error *err)
-{
-    const struct bytes scheme = BYTES(LISTENER_SCHEME);
-    if (contains(text, ',')) {
-        return error_set(err, "must name one listener, for clients; nodes use internal.listener");
-    }
-    if (text.size < scheme.size || !equals_in_any_case(bytes_range(text, 0, scheme.size), scheme)) {
-        return error_set(err,
-                         "must be " LISTENER_SCHEME "HOST:PORT, the only kind of listener "
-                         "that is built, not \"%.*s\"",
-                         BYTES_ARG(text));
-    }
-    return parse_address(bytes_range(text, scheme.size, text.size), address, err);
-}
-
 static bool add_voter(struct voters *voters, struct bytes entry, struct error *err)
 {
     struct bytes address = entry;
@@ -222,26 +193,26 @@ static bool add_voter(struct voters *voters, struct bytes entry, struct error *e
 
 static bool parse_voters(struct bytes text, struct voters *voters, struct error *err)
 {
-    while (!bytes_is_null(text)) {
-        const struct bytes entry = bytes_trim(bytes_split(&text, ','));
-        if (entry.size > 0 && !add_voter(voters, entry, err)) {
+    for (struct bytes entry; settings_take_item(&text, &entry);) {
+        if (!add_voter(voters, entry, err)) {
             return false;
         }
-        if (voters->count > MAX_VOTERS) {
+        if (voters->count > VOTERS_MAX) {
             break;
         }
     }
-    return (voters->count > 0 && voters->count <= MAX_VOTERS) ||
-           error_set(err, "must list from 1 to %d controllers, as ID@HOST:PORT,...", MAX_VOTERS);
+    return voters->count <= VOTERS_MAX ||
+           error_set(err, "must list from 1 to %d controllers, as ID@HOST:PORT,...", VOTERS_MAX);
 }
 
 static bool check_fixed(const struct setting *setting, struct bytes text, struct error *err)
 {
-    if (equals_in_any_case(text, bytes_of(setting->preset))) {
+    if (bytes_equal_in_any_case(text, bytes_of(setting->preset)) ||
+        (text.size == 0 && setting->type == SETTING_LIST && setting->topic_name == NULL)) {
         return true;
     }
     if (setting->preset[0] == '\0') {
-        return error_set(err, "is not supported. %s", setting->doc);
+        return error_set(err, "is not supported, so remove it. %s", setting->doc);
     }
     return error_set(err, "can only be %s. %s", setting->preset, setting->doc);
 }
@@ -271,8 +242,8 @@ bool setting_parse(const struct setting *setting, struct bytes text, int64_t uni
         return parse_folder(text, field, err);
     case SETTING_ADDRESS:
         return parse_address(text, field, err);
-    case SETTING_LISTENER:
-        return parse_listener(text, field, err);
+    case SETTING_JOINT:
+        return true;
     case SETTING_VOTERS:
         return parse_voters(text, field, err);
     case SETTING_REPLICAS:
@@ -318,8 +289,10 @@ static void format_choice(const struct setting *setting, int32_t number, struct 
 static void format_voters(const struct voters *voters, struct buffer *out)
 {
     EACH (voter, *voters) {
-        buffer_format(out, "%s%" PRId32 "@%s", voter == voters->items ? "" : ",", voter->id,
-                      address_format(&voter->address).text);
+        if (voter->id != UNKNOWN_VOTER_ID) {
+            buffer_format(out, "%s%" PRId32 "@%s", voter == voters->items ? "" : ",", voter->id,
+                          address_format(&voter->address).text);
+        }
     }
 }
 
@@ -346,13 +319,12 @@ void setting_format(const struct setting *setting, const struct settings *settin
         buffer_put(out, string_bytes(*(const struct string *)field));
         break;
     case SETTING_ADDRESS:
-    case SETTING_LISTENER:
-        buffer_format(out, "%s%s", setting->type == SETTING_LISTENER ? LISTENER_SCHEME : "",
-                      address_format(field).text);
+        buffer_put(out, bytes_of(address_format(field).text));
         break;
     case SETTING_VOTERS:
         format_voters(field, out);
         break;
+    case SETTING_JOINT:
     case SETTING_REPLICAS:
     case SETTING_RATIO:
     case SETTING_LIST:

@@ -4,6 +4,7 @@
  * cleanly on this same disk.
  */
 #include "controller/api/apis.h"
+#include "metadata/endpoint.h"
 
 #define MIN_SESSION_TIMEOUT_MS 10
 
@@ -25,6 +26,14 @@ static bool check_fields(const struct office *office, const struct broker_regist
     const struct topic_shape offsets = offsets_topic_shape(&office->offsets_topic, in);
     if (topic_shape_check(offsets, SIZE_MAX, err) != KAFKA_NONE) {
         return error_wrap(err, "its settings for %.*s", BYTES_ARG(OFFSETS_TOPIC_NAME));
+    }
+    if (broker->listeners.count > LISTENERS_MAX) {
+        return error_set(err, "it has over %d listeners", LISTENERS_MAX);
+    }
+    EACH (listener, broker->listeners) {
+        if (!check_endpoint(listener->endpoint, "client", err)) {
+            return false;
+        }
     }
     return check_endpoint(broker->client_endpoint, "client", err) &&
            check_endpoint(broker->internal_endpoint, "internal", err);
@@ -59,12 +68,12 @@ static bool refuse(const struct office *office, const struct petition *petition)
         out->error_code = KAFKA_INVALID_REGISTRATION;
         out->error_message = arena_copy(arena, bytes_of(err.message));
     } else if (is_id_taken(office, &in->broker, petition->request)) {
-        const struct endpoint holder =
-            image_broker(&office->state.image, in->broker.broker_id)->internal_endpoint;
+        const struct bytes holder = endpoint_format(
+            image_broker(&office->state.image, in->broker.broker_id)->internal_endpoint, arena);
         out->error_code = KAFKA_DUPLICATE_BROKER_REGISTRATION;
-        out->error_message = arena_format(
-            arena, "node.id %d belongs to a broker at %.*s:%d that may still be running",
-            in->broker.broker_id, BYTES_ARG(holder.host), holder.port);
+        out->error_message =
+            arena_format(arena, "node.id %d belongs to a broker at %.*s that may still be running",
+                         in->broker.broker_id, BYTES_ARG(holder));
     }
     return out->error_code != KAFKA_NONE;
 }
@@ -97,10 +106,11 @@ static bool plan(struct office *office, struct petition *petition, struct batch 
     record.broker_epoch = office->state.revision + 1;
     record.is_fenced = record.is_shutting_down = false;
     batch_put_broker(batch, &record);
+    const struct bytes address = endpoint_format(record.client_endpoint, &batch->arena);
     batch_say(batch, DIAG_INFO,
-              arena_format(&batch->arena, "registered broker %d at %.*s:%d %s (broker epoch %jd)",
-                           record.broker_id, BYTES_ARG(record.client_endpoint.host),
-                           record.client_endpoint.port, occasion, (intmax_t)record.broker_epoch));
+              arena_format(&batch->arena, "registered broker %d at %.*s %s (broker epoch %jd)",
+                           record.broker_id, BYTES_ARG(address), occasion,
+                           (intmax_t)record.broker_epoch));
     return true;
 }
 

@@ -151,6 +151,9 @@ struct records drill_batch(struct drill *drill, struct producer_stamp producer, 
 const void *drill_request(struct drill_node *broker, const struct api *api, int16_t version,
                           const void *request);
 
+/* New connections go to this port of each broker, in place of DRILL_CLIENT_PORT. */
+void drill_use_port(struct drill *drill, uint16_t port);
+
 struct drill_connection *drill_connect(struct drill_node *broker);
 void drill_disconnect(struct drill_connection *connection);
 

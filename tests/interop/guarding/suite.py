@@ -4,6 +4,7 @@ from local_cluster.command_line import exit_with
 from tests.interop.guarding.command import check_command, check_status_in_trouble
 from tests.interop.guarding.folders import check_folders, check_settings
 from tests.interop.guarding.frames import check_frames
+from tests.interop.guarding.kafka_file import check_kafka_file
 from tests.interop.guarding.quorum import check_quorum
 from tests.interop.guarding.recovery import check_recovery
 from tests.interop.stage import Stage
@@ -15,6 +16,7 @@ def main(_arguments):
         check_frames(stage)
         check_settings(stage)
         check_folders(stage)
+        check_kafka_file(stage)
         check_recovery(stage)
         check_quorum(stage)
         check_status_in_trouble(stage)

@@ -95,7 +95,7 @@ static const struct refusal {
     {BROKER, "1", "node.id=2", KAFKA_INVALID_REQUEST, "node.id cannot change"},
     {BROKER, "", "log.retention.hours=1", KAFKA_INVALID_REQUEST,
      "log.retention.hours cannot change"},
-    {BROKER, "1", "num.io.threads=2", KAFKA_INVALID_REQUEST, "num.io.threads cannot change"},
+    {BROKER, "1", "ssl.key.password=2", KAFKA_INVALID_REQUEST, "ssl.key.password cannot change"},
     {BROKER, "1", "no.such=1", KAFKA_INVALID_REQUEST, "no.such"},
     {BROKER, "1", LEADER_RATE "=-1", KAFKA_INVALID_REQUEST, LEADER_RATE},
     {BROKER, "1", LEADER_RATE "+=1", KAFKA_INVALID_CONFIG, LEADER_RATE},

@@ -194,6 +194,11 @@ START_TEST(a_waiting_fetch_is_sent_on_to_the_new_leader)
     request->max_wait_ms = INT32_MAX;
     struct drill_call *call = drill_send(drill_connect(orders.broker), &fetch_api, 16, request);
     sim_run_for(drill_sim(drill), 10);
+
+    /* A follower could tell it first that it was replaced, but not by whom. */
+    for (int32_t id = 2; id <= 3; id++) {
+        sim_cut(drill_machine(orders.broker), drill_machine(drill_broker(drill, id)));
+    }
     drill_stop(orders.broker);
 
     const struct fetch_response *response = drill_receive(call);

@@ -15,6 +15,13 @@ struct drill_call {
     const void *response;
 };
 
+void drill_use_port(struct drill *drill, uint16_t port)
+{
+    EACH (broker, drill->brokers) {
+        drill->site.brokers[broker->id].port = port;
+    }
+}
+
 struct drill_connection *drill_connect(struct drill_node *broker)
 {
     ASSERT(broker->role == ROLE_BROKER);

@@ -36,9 +36,11 @@ static void configure(struct drill_node *node, const char *overrides)
         buffer_format(&text, "%s%d@%s", voter->id > 1 ? "," : "", voter->id,
                       address_of(voter, DRILL_CONTROLLER_PORT).text);
     }
-    buffer_format(&text, "\nlisteners=PLAINTEXT://%s\ninternal.listener=%s\n",
-                  address_of(node, DRILL_CLIENT_PORT).text,
-                  address_of(node, DRILL_INTERNAL_PORT).text);
+    buffer_format(&text, "\ninternal.listener=%s\n", address_of(node, DRILL_INTERNAL_PORT).text);
+    if (overrides == NULL || strstr(overrides, "listeners=") == NULL) {
+        buffer_format(&text, "listeners=PLAINTEXT://%s\n",
+                      address_of(node, DRILL_CLIENT_PORT).text);
+    }
     if (overrides == NULL || strstr(overrides, "offsets.topic.num.partitions") == NULL) {
         buffer_format(&text, "offsets.topic.num.partitions=3\n");
     }

@@ -1,25 +1,11 @@
 /* A node's file: what it may look like, and what is said when it is wrong. */
-#include "common/buffer.h"
-#include "common/settings/settings.h"
-#include "tests/unit/harness.h"
-
-#define REST "node.id=1\nlog.dirs=/data\ncontroller.quorum.voters=1@localhost:9142\n"
-#define BROKER "process.roles=broker\n" REST
-#define CONTROLLER "process.roles=controller\n" REST
-
-static struct settings parse(const char *text)
-{
-    struct settings settings;
-    struct error err;
-    ck_assert_msg(settings_parse(&settings, "file", bytes_of(text), &err), "%s", err.message);
-    return settings;
-}
+#include "tests/unit/common/settings/parsing.h"
 
 START_TEST(the_defaults_are_the_safe_ones)
 {
     struct settings settings = parse(BROKER);
-    ck_assert(address_is_loopback(&settings.listener));
-    ck_assert(address_equal(&settings.advertised_listener, &settings.listener));
+    ck_assert_uint_eq(settings.listeners.count, 1);
+    ck_assert(address_is_loopback(&settings.listeners.items[0].address));
     ck_assert_int_eq(settings.topic_defaults.durability, DURABILITY_SYNC);
     ck_assert(!settings.topic_defaults.unclean_election);
     ck_assert_int_eq(settings.session_timeout_ms, 1000);
@@ -72,27 +58,14 @@ START_TEST(utf16_is_refused_by_name)
 }
 END_TEST
 
-struct recorder {
-    struct diag diag;
-    struct buffer text;
-};
-
-static void record(struct diag *diag, enum diag_level level, struct bytes line)
-{
-    (void)level;
-    buffer_put(&CONTAINER_OF(diag, struct recorder, diag)->text, line);
-}
-
 START_TEST(settings_without_effect_are_named)
 {
-    struct recorder recorder = {{record}, {0}};
     struct settings settings =
         parse(CONTROLLER "num.io.threads=8\nnum.partitions=3\ndisk.stall.max.ms=900\nlog.dir=/old");
-    settings_report_inert(&settings, &recorder.diag);
-    ck_assert_bytes_eq(buffer_bytes(&recorder.text),
-                       BYTES("these settings in file have no effect on this controller: "
-                             "num.io.threads, num.partitions, log.dir"));
-    buffer_deinit(&recorder.text);
+    struct string report = report_of(&settings);
+    ck_assert_str_eq(report.data, "these settings in file have no effect on this controller: "
+                                  "num.io.threads, num.partitions, log.dir");
+    string_deinit(&report);
     settings_deinit(&settings);
 }
 END_TEST
@@ -137,9 +110,8 @@ static const struct {
     {BROKER "segment.ms=1",
      "file:5: unknown setting \"segment.ms\"; the nearest known name is log.roll.ms"},
     {"a=\\\n b\nnode.id=1\nnode.id=2", "file:4: node.id has another value on line 3"},
-    {"", "file: process.roles is required"},
     {"process.roles=broker", "file: node.id is required"},
-    {"process.roles=broker,controller", "file:1: process.roles must be broker or controller"},
+    {"process.roles=broker,witness", "file:1: process.roles must be broker, controller or"},
     {BROKER "num.partitions=0", "file:5: num.partitions must be a whole number, 1 to 100000"},
     {BROKER "num.partitions=100001", "file:5: num.partitions must be"},
     {BROKER "num.partitions=", "file:5: num.partitions must be"},
@@ -153,14 +125,21 @@ static const struct {
     {BROKER "broker.rack=C:\\users", "file:5: a backslash and a u"},
     {BROKER "broker.id=2", "file:5: broker.id differs from node.id"},
     {BROKER "log.cleanup.policy=compact", "file:5: log.cleanup.policy can only be delete"},
-    {BROKER "offsets.retention.minutes=60", "file:5: offsets.retention.minutes is not supported"},
     {BROKER "log.flush.interval.ms=5\ndurability=relaxed",
      "file:5: log.flush.interval.ms cannot be honoured with durability=relaxed"},
-    {BROKER "ssl.keystore.location=/k", "file:5: ssl.keystore.location is not supported"},
-    {BROKER "listeners=SSL://localhost:1", "file:5: listeners must be PLAINTEXT://"},
-    {BROKER "listeners=PLAINTEXT://a:1,PLAINTEXT://a:2", "file:5: listeners must name one"},
-    {BROKER "listeners=PLAINTEXT://a:65536", "file:5: listeners has a bad address"},
-    {BROKER "listeners=PLAINTEXT://:9092", "file:5: clients cannot be told"},
+    {BROKER "authorizer.class.name=A", "file:5: authorizer.class.name is not supported, so remove"},
+    {BROKER "advertised.port=1", "file:5: advertised.port is not supported, so remove it. Write"},
+    {BROKER "replica.selector.class=Mine",
+     "file:5: replica.selector.class must be nothing or org."},
+    {"node.id=1", "file: log.dirs is required"},
+    {"node.id=1\nlog.dirs=/a", "file: controller.quorum.voters is required"},
+    {"broker.id=1\nlog.dirs=/a\nzookeeper.connect=z:1",
+     "file:3: zookeeper.connect names ZooKeeper"},
+    {"node.id=1\nlog.dirs=/a\ncontroller.quorum.bootstrap.servers=a",
+     "file:3: controller.quorum.bootstrap.servers must list"},
+    {"process.roles=controller\nnode.id=1\nlog.dirs=/"
+     "a\ncontroller.quorum.bootstrap.servers=a:1,b:1",
+     "file:4: controller.quorum.bootstrap.servers does not give the ids"},
     {BROKER "broker.heartbeat.interval.ms=1000",
      "file:5: broker.heartbeat.interval.ms must be below"},
     {BROKER "group.max.session.timeout.ms=1", "file:5: group.min.session.timeout.ms is above"},
@@ -176,12 +155,7 @@ static const struct {
 
 START_TEST(a_mistake_is_named_with_its_place)
 {
-    struct settings settings;
-    struct error err;
-    ck_assert(!settings_parse(&settings, "file", bytes_of(mistakes[_i].text), &err));
-    ck_assert_msg(bytes_start_with(bytes_of(err.message), bytes_of(mistakes[_i].complaint)), "%s",
-                  err.message);
-    settings_deinit(&settings);
+    assert_refused(mistakes[_i].text, mistakes[_i].complaint);
 }
 END_TEST
 

@@ -1,38 +1,8 @@
 /* The table, and all that is derived from it. */
-#include <stdio.h>
-
 #include "common/settings/describe.h"
 #include "common/settings/manual.h"
 #include "common/settings/table.h"
-#include "tests/unit/harness.h"
-
-#ifndef SOURCE_DIR
-#define SOURCE_DIR "."
-#endif
-
-static void load(const char *path, struct buffer *content)
-{
-    FILE *file = fopen(path, "r");
-    ck_assert_msg(file != NULL, "cannot open %s", path);
-    uint8_t piece[4096];
-    for (size_t size = 0; (size = fread(piece, 1, sizeof piece, file)) > 0;) {
-        buffer_put(content, bytes_at(piece, size));
-    }
-    fclose(file);
-}
-
-/* Adds `more` to the sample's text. */
-static struct settings parse_sample(const char *path, const char *more)
-{
-    struct buffer text = {0};
-    load(path, &text);
-    buffer_put(&text, bytes_of(more));
-    struct settings settings;
-    struct error err;
-    ck_assert_msg(settings_parse(&settings, path, buffer_bytes(&text), &err), "%s", err.message);
-    buffer_deinit(&text);
-    return settings;
-}
+#include "tests/unit/common/settings/parsing.h"
 
 #define BROKER_SAMPLE SOURCE_DIR "/etc/broker.properties"
 
@@ -68,8 +38,9 @@ END_TEST
 
 START_TEST(the_samples_make_one_cluster)
 {
-    struct settings broker = parse_sample(BROKER_SAMPLE, "");
-    struct settings controller = parse_sample(SOURCE_DIR "/etc/controller.properties", "");
+    struct settings broker = parse_file(ROLE_BROKER, BROKER_SAMPLE, "");
+    struct settings controller =
+        parse_file(ROLE_CONTROLLER, SOURCE_DIR "/etc/controller.properties", "");
     ck_assert(broker.role == ROLE_BROKER && controller.role == ROLE_CONTROLLER);
     ck_assert(address_equal(&broker.voters.items[0].address, &controller.voters.items[0].address));
     ck_assert_str_ne(broker.data_path.data, controller.data_path.data);
@@ -81,7 +52,8 @@ END_TEST
 START_TEST(a_described_broker_reads_back_the_same)
 {
     struct arena arena = {0};
-    struct settings first = parse_sample(BROKER_SAMPLE, "log.roll.hours=3\nbroker.rack=r\n");
+    struct settings first =
+        parse_file(ROLE_BROKER, BROKER_SAMPLE, "log.roll.hours=3\nbroker.rack=r\n");
     const struct setting_descriptions before = settings_describe_broker(&first, &arena);
     struct buffer text = {0};
     EACH (setting, before) {
@@ -107,7 +79,7 @@ END_TEST
 START_TEST(a_topic_takes_every_value_that_is_described)
 {
     struct arena arena = {0};
-    struct settings broker = parse_sample(BROKER_SAMPLE, "log.retention.minutes=2\n");
+    struct settings broker = parse_file(ROLE_BROKER, BROKER_SAMPLE, "log.retention.minutes=2\n");
     const struct setting_descriptions all = settings_describe_topic(&broker, &arena);
     struct topic_settings topic = {0};
     EACH (setting, all) {

@@ -1,0 +1,289 @@
+/* Kafka's five settings about listeners, and the internal listener that follows from them. */
+#include <ctype.h>
+
+#include "common/settings/joint.h"
+
+#define LOOPBACK "127.0.0.1"
+
+static const struct listener default_listener = {.name = "PLAINTEXT", .address = {.port = 9092}};
+
+enum {
+    INTERNAL_PORT_DISTANCE = 20
+};
+
+static struct address address_with_port(struct address address, int port)
+{
+    address.port = (uint16_t)port;
+    return address;
+}
+
+static struct listener *find(const struct listeners *listeners, struct bytes name)
+{
+    EACH (listener, *listeners) {
+        if (bytes_equal_in_any_case(bytes_of(listener->name), name)) {
+            return listener;
+        }
+    }
+    return NULL;
+}
+
+static bool parse_name(struct bytes name, struct listener *listener)
+{
+    for (size_t i = 0; i < name.size; i++) {
+        if (i == LISTENER_NAME_MAX ||
+            (!isalnum(name.data[i]) && name.data[i] != '_' && name.data[i] != '-')) {
+            return false;
+        }
+        listener->name[i] = (char)toupper(name.data[i]);
+    }
+    return name.size > 0;
+}
+
+/* Fills in the names and addresses. `given` may be NULL. */
+static bool parse_list(const struct settings *settings, const struct property *given,
+                       struct listeners *listeners, struct error *err)
+{
+    struct bytes rest = given != NULL ? given->value : BYTES_NULL;
+    for (struct bytes item; settings_take_item(&rest, &item);) {
+        struct listener listener = {0};
+        struct bytes address = item;
+        if (!parse_name(bytes_split(&address, ':'), &listener) ||
+            !bytes_start_with(address, BYTES("//"))) {
+            return settings_refuse(settings, given, err,
+                                   "has the entry \"%.*s\", which is not NAME://HOST:PORT",
+                                   BYTES_ARG(item));
+        }
+        if (!address_parse(&listener.address, bytes_range(address, 2, address.size), err)) {
+            return settings_refuse(settings, given, err, "has a bad address: %s", err->message);
+        }
+        if (find(listeners, bytes_of(listener.name)) != NULL) {
+            return settings_refuse(settings, given, err, "has the name %s twice", listener.name);
+        }
+        if (listeners->count == LISTENERS_MAX) {
+            return settings_refuse(settings, given, err, "has over %d entries", LISTENERS_MAX);
+        }
+        ARRAY_PUSH(*listeners, listener);
+    }
+    return true;
+}
+
+static bool is_for_controllers(const struct settings *settings, const struct listener *listener)
+{
+    const struct property *names = settings_given(settings, "controller.listener.names");
+    struct bytes rest = names != NULL ? names->value : BYTES_NULL;
+    for (struct bytes name; settings_take_item(&rest, &name);) {
+        if (bytes_equal_in_any_case(name, bytes_of(listener->name))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Null if it has none. Without a map, a protocol is its own name, as in Kafka. */
+static struct bytes protocol_of(const struct settings *settings, const struct listener *listener)
+{
+    const struct property *map = settings_given(settings, "listener.security.protocol.map");
+    struct bytes rest = map != NULL ? map->value
+                                    : BYTES("PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,"
+                                            "SASL_PLAINTEXT:SASL_PLAINTEXT");
+    for (struct bytes item; settings_take_item(&rest, &item);) {
+        if (bytes_equal_in_any_case(bytes_trim(bytes_split(&item, ':')),
+                                    bytes_of(listener->name))) {
+            return bytes_trim(item);
+        }
+    }
+    return map == NULL && is_for_controllers(settings, listener) ? BYTES("PLAINTEXT") : BYTES_NULL;
+}
+
+static bool check_protocol(const struct settings *settings, const struct property *given,
+                           const struct listener *listener, struct error *err)
+{
+    const struct bytes protocol = protocol_of(settings, listener);
+    if (protocol.size == 0) {
+        return settings_refuse(settings, given, err,
+                               "has %s, which has no protocol; add %s:PLAINTEXT to "
+                               "listener.security.protocol.map",
+                               listener->name, listener->name);
+    }
+    return bytes_equal_in_any_case(protocol, BYTES("PLAINTEXT")) ||
+           settings_refuse(settings, given, err,
+                           "has %s, whose protocol is %.*s; only PLAINTEXT is built, so remove "
+                           "that listener",
+                           listener->name, BYTES_ARG(protocol));
+}
+
+/* A controller listens at its entry among the voters, which its listener must not contradict. */
+static bool check_controller(const struct settings *settings, const struct property *given,
+                             const struct listeners *all, struct error *err)
+{
+    const struct voter *own = settings_own_voter(settings);
+    bool is_named = false;
+    bool agrees = false;
+    EACH (listener, *all) {
+        if (is_for_controllers(settings, listener)) {
+            if (!check_protocol(settings, given, listener, err)) {
+                return false;
+            }
+            is_named = true;
+            agrees |= listener->address.port == own->address.port;
+        }
+    }
+    return agrees || !is_named ||
+           settings_refuse(settings, given, err,
+                           "gives the controller another port than the quorum's settings, which "
+                           "have it at %s",
+                           address_format(&own->address).text);
+}
+
+static bool take_client_listeners(struct settings *settings, const struct property *given,
+                                  const struct listeners *all, struct error *err)
+{
+    if (given == NULL) {
+        ARRAY_PUSH(settings->listeners, default_listener);
+        return true;
+    }
+    EACH (listener, *all) {
+        if (!is_for_controllers(settings, listener)) {
+            if (!check_protocol(settings, given, listener, err)) {
+                return false;
+            }
+            ARRAY_PUSH(settings->listeners, *listener);
+        }
+    }
+    return settings->listeners.count > 0 ||
+           settings_refuse(settings, given, err, "has none for clients");
+}
+
+static bool take_advertised(struct settings *settings, struct error *err)
+{
+    const struct property *given = settings_given(settings, "advertised.listeners");
+    struct listeners advertised = {0};
+    bool ok = parse_list(settings, given, &advertised, err);
+    EACH (entry, advertised) {
+        struct listener *listener = find(&settings->listeners, bytes_of(entry->name));
+        if (listener != NULL) {
+            listener->advertised = entry->address;
+        } else if (ok && !is_for_controllers(settings, entry)) {
+            ok = settings_refuse(settings, given, err, "has %s, which is not among the listeners",
+                                 entry->name);
+        }
+    }
+    ARRAY_DEINIT(advertised);
+    return ok;
+}
+
+static bool is_wildcard(const struct address *address)
+{
+    return strcmp(address->host, "0.0.0.0") == 0 || strcmp(address->host, "::") == 0;
+}
+
+/*
+ * Kafka opens a listener without a host to every network. Nothing here authenticates a client, so
+ * that takes an address that the operator has written out.
+ */
+static bool settle_hosts(const struct settings *settings, struct listener *listener,
+                         struct error *err)
+{
+    struct address *address = &listener->address;
+    struct address *advertised = &listener->advertised;
+    const bool is_advertised = advertised->host[0] != '\0';
+    const struct property *blamed =
+        settings_given(settings, is_advertised ? "advertised.listeners" : "listeners");
+    if (is_wildcard(is_advertised ? advertised : address)) {
+        error_set(err,
+                  "clients cannot be told to connect to every interface; give %s a host that they "
+                  "can reach in advertised.listeners",
+                  listener->name);
+        return settings_blame(settings, blamed, err);
+    }
+    if (address->host[0] == '\0') {
+        if (is_advertised && !address_is_loopback(advertised)) {
+            return settings_refuse(settings, blamed, err,
+                                   "sends clients to %s, but the listener has no authentication, "
+                                   "and so is on loopback until it is given a host; to open it to "
+                                   "all, write %s://0.0.0.0:%u in listeners",
+                                   advertised->host, listener->name, address->port);
+        }
+        listener->is_confined = blamed != NULL;
+        *address = address_with_port(
+            is_advertised ? *advertised : (struct address){.host = LOOPBACK}, address->port);
+    }
+    if (!is_advertised) {
+        *advertised =
+            address_with_port(*address, advertised->port != 0 ? advertised->port : address->port);
+    }
+    return true;
+}
+
+static bool put_main_listener_first(struct settings *settings, struct error *err)
+{
+    const struct property *given = settings_given(settings, "inter.broker.listener.name");
+    struct listener *named =
+        find(&settings->listeners, given != NULL ? given->value : BYTES("PLAINTEXT"));
+    if (named == NULL) {
+        return given == NULL ||
+               settings_refuse(settings, given, err, "must name one of the broker's listeners");
+    }
+    const struct listener first = settings->listeners.items[0];
+    settings->listeners.items[0] = *named;
+    *named = first;
+    return true;
+}
+
+static bool settle_internal_listener(struct settings *settings, struct error *err)
+{
+    if (settings->internal_listener.port != 0) {
+        return true;
+    }
+    const struct address *first = &settings->listeners.items[0].address;
+    if (first->port > UINT16_MAX - INTERNAL_PORT_DISTANCE) {
+        return settings_refuse(settings, settings_given(settings, "listeners"), err,
+                               "leaves no port above it for the nodes; set internal.listener");
+    }
+    settings->internal_listener =
+        address_with_port(address_is_loopback(first) ? *first : (struct address){.host = LOOPBACK},
+                          first->port + INTERNAL_PORT_DISTANCE);
+    return true;
+}
+
+static bool settle_broker(struct settings *settings, const struct property *given,
+                          const struct listeners *all, struct error *err)
+{
+    if (!take_client_listeners(settings, given, all, err) || !take_advertised(settings, err)) {
+        return false;
+    }
+    EACH (listener, settings->listeners) {
+        if (!settle_hosts(settings, listener, err)) {
+            return false;
+        }
+    }
+    return put_main_listener_first(settings, err) && settle_internal_listener(settings, err);
+}
+
+bool settle_listeners(struct settings *settings, struct error *err)
+{
+    const struct property *given = settings_given(settings, "listeners");
+    struct listeners all = {0};
+    const bool ok = parse_list(settings, given, &all, err) &&
+                    (settings->role == ROLE_BROKER ? settle_broker(settings, given, &all, err)
+                                                   : check_controller(settings, given, &all, err));
+    ARRAY_DEINIT(all);
+    return ok;
+}
+
+void listeners_report(const struct listeners *listeners, struct diag *diag)
+{
+    EACH (listener, *listeners) {
+        const struct address_text address = address_format(&listener->address);
+        if (listener->is_confined) {
+            diag_warn(diag,
+                      "the listener %s has no authentication and was given no host, so it is on "
+                      "%s only; to open it to all, write %s://0.0.0.0:%u in listeners",
+                      listener->name, address.text, listener->name, listener->address.port);
+        } else if (!address_is_loopback(&listener->address)) {
+            diag_warn(diag,
+                      "the listener %s has no authentication: whoever reaches %s can do anything",
+                      listener->name, address.text);
+        }
+    }
+}
