@@ -2,6 +2,8 @@
 # What every entry point sources: the checkout's root, installing packages, and running Python.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# shellcheck disable=SC2034 # The scripts that source this one use it.
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/ballast
 
 die() {
   echo "${0##*/}: $*" >&2
@@ -35,6 +37,22 @@ need_packages() {
     echo "$output" >&2
     die "could not install ${missing[*]}"
   fi
+}
+
+# install_once FOLDER COMMAND...: runs the command in that folder, made anew, unless it has succeeded
+# there before. Its output goes to standard error.
+install_once() {
+  mkdir -p "$(dirname "$1")"
+  (
+    flock 9
+    [[ ! -e $1/installed ]] || exit 0
+    echo "Installing $1." >&2
+    rm -rf "$1"
+    mkdir "$1"
+    cd "$1" || exit
+    "${@:2}" >&2
+    touch installed
+  ) 9>"$1.lock"
 }
 
 # run_python PACKAGE ARG...: runs a package or module from scripts/ or the checkout's root.

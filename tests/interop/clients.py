@@ -1,127 +1,177 @@
-"""The command lines of the clients under test. Each takes or prints one record per line.
+"""The clients under test. Each is a small program that takes or prints one record per line.
 
-A `keyed_producer` takes lines of `keyed_line`, and so spreads them over the partitions.
-A `member` follows a topic in a group until SIGTERM. A `reader` prints a topic and ends.
+    PROGRAM send TOPIC NAME=VALUE...     sends each line of standard input as it comes, as key and
+                                         value, and prints those that the library gives up on
+    PROGRAM follow TOPIC NAME=VALUE...   prints the values that it is given in a group, and commits
+                                         them, until SIGTERM
+
+The settings are `bootstrap.servers`, `group.id`, and what a class here adds. All others keep the
+library's defaults. Some clients also have a `writer`, which sends lines without keys, and a
+`reader`, which prints a topic and ends.
 """
 
-import sys
+import enum
+import os
+import shlex
 
 from local_cluster.cluster import CHECKOUT
 
 
+class Promise(enum.Enum):
+    """What a producer's defaults promise of a record that is under way when its leader dies."""
+
+    NOTHING = enum.auto()
+    AT_LEAST_ONCE = enum.auto()
+    EXACTLY_ONCE = enum.auto()
+
+
 class Client:
-    may_repeat = False
+    promise = Promise.AT_LEAST_ONCE
+    sends_at_end_of_input = False
 
     def __init__(self, stage):
         self.stage = stage
+
+    def program(self):
+        raise NotImplementedError
+
+    def _command(self, verb, topic, *settings):
+        servers = f"bootstrap.servers={self.stage.bootstrap}"
+        return [*self.program(), verb, topic, servers, *settings]
 
     @staticmethod
     def keyed_line(value):
         return value
 
+    def sender(self, topic):
+        return self._command("send", topic)
+
+    def member(self, topic, group, *settings):
+        return self._command("follow", topic, f"group.id={group}", *settings)
+
 
 class Kcat(Client):
     name = "kcat"
+    sends_at_end_of_input = True
 
-    def _command(self, *arguments):
+    def _kcat(self, *arguments):
         return ["kcat", "-b", self.stage.bootstrap, *arguments]
 
     @staticmethod
     def keyed_line(value):
         return f"{value}:{value}"
 
-    def keyed_producer(self, topic):
-        return self._command("-P", "-t", topic, "-K:")
+    def sender(self, topic):
+        return self._kcat("-P", "-t", topic, "-K:")
 
-    def producer(self, topic, codec):
-        return self._command("-P", "-t", topic, "-X", f"compression.codec={codec}")
+    def member(self, topic, group):
+        return self._kcat("-u", "-G", group, topic)
+
+    def writer(self, topic, codec):
+        return self._kcat("-P", "-t", topic, "-X", f"compression.codec={codec}")
 
     def reader(self, topic, _count):
-        return self._command("-C", "-t", topic, "-e", "-q")
-
-    def member(self, topic, group, _number):
-        return self._command("-u", "-G", group, topic)
+        return self._kcat("-C", "-t", topic, "-e", "-q")
 
 
 class Librdkafka(Client):
     name = "librdkafka"
+    cooperative_assignor = "cooperative-sticky"
 
-    def _command(self, verb, topic, *settings):
-        program = self.stage.build / "tests/interop/rdkafka_lines"
-        return [program, verb, topic, f"bootstrap.servers={self.stage.bootstrap}", *settings]
+    def program(self):
+        return [self.stage.build / "tests/interop/rdkafka_lines"]
 
-    def keyed_producer(self, topic):
-        return self._command("produce-keyed", topic)
-
-    def producer(self, topic, codec):
-        return self._command("produce", topic, f"compression.codec={codec}")
+    def writer(self, topic, codec):
+        return self._command("write", topic, f"compression.codec={codec}")
 
     def reader(self, topic, _count):
         return self._command("read", topic, f"group.id={topic}", "auto.offset.reset=earliest")
 
-    def member(self, topic, group, _number):
-        return self._command("follow", topic, f"group.id={group}")
+
+class Python(Client):
+    def program(self):
+        script = f"tests/interop/programs/python/{self.name.replace('-', '_')}_lines.py"
+        # -E keeps the suite's own search path out, and lets the script find its neighbour.
+        return [self.stage.libraries / "python/bin/python", "-E", CHECKOUT / script]
 
 
-class KafkaPython(Client):
+class ConfluentKafka(Python):
+    name = "confluent-kafka"
+
+
+class KafkaPython(Python):
     name = "kafka-python"
+    promise = Promise.NOTHING
 
-    def _command(self, verb, *arguments):
-        script = CHECKOUT / "tests/interop/kafka_python_lines.py"
-        return [sys.executable, script, verb, self.stage.bootstrap, *arguments]
 
-    def keyed_producer(self, topic):
-        return self._command("produce", topic)
-
-    def member(self, topic, group, _number):
-        return self._command("follow", topic, group)
+class Aiokafka(Python):
+    name = "aiokafka"
+    promise = Promise.NOTHING
 
 
 class Java(Client):
+    name = "java-4"
+    release = 4
+    promise = Promise.EXACTLY_ONCE
+    cooperative_assignor = "org.apache.kafka.clients.consumer.CooperativeStickyAssignor"
+
+    def program(self):
+        folder = self.stage.libraries / "java"
+        options = shlex.split(os.environ.get("KAFKA_OPTS", ""))
+        return ["java", *options, "-cp", f"{folder}:{folder}/{self.release}/*", "Lines"]
+
+
+class OldJava(Java):
+    name = "java-3"
+    release = 3
+
+
+class Go(Client):
+    def program(self):
+        return [self.stage.libraries / "go" / self.name]
+
+
+class FranzGo(Go):
+    name = "franz-go"
+    promise = Promise.EXACTLY_ONCE
+
+
+class Sarama(Go):
+    name = "sarama"
+    promise = Promise.NOTHING
+
+
+class OldSarama(Sarama):
+    name = "old-sarama"
+
+
+class KafkaGo(Go):
+    name = "kafka-go"
+
+
+class KafkaJs(Client):
+    name = "kafkajs"
+
+    def program(self):
+        return ["node", self.stage.libraries / "node/kafkajs_lines.js"]
+
+
+class Console(Client):
+    """Kafka's console producer and consumer."""
+
     name = "java"
 
-    def _command(self, tool, topic, *arguments):
+    def _tool(self, tool, topic, *arguments):
         return self.stage.kafka_tool(f"console-{tool}", "--topic", topic, *arguments)
 
-    @staticmethod
-    def keyed_line(value):
-        return f"{value}\t{value}"
-
-    def keyed_producer(self, topic):
-        return self._command("producer", topic, "--reader-property", "parse.key=true")
-
-    def producer(self, topic, codec):
-        return self._command("producer", topic, "--compression-codec", codec)
+    def writer(self, topic, codec):
+        return self._tool("producer", topic, "--compression-codec", codec)
 
     def reader(self, topic, count):
-        return self._command("consumer", topic, "--from-beginning", "--max-messages", str(count))
-
-    def member(self, topic, group, _number):
-        return self._command("consumer", topic, "--group", group)
+        return self._tool("consumer", topic, "--from-beginning", "--max-messages", str(count))
 
 
-class StaticLibrdkafka(Librdkafka):
-    name = "librdkafka-static-cooperative"
-
-    # With any broker, 2.0.2 rewinds the partitions that it keeps in a cooperative rebalance:
-    # https://github.com/confluentinc/librdkafka/issues/4637
-    may_repeat = True
-
-    def member(self, topic, group, number):
-        return [
-            *super().member(topic, group, number),
-            f"group.instance.id=host-{number}",
-            "partition.assignment.strategy=cooperative-sticky",
-        ]
-
-
-class StaticJava(Java):
-    name = "java-static-cooperative"
-
-    def member(self, topic, group, number):
-        assignor = "org.apache.kafka.clients.consumer.CooperativeStickyAssignor"
-        return [
-            *super().member(topic, group, number),
-            *("--command-property", f"group.instance.id=host-{number}"),
-            *("--command-property", f"partition.assignment.strategy={assignor}"),
-        ]
+LIBRARIES = (
+    *(Kcat, Librdkafka, ConfluentKafka, Java, OldJava, FranzGo, Sarama, OldSarama),
+    *(KafkaGo, KafkaJs, KafkaPython, Aiokafka),
+)

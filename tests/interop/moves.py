@@ -3,10 +3,8 @@
 import json
 from functools import partial
 
-from kafka.protocol import metadata
-
 from tests.interop import clients, wire
-from tests.interop.guarding.programs import ballast, expect_in
+from tests.interop.guarding.programs import await_serving, ballast, expect_in
 from tests.interop.stage import PATIENCE_SECONDS, await_equal, run, step
 
 TOPIC = "moved"
@@ -14,15 +12,17 @@ PARTITION = f"{TOPIC}-0"
 RECORDS = [f"record-{number}" for number in range(100)]
 
 
-def placement(stage):
-    """The leader and the replicas."""
-    request = metadata.MetadataRequest[4]([TOPIC], False)
-    _, _, leader, replicas, _ = wire.ask(stage.brokers[0], request).topics[0][-1][0]
-    return leader, replicas
+def await_placement(stage, field, expected):
+    """Until every broker shows it, since a tool can ask any."""
+
+    def shown():
+        return [getattr(view[0], field) for view in wire.views(stage, TOPIC) if view]
+
+    await_equal(field, shown, [expected] * len(wire.running(stage)))
 
 
 def await_replicas(stage, replicas):
-    await_equal("replicas", lambda: placement(stage)[1], replicas)
+    await_placement(stage, "replicas", replicas)
 
 
 def write_plan(stage, replicas):
@@ -33,7 +33,7 @@ def write_plan(stage, replicas):
 
 
 def reassign_tool(stage, *arguments):
-    return run(stage.kafka_tool("reassign-partitions", *arguments))
+    return stage.run_tool("reassign-partitions", *arguments)
 
 
 def command(stage, *arguments, **expected):
@@ -61,12 +61,13 @@ def check_finished_move(stage):
     plan = ("--reassignment-json-file", write_plan(stage, [3, 2, 1]))
     reassign_tool(stage, "--execute", *plan)
     await_equal("moves", lambda: command(stage, "list"), "No partition is being moved\n")
+    await_replicas(stage, [3, 2, 1])
     verified = reassign_tool(stage, "--verify", "--preserve-throttles", *plan)
     expect_in(verified, f"partition {PARTITION} is completed")
 
     election = ("--election-type", "preferred", "--topic", TOPIC, "--partition", "0")
-    expect_in(run(stage.kafka_tool("leader-election", *election)), "Successfully completed")
-    await_equal("placement", lambda: placement(stage), (3, [3, 2, 1]))
+    expect_in(stage.run_tool("leader-election", *election), "Successfully completed")
+    await_placement(stage, "leader", 3)
 
 
 def check_generated_plan(stage):
@@ -78,7 +79,8 @@ def check_generated_plan(stage):
     generate = ("--generate", "--topics-to-move-json-file", topics, "--broker-list", "1")
     printed.write_text(reassign_tool(stage, *generate))
     command(stage, "start", "--plan", printed)
-    await_equal("placement", lambda: placement(stage), (1, [1]))
+    await_replicas(stage, [1])
+    await_placement(stage, "leader", 1)
 
     start = partial(command, stage, "start")
     start("--plan", topics, status=1, complaint="is not a plan")
@@ -88,13 +90,14 @@ def check_generated_plan(stage):
 
 def check_moves(stage):
     wire.create_topic(stage, TOPIC, 1)
-    run(clients.Kcat(stage).producer(TOPIC, "none"), input="\n".join(RECORDS) + "\n")
+    run(clients.Kcat(stage).writer(TOPIC, "none"), input="\n".join(RECORDS) + "\n")
     command(stage, "start", f"{PARTITION}=1,2")
     await_replicas(stage, [1, 2])
     with step("kafka-reassign-partitions.sh and ballast reassign start, list and cancel moves"):
         stage.control("stop", "broker-3")
         check_unfinished_moves(stage)
         stage.control("start", "broker-3")
+        await_serving(stage)
     with step("a move finishes, and kafka-leader-election.sh elects its preferred leader"):
         check_finished_move(stage)
     with step("ballast reassign takes a plan as Kafka's tool prints it"):

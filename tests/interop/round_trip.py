@@ -15,7 +15,7 @@ from tests.interop import clients, segments, wire
 from tests.interop.corpus import write_corpus
 from tests.interop.stage import PATIENCE_SECONDS, Stage, await_equal, expect, run
 
-CLIENTS = {kind.name: kind for kind in (clients.Kcat, clients.Librdkafka, clients.Java)}
+CLIENTS = {kind.name: kind for kind in (clients.Kcat, clients.Librdkafka, clients.Console)}
 COLUMNS = ("Client", "Codec", "Write, s", "Read, s", "Stored, MB", "Records in codec")
 
 # A client slower than this is taken to hang.
@@ -39,7 +39,7 @@ class Trip:
 
     def write(self):
         with self.corpus.open("rb") as lines:
-            run(self.client.producer(self.topic, self.codec), stdin=lines, timeout=self.timeout)
+            run(self.client.writer(self.topic, self.codec), stdin=lines, timeout=self.timeout)
 
     def read_back(self):
         command = self.client.reader(self.topic, self.line_count)

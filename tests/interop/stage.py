@@ -18,6 +18,7 @@ from local_cluster.ballast import BallastCluster
 from local_cluster.cluster import CHECKOUT, check_ports_are_free, run_installer
 from local_cluster.node import SHOWN_LOG_LINES, ClusterError, wait_until
 from local_cluster.plan import PORT_SPAN, Plan
+from tests.interop.tool_host import ToolHost
 
 # Only a failure waits this long, so it is generous.
 PATIENCE_SECONDS = 120
@@ -34,7 +35,7 @@ def expect(condition, complaint):
 
 
 def await_equal(what, observe, expected):
-    if not wait_until(lambda: observe() == expected, PATIENCE_SECONDS, pause_seconds=0.1):
+    if not wait_until(lambda: observe() == expected, PATIENCE_SECONDS, pause_seconds=0.2):
         raise ClusterError(f"{what}: waited for {expected}, and saw {observe()}")
 
 
@@ -70,12 +71,14 @@ def on_free_ports(folder):
 
 
 class Stage:
-    """Three brokers and three controllers on default settings, for a `with` statement.
+    """Three brokers and three controllers, for a `with` statement. `settings` are KEY=VALUE.
 
     Leaving it fails if a node has exited unasked. A failure keeps the folder.
     """
 
-    def __init__(self):
+    def __init__(self, *settings):
+        self.settings = settings
+        self.tool_host = None
         self.build = Path(os.environ.get("BALLAST_BUILD") or run_installer("build", "tools"))
         self.folder = Path(tempfile.mkdtemp(prefix="ballast-interop-"))
         self.cluster = on_free_ports(self.folder / "cluster")
@@ -87,26 +90,37 @@ class Stage:
         """The folder of Kafka's tools."""
         return run_installer("kafka/install")
 
+    @functools.cached_property
+    def libraries(self):
+        """The folder of the programs that drive the client libraries."""
+        return run_installer("../tests/interop/programs/install")
+
     def __enter__(self):
-        self.control("up", "--port", str(self.cluster.plan.port))
+        settings = (f"--set={setting}" for setting in self.settings)
+        self.control("up", "--port", str(self.cluster.plan.port), *settings)
         return self
 
     def __exit__(self, kind, error, traceback):
         try:
             if error:
-                self._show_logs()
+                self._show_logs(error)
                 return
             for node in self.cluster.nodes:
                 node.check_alive()
         finally:
+            if self.tool_host:
+                self.tool_host.close()
             self.cluster.down()
         for node in self.cluster.nodes:
             report = SANITIZER_REPORT.search(node.log.read_text(errors="replace"))
             expect(not report, f"{node.log}: {report and report[0]}")
         shutil.rmtree(self.folder)
 
-    def _show_logs(self):
-        for log in [*(node.log for node in self.cluster.nodes), *self.folder.glob("*.errors")]:
+    def _show_logs(self, error):
+        """Of the nodes, and of the clients that the error names."""
+        clients = sorted(self.folder.glob("*.errors"))
+        named = [log for log in clients if log.name.partition(".")[0] in str(error)]
+        for log in [*(node.log for node in self.cluster.nodes), *named]:
             if lines := log.read_text(errors="replace").splitlines()[-SHOWN_LOG_LINES:]:
                 print(f"\n--- {log}", *lines, sep="\n", file=sys.stderr)
 
@@ -123,3 +137,13 @@ class Stage:
             self.bootstrap,
             *arguments,
         ]
+
+    def run_offline_tool(self, name, *arguments):
+        """Returns the output of one of Kafka's tools."""
+        if not self.tool_host:
+            self.tool_host = ToolHost(self.kafka, self.libraries / "java", self.folder)
+        return self.tool_host.run(name, arguments, PATIENCE_SECONDS)
+
+    def run_tool(self, name, *arguments):
+        """Likewise, pointed at the cluster."""
+        return self.run_offline_tool(name, "--bootstrap-server", self.bootstrap, *arguments)

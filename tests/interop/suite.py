@@ -2,16 +2,22 @@
 
 from local_cluster.command_line import exit_with
 from tests.interop.configs import check_configs
+from tests.interop.group_tools import check_group_tools
 from tests.interop.groups import check_groups
 from tests.interop.moves import check_moves
 from tests.interop.stage import Stage
 from tests.interop.tools import check_tools
 
+# Sixty clients can starve a node of the CPU, which must not pass for its failure. A kill is noticed
+# by its closed sockets.
+PATIENT_TIMERS = ("broker.session.timeout.ms=30000", "replica.lag.time.max.ms=30000")
+
 
 def main(_arguments):
-    with Stage() as stage:
+    with Stage(*PATIENT_TIMERS) as stage:
         check_tools(stage)
         check_configs(stage)
+        check_group_tools(stage)
         check_groups(stage)
         check_moves(stage)
     return 0

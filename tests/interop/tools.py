@@ -1,15 +1,18 @@
 """Kafka's own tools, against the cluster and against its files."""
 
+import json
 import re
 
 from tests.interop import clients, segments, wire
+from tests.interop.guarding.programs import expect_in
 from tests.interop.stage import await_equal, expect, run, step
 
 TOPIC = "by-tools"
+RECORDS_PER_CODEC = 20
 
 
 def topics_tool(stage, *arguments):
-    return run(stage.kafka_tool("topics", *arguments))
+    return stage.run_tool("topics", *arguments)
 
 
 def dump_log(stage, files, *options):
@@ -20,8 +23,7 @@ def dump_log(stage, files, *options):
 
     # Until its next checkpoint, an active segment can end in zeroes, which the tool objects to.
     await_equal("bytes after the last batch", surplus, 0)
-    tool = stage.kafka / "bin/kafka-dump-log.sh"
-    return run([tool, "--files", ",".join(map(str, files)), *options])
+    return stage.run_offline_tool("dump-log", "--files", ",".join(map(str, files)), *options)
 
 
 def check_create_and_describe(stage):
@@ -37,8 +39,8 @@ def check_create_and_describe(stage):
 def check_segments_are_read(stage):
     values = []
     for codec in segments.CODECS:
-        batch = [f"{codec}-{number}-{'x' * 200}" for number in range(20)]
-        run([*clients.Kcat(stage).producer(TOPIC, codec), "-p0"], input="\n".join(batch) + "\n")
+        batch = [f"{codec}-{number}-{'x' * 200}" for number in range(RECORDS_PER_CODEC)]
+        run([*clients.Kcat(stage).writer(TOPIC, codec), "-p0"], input="\n".join(batch) + "\n")
         values += batch
     counts = [len(values)] * len(stage.brokers)
     await_equal("stored records", lambda: segments.stored_record_counts(stage, TOPIC), counts)
@@ -62,6 +64,43 @@ def check_offsets_are_read(stage):
     await_equal("the commit is decoded", is_decoded, True)
 
 
+def check_alter(stage):
+    topics_tool(stage, "--alter", "--topic", TOPIC, "--partitions", "5")
+    await_equal("partitions", lambda: set(map(len, wire.views(stage, TOPIC))), {5})
+    wire.await_whole_isrs(stage, TOPIC)
+    run([*clients.Kcat(stage).writer(TOPIC, "none"), "-p4"], input="new\n")
+    expect_in(topics_tool(stage, "--describe", "--topic", TOPIC), "PartitionCount: 5")
+
+
+def offsets_at(stage, time):
+    """By partition, of those that have one."""
+    text = stage.run_tool("get-offsets", "--topic", TOPIC, "--time", time)
+    return {int(index): int(at) for index, at in re.findall(rf"^{TOPIC}:(\d+):(\d+)$", text, re.M)}
+
+
+def check_get_offsets(stage):
+    for time, expected in (
+        ("earliest", dict.fromkeys(range(5), 0)),
+        ("latest", {0: RECORDS_PER_CODEC * len(segments.CODECS), 1: 0, 2: 0, 3: 0, 4: 1}),
+        ("1", {0: 0, 4: 0}),
+    ):
+        found = offsets_at(stage, time)
+        expect(found == expected, f"the offsets at {time} are {found}, not {expected}")
+
+
+def check_quorum(stage):
+    def roles():
+        """Each voter's in the table, and whether the status calls it the leader."""
+        status = stage.run_tool("metadata-quorum", "describe", "--status")
+        table = stage.run_tool("metadata-quorum", "describe", "--replication")
+        facts = dict(re.findall(r"^(\w+): +(.*)$", status, re.M))
+        listed = dict(re.findall(r"^(\d+)\s.*\s(\w+)\s*$", table, re.M))
+        voters = [str(voter["id"]) for voter in json.loads(facts["CurrentVoters"])]
+        return sorted((listed.get(voter, ""), voter == facts["LeaderId"]) for voter in voters)
+
+    await_equal("the voters", roles, [("Follower", False), ("Follower", False), ("Leader", True)])
+
+
 def check_delete(stage):
     topics_tool(stage, "--delete", "--topic", TOPIC)
     await_equal("files", lambda: segments.stored_record_counts(stage, TOPIC), [0, 0, 0])
@@ -77,5 +116,11 @@ def check_tools(stage):
         check_segments_are_read(stage)
     with step("kafka-dump-log.sh decodes the offsets topic"):
         check_offsets_are_read(stage)
+    with step("kafka-topics.sh adds partitions"):
+        check_alter(stage)
+    with step("kafka-get-offsets.sh finds starts, ends and times"):
+        check_get_offsets(stage)
+    with step("kafka-metadata-quorum.sh describes the controllers"):
+        check_quorum(stage)
     with step("kafka-topics.sh deletes"):
         check_delete(stage)

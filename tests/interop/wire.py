@@ -1,15 +1,19 @@
 """Single requests to a broker, to set a scene and to see its state without a client's retries."""
 
 import socket
+from collections import namedtuple
 
 from kafka.coordinator.protocol import ConsumerProtocolMemberAssignment
-from kafka.protocol import admin, commit, metadata
+from kafka.protocol import admin, commit, metadata, offset
 from kafka.protocol.parser import KafkaProtocol
 
 from local_cluster.plan import HOST
 from tests.interop.stage import PATIENCE_SECONDS, await_equal, expect
 
 TIMEOUT_MS = PATIENCE_SECONDS * 1000
+LATEST = -1
+
+Partition = namedtuple("Partition", "index leader replicas isr")
 
 
 def ask(broker, request):
@@ -28,14 +32,32 @@ def running(stage):
     return [broker for broker in stage.brokers if broker.process()]
 
 
+def views(stage, topic):
+    """What each running broker says of the topic's partitions, in their order."""
+    request = metadata.MetadataRequest[4]([topic], False)
+    answers = (ask(broker, request).topics[0][-1] for broker in running(stage))
+    return [sorted(Partition(*fields[1:]) for fields in answer) for answer in answers]
+
+
 def isr_sizes(stage, topic):
     """Those that any broker reports for any of the topic's partitions; 0 if it has no leader."""
-    request = metadata.MetadataRequest[4]([topic], False)
     sizes = set()
-    for broker in running(stage):
-        partitions = ask(broker, request).topics[0][-1]
-        sizes |= {len(isr) if leader > 0 else 0 for _, _, leader, _, isr in partitions} or {0}
+    for view in views(stage, topic):
+        sizes |= {len(each.isr) if each.leader > 0 else 0 for each in view} or {0}
     return sizes
+
+
+def end_offsets(stage, topic):
+    """By partition; None while that cannot be told."""
+    indexes = range(len(views(stage, topic)[0]))
+    request = offset.OffsetRequest[1](-1, [(topic, [(index, LATEST) for index in indexes])])
+    ends = {
+        index: end
+        for broker in running(stage)
+        for index, error, _, end in ask(broker, request).topics[0][1]
+        if not error
+    }
+    return [ends[index] for index in indexes] if len(ends) == len(indexes) else None
 
 
 def await_whole_isrs(stage, topic):
@@ -68,7 +90,7 @@ def ask_coordinator(stage, group, request):
 
 def commit_offsets(stage, group, topic, offsets):
     """From outside the group. `offsets` is by partition."""
-    partitions = [(index, offset, "") for index, offset in enumerate(offsets)]
+    partitions = [(index, each, "") for index, each in enumerate(offsets)]
     request = commit.OffsetCommitRequest[2](group, -1, "", -1, [(topic, partitions)])
 
     def errors():
@@ -83,17 +105,22 @@ def committed_offsets(stage, group):
     response = ask_coordinator(stage, group, commit.OffsetFetchRequest[2](group, None))
     if not response or response.error_code:
         return None
-    return [offset for _, partitions in response.topics for _, offset, _, _ in partitions]
+    return [each[1] for _, partitions in response.topics for each in sorted(partitions)]
 
 
-def assignments(stage, group):
-    """The partition numbers of each member, by its id. Empty unless the group is stable."""
-    response = ask_coordinator(stage, group, admin.DescribeGroupsRequest[0]([group]))
-    if not response or response.groups[0][2] != "Stable":
-        return {}
+def classic_assignments(broker, group):
+    *_, state, _, _, members = ask(broker, admin.DescribeGroupsRequest[0]([group])).groups[0]
     return {
         member_id: [
             each.partition for each in ConsumerProtocolMemberAssignment.decode(given).partitions()
         ]
-        for member_id, *_, given in response.groups[0][-1]
+        for member_id, *_, given in members
+        if state == "Stable"
     }
+
+
+def assignments(stage, group):
+    """The group's protocol, and each member's partition numbers by its id if it is stable."""
+    if not (broker := coordinator(stage, group)):
+        return None, {}
+    return "classic", classic_assignments(broker, group)

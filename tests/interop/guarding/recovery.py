@@ -23,7 +23,7 @@ def await_explanation(stage, *texts):
 
 
 def produce(stage, lines, *options):
-    run([*clients.Kcat(stage).producer(TOPIC, "zstd"), *options], input="\n".join(lines) + "\n")
+    run([*clients.Kcat(stage).writer(TOPIC, "zstd"), *options], input="\n".join(lines) + "\n")
 
 
 def consume(stage):

@@ -1,10 +1,8 @@
 /*
- * A librdkafka client whose records are lines. Settings that are not given keep their defaults.
+ * Debian's librdkafka behind the line protocol of tests/interop/clients.py, and two more verbs:
  *
- *     rdkafka_lines produce TOPIC NAME=VALUE...         each line of standard input
- *     rdkafka_lines produce-keyed TOPIC NAME=VALUE...   likewise, with the line as its key too
- *     rdkafka_lines read TOPIC NAME=VALUE...            a topic of one partition, to its end
- *     rdkafka_lines follow TOPIC NAME=VALUE...          as records come, until SIGTERM
+ *     rdkafka_lines write TOPIC NAME=VALUE...   like send, but with no keys
+ *     rdkafka_lines read TOPIC NAME=VALUE...    prints a topic of one partition, to its end
  */
 #include <librdkafka/rdkafka.h>
 #include <signal.h>
@@ -129,12 +127,12 @@ static void consume(const char *topic_name, char **settings, bool is_endless)
 int main(int argc, char **argv)
 {
     const char *verb = argc >= 3 ? argv[1] : "";
-    if (strcmp(verb, "produce") == 0 || strcmp(verb, "produce-keyed") == 0) {
-        produce(argv[2], argv + 3, strcmp(verb, "produce-keyed") == 0);
+    if (strcmp(verb, "write") == 0 || strcmp(verb, "send") == 0) {
+        produce(argv[2], argv + 3, strcmp(verb, "send") == 0);
     } else if (strcmp(verb, "read") == 0 || strcmp(verb, "follow") == 0) {
         consume(argv[2], argv + 3, strcmp(verb, "follow") == 0);
     } else {
-        die("usage", "produce|produce-keyed|read|follow TOPIC NAME=VALUE...");
+        die("usage", "send|follow|write|read TOPIC NAME=VALUE...");
     }
     return EXIT_SUCCESS;
 }
