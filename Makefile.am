@@ -4,6 +4,7 @@ AM_CPPFLAGS = -I$(srcdir) -I$(builddir) -D_GNU_SOURCE $(DEPS_CFLAGS) $(QUORUM_CF
 AM_CFLAGS = -std=c11 -pthread -fno-omit-frame-pointer -fstack-protector-strong \
     -Wall -Wextra -Wconversion -Wshadow -Wswitch-enum -Wformat=2 -Wvla -Wundef \
     -Wstrict-prototypes -Wmissing-prototypes $(WERROR_FLAGS) $(SANITIZER_FLAGS)
+AM_CXXFLAGS = $(REGEX_CFLAGS) -Wall -Wextra $(WERROR_FLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 
@@ -22,7 +23,8 @@ BASE_LIBS = libprotocol.a libcommon.a $(DEPS_LIBS)
 LINUX_LIBS = libnet.a libmetadata.a libstorage.a liblinux.a libplatform.a $(BASE_LIBS)
 SIM_LIBS = libnet.a libmetadata.a libstorage.a libsim.a libplatform.a $(BASE_LIBS)
 HARNESS_LIBS = libharness.a $(CHECK_LIBS)
-DRILL_LIBS = libdrill.a libbroker.a libcontroller.a libquorum.a $(SIM_LIBS) $(QUORUM_LIBS)
+DRILL_LIBS = libdrill.a libbroker.a libcontroller.a libquorum.a $(SIM_LIBS) $(QUORUM_LIBS) \
+    $(REGEX_LIBS)
 
 include common/Local.am
 include common/settings/Local.am

@@ -4,6 +4,7 @@
 
 #define SESSION_TIMEOUT "consumer.session.timeout.ms"
 #define HEARTBEAT_INTERVAL "consumer.heartbeat.interval.ms"
+#define ASSIGNMENT_INTERVAL "consumer.assignment.interval.ms"
 
 struct allowance {
     int32_t preset;
@@ -14,7 +15,8 @@ struct allowance {
 bool group_setting_exists(struct bytes name)
 {
     return bytes_equal(name, BYTES(SESSION_TIMEOUT)) ||
-           bytes_equal(name, BYTES(HEARTBEAT_INTERVAL));
+           bytes_equal(name, BYTES(HEARTBEAT_INTERVAL)) ||
+           bytes_equal(name, BYTES(ASSIGNMENT_INTERVAL));
 }
 
 static struct allowance allowance_for(const struct settings *settings, struct bytes name)
@@ -23,6 +25,11 @@ static struct allowance allowance_for(const struct settings *settings, struct by
         return (struct allowance){settings->consumer_session_timeout_ms,
                                   settings->consumer_min_session_timeout_ms,
                                   settings->consumer_max_session_timeout_ms};
+    }
+    if (bytes_equal(name, BYTES(ASSIGNMENT_INTERVAL))) {
+        return (struct allowance){settings->consumer_assignment_interval_ms,
+                                  settings->consumer_min_assignment_interval_ms,
+                                  settings->consumer_max_assignment_interval_ms};
     }
     return (struct allowance){settings->consumer_heartbeat_interval_ms,
                               settings->consumer_min_heartbeat_interval_ms,
@@ -33,9 +40,10 @@ bool group_setting_check(const struct settings *settings, struct setting overrid
                          struct error *err)
 {
     if (!group_setting_exists(override.name)) {
-        return error_set(
-            err, "a group has only " SESSION_TIMEOUT " and " HEARTBEAT_INTERVAL ", not \"%.*s\"",
-            BYTES_ARG(override.name));
+        return error_set(err,
+                         "a group has only " SESSION_TIMEOUT ", " HEARTBEAT_INTERVAL
+                         " and " ASSIGNMENT_INTERVAL ", not \"%.*s\"",
+                         BYTES_ARG(override.name));
     }
     const struct allowance allowance = allowance_for(settings, override.name);
     int64_t value = 0;
@@ -63,5 +71,6 @@ struct group_settings group_effective_settings(const struct image *image, struct
     const struct setting_array own = image_group_settings(image, group_id);
     const int32_t timeout_ms = effective_value(settings, own, BYTES(SESSION_TIMEOUT));
     const int32_t interval_ms = effective_value(settings, own, BYTES(HEARTBEAT_INTERVAL));
-    return (struct group_settings){timeout_ms, MIN(interval_ms, howmany(timeout_ms, 2))};
+    return (struct group_settings){timeout_ms, MIN(interval_ms, howmany(timeout_ms, 2)),
+                                   effective_value(settings, own, BYTES(ASSIGNMENT_INTERVAL))};
 }

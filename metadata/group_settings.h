@@ -14,6 +14,7 @@
 struct group_settings {
     int32_t session_timeout_ms;
     int32_t heartbeat_interval_ms;
+    int32_t assignment_interval_ms;
 };
 
 bool group_setting_exists(struct bytes name);

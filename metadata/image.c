@@ -152,6 +152,7 @@ bool image_put_topic(struct image *image, const struct topic_record *record)
     } else {
         map_remove(&image->topics_by_name, topic->record.name);
     }
+    image->topics_version += topic->record.partition_count != copy.partition_count;
     resize_partitions(topic, copy.topic_id, copy.partition_count);
     topic_record_free(&topic->record);
     topic->record = copy;
@@ -193,6 +194,7 @@ void image_remove_topic(struct image *image, struct uuid topic_id)
     if (topic != NULL) {
         map_remove(&image->topics_by_name, topic->record.name);
         free_topic(topic);
+        image->topics_version++;
     }
 }
 
@@ -214,4 +216,5 @@ void image_deinit(struct image *image)
     map_deinit(&image->brokers);
     map_deinit(&image->topics_by_name);
     map_deinit(&image->topics_by_id);
+    image->topics_version++;
 }

@@ -22,6 +22,7 @@ struct image {
     struct map brokers;        /* struct broker_record, in order of id. */
     struct map topics_by_name; /* struct image_topic. */
     struct map topics_by_id;
+    int64_t topics_version;    /* Rises whenever a topic may have come, gone or grown. */
     struct map overrides;      /* struct broker_overrides. */
     struct map groups_by_name; /* struct group_overrides. */
     struct map groups_by_id;

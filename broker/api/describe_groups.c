@@ -36,14 +36,15 @@ static void describe(const struct groups *groups, struct request *request,
     out->error_code = request_may(request, ACL_DESCRIBE, acl_group(out->group_id))
                           ? groups_find(groups, out->group_id, &group)
                           : KAFKA_GROUP_AUTHORIZATION_FAILED;
-    if (group != NULL) {
+    if (group != NULL && group->consumers == NULL) {
         describe_membership(&group->membership, request_arena(request), out);
     } else if (out->error_code == KAFKA_NONE) {
         out->group_state = BYTES("Dead");
         if (request_version(request) >= FIRST_VERSION_WITH_GROUP_NOT_FOUND) {
             out->error_code = KAFKA_GROUP_ID_NOT_FOUND;
-            out->error_message = arena_format(request_arena(request), "Group %.*s not found.",
-                                              BYTES_ARG(out->group_id));
+            out->error_message =
+                arena_format(request_arena(request), "Group %.*s %s.", BYTES_ARG(out->group_id),
+                             group != NULL ? "is not a classic group" : "not found");
         }
     }
 }

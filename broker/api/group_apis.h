@@ -3,6 +3,7 @@
 
 #include "broker/group/groups.h"
 #include "net/request.h"
+#include "protocol/messages/consumer_group_describe.h"
 #include "protocol/messages/delete_groups.h"
 #include "protocol/messages/describe_groups.h"
 #include "protocol/messages/find_coordinator.h"
@@ -46,3 +47,9 @@ enum api_outcome api_delete_groups(struct groups *groups, struct request *reques
 enum api_outcome api_offset_delete(struct groups *groups, struct request *request,
                                    const struct offset_delete_request *in,
                                    struct offset_delete_response *out);
+enum api_outcome api_consumer_group_heartbeat(struct groups *groups, struct request *request,
+                                              const struct consumer_group_heartbeat_request *in,
+                                              struct consumer_group_heartbeat_response *out);
+enum api_outcome api_consumer_group_describe(struct groups *groups, struct request *request,
+                                             const struct consumer_group_describe_request *in,
+                                             struct consumer_group_describe_response *out);

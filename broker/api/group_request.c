@@ -3,6 +3,22 @@
 /* The group's own deadlines bound the wait, and members choose those, up to this. */
 #define CALL_TIMEOUT_MS INT32_MAX
 
+struct group_call group_request_call(struct request *request, const struct api *api, void *response,
+                                     enum kafka_error *error)
+{
+    return (struct group_call){
+        .arena = request_arena(request),
+        .error = error,
+        .response_type = api->response,
+        .response = response,
+    };
+}
+
+struct bytes group_request_client_host(struct request *request)
+{
+    return arena_format(request_arena(request), "/%s", request_peer(request)->host);
+}
+
 static enum api_outcome resume(void *state, struct request *request)
 {
     struct group_call *call = state;

@@ -4,6 +4,13 @@
 #include "broker/group/deletion.h"
 #include "net/request.h"
 
+/* For the response of `api` that has `error`. */
+struct group_call group_request_call(struct request *request, const struct api *api, void *response,
+                                     enum kafka_error *error);
+
+/* As Java prints an address. */
+struct bytes group_request_client_host(struct request *request);
+
 /* Replies with `error` if there is one, and else once `call`, in the request's arena, is answered.
  */
 enum api_outcome group_request_await(struct request *request, struct group_call *call,

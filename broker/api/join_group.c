@@ -18,11 +18,11 @@ enum api_outcome api_join_group(struct groups *groups, struct request *request,
     const int16_t version = request_version(request);
     struct join_call *join = ARENA_NEW(arena, struct join_call);
     *join = (struct join_call){
-        .call = {.arena = arena, .error = &out->error_code},
+        .call = group_request_call(request, &join_group_api, out, &out->error_code),
         .in = in,
         .out = out,
         .client_id = request_client_id(request),
-        .client_host = arena_format(arena, "/%s", request_peer(request)->host), /* As in Java. */
+        .client_host = group_request_client_host(request),
         .rebalance_timeout_ms = version >= FIRST_VERSION_WITH_REBALANCE_TIMEOUT
                                     ? in->rebalance_timeout_ms
                                     : in->session_timeout_ms,

@@ -1,66 +1,90 @@
-#include <strings.h>
+#include <ctype.h>
 
 #include "broker/api/group_apis.h"
 
-#define GROUP_TYPE "classic"
+/* No state or type has a longer name. */
+#define WORD_MAX 32
+
+/* An empty one passes everything, and case does not matter. */
+struct filter {
+    bool passes_all;
+    struct map words;
+};
 
 struct listing {
     struct request *request;
     struct list_groups_response *out;
     bool may_see_all;
-    bool is_wanted[GROUP_STABLE + 1]; /* By state. */
+    struct filter states;
+    struct filter types;
 };
 
-/* An empty filter passes everything, and case does not matter. */
-static bool passes(struct string_array filter, const char *name)
+static struct bytes lower(struct bytes word, uint8_t room[static WORD_MAX])
 {
-    EACH (item, filter) {
-        const struct bytes wanted = bytes_trim(*item);
-        if (wanted.size == strlen(name) &&
-            strncasecmp((const char *)wanted.data, name, wanted.size) == 0) {
-            return true;
-        }
+    const size_t size = MIN(word.size, WORD_MAX);
+    for (size_t i = 0; i < size; i++) {
+        room[i] = (uint8_t)tolower(word.data[i]);
     }
-    return filter.count == 0;
+    return bytes_at(room, size);
+}
+
+static struct filter make_filter(struct string_array words)
+{
+    struct filter filter = {.passes_all = words.count == 0};
+    EACH (word, words) {
+        uint8_t room[WORD_MAX];
+        map_put(&filter.words, lower(bytes_trim(*word), room), word);
+    }
+    return filter;
+}
+
+static bool passes(const struct filter *filter, struct bytes word)
+{
+    uint8_t room[WORD_MAX];
+    return filter->passes_all || map_get(&filter->words, lower(word, room)) != NULL;
 }
 
 static void list_group(void *context, const struct group *group)
 {
     const struct listing *listing = context;
-    const struct membership *membership = &group->membership;
-    const struct bytes id = string_bytes(group->id);
-    if (!listing->is_wanted[membership->state] ||
-        !(listing->may_see_all || request_may(listing->request, ACL_DESCRIBE, acl_group(id)))) {
-        return;
+    struct list_groups_response_group listed = {
+        .group_id = string_bytes(group->id),
+        .protocol_type = string_bytes(group->membership.protocol_type),
+        .group_state = bytes_of(group_state_name(group->membership.state)),
+        .group_type = BYTES("classic"),
+    };
+    if (group->consumers != NULL) {
+        listed.protocol_type = CONSUMER_PROTOCOL_TYPE;
+        listed.group_state = bytes_of(consumer_group_state_name(group->consumers));
+        listed.group_type = BYTES("consumer");
     }
-    struct arena *arena = request_arena(listing->request);
-    *list_groups_response_group_array_push(&listing->out->groups, arena) =
-        (struct list_groups_response_group){
-            .group_id = arena_copy(arena, id),
-            .protocol_type = arena_copy(arena, string_bytes(membership->protocol_type)),
-            .group_state = bytes_of(group_state_name(membership->state)),
-            .group_type = BYTES(GROUP_TYPE),
-        };
+    if (passes(&listing->states, listed.group_state) &&
+        passes(&listing->types, listed.group_type) &&
+        (listing->may_see_all ||
+         request_may(listing->request, ACL_DESCRIBE, acl_group(listed.group_id)))) {
+        struct arena *arena = request_arena(listing->request);
+        listed.group_id = arena_copy(arena, listed.group_id);
+        listed.protocol_type = arena_copy(arena, listed.protocol_type);
+        *list_groups_response_group_array_push(&listing->out->groups, arena) = listed;
+    }
 }
 
 enum api_outcome api_list_groups(struct groups *groups, struct request *request,
                                  const struct list_groups_request *in,
                                  struct list_groups_response *out)
 {
-    if (!passes(in->types_filter, GROUP_TYPE)) {
-        return API_REPLY;
-    }
     struct listing listing = {
         .request = request,
         .out = out,
         .may_see_all = request_may(request, ACL_DESCRIBE, acl_cluster()),
+        .states = make_filter(in->states_filter),
+        .types = make_filter(in->types_filter),
     };
-    for (enum group_state state = GROUP_EMPTY; state <= GROUP_STABLE; state++) {
-        listing.is_wanted[state] = passes(in->states_filter, group_state_name(state));
-    }
     out->error_code = groups_visit(groups, list_group, &listing);
     if (out->error_code != KAFKA_NONE) {
         out->groups.count = 0;
     }
+    map_deinit(&listing.states.words);
+    map_deinit(&listing.types.words);
     return API_REPLY;
 }

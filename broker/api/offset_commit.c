@@ -1,6 +1,6 @@
 #include "broker/api/group_apis.h"
 
-#define FIRST_VERSION_WITH_GROUP_NOT_FOUND 9
+#define FIRST_VERSION_WITH_MEMBER_EPOCH 9
 #define FIRST_VERSION_WITH_TOPIC_IDS 10
 
 /* The write has a deadline of its own. */
@@ -84,7 +84,7 @@ static enum api_outcome finish(struct commit *commit, const struct request *requ
     if (error == KAFKA_MESSAGE_TOO_LARGE) {
         error = KAFKA_INVALID_COMMIT_OFFSET_SIZE;
     } else if (error == KAFKA_GROUP_ID_NOT_FOUND &&
-               request_version(request) < FIRST_VERSION_WITH_GROUP_NOT_FOUND) {
+               request_version(request) < FIRST_VERSION_WITH_MEMBER_EPOCH) {
         error = KAFKA_ILLEGAL_GENERATION;
     }
     EACH (topic, commit->out->topics) {
@@ -139,6 +139,7 @@ enum api_outcome api_offset_commit(struct groups *groups, struct request *reques
         .member_id = in->member_id,
         .instance_id = in->group_instance_id,
         .generation = in->generation_id_or_member_epoch,
+        .knows_member_epochs = request_version(request) >= FIRST_VERSION_WITH_MEMBER_EPOCH,
     };
     commit->write.wake = request_wake_task(request);
     const enum kafka_error error =

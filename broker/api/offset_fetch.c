@@ -88,15 +88,30 @@ static void add_stored_offset(void *context, struct bytes topic_name,
     add_partition(lookup, offset->partition, offset, KAFKA_NONE);
 }
 
-static struct offset_fetch_response_group fetch_group(const struct groups *groups,
-                                                      struct request *request,
-                                                      struct bytes group_id,
-                                                      struct offset_fetch_request_topic_array asked)
+static enum kafka_error find_group(const struct groups *groups, const struct request *request,
+                                   const struct offset_fetch_request_group *asker,
+                                   const struct group **group)
+{
+    const struct group *found = NULL;
+    enum kafka_error error = request_may(request, ACL_DESCRIBE, acl_group(asker->group_id))
+                                 ? groups_find(groups, asker->group_id, &found)
+                                 : KAFKA_GROUP_AUTHORIZATION_FAILED;
+    if (found != NULL && found->consumers != NULL) {
+        const struct member_claim claim = {.member_id = asker->member_id,
+                                           .generation = asker->member_epoch};
+        error = consumer_group_permit_fetch(found->consumers, &claim);
+    }
+    *group = error == KAFKA_NONE ? found : NULL;
+    return error;
+}
+
+static struct offset_fetch_response_group
+fetch_group(const struct groups *groups, struct request *request,
+            const struct offset_fetch_request_group *asker)
 {
     struct lookup lookup = {.request = request, .image = groups_image(groups)};
-    const enum kafka_error error = request_may(request, ACL_DESCRIBE, acl_group(group_id))
-                                       ? groups_find(groups, group_id, &lookup.group)
-                                       : KAFKA_GROUP_AUTHORIZATION_FAILED;
+    const enum kafka_error error = find_group(groups, request, asker, &lookup.group);
+    const struct offset_fetch_request_topic_array asked = asker->topics;
 
     if (asked.is_null && lookup.group != NULL) {
         offsets_visit(&lookup.group->offsets, lookup.image, add_stored_offset, &lookup);
@@ -106,7 +121,7 @@ static struct offset_fetch_response_group fetch_group(const struct groups *group
         }
     }
     map_deinit(&lookup.sent_metadata);
-    return (struct offset_fetch_response_group){group_id, lookup.topics, error};
+    return (struct offset_fetch_response_group){asker->group_id, lookup.topics, error};
 }
 
 enum api_outcome api_offset_fetch(struct groups *groups, struct request *request,
@@ -114,8 +129,9 @@ enum api_outcome api_offset_fetch(struct groups *groups, struct request *request
                                   struct offset_fetch_response *out)
 {
     if (request_version(request) < FIRST_BATCHED_VERSION) {
-        const struct offset_fetch_response_group only =
-            fetch_group(groups, request, in->group_id, in->topics);
+        const struct offset_fetch_request_group asker = {
+            .group_id = in->group_id, .member_epoch = -1, .topics = in->topics};
+        const struct offset_fetch_response_group only = fetch_group(groups, request, &asker);
         out->topics = only.topics;
         out->error_code = only.error_code;
         return API_REPLY;
@@ -126,7 +142,7 @@ enum api_outcome api_offset_fetch(struct groups *groups, struct request *request
         struct offset_fetch_response_group *answer =
             offset_fetch_response_group_array_push(&out->groups, request_arena(request));
         if (map_put(&seen, asked->group_id, asked) == NULL) {
-            *answer = fetch_group(groups, request, asked->group_id, asked->topics);
+            *answer = fetch_group(groups, request, asked);
         } else {
             answer->group_id = asked->group_id;
             answer->error_code = KAFKA_INVALID_REQUEST;

@@ -19,6 +19,8 @@ ROUTE_ADAPTER(describe_groups)
 ROUTE_ADAPTER(list_groups)
 ROUTE_ADAPTER(delete_groups)
 ROUTE_ADAPTER(offset_delete)
+ROUTE_ADAPTER(consumer_group_heartbeat)
+ROUTE_ADAPTER(consumer_group_describe)
 ROUTE_ADAPTER(create_topics)
 ROUTE_ADAPTER(delete_topics)
 ROUTE_ADAPTER(init_producer_id)
@@ -88,6 +90,8 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(list_groups, 0), groups);
     server_add_route(server, ROUTE(delete_groups, 0), groups);
     server_add_route(server, ROUTE(offset_delete, 0), groups);
+    server_add_route(server, ROUTE(consumer_group_heartbeat, 0), groups);
+    server_add_route(server, ROUTE(consumer_group_describe, 0), groups);
 }
 
 ROUTE_ADAPTER(replica_fetch)

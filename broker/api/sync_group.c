@@ -19,7 +19,8 @@ enum api_outcome api_sync_group(struct groups *groups, struct request *request,
 
     struct arena *arena = request_arena(request);
     struct sync_call *sync = ARENA_NEW(arena, struct sync_call);
-    *sync = (struct sync_call){{.arena = arena, .error = &out->error_code}, in, out};
+    *sync = (struct sync_call){group_request_call(request, &sync_group_api, out, &out->error_code),
+                               in, out};
     enum kafka_error error = groups_sync(groups, sync, request_now(request));
 
     /* The generation being synced may never have been stored, so the member has to join again. */

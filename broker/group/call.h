@@ -13,7 +13,8 @@ struct member_claim {
     struct bytes group_id;
     struct bytes member_id;
     struct bytes instance_id; /* Null unless the member is static. */
-    int32_t generation;
+    int32_t generation;       /* Or its epoch. */
+    bool knows_member_epochs; /* Its version is one for the consumer protocol. */
 };
 
 /* A request whose answer may have to wait for other members. */
@@ -23,6 +24,10 @@ struct group_call {
     enum kafka_error *error; /* In the response. */
     bool is_answered;
     struct task *wake; /* If set, it is scheduled with the answer. */
+
+    /* If set, the response is wiped when what it tells of cannot be stored. */
+    const struct message_type *response_type;
+    void *response;
 };
 
 static inline void group_call_finish(struct group_call *call)
@@ -53,3 +58,20 @@ struct sync_call {
     const struct sync_group_request *in;
     struct sync_group_response *out;
 };
+
+static inline struct member_claim sync_claim(const struct sync_group_request *in)
+{
+    return (struct member_claim){
+        .member_id = in->member_id,
+        .instance_id = in->group_instance_id,
+        .generation = in->generation_id,
+    };
+}
+
+/* Older clients name neither. */
+static inline bool sync_agrees(const struct sync_group_request *in, struct bytes protocol_type,
+                               struct bytes protocol)
+{
+    return (bytes_is_null(in->protocol_type) || bytes_equal(in->protocol_type, protocol_type)) &&
+           (bytes_is_null(in->protocol_name) || bytes_equal(in->protocol_name, protocol));
+}

@@ -10,10 +10,26 @@ struct interest {
     struct map names;
 };
 
+static void add_subscription(struct interest *interest, struct subscription *subscription)
+{
+    EACH (name, subscription->names) {
+        map_put(&interest->names, *name, subscription);
+    }
+    MAP_EACH (entry, &subscription->matches) {
+        map_put(&interest->names, entry->key, subscription);
+    }
+    interest->covers_all |= subscription->regex.size > 0 && subscription->searched_version < 0;
+}
+
 static struct interest find_interest(struct group *group)
 {
     const struct membership *membership = &group->membership;
     struct interest interest = {0};
+    if (group->consumers != NULL) {
+        MAP_EACH (entry, &group->consumers->subscriptions) {
+            add_subscription(&interest, entry->value);
+        }
+    }
     MAP_EACH (entry, &membership->roster.members) {
         struct arena arena = {0};
         struct classic_subscription subscription;

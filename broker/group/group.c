@@ -1,6 +1,11 @@
 #include "broker/group/group.h"
 
 #include "broker/group/deletion.h"
+#include "broker/group/migration.h"
+
+/* For the budget: a group's own structs, and a partition's place in the lists of its consumers. */
+#define GROUP_BASE_WEIGHT ((size_t)1024)
+#define PARTITION_WEIGHT ((size_t)160)
 
 static void wake_answered(struct group *group)
 {
@@ -12,7 +17,12 @@ static void wake_answered(struct group *group)
 static void meet_deadline(void *context)
 {
     struct group *group = context;
-    membership_expire(&group->membership, loop_now(group->table->loop));
+    const struct instant now = loop_now(group->table->loop);
+    if (group->consumers != NULL) {
+        consumer_group_expire(group->consumers, now);
+    } else {
+        membership_expire(&group->membership, now);
+    }
     group_settle(group);
 }
 
@@ -22,44 +32,109 @@ static void sweep(void *group)
     group_settle(group);
 }
 
-static void report_generation(struct group *group)
+/* `unit` is the protocol's word for what `number` counts. */
+static void report(struct group *group, const char *unit, int32_t number,
+                   const struct roster *roster, const char *reason)
 {
+    if (reason != NULL && number != group->reported_generation) {
+        group->reported_generation = number;
+        diag_info(loop_diag(group->table->loop), "group %s: %s %d has %zu members: %s",
+                  group->id.data, unit, number, roster->members.count, reason);
+    }
+}
+
+static void report_rebalance(struct group *group)
+{
+    const struct consumer_group *consumers = group->consumers;
     const struct membership *membership = &group->membership;
-    const bool is_settled = membership->state == GROUP_STABLE || membership->state == GROUP_EMPTY;
-    if (is_settled && membership->rebalance_reason != NULL &&
-        membership->generation != group->reported_generation) {
-        group->reported_generation = membership->generation;
-        diag_info(loop_diag(group->table->loop), "group %s: generation %d has %zu members: %s",
-                  group->id.data, membership->generation, membership->roster.members.count,
-                  membership->rebalance_reason);
+    if (consumers != NULL) {
+        if (consumer_group_is_stable(consumers) || !group_has_members(group)) {
+            report(group, "epoch", consumers->epoch, &consumers->roster,
+                   consumers->rebalance_reason);
+        }
+    } else if (membership->state == GROUP_STABLE || membership->state == GROUP_EMPTY) {
+        report(group, "generation", membership->generation, &membership->roster,
+               membership->rebalance_reason);
     }
 }
 
 bool group_has_members(const struct group *group)
 {
-    return group->membership.state != GROUP_EMPTY;
+    return group->consumers != NULL ? group->consumers->roster.members.count > 0
+                                    : group->membership.state != GROUP_EMPTY;
+}
+
+void group_open_consumers(struct group *group)
+{
+    const struct group_table *table = group->table;
+    group->consumers = consumer_group_open(&(struct consumer_group_parts){
+        .id = string_bytes(group->id),
+        .image = table->image,
+        .settings = table->settings,
+        .limits = &table->consumer_limits,
+        .discards = &group->store.discards,
+    });
+}
+
+void group_close_consumers(struct group *group)
+{
+    if (group->consumers != NULL) {
+        consumer_group_discard(group->consumers);
+        consumer_group_close(&group->consumers);
+    }
+}
+
+void group_clear_membership(struct group *group)
+{
+    wake_answered(group);
+    membership_clear(&group->membership);
+    group->reported_generation = 0;
 }
 
 void group_forget_members(struct group *group)
 {
-    membership_clear(&group->membership);
+    group_close_consumers(group);
+    group_clear_membership(group);
     group->store.owes_deletion = !store_is_blank(group);
-    group->emptied_wall_ms = 0;
-    group->reported_generation = 0;
+}
+
+static void charge(struct group *group, size_t weight)
+{
+    struct group_budget *budget = group->table->limits.budget;
+    budget->used = budget->used - group->weight + weight;
+    group->weight = weight;
+}
+
+static size_t weigh(const struct group *group)
+{
+    const struct consumer_group *consumers = group->consumers;
+    const size_t members_weight =
+        consumers != NULL ? consumers->roster.weight + consumers->owners.count * PARTITION_WEIGHT
+                          : group->membership.roster.weight;
+    return GROUP_BASE_WEIGHT + 2 * group->id.size + group->offsets.weight + members_weight;
 }
 
 void group_settle(struct group *group)
 {
     const struct group_table *table = group->table;
+
+    /* Until the classic rebalance is stored, a failover finds the group as it was stored last. */
+    if (group->consumers != NULL && consumer_group_wants_downgrade(group->consumers) &&
+        store_is_current(group)) {
+        migration_downgrade(group, loop_now(table->loop));
+    }
     wake_answered(group);
-    report_generation(group);
+    report_rebalance(group);
     if (group->had_members && !group_has_members(group)) {
         group->emptied_wall_ms = loop_wall_ms(table->loop);
     }
     group->had_members = group_has_members(group);
     store_advance(group);
+    charge(group, weigh(group));
 
-    const struct instant deadline = membership_deadline(&group->membership);
+    const struct instant deadline = group->consumers != NULL
+                                        ? consumer_group_deadline(group->consumers)
+                                        : membership_deadline(&group->membership);
     if (instant_before(deadline, NEVER)) {
         timer_start_at(&group->deadline, deadline);
     } else if (group_has_members(group) || group->offsets.topics.count > 0 ||
@@ -100,7 +175,9 @@ void group_close(struct group **group)
 
     timer_stop(&closing->deadline);
     timer_stop(&closing->sweep);
+    charge(closing, 0);
     store_deinit(closing);
+    consumer_group_close(&closing->consumers);
     membership_deinit(&closing->membership);
     offsets_deinit(&closing->offsets);
     string_deinit(&closing->id);

@@ -1,11 +1,10 @@
 /*
  * One group on its coordinator: its members, its offsets, and the driver that carries out what the
- * rules of membership.h decide. Loop thread only.
+ * rules of its protocol decide. Loop thread only.
  */
 #pragma once
 
-#include "broker/group/membership.h"
-#include "broker/group/offsets.h"
+#include "broker/group/consumer/consumer_group.h"
 #include "broker/group/store.h"
 
 /* The groups whose ids hash to one partition of the offsets topic. */
@@ -14,13 +13,15 @@ struct group_table {
     const struct settings *settings;
     const struct image *image;
     struct shard *shard;
-    struct membership_limits limits;
+    struct group_limits limits;
+    struct group_limits consumer_limits;
     struct map groups; /* By id. */
 };
 
 struct group {
     struct string id;
-    struct membership membership;
+    struct membership membership;     /* The classic protocol's. */
+    struct consumer_group *consumers; /* If set, it has that protocol, and `membership` is clear. */
     struct offsets offsets;
     int64_t emptied_wall_ms; /* When its last member went; 0 if it never had one. */
 
@@ -29,6 +30,7 @@ struct group {
     struct group_store store;
     struct timer deadline;
     struct timer sweep;
+    size_t weight; /* As the budget has it: 0 until the group is first settled. */
     bool had_members;
     int32_t reported_generation;
 };
@@ -37,6 +39,15 @@ struct group {
 struct group *group_obtain(struct group_table *table, struct bytes id);
 
 bool group_has_members(const struct group *group);
+
+/* Gives the group the consumer protocol. The caller deals with any classic members. */
+void group_open_consumers(struct group *group);
+
+/* Gives it the classic protocol again. Its records go with the next ones that are stored. */
+void group_close_consumers(struct group *group);
+
+/* Wakes the calls that the classic membership has answered, and clears it. */
+void group_clear_membership(struct group *group);
 
 /* Leaves a group without members as if it had never had any, and has its records deleted. */
 void group_forget_members(struct group *group);

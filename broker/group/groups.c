@@ -1,16 +1,21 @@
 #include "broker/group/groups.h"
 
 #include "broker/coordinator/coordinator.h"
+#include "broker/group/dispatch.h"
 #include "broker/group/replay.h"
 #include "metadata/topic.h"
 
 /* A member offers several protocols, of which only one has to fit in the group's record. */
 #define BATCHES_PER_GROUP 8
+
+/* Each member has records of its own, and its profile is one. */
+#define BATCHES_PER_CONSUMER_GROUP 64
 #define GROUP_BYTES_CEILING (256 * MIB)
 
 struct groups {
     const struct settings *settings;
     const struct cluster_view *view;
+    struct group_budget budget;
     struct group_table blank_table;
     struct coordinator *coordinator;
 };
@@ -21,6 +26,7 @@ struct groups *groups_open(struct loop *loop, const struct settings *settings,
     struct groups *groups = NEW(struct groups);
     groups->settings = settings;
     groups->view = view;
+    groups->budget.limit = (size_t)settings->group_memory_bytes;
     const size_t batch_max_bytes = (size_t)settings->topic_defaults.message_max_bytes;
     groups->blank_table = (struct group_table){
         .loop = loop,
@@ -31,6 +37,15 @@ struct groups *groups_open(struct loop *loop, const struct settings *settings,
                 .initial_delay_ms = settings->group_initial_rebalance_delay_ms,
                 .max_size = (size_t)settings->group_max_size,
                 .max_bytes = MIN(BATCHES_PER_GROUP * batch_max_bytes, GROUP_BYTES_CEILING),
+                .member_max_bytes = SIZE_MAX,
+                .budget = &groups->budget,
+            },
+        .consumer_limits =
+            {
+                .max_size = (size_t)settings->consumer_max_size,
+                .max_bytes = MIN(BATCHES_PER_CONSUMER_GROUP * batch_max_bytes, GROUP_BYTES_CEILING),
+                .member_max_bytes = batch_max_bytes / 2,
+                .budget = &groups->budget,
             },
     };
     const struct shard_parts parts = {
@@ -131,7 +146,7 @@ enum kafka_error groups_join(struct groups *groups, struct join_call *join, stru
     struct group *group = NULL;
     const enum kafka_error error = obtain(groups, join->in->group_id, &group);
     if (error == KAFKA_NONE) {
-        membership_join(&group->membership, join, now);
+        dispatch_join(group, join, now);
         group_settle(group);
     }
     return error;
@@ -142,7 +157,22 @@ enum kafka_error groups_sync(struct groups *groups, struct sync_call *sync, stru
     struct group *group = NULL;
     const enum kafka_error error = obtain(groups, sync->in->group_id, &group);
     if (error == KAFKA_NONE) {
-        membership_sync(&group->membership, sync, now);
+        dispatch_sync(group, sync, now);
+        group_settle(group);
+    }
+    return error;
+}
+
+enum kafka_error groups_consumer_heartbeat(struct groups *groups, struct heartbeat_call *heartbeat,
+                                           struct instant now)
+{
+    struct group *group = NULL;
+    enum kafka_error error = heartbeat_check(heartbeat, groups->settings);
+    if (error == KAFKA_NONE) {
+        error = obtain(groups, heartbeat->in->group_id, &group);
+    }
+    if (error == KAFKA_NONE) {
+        dispatch_consumer_heartbeat(group, heartbeat, now);
         group_settle(group);
     }
     return error;
@@ -154,7 +184,7 @@ enum kafka_error groups_heartbeat(struct groups *groups, const struct member_cla
     struct group *group = NULL;
     enum kafka_error error = obtain(groups, claim->group_id, &group);
     if (error == KAFKA_NONE) {
-        error = membership_heartbeat(&group->membership, claim, now);
+        error = dispatch_heartbeat(group, claim, now);
         group_settle(group);
     }
     return error;
@@ -167,8 +197,8 @@ enum kafka_error groups_leave(struct groups *groups, struct bytes group_id,
     const enum kafka_error error = obtain(groups, group_id, &group);
     if (error == KAFKA_NONE) {
         EACH (member, members) {
-            member->error_code = membership_leave(&group->membership, member->member_id,
-                                                  member->group_instance_id, now);
+            member->error_code =
+                dispatch_leave(group, member->member_id, member->group_instance_id, now);
         }
         group_settle(group);
     }
@@ -190,28 +220,6 @@ enum kafka_error groups_check_offset(const struct groups *groups, const struct i
     return KAFKA_NONE;
 }
 
-static enum kafka_error submit_commit(struct group *group, const struct offset_entry *entries,
-                                      size_t count, struct shard_write *write)
-{
-    struct shard *shard = group->table->shard;
-    struct draft draft = {0};
-
-    /* Each key repeats the group's id, so a small request can make a huge draft: stop early. */
-    for (size_t i = 0; i < count && shard_accepts(shard, &draft); i++) {
-        draft_add(&draft, &offset_key_stored, &entries[i].key, &offset_value_stored,
-                  &entries[i].value);
-    }
-    const bool fits = shard_accepts(shard, &draft);
-    if (fits) {
-        for (size_t i = 0; i < count; i++) {
-            offsets_await(&group->offsets, &entries[i].key);
-        }
-        shard_submit(shard, &draft, write);
-    }
-    draft_deinit(&draft);
-    return fits ? KAFKA_NONE : KAFKA_MESSAGE_TOO_LARGE;
-}
-
 enum kafka_error groups_commit(struct groups *groups, const struct member_claim *claim,
                                const struct offset_entry *entries, size_t count,
                                struct shard_write *write)
@@ -225,10 +233,7 @@ enum kafka_error groups_commit(struct groups *groups, const struct member_claim 
         return KAFKA_GROUP_ID_NOT_FOUND;
     }
     struct group *group = group_obtain(table, claim->group_id);
-    error = membership_permit_commit(&group->membership, claim, loop_now(table->loop));
-    if (error == KAFKA_NONE) {
-        error = submit_commit(group, entries, count, write);
-    }
+    error = dispatch_commit(group, claim, entries, count, write);
     group_settle(group);
     return error;
 }

@@ -32,9 +32,11 @@ enum kafka_error groups_visit(const struct groups *groups,
                               void (*visit)(void *context, const struct group *group),
                               void *context);
 
-/* Without an error, these two have answered the call or will. */
+/* Without an error, these three have answered the call or will. */
 enum kafka_error groups_join(struct groups *groups, struct join_call *join, struct instant now);
 enum kafka_error groups_sync(struct groups *groups, struct sync_call *sync, struct instant now);
+enum kafka_error groups_consumer_heartbeat(struct groups *groups, struct heartbeat_call *heartbeat,
+                                           struct instant now);
 
 enum kafka_error groups_heartbeat(struct groups *groups, const struct member_claim *claim,
                                   struct instant now);
@@ -42,12 +44,6 @@ enum kafka_error groups_heartbeat(struct groups *groups, const struct member_cla
 /* Removes each of `members`, and sets its `error_code`. */
 enum kafka_error groups_leave(struct groups *groups, struct bytes group_id,
                               struct leave_group_response_member_array members, struct instant now);
-
-/* One partition's part of a commit. */
-struct offset_entry {
-    struct offset_key key;
-    struct offset_value value;
-};
 
 /* Whether the entry can be committed to `topic`, which may be NULL. If so, gives it the id. */
 enum kafka_error groups_check_offset(const struct groups *groups, const struct image_topic *topic,

@@ -39,13 +39,6 @@ static size_t weigh(const struct join_call *join)
     return member_weigh(join->client_id, join->in->group_instance_id, join->in->protocols);
 }
 
-static bool can_bear(const struct membership *membership, const struct member *member,
-                     const struct join_call *join)
-{
-    const size_t others = membership->roster.weight - (member != NULL ? member->weight : 0);
-    return others + weigh(join) <= membership->limits.max_bytes;
-}
-
 static bool fits_protocol(const struct membership *membership, const struct join_group_request *in)
 {
     const bool fits_type =
@@ -78,7 +71,7 @@ static void admit(struct membership *membership, struct member *member, struct j
     roster_set_expiry(&membership->roster, member, instant_after(now, NEW_MEMBER_MAX_WAIT_MS));
     enrol(membership, member, join);
 
-    membership->gathering.has_newcomer = true;
+    rebalance_extend_gathering(membership, now);
     rebalance_note_change(membership, "a member joined", now);
 }
 
@@ -168,7 +161,7 @@ void membership_join(struct membership *membership, struct join_call *join, stru
             rebalance_evict(membership, member);
             rebalance_check_joined(membership, now);
         }
-    } else if (!can_bear(membership, member, join)) {
+    } else if (!roster_can_bear(&membership->roster, &membership->limits, member, weigh(join))) {
         answer_call(membership, &join->call, KAFKA_GROUP_MAX_SIZE_REACHED);
     } else if (!fits_protocol(membership, in)) {
         answer_call(membership, &join->call, KAFKA_INCONSISTENT_GROUP_PROTOCOL);

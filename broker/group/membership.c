@@ -4,7 +4,7 @@
 #include "broker/group/answer.h"
 #include "broker/group/rebalance.h"
 
-void membership_init(struct membership *membership, struct membership_limits limits)
+void membership_init(struct membership *membership, struct group_limits limits)
 {
     *membership = (struct membership){.limits = limits, .state = GROUP_EMPTY, .phase_end = NEVER};
 }
@@ -63,26 +63,16 @@ static enum kafka_error verify_claim(const struct membership *membership,
     return claim->generation == membership->generation ? KAFKA_NONE : KAFKA_ILLEGAL_GENERATION;
 }
 
-/* Older clients leave these out. */
-static bool agrees(struct bytes claimed, struct string actual)
-{
-    return bytes_is_null(claimed) || bytes_equal(claimed, string_bytes(actual));
-}
-
 static enum kafka_error verify_sync(const struct membership *membership,
                                     const struct sync_group_request *in, struct member **member)
 {
-    const struct member_claim claim = {
-        .member_id = in->member_id,
-        .instance_id = in->group_instance_id,
-        .generation = in->generation_id,
-    };
+    const struct member_claim claim = sync_claim(in);
     const enum kafka_error error = verify_claim(membership, &claim, member);
     if (error != KAFKA_NONE) {
         return error;
     }
-    if (!agrees(in->protocol_type, membership->protocol_type) ||
-        !agrees(in->protocol_name, membership->protocol)) {
+    if (!sync_agrees(in, string_bytes(membership->protocol_type),
+                     string_bytes(membership->protocol))) {
         return KAFKA_INCONSISTENT_GROUP_PROTOCOL;
     }
     return membership->state == GROUP_PREPARING ? KAFKA_REBALANCE_IN_PROGRESS : KAFKA_NONE;

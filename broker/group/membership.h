@@ -23,21 +23,14 @@ enum group_state {
     GROUP_STABLE,
 };
 
-struct membership_limits {
-    int32_t initial_delay_ms;
-    size_t max_size;
-    size_t max_bytes; /* Of the roster's weight, and again of all the assignments. */
-};
-
-/* An empty group's first rebalance waits for as long as more members keep coming. */
+/* An empty group's first rebalance waits until no member has come for the initial delay. */
 struct gathering {
     bool is_open;
-    bool has_newcomer;
     struct instant latest_end;
 };
 
 struct membership {
-    struct membership_limits limits;
+    struct group_limits limits;
     enum group_state state;
     int32_t generation;
     struct string protocol_type;
@@ -57,7 +50,7 @@ struct membership {
 #define CONSUMER_PROTOCOL_TYPE BYTES("consumer")
 #define NEVER ((struct instant){INT64_MAX})
 
-void membership_init(struct membership *membership, struct membership_limits limits);
+void membership_init(struct membership *membership, struct group_limits limits);
 
 /* Gives every waiting call `error`. */
 void membership_dismiss_calls(struct membership *membership, enum kafka_error error);
@@ -102,3 +95,10 @@ void membership_stored(struct membership *membership, int64_t revision, enum kaf
 /* Makes a fresh membership what `value` describes, with whole sessions. Fails on nonsense. */
 bool membership_restore(struct membership *membership, const struct membership_value *value,
                         struct instant now, struct error *err);
+
+/*
+ * Gives a fresh membership the idle consumers of `roster`, which it empties, and starts a
+ * rebalance: none of them knows that it leads.
+ */
+void membership_adopt(struct membership *membership, struct roster *roster, int32_t generation,
+                      struct instant now);

@@ -1,5 +1,8 @@
 #include "broker/group/offsets.h"
 
+#define TOPIC_BASE_WEIGHT ((size_t)128)
+#define OFFSET_BASE_WEIGHT ((size_t)160)
+
 struct partition_key {
     uint8_t data[sizeof(int32_t)];
 };
@@ -28,8 +31,10 @@ static struct committed_offset *obtain(struct offsets *offsets, const struct off
     if (partitions == NULL) {
         partitions = NEW(struct map);
         map_put(&offsets->topics, key->topic, partitions);
+        offsets->weight += TOPIC_BASE_WEIGHT + key->topic.size;
     }
     offset = NEW(struct committed_offset);
+    offsets->weight += OFFSET_BASE_WEIGHT;
     offset->partition = key->partition;
     struct partition_key storage;
     map_put(partitions, partition_key(&storage, key->partition), offset);
@@ -46,8 +51,10 @@ static void prune(struct offsets *offsets, struct bytes topic_name, struct commi
     struct partition_key storage;
     map_remove(partitions, partition_key(&storage, offset->partition));
     if (partitions->count == 0) {
+        offsets->weight -= TOPIC_BASE_WEIGHT + topic_name.size;
         memory_free(map_remove(&offsets->topics, topic_name));
     }
+    offsets->weight -= OFFSET_BASE_WEIGHT + offset->metadata.size;
     string_deinit(&offset->metadata);
     memory_free(offset);
 }
@@ -67,6 +74,7 @@ void offsets_apply(struct offsets *offsets, const struct offset_key *key,
         offset->awaited_count -= offset->awaited_count > 0;
         offset->leader_epoch = value->leader_epoch;
         offset->offset = value->offset;
+        offsets->weight = offsets->weight - offset->metadata.size + value->metadata.size;
         string_set(&offset->metadata, value->metadata.size > 0 ? value->metadata : BYTES_NULL);
         offset->topic_id = value->topic_id;
         offset->commit_timestamp_ms = value->commit_timestamp_ms;

@@ -16,8 +16,15 @@ struct committed_offset {
     size_t awaited_count;        /* Commits that were submitted and have not been applied. */
 };
 
+/* One partition's part of a commit. */
+struct offset_entry {
+    struct offset_key key;
+    struct offset_value value;
+};
+
 struct offsets {
     struct map topics; /* By name: a map of struct committed_offset, in order of partition. */
+    size_t weight;     /* About the bytes that they take. */
 };
 
 /* Notes a commit that is being submitted, so that a deletion made meanwhile can allow for it. */

@@ -194,17 +194,13 @@ void rebalance_abandon(struct membership *membership, enum kafka_error error, st
     rebalance_note_change(membership, "the assignment could not be stored", now);
 }
 
-static bool extend_gathering(struct membership *membership, struct instant now)
+void rebalance_extend_gathering(struct membership *membership, struct instant now)
 {
-    struct gathering *gathering = &membership->gathering;
-    gathering->is_open =
-        gathering->is_open && gathering->has_newcomer && instant_before(now, gathering->latest_end);
-    gathering->has_newcomer = false;
-    if (gathering->is_open) {
+    if (membership->gathering.is_open) {
         const struct instant end = instant_after(now, membership->limits.initial_delay_ms);
-        membership->phase_end.us = MIN(end.us, gathering->latest_end.us);
+        const int64_t end_us = MIN(end.us, membership->gathering.latest_end.us);
+        membership->phase_end.us = MAX(membership->phase_end.us, end_us);
     }
-    return gathering->is_open;
 }
 
 static void end_syncing(struct membership *membership, struct instant now)
@@ -226,7 +222,8 @@ void rebalance_time_out(struct membership *membership, struct instant now)
 {
     if (membership->state != GROUP_PREPARING) {
         end_syncing(membership, now);
-    } else if (!extend_gathering(membership, now)) {
+    } else {
+        membership->gathering.is_open = false;
         end_joining(membership, now);
     }
 }

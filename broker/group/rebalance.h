@@ -6,6 +6,9 @@
 /* Starts a rebalance, or ends the joining of the current one if nobody is missing any more. */
 void rebalance_note_change(struct membership *membership, const char *reason, struct instant now);
 
+/* A new member has come. */
+void rebalance_extend_gathering(struct membership *membership, struct instant now);
+
 /* `phase_end` has come. */
 void rebalance_time_out(struct membership *membership, struct instant now);
 

@@ -4,8 +4,8 @@ struct replay {
     struct group_table table;
     bool is_active;
 
-    /* While loading: each group's latest membership record, a struct string. */
-    struct map memberships;
+    /* While loading, by group id: the latest record of each key but the offsets', by key. */
+    struct map kept;
 };
 
 struct group_table *replay_table(void *state)
@@ -36,35 +36,57 @@ static bool apply_offset(struct replay *replay, const struct record *record, str
     offsets_apply(&group->offsets, &key, is_tombstone ? NULL : &value);
     if (replay->is_active) {
         group_settle(group);
+    } else if (group->offsets.topics.count == 0) {
+        group_close(&group);
     }
     return true;
 }
 
-static void forget_membership(struct replay *replay, struct bytes group_id)
+static void free_value(struct string *value)
 {
-    struct string *kept = map_remove(&replay->memberships, group_id);
-    if (kept != NULL) {
-        string_deinit(kept);
-        memory_free(kept);
+    if (value != NULL) {
+        string_deinit(value);
+        memory_free(value);
     }
 }
 
-static bool apply_membership(struct replay *replay, const struct record *record,
-                             struct arena *arena, struct error *err)
+static void forget_records(struct replay *replay, struct bytes group_id)
 {
-    /* Such a record is a picture of the live membership, which may have moved on since. */
+    struct map *records = map_remove(&replay->kept, group_id);
+    MAP_EACH (entry, records) {
+        free_value(entry->value);
+    }
+    map_deinit(records);
+    memory_free(records);
+}
+
+/* Compaction leaves any of a group's records out, so only the last of each key means anything. */
+static bool keep(struct replay *replay, const struct record *record, struct error *err)
+{
+    /* These are copies of the live members, which may have moved on since. */
     if (replay->is_active) {
         return true;
     }
-    struct membership_key key;
-    if (!stored_decode(&membership_key_stored, record->key, arena, &key, err)) {
-        return false;
+    struct cursor key = cursor_over(record->key);
+    (void)cursor_int16(&key);
+    const struct bytes group_id = cursor_take(&key, (uint16_t)cursor_int16(&key));
+    if (key.failed) {
+        return error_set(err, "a key names no group");
     }
-    forget_membership(replay, key.group_id);
-    if (!bytes_is_null(record->value)) {
-        struct string *kept = NEW(struct string);
-        *kept = string_copy(record->value);
-        map_put(&replay->memberships, key.group_id, kept);
+    struct map *records = map_get(&replay->kept, group_id);
+    if (records == NULL) {
+        records = NEW(struct map);
+        map_put(&replay->kept, group_id, records);
+    }
+    if (bytes_is_null(record->value)) {
+        free_value(map_remove(records, record->key));
+    } else {
+        struct string *value = NEW(struct string);
+        *value = string_copy(record->value);
+        free_value(map_put(records, record->key, value));
+    }
+    if (records->count == 0) {
+        forget_records(replay, group_id);
     }
     return true;
 }
@@ -79,40 +101,63 @@ static bool apply(void *state, const struct record *record, struct error *err)
     bool is_sound = true;
     if (kind == offset_key_stored.max_version) {
         is_sound = apply_offset(state, record, &arena, err);
-    } else if (kind == membership_key_stored.max_version) {
-        is_sound = apply_membership(state, record, &arena, err);
+    } else if (kind == membership_key_stored.max_version || consumer_group_has_key_kind(kind)) {
+        is_sound = keep(state, record, err);
     }
     arena_deinit(&arena);
     return is_sound;
 }
 
-static void restore(struct group *group, struct bytes stored)
+static bool restore_classic(struct group *group, const struct string *stored, struct error *err)
 {
-    struct loop *loop = group->table->loop;
     struct arena arena = {0};
     struct membership_value value;
+    const bool is_sound =
+        stored_decode(&membership_value_stored, string_bytes(*stored), &arena, &value, err) &&
+        membership_restore(&group->membership, &value, loop_now(group->table->loop), err);
+    group->emptied_wall_ms = is_sound ? value.state_timestamp_ms : 0;
+    group->store.has_picture = true;
+    arena_deinit(&arena);
+    return is_sound;
+}
+
+static void restore(struct group *group, const struct map *records)
+{
+    struct loop *loop = group->table->loop;
     struct error err;
-    if (!stored_decode(&membership_value_stored, stored, &arena, &value, &err) ||
-        !membership_restore(&group->membership, &value, loop_now(loop), &err)) {
+
+    /* The picture has the lowest key. Beside one, the rest are left from a change of protocol. */
+    const struct map_entry *first = records->first;
+    const bool is_classic = load_int16(first->key.data) == membership_key_stored.max_version;
+    if (!is_classic) {
+        group_open_consumers(group);
+    }
+    const bool is_sound = is_classic
+                              ? restore_classic(group, first->value, &err)
+                              : consumer_group_restore(group->consumers, records, loop_now(loop),
+                                                       &group->emptied_wall_ms, &err);
+    if (!is_sound) {
         /* Unlike an offset, a membership can be made again: its members only have to rejoin. */
         diag_warn(loop_diag(loop), "group %s: starting without members: %s", group->id.data,
                   err.message);
-        membership_clear(&group->membership);
-    } else {
-        group->emptied_wall_ms = value.state_timestamp_ms;
+        consumer_group_close(&group->consumers);
+        group_clear_membership(group);
     }
-    group->store.has_picture = true;
-    arena_deinit(&arena);
+    if (group->consumers == NULL) {
+        for (const struct map_entry *entry = is_classic ? first->next : first; entry != NULL;
+             entry = entry->next) {
+            map_put(&group->store.discards, entry->key, group);
+        }
+    }
 }
 
 static void activate(void *state)
 {
     struct replay *replay = state;
     replay->is_active = true;
-    MAP_EACH (entry, &replay->memberships) {
-        const struct string *stored = entry->value;
-        restore(group_obtain(&replay->table, entry->key), string_bytes(*stored));
-        forget_membership(replay, entry->key);
+    MAP_EACH (entry, &replay->kept) {
+        restore(group_obtain(&replay->table, entry->key), entry->value);
+        forget_records(replay, entry->key);
     }
     MAP_EACH (entry, &replay->table.groups) {
         group_settle(entry->value);
@@ -122,8 +167,8 @@ static void activate(void *state)
 static void close_replay(void *state)
 {
     struct replay *replay = state;
-    MAP_EACH (entry, &replay->memberships) {
-        forget_membership(replay, entry->key);
+    MAP_EACH (entry, &replay->kept) {
+        forget_records(replay, entry->key);
     }
     MAP_EACH (entry, &replay->table.groups) {
         struct group *group = entry->value;

@@ -4,6 +4,9 @@
 #define MEMBER_BASE_WEIGHT ((size_t)512)
 #define PROTOCOL_BASE_WEIGHT ((size_t)128)
 
+/* With the budget spent, members must still be able to rebalance, which changes their metadata. */
+#define WEIGHT_OUTSIDE_BUDGET (16 * KIB)
+
 struct protocol_tally {
     size_t supporters;
     size_t votes; /* Only during an election. */
@@ -66,6 +69,21 @@ void roster_set_weight(struct roster *roster, struct member *member, size_t weig
 {
     roster->weight = roster->weight - member->weight + weight;
     member->weight = weight;
+}
+
+bool roster_can_bear(const struct roster *roster, const struct group_limits *limits,
+                     const struct member *member, size_t weight)
+{
+    const size_t former = member != NULL ? member->weight : 0;
+    if (weight <= former) {
+        return true;
+    }
+    if (group_budget_is_spent(limits->budget) &&
+        (member == NULL || weight > WEIGHT_OUTSIDE_BUDGET)) {
+        return false;
+    }
+    return weight <= limits->member_max_bytes &&
+           roster->weight - former + weight <= limits->max_bytes;
 }
 
 void roster_remove(struct roster *roster, struct member *member)
@@ -173,6 +191,8 @@ static void withdraw_protocols(struct roster *roster, struct member *member)
 void roster_set_protocols(struct roster *roster, struct member *member,
                           struct join_group_request_protocol_array protocols)
 {
+    roster->voter_count -= member->protocols.count > 0;
+    roster->voter_count += protocols.count > 0;
     withdraw_protocols(roster, member);
 
     /* A name given twice must count once, or it could pass for one that everybody supports. */
@@ -196,7 +216,7 @@ void roster_set_protocols(struct roster *roster, struct member *member,
 static bool all_support(const struct roster *roster, struct bytes name)
 {
     const struct protocol_tally *tally = map_get(&roster->tallies, name);
-    return (tally != NULL ? tally->supporters : 0) == roster->members.count;
+    return (tally != NULL ? tally->supporters : 0) == roster->voter_count;
 }
 
 bool roster_shares_protocol(const struct roster *roster,

@@ -43,10 +43,30 @@ struct member {
 
     struct member_profile profile;
     struct string assignment;
-    struct list call;         /* What it is JOINING or SYNCING with, unless it has hung up. */
-    bool is_new;              /* It has been part of no generation. */
-    bool owes_sync;           /* It has yet to ask for this generation's assignment. */
-    int64_t awaited_revision; /* What must be stored before it hears that it replaced another. */
+    struct list call;          /* What it is JOINING or SYNCING with, unless it has hung up. */
+    bool is_new;               /* It has been part of no generation. */
+    bool owes_sync;            /* It has yet to ask for this generation's assignment. */
+    int64_t awaited_revision;  /* What must be stored before it hears that it replaced another. */
+    struct consumer *consumer; /* In a group with the consumer protocol. */
+};
+
+/* The memory of all the groups that a broker coordinates. */
+struct group_budget {
+    size_t used;
+    size_t limit;
+};
+
+static inline bool group_budget_is_spent(const struct group_budget *budget)
+{
+    return budget->used >= budget->limit;
+}
+
+struct group_limits {
+    int32_t initial_delay_ms;
+    size_t max_size;
+    size_t max_bytes; /* Of the roster's weight, and again of all classic assignments. */
+    size_t member_max_bytes;
+    struct group_budget *budget;
 };
 
 struct roster {
@@ -56,7 +76,8 @@ struct roster {
     struct map expiries;
     struct map tallies; /* By protocol name. */
     size_t joining_count;
-    size_t weight; /* Of the members and the invited together. */
+    size_t voter_count; /* The members that have protocols. */
+    size_t weight;      /* Of the members and the invited together. */
     uint64_t last_serial;
 };
 
@@ -72,6 +93,10 @@ void roster_set_status(struct roster *roster, struct member *member, enum member
 size_t member_weigh(struct bytes client_id, struct bytes instance_id,
                     struct join_group_request_protocol_array protocols);
 void roster_set_weight(struct roster *roster, struct member *member, size_t weight);
+
+/* Whether `member`, or a new one if that is NULL, may have this weight. */
+bool roster_can_bear(const struct roster *roster, const struct group_limits *limits,
+                     const struct member *member, size_t weight);
 
 /* Frees `member`, which has no call. */
 void roster_remove(struct roster *roster, struct member *member);
@@ -93,7 +118,7 @@ int32_t roster_rebalance_timeout_ms(const struct roster *roster);
 void roster_set_protocols(struct roster *roster, struct member *member,
                           struct join_group_request_protocol_array protocols);
 
-/* Whether every member supports some one of `protocols`. */
+/* Whether every member that has protocols supports some one of `protocols`. */
 bool roster_shares_protocol(const struct roster *roster,
                             struct join_group_request_protocol_array protocols);
 

@@ -133,3 +133,18 @@ bool membership_restore(struct membership *membership, const struct membership_v
     }
     return true;
 }
+
+void membership_adopt(struct membership *membership, struct roster *roster, int32_t generation,
+                      struct instant now)
+{
+    membership->roster = *roster;
+    *roster = (struct roster){0};
+    membership->generation = generation;
+    string_set(&membership->protocol_type, CONSUMER_PROTOCOL_TYPE);
+    string_set(&membership->protocol, roster_elect_protocol(&membership->roster));
+    MAP_EACH (entry, &membership->roster.members) {
+        answer_renew_session(membership, entry->value, now);
+    }
+    membership->state = GROUP_STABLE;
+    rebalance_note_change(membership, "only classic members are left", now);
+}

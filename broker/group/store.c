@@ -2,16 +2,20 @@
 
 #include "broker/group/group.h"
 
-#define RETRY_DELAY_MS 1000
+#define RETRY_DELAY_MS 250
 
 static bool has_changes(const struct group *group)
 {
-    return group->membership.wants_store || group->store.owes_deletion;
+    return group->membership.wants_store || group->store.owes_deletion ||
+           (group->consumers != NULL && consumer_group_has_changes(group->consumers));
 }
 
 static void finish_calls(struct list *calls, enum kafka_error error)
 {
     LIST_EACH (call, calls, struct group_call, node) {
+        if (error != KAFKA_NONE && call->response != NULL) {
+            call->response_type->init(call->response);
+        }
         if (error != KAFKA_NONE) {
             *call->error = error;
         }
@@ -28,42 +32,81 @@ static void draft_picture(const struct group *group, const struct membership_val
     draft_end_part(draft);
 }
 
+static void draft_membership(struct group *group, struct draft *draft)
+{
+    struct arena arena = {0};
+    struct membership_value value;
+    group->store.revision = membership_snapshot(&group->membership, &arena, &value);
+    value.state_timestamp_ms = loop_wall_ms(group->table->loop);
+    draft_picture(group, &value, draft);
+    group->store.has_picture = true;
+    arena_deinit(&arena);
+}
+
+/*
+ * A picture outranks the records of consumers, so it is written before those go and deleted after
+ * they have come: whatever part of the draft survives, the group has one protocol.
+ */
 static void draft_changes(struct group *group, struct draft *draft)
 {
     struct group_store *store = &group->store;
-    if (!group->membership.wants_store) {
-        store->is_deleting = true;
-        draft_picture(group, NULL, draft);
-        return;
+    store->revision = 0;
+    store->drops_picture = store->has_picture && !group->membership.wants_store;
+    if (group->membership.wants_store) {
+        draft_membership(group, draft);
     }
-    struct arena arena = {0};
-    struct membership_value value;
-    store->revision = membership_snapshot(&group->membership, &arena, &value);
-    value.state_timestamp_ms = loop_wall_ms(group->table->loop);
-    draft_picture(group, &value, draft);
-    store->has_picture = true;
-    arena_deinit(&arena);
+    store->discarding = store->discards;
+    store->discards = (struct map){0};
+    MAP_EACH (entry, &store->discarding) {
+        draft_delete(draft, entry->key);
+    }
+    if (group->consumers != NULL) {
+        consumer_group_draft(group->consumers, loop_wall_ms(group->table->loop), draft);
+    }
+    if (store->drops_picture) {
+        draft_picture(group, NULL, draft);
+    }
+    store->owes_deletion = false;
 }
 
 void store_advance(struct group *group)
 {
     struct group_store *store = &group->store;
-    const bool is_awaited = group->membership.wants_store || !list_is_empty(&store->next_calls);
-    if (store->is_busy || !has_changes(group) || (timer_is_running(&store->rest) && !is_awaited)) {
+    if (store->is_busy || !has_changes(group)) {
         return;
     }
-    store->is_busy = true;
-    store->is_deleting = false;
-    store->revision = 0;
-    LIST_EACH (call, &store->next_calls, struct group_call, node) {
-        list_remove(&call->node);
-        list_append(&store->calls, &call->node);
+    /* A retry writes the whole group, so members' calls wait for it and do not hasten it. */
+    if (timer_is_running(&store->rest) && !group->membership.wants_store) {
+        return;
     }
     struct draft draft = {0};
     draft_changes(group, &draft);
-    store->owes_deletion = false;
-    shard_submit(group->table->shard, &draft, &store->write);
+    store->is_busy = draft.count > 0;
+    if (store->is_busy) {
+        shard_submit(group->table->shard, &draft, &store->write);
+        LIST_EACH (call, &store->next_calls, struct group_call, node) {
+            list_remove(&call->node);
+            list_append(&store->calls, &call->node);
+        }
+    } else {
+        finish_calls(&store->next_calls, KAFKA_NONE); /* The last write left nothing to delete. */
+    }
     draft_deinit(&draft);
+}
+
+/* Any part of the draft may be missing. Classic members start another rebalance by themselves. */
+static void plan_retry(struct group *group)
+{
+    struct group_store *store = &group->store;
+    MAP_EACH (entry, &store->discarding) {
+        map_put(&store->discards, entry->key, store);
+    }
+    if (group->consumers != NULL) {
+        consumer_group_change_all(group->consumers);
+    } else if (store->revision == 0) {
+        store->owes_deletion = true;
+    }
+    timer_start(&store->rest, RETRY_DELAY_MS);
 }
 
 static void finish_write(void *context)
@@ -80,11 +123,12 @@ static void finish_write(void *context)
     }
     store->is_busy = false;
     if (error != KAFKA_NONE) {
-        store->owes_deletion |= store->is_deleting;
-        timer_start(&store->rest, RETRY_DELAY_MS);
-    } else if (store->is_deleting) {
-        store->has_picture = false;
+        plan_retry(group);
+    } else {
+        store->has_picture &= !store->drops_picture;
+        timer_stop(&store->rest);
     }
+    map_deinit(&store->discarding);
     finish_calls(&store->calls, error);
     if (store->revision > 0) {
         membership_stored(&group->membership, store->revision, error, loop_now(loop));
@@ -104,14 +148,20 @@ void store_await(struct group *group, struct group_call *call)
     }
 }
 
+bool store_is_current(const struct group *group)
+{
+    return !group->store.is_busy && !has_changes(group);
+}
+
 bool store_is_blank(const struct group *group)
 {
-    return !group->store.has_picture && !group->store.is_busy && !has_changes(group);
+    return group->consumers == NULL && !group->store.has_picture &&
+           group->store.discards.count == 0 && store_is_current(group);
 }
 
 static void end_rest(void *group)
 {
-    store_advance(group);
+    group_settle(group);
 }
 
 void store_init(struct group *group)
@@ -130,4 +180,6 @@ void store_deinit(struct group *group)
     shard_write_cancel(&store->write);
     task_cancel(&store->written);
     timer_stop(&store->rest);
+    map_deinit(&store->discards);
+    map_deinit(&store->discarding);
 }

@@ -10,12 +10,14 @@
 struct group;
 
 struct group_store {
-    bool has_picture;   /* The log may hold a record of the classic membership. */
-    bool owes_deletion; /* Its records must go. */
+    bool has_picture;    /* The log may hold a record of the classic membership. */
+    bool owes_deletion;  /* Its records must go. */
+    struct map discards; /* The keys of consumers' records that must go with the next write. */
 
     /* The write that is under way. */
     bool is_busy;
-    bool is_deleting;
+    bool drops_picture;
+    struct map discarding;
     int64_t revision; /* Of the classic membership, if it holds that; or 0. */
     struct shard_write write;
     struct task written;
@@ -38,6 +40,9 @@ void store_advance(struct group *group);
  * the call gets the error, and the store tries again later.
  */
 void store_await(struct group *group, struct group_call *call);
+
+/* Whether all that must be stored has been. */
+bool store_is_current(const struct group *group);
 
 /* Whether the log holds nothing of the group but offsets, and no write is under way. */
 bool store_is_blank(const struct group *group);

@@ -43,6 +43,21 @@ struct voters {
     ARRAY_OF(struct voter);
 };
 
+enum migration_policy {
+    MIGRATION_BIDIRECTIONAL,
+    MIGRATION_UPGRADE,
+    MIGRATION_DOWNGRADE,
+    MIGRATION_DISABLED,
+};
+
+/* The assignors that groups may use. The first is the default. */
+enum assignor_offer {
+    OFFER_UNIFORM_THEN_RANGE,
+    OFFER_RANGE_THEN_UNIFORM,
+    OFFER_UNIFORM,
+    OFFER_RANGE,
+};
+
 struct settings {
     /* Every node. */
     enum node_role role;
@@ -100,6 +115,13 @@ struct settings {
     int32_t consumer_heartbeat_interval_ms;
     int32_t consumer_min_heartbeat_interval_ms;
     int32_t consumer_max_heartbeat_interval_ms;
+    int32_t consumer_assignment_interval_ms;
+    int32_t consumer_min_assignment_interval_ms;
+    int32_t consumer_max_assignment_interval_ms;
+    int32_t consumer_max_size;
+    enum assignor_offer group_assignors;
+    enum migration_policy group_migration_policy;
+    int64_t group_memory_bytes;
 
     /* controllerd. */
     int32_t election_timeout_ms;

@@ -41,7 +41,6 @@
 #define NO_FLUSH "`durability` decides when data is synced."
 #define NO_FLUSH_LIMIT "`durability=sync` syncs every record. With `relaxed`, a limit is refused."
 #define NO_METRICS "Ballast has none of Kafka's metrics."
-#define NO_NEW_GROUPS "Only the classic group protocol is built."
 #define NO_PURGATORY "A waiting request is freed as soon as it ends."
 #define NO_RETRIES "Nodes retry their calls to each other for as long as it takes."
 #define NO_WINDOWS "A throttle is smoothed over a fifth of a second."
@@ -178,7 +177,7 @@ static const struct setting rows[] = {
      .preset = "4096", .doc = "The longest metadata that a committed offset may carry."},
     {BROKER("group.initial.rebalance.delay.ms"),
      NUMBER(group_initial_rebalance_delay_ms, 0, INT32_MAX), .preset = "3000",
-     .doc = "How long an empty group waits for more members after the first one joins."},
+     .doc = "How long an empty group waits for more members after the latest one joined."},
     {BROKER("group.min.session.timeout.ms"), NUMBER(group_min_session_timeout_ms, 1, INT32_MAX),
      .preset = "6000", .doc = "The shortest session that a consumer may ask for."},
     {BROKER("group.max.session.timeout.ms"), NUMBER(group_max_session_timeout_ms, 1, INT32_MAX),
@@ -197,14 +196,35 @@ static const struct setting rows[] = {
      .doc = "The longest `consumer.session.timeout.ms` that a group may have."},
     {BROKER("group.consumer.heartbeat.interval.ms"),
      NUMBER(consumer_heartbeat_interval_ms, 1, INT32_MAX), .preset = "1000",
-     .doc = "With `group.protocol=consumer`, the time between a member's heartbeats. A group can "
-            "have its own `consumer.heartbeat.interval.ms`."},
+     .doc = "With `group.protocol=consumer`, the time between a member's heartbeats while its "
+            "group is at rest. A group can have its own `consumer.heartbeat.interval.ms`."},
     {BROKER("group.consumer.min.heartbeat.interval.ms"),
      NUMBER(consumer_min_heartbeat_interval_ms, 1, INT32_MAX), .preset = "1000",
      .doc = "The shortest `consumer.heartbeat.interval.ms` that a group may have."},
     {BROKER("group.consumer.max.heartbeat.interval.ms"),
      NUMBER(consumer_max_heartbeat_interval_ms, 1, INT32_MAX), .preset = "15000",
      .doc = "The longest `consumer.heartbeat.interval.ms` that a group may have."},
+    {BROKER("group.consumer.assignment.interval.ms"),
+     NUMBER(consumer_assignment_interval_ms, 0, INT32_MAX), .preset = "0",
+     .doc = "With `group.protocol=consumer`, the least time between two assignments. A large group "
+            "waits longer by itself. A group can have its own `consumer.assignment.interval.ms`."},
+    {BROKER("group.consumer.min.assignment.interval.ms"),
+     NUMBER(consumer_min_assignment_interval_ms, 0, INT32_MAX), .preset = "0",
+     .doc = "The shortest `consumer.assignment.interval.ms` that a group may have."},
+    {BROKER("group.consumer.max.assignment.interval.ms"),
+     NUMBER(consumer_max_assignment_interval_ms, 0, INT32_MAX), .preset = "15000",
+     .doc = "The longest `consumer.assignment.interval.ms` that a group may have."},
+    {BROKER("group.consumer.max.size"), NUMBER(consumer_max_size, 1, INT32_MAX),
+     .preset = "2147483647", .doc = "The most members of a group with `group.protocol=consumer`."},
+    {BROKER("group.consumer.assignors"), FIELD(group_assignors), .type = SETTING_CHOICE,
+     .choices = "uniform,range|range,uniform|uniform|range", .preset = "uniform,range",
+     .doc = "The assignors that members may ask for. The first is the default."},
+    {BROKER("group.consumer.migration.policy"), FIELD(group_migration_policy),
+     .type = SETTING_CHOICE, .choices = "bidirectional|upgrade|downgrade|disabled",
+     .preset = "bidirectional",
+     .doc = "Whether a group with members may move up to `group.protocol=consumer`, and back."},
+    {BROKER("group.memory.bytes"), NUMBER(group_memory_bytes, 1, INT64_MAX), .preset = "1073741824",
+     .doc = "About the most that a broker's groups and offsets take. Past it, new ones are refused."},
 
     /* Controllers. */
     {CONTROLLER("controller.quorum.election.timeout.ms"), NUMBER(election_timeout_ms, 20, HOUR_MS),
@@ -391,7 +411,9 @@ static const struct setting rows[] = {
     {BROKER("log.cleaner.*"), INERT(TEXT, NULL, NO_CLEANER)},
     {BROKER("offsets.topic.segment.bytes"), INERT(INT, NULL, NO_LAYOUT)},
     {BROKER("offsets.load.buffer.size"), INERT(INT, NULL, NO_BUFFERS)},
-    {BROKER("group.consumer.*"), INERT(TEXT, NULL, NO_NEW_GROUPS)},
+    {BROKER("group.consumer.assignor.offload.enable"), INERT(BOOLEAN, NULL, NO_THREADS)},
+    {BROKER("group.consumer.regex.refresh.interval.ms"),
+     INERT(INT, NULL, "A regular expression is matched again whenever the topics change.")},
     {BROKER("transaction.*"), INERT(TEXT, NULL, NO_TRANSACTIONS)},
     {BROKER("transactional.id.expiration.ms"), INERT(INT, NULL, NO_TRANSACTIONS)},
     {BROKER("share.coordinator.*"), INERT(TEXT, NULL, NO_SHARES)},

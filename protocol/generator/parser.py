@@ -151,8 +151,8 @@ def _check(field: Field, line: Line) -> None:
         raise line.error(f"there is no array of {primitive.name}")
     if field.nullable and primitive and not (field.is_array or primitive.is_text):
         raise line.error("only strings, bytes, arrays and structs can be null")
-    if field.presence_flag and (field.nullable != Versions() or field.tag is not None):
-        raise line.error("a struct can be null only in all its versions, and without a tag")
+    if field.presence_flag and field.nullable != Versions():
+        raise line.error("a struct can be null only in all its versions")
     if field.default is not None:
         if field.is_array or not (primitive and primitive.is_number):
             raise line.error("only numbers and booleans take a default")

@@ -6,7 +6,9 @@ struct party *party_open(void)
 {
     static const char *const names[PARTY_SIZE] = {"a", "b", "c", "d"};
     struct party *party = NEW(struct party);
-    membership_init(&party->membership, (struct membership_limits){GATHER_MS, PARTY_SIZE, MIB});
+    party->budget.limit = SIZE_MAX;
+    membership_init(&party->membership,
+                    (struct group_limits){GATHER_MS, PARTY_SIZE, MIB, MIB, &party->budget});
     for (size_t i = 0; i < PARTY_SIZE; i++) {
         party->clients[i] = (struct client){
             .party = party,
@@ -79,7 +81,7 @@ void party_fail_over(struct party *party, const struct membership_value *value)
 {
     struct buffer stored = {0};
     stored_encode(&membership_value_stored, value, &stored);
-    const struct membership_limits limits = party->membership.limits;
+    const struct group_limits limits = party->membership.limits;
     end_membership(party);
 
     struct membership_value read;

@@ -24,6 +24,7 @@ struct client {
 
 struct party {
     struct membership membership;
+    struct group_budget budget;
     struct instant now;
     struct arena arena;
     int64_t join_count;

@@ -26,7 +26,7 @@ START_TEST(a_first_rebalance_waits_for_as_long_as_members_keep_coming)
     client_join(a);
     party_wait(party, GATHER_MS - 1);
     client_join(b);
-    party_wait(party, GATHER_MS);
+    party_wait(party, GATHER_MS - 1);
     ck_assert_group(party, GROUP_PREPARING, 2);
 
     party_wait(party, 1);

@@ -6,6 +6,7 @@
 
 static struct sim *sim;
 static void *state;
+static struct group_budget budget;
 
 static void begin(void)
 {
@@ -14,7 +15,7 @@ static void begin(void)
     struct group_table blank = {
         .loop = sim_node_loop(sim_add_node(sim, "broker")),
         .settings = &settings,
-        .limits = {.max_size = 2},
+        .limits = {.max_size = 2, .budget = &budget},
     };
     state = replay_machine.open(&blank, NULL);
 }

@@ -1,0 +1,176 @@
+#include "broker/group/consumer/subscription.h"
+
+#include "broker/group/consumer/regex.h"
+#include "common/buffer.h"
+#include "common/cursor.h"
+
+/* A pass over all topics' names, which can take many calls. */
+struct search {
+    struct regex *regex;
+    int64_t version;
+    struct string next_name;
+    struct map matches;
+};
+
+static struct regex *compile(struct bytes source, struct error *err)
+{
+    return regex_open(source.data, source.size, err->message, sizeof err->message);
+}
+
+bool subscription_check_regex(struct bytes regex, struct error *err)
+{
+    struct regex *compiled = compile(regex, err);
+    const bool is_valid = compiled != NULL;
+    regex_close(&compiled);
+    return is_valid;
+}
+
+static void put_text(struct buffer *key, struct bytes text)
+{
+    buffer_put_int32(key, (int32_t)text.size);
+    buffer_put(key, text);
+}
+
+static struct bytes take_text(struct cursor *key)
+{
+    return cursor_take(key, (size_t)cursor_int32(key));
+}
+
+static struct subscription *open_subscription(struct bytes key)
+{
+    struct subscription *subscription = NEW(struct subscription);
+    subscription->key = string_copy(key);
+    subscription->searched_version = -1;
+    struct cursor cursor = cursor_over(string_bytes(subscription->key));
+    subscription->regex = take_text(&cursor);
+    while (cursor.rest.size > 0) {
+        ARRAY_PUSH(subscription->names, take_text(&cursor));
+        subscription->names_size += ARRAY_LAST(subscription->names).size;
+    }
+    return subscription;
+}
+
+struct subscription *subscription_retain(struct map *shared, struct string_array names,
+                                         struct bytes regex)
+{
+    struct map sorted = {0};
+    EACH (name, names) {
+        map_put(&sorted, *name, name);
+    }
+    struct buffer key = {0};
+    put_text(&key, regex);
+    MAP_EACH (entry, &sorted) {
+        put_text(&key, entry->key);
+    }
+    map_deinit(&sorted);
+
+    struct subscription *subscription = map_get(shared, buffer_bytes(&key));
+    if (subscription == NULL) {
+        subscription = open_subscription(buffer_bytes(&key));
+        map_put(shared, buffer_bytes(&key), subscription);
+    }
+    buffer_deinit(&key);
+    subscription->member_count++;
+    return subscription;
+}
+
+static void close_search(struct search **search)
+{
+    if (*search != NULL) {
+        regex_close(&(*search)->regex);
+        string_deinit(&(*search)->next_name);
+        map_deinit(&(*search)->matches);
+        memory_free(*search);
+        *search = NULL;
+    }
+}
+
+void subscription_release(struct map *shared, struct subscription **subscription)
+{
+    struct subscription *released = *subscription;
+    *subscription = NULL;
+    if (released == NULL || --released->member_count > 0) {
+        return;
+    }
+    map_remove(shared, string_bytes(released->key));
+    close_search(&released->search);
+    map_deinit(&released->matches);
+    ARRAY_DEINIT(released->names);
+    string_deinit(&released->key);
+    memory_free(released);
+}
+
+/* What compiling costs, for each step of the result and each byte of the source. */
+#define COMPILING_STEPS 100
+
+static struct search *open_search(struct bytes source, int64_t version, int64_t *steps)
+{
+    struct search *search = NEW(struct search);
+    struct error ignored;
+    search->regex = compile(source, &ignored);
+    search->version = version;
+    const size_t size = search->regex != NULL ? regex_steps(search->regex) : 0;
+    *steps -= (int64_t)(COMPILING_STEPS * (size + source.size));
+    return search;
+}
+
+/* True at the end of the topics. */
+static bool continue_search(struct search *search, const struct image *image, int64_t *steps)
+{
+    if (search->regex == NULL) {
+        return true;
+    }
+    const struct map_entry *entry =
+        map_seek(&image->topics_by_name, string_bytes(search->next_name));
+    for (; entry != NULL && *steps > 0; entry = entry->next) {
+        *steps -= (int64_t)(regex_steps(search->regex) * entry->key.size);
+        if (regex_matches(search->regex, entry->key.data, entry->key.size)) {
+            map_put(&search->matches, entry->key, search);
+        }
+    }
+    if (entry != NULL) {
+        string_set(&search->next_name, entry->key);
+    }
+    return entry == NULL;
+}
+
+bool subscription_search(struct subscription *subscription, const struct image *image,
+                         int64_t version, int64_t *steps)
+{
+    while (subscription->regex.size > 0 && subscription->searched_version < version) {
+        if (*steps <= 0) {
+            return false;
+        }
+        if (subscription->search == NULL) {
+            subscription->search = open_search(subscription->regex, image->topics_version, steps);
+        }
+        struct search *search = subscription->search;
+        if (continue_search(search, image, steps)) {
+            map_deinit(&subscription->matches);
+            subscription->matches = search->matches;
+            subscription->searched_version = search->version;
+            search->matches = (struct map){0};
+            close_search(&subscription->search);
+        }
+    }
+    return true;
+}
+
+static void list_topic(const struct image *image, struct bytes name, struct image_topics *topics)
+{
+    const struct image_topic *topic = image_topic_by_name(image, name);
+    if (topic != NULL) {
+        ARRAY_PUSH(*topics, topic);
+    }
+}
+
+void subscription_list(const struct subscription *subscription, const struct image *image,
+                       struct image_topics *topics)
+{
+    EACH (name, subscription->names) {
+        list_topic(image, *name, topics);
+    }
+    MAP_EACH (entry, &subscription->matches) {
+        list_topic(image, entry->key, topics);
+    }
+}

@@ -1,0 +1,45 @@
+/*
+ * The topics that a member asks for: by name, by a regular expression, or both. Members that ask
+ * for the same share one subscription, so that a group of alike members is handled as one.
+ */
+#pragma once
+
+#include "common/error.h"
+#include "metadata/image.h"
+
+struct subscription {
+    struct string_array names; /* In order, and none twice. */
+    size_t names_size;         /* Their bytes. */
+    struct bytes regex;        /* Empty if there is none. */
+    size_t member_count;
+    int32_t cohort; /* Its number while a target is made. */
+
+    /* The names that `regex` matched, in a search that began at this version of the topics. */
+    struct map matches;
+    int64_t searched_version; /* -1 until the first search has ended. */
+    struct search *search;    /* The one under way. */
+
+    struct string key; /* In its group's map. `names` and `regex` point into it. */
+};
+
+struct image_topics {
+    ARRAY_OF(const struct image_topic *);
+};
+
+bool subscription_check_regex(struct bytes regex, struct error *err);
+
+/* Finds it in `shared`, or adds it. An invalid `regex` matches nothing. */
+struct subscription *subscription_retain(struct map *shared, struct string_array names,
+                                         struct bytes regex);
+void subscription_release(struct map *shared, struct subscription **subscription);
+
+/*
+ * Whether `matches` are those of `version` of the image's topics, or of a later one. If not, it
+ * goes on searching until it has used up `*steps`.
+ */
+bool subscription_search(struct subscription *subscription, const struct image *image,
+                         int64_t version, int64_t *steps);
+
+/* Adds its topics that are in the image. One that it both names and matches is added twice. */
+void subscription_list(const struct subscription *subscription, const struct image *image,
+                       struct image_topics *topics);
