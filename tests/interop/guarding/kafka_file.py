@@ -67,7 +67,8 @@ def check_kafka_file(stage):
         for (program, settings), log in zip(nodes, logs, strict=True):
             stack.enter_context(running(stage.build / program, settings, log))
         both = f"{first},{host}:{port + 1}"
-        status = finish([ballast, "--bootstrap-server", both, "status", f"--wait={PATIENCE_SECONDS}"])
+        wait = f"--wait={PATIENCE_SECONDS}"
+        status = finish([ballast, "--bootstrap-server", both, "status", wait])
         expect_in(status, f"broker-1 {first} live", f"broker-2 {host}:{port + 1} live")
 
         run(["kcat", "-b", first, "-P", "-t", "greetings"], input="hello\n")

@@ -118,31 +118,22 @@ START_TEST(a_follower_leaves_the_rest_to_the_leader)
 }
 END_TEST
 
-START_TEST(a_follower_that_falls_out_of_sync_gives_its_consumers_back)
+START_TEST(a_follower_that_falls_behind_gives_its_consumers_back_whether_or_not_it_is_told)
 {
-    struct drill *drill = drill_open((struct drill_shape){.brokers = 2, .settings = BY_RACK});
-    const struct ask orders = ask_new_topic(drill, "orders", "on=1,2");
-    const struct ask near = ask_broker(orders, 2);
-    struct drill_call *call = wait_in("r2", near, 0);
-    sim_cut(drill_machine(orders.broker), drill_machine(near.broker));
-    append_records(orders, 3);
-    ck_assert_error(fetch_answer(drill_receive(call))->error_code, NOT_LEADER_OR_FOLLOWER);
-    assert_served(read_in("r2", orders, 0), 3);
-    drill_abandon(&drill);
-}
-END_TEST
-
-START_TEST(so_does_one_that_is_cut_off_and_cannot_know)
-{
-    struct drill *drill = drill_open((struct drill_shape){.brokers = 2, .settings = BY_RACK});
-    const struct ask orders = ask_new_topic(drill, "orders", "on=1,2");
-    const struct ask near = ask_broker(orders, 2);
-    struct drill_call *call = wait_in("r2", near, 0);
-    drill_isolate_from_peers(near.broker);
-    append_records(orders, 3);
-    ck_assert_error(fetch_answer(drill_receive(call))->error_code, NOT_LEADER_OR_FOLLOWER);
-    assert_served(read_in("r2", orders, 0), 3);
-    drill_abandon(&drill);
+    for (int is_told = 0; is_told <= 1; is_told++) {
+        struct drill *drill = drill_open((struct drill_shape){.brokers = 2, .settings = BY_RACK});
+        const struct ask orders = ask_new_topic(drill, "orders", "on=1,2");
+        const struct ask near = ask_broker(orders, 2);
+        struct drill_call *call = wait_in("r2", near, 0);
+        sim_cut(drill_machine(orders.broker), drill_machine(near.broker));
+        if (!is_told) {
+            drill_isolate_from_controllers(near.broker);
+        }
+        append_records(orders, 3);
+        ck_assert_error(fetch_answer(drill_receive(call))->error_code, NOT_LEADER_OR_FOLLOWER);
+        assert_served(read_in("r2", orders, 0), 3);
+        drill_abandon(&drill);
+    }
 }
 END_TEST
 
@@ -167,6 +158,5 @@ END_TEST
 SUITE(rack_reads, a_leader_sends_on_only_consumers_in_the_rack_of_a_follower_and_gives_them_nothing,
       without_the_selector_a_leader_serves_every_rack,
       a_follower_shows_what_is_committed_as_soon_as_it_is, a_follower_leaves_the_rest_to_the_leader,
-      a_follower_that_falls_out_of_sync_gives_its_consumers_back,
-      so_does_one_that_is_cut_off_and_cannot_know,
+      a_follower_that_falls_behind_gives_its_consumers_back_whether_or_not_it_is_told,
       a_leader_keeps_a_consumer_whose_offset_the_follower_has_deleted)

@@ -14,8 +14,8 @@
           "advertised.listeners=PLAINTEXT://localhost:9092,CONTROLLER://localhost:9093\n"
 #define ONLY_BROKER                                                                                \
     KRAFT                                                                                          \
-        "process.roles=broker\nnode.id=2\ninter.broker.listener.name=PLAINTEXT\n"                  \
-        "listeners=PLAINTEXT://localhost:9092\nadvertised.listeners=PLAINTEXT://localhost:9092\n"
+    "process.roles=broker\nnode.id=2\ninter.broker.listener.name=PLAINTEXT\n"                      \
+    "listeners=PLAINTEXT://localhost:9092\nadvertised.listeners=PLAINTEXT://localhost:9092\n"
 #define ONLY_CONTROLLER                                                                            \
     KRAFT "process.roles=controller\nnode.id=1\nlisteners=CONTROLLER://:9093\n"                    \
           "advertised.listeners=CONTROLLER://localhost:9093\n"
