@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sqlite3.h>
 
+#include "controller/quorum/spare.h"
+
 #define PATH_MAX_BYTES 255
 
 struct vfs {
@@ -10,6 +12,7 @@ struct vfs {
     sqlite3_io_methods methods;
     struct string name;
     struct dir *dir;
+    struct spare spare;
     uint8_t seed[64];
     bool has_failed;
     struct error failure;
@@ -50,11 +53,24 @@ static int read_file(sqlite3_file *base, void *out, int size, sqlite3_int64 posi
     return got < (size_t)size ? SQLITE_IOERR_SHORT_READ : SQLITE_OK;
 }
 
+/* Unlike a sync, a write may be repeated. */
+static bool write_with_spare(struct vfs *vfs, struct file *file, int64_t position,
+                             struct bytes part)
+{
+    while (!file_write(file, position, &part, 1, &vfs->failure)) {
+        const bool lacks_space = vfs->failure.code == ENOSPC || vfs->failure.code == EDQUOT;
+        if (!lacks_space || !spare_give_piece(&vfs->spare)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static int write_file(sqlite3_file *base, const void *data, int size, sqlite3_int64 position)
 {
     struct vfs *vfs = file_of(base)->vfs;
     const struct bytes part = bytes_at(data, (size_t)size);
-    return ATTEMPT(vfs, file_write(file_of(base)->file, position, &part, 1, &vfs->failure))
+    return ATTEMPT(vfs, write_with_spare(vfs, file_of(base)->file, position, part))
                ? SQLITE_OK
                : SQLITE_IOERR_WRITE;
 }
@@ -63,8 +79,11 @@ static int sync_file(sqlite3_file *base, int flags)
 {
     (void)flags;
     struct vfs *vfs = file_of(base)->vfs;
-    return ATTEMPT(vfs, file_sync(file_of(base)->file, &vfs->failure)) ? SQLITE_OK
-                                                                       : SQLITE_IOERR_FSYNC;
+    if (!ATTEMPT(vfs, file_sync(file_of(base)->file, &vfs->failure))) {
+        return SQLITE_IOERR_FSYNC;
+    }
+    spare_replenish(&vfs->spare);
+    return SQLITE_OK;
 }
 
 /* Durable at once, so that a power cut cannot mix an old write-ahead log with a new one. */
@@ -200,6 +219,7 @@ struct vfs *vfs_open(struct loop *loop, struct dir *dir)
     struct vfs *vfs = NEW(struct vfs);
     vfs->name = string_format("ballast-%p", (void *)vfs);
     vfs->dir = dir;
+    spare_init(&vfs->spare, dir);
     vfs->methods = (sqlite3_io_methods){
         .iVersion = 1,
         .xClose = close_file,

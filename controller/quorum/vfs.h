@@ -8,7 +8,7 @@
 
 struct vfs;
 
-/* Borrows `dir`, in which file names are looked up. */
+/* Blocks. Borrows `dir`, in which file names are looked up. */
 struct vfs *vfs_open(struct loop *loop, struct dir *dir);
 
 /* After its connection. Accepts NULL. */

@@ -5,11 +5,12 @@ enum {
     FLIP_INTERVAL_BYTES = 997
 };
 
-/* Without its identity a node does not even start. Segments have a drill of their own. */
-static bool is_spared(const char *name)
+/* Without its identity a node does not even start. The spare is never read, and segments have a
+ * drill of their own. */
+static bool is_left_alone(const char *name)
 {
     return strcmp(name, "meta.properties") == 0 || strcmp(name, "cluster.secret") == 0 ||
-           strstr(name, ".log") != NULL;
+           strcmp(name, "spare") == 0 || strstr(name, ".log") != NULL;
 }
 
 static void flip_in_file(struct dir *folder, const char *name)
@@ -33,7 +34,7 @@ static void flip_in_folder(struct dir *folder)
     ck_assert_msg(dir_list(folder, &listing, &err), "%s", err.message);
     size_t count = 0;
     EACH (entry, listing) {
-        if (!entry->is_dir && !is_spared(entry->name.data)) {
+        if (!entry->is_dir && !is_left_alone(entry->name.data)) {
             flip_in_file(folder, entry->name.data);
             count++;
         }

@@ -112,24 +112,20 @@ START_TEST(a_recovery_that_finds_the_disk_full_runs_again_in_full)
 }
 END_TEST
 
-/* A controller that cannot store a write exits, though a file that it has may take a few more. */
-static bool write_until_controller_exits(void *context)
-{
-    const struct stage *stage = context;
-    const struct bytes name =
-        arena_format(&stage->drill->arena, "at-%jd", (intmax_t)sim_elapsed_us(stage->sim));
-    topic_try_create(stage->drill, (const char *)name.data, "replicas=1");
-    return !sim_is_running(stage->controller->machine);
-}
-
-START_TEST(brokers_serve_on_while_their_only_controller_has_no_room)
+START_TEST(a_controller_with_no_room_goes_on_electing_and_can_be_restarted)
 {
     struct stage stage = stage_open((struct drill_shape){.seed = (uint64_t)_i}, "on=1,2,3");
     struct load load = load_start(&stage);
     node_fill_disk(stage.controller, 0);
-    drill_await(stage.drill, "the controller to run out of room", write_until_controller_exits,
-                &stage, DRILL_PATIENCE_MS);
-    sim_run_for(stage.sim, STAGE_LULL_MS);
+    drill_topic(stage.drill, "wide", "partitions=50");
+    drill_kill(stage.a);
+    load_await_flow(&load);
+
+    drill_kill(stage.controller);
+    node_fill_disk(stage.controller, 0);
+    drill_restart(stage.controller);
+    drill_restart(stage.a);
+    drill_await_isr_size(stage.orders, 3);
     load_finish(&load);
     drill_close(&stage.drill);
 }
@@ -138,4 +134,4 @@ END_TEST
 LOOP_SUITE(disk_full, 4, full_disks_refuse_writes_serve_reads_and_resume_after_a_deletion,
            a_write_that_finds_no_room_at_all_is_finished_when_there_is_some,
            a_recovery_that_finds_the_disk_full_runs_again_in_full,
-           brokers_serve_on_while_their_only_controller_has_no_room)
+           a_controller_with_no_room_goes_on_electing_and_can_be_restarted)

@@ -141,13 +141,14 @@ START_TEST(a_failed_write_stops_the_voter_and_reports_no_commit)
 {
     struct member *lone = open_with_writes(1, 1000, 2);
     struct council *council = lone->council;
-    sim_fail_at(lone->node, 1, ENOSPC);
+    sim_limit_disk(lone->node, 1); /* The spare cannot make up for this. */
     member_begin_write(lone);
     council_run_for(council, 100);
     ck_assert_int_eq(sim_exit_status(lone->node), 1);
     ck_assert_uint_eq(council->commits, 2);
     ck_assert_uint_eq(sim_count_diagnostics(council->sim, "stopping: writing /data/quorum.db"), 1);
 
+    sim_limit_disk(lone->node, -1);
     council_start(council);
     member_write(council_await_agreement(council), 1);
     council_close(&council);
