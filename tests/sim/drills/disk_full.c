@@ -99,6 +99,12 @@ START_TEST(a_recovery_that_finds_the_disk_full_runs_again_in_full)
 {
     struct stage stage = stage_open((struct drill_shape){.seed = (uint64_t)_i}, "on=1");
     stage_lose_unsynced(stage.a);
+
+    /* With its spare, it would find room. A power cut can take that too. */
+    struct error err;
+    struct dir *data = node_open_data(stage.a);
+    ck_assert((dir_remove(data, "spare", &err) || err.code == ENOENT) && dir_sync(data, &err));
+    node_close_data(stage.a, &data);
     node_fill_disk(stage.a, 0);
     drill_restart(stage.a);
     stage_await_line(&stage, strerror(ENOSPC));
