@@ -62,6 +62,32 @@ enum batch_status batch_take(struct bytes *rest, struct batch *batch)
     return BATCH_OK;
 }
 
+void batch_thin_header(const struct batch *batch, int32_t record_count, int64_t max_timestamp_ms,
+                       uint8_t *out)
+{
+    memcpy(out, batch->bytes.data, BATCH_HEADER_SIZE);
+    store_int32(out + BATCH_AT_RECORD_COUNT, record_count);
+    store_int64(out + BATCH_AT_MAX_TIMESTAMP, max_timestamp_ms);
+}
+
+struct batch batch_make_empty(const struct batch_header *like, uint8_t *out)
+{
+    const bool has_producer = like->producer_id >= 0;
+    struct batch_header header = *like;
+    header.size = BATCH_HEADER_SIZE;
+    memset(out, 0, BATCH_HEADER_SIZE);
+    batch_stamp(&header, out);
+    out[BATCH_AT_FORMAT] = BATCH_FORMAT;
+    store_int32(out + BATCH_AT_LAST_OFFSET_DELTA,
+                (int32_t)(like->end_offset - like->base_offset - 1));
+    store_int64(out + BATCH_AT_BASE_TIMESTAMP, -1);
+    store_int64(out + BATCH_AT_MAX_TIMESTAMP, -1);
+    store_int64(out + BATCH_AT_PRODUCER_ID, like->producer_id);
+    store_int16(out + BATCH_AT_PRODUCER_EPOCH, (int16_t)(has_producer ? like->producer_epoch : -1));
+    store_int32(out + BATCH_AT_BASE_SEQUENCE, has_producer ? like->base_sequence : -1);
+    return batch_seal(out, BATCH_HEADER_SIZE);
+}
+
 static uint32_t compute_crc(struct bytes batch)
 {
     return crc32c(bytes_range(batch, BATCH_AT_ATTRIBUTES, batch.size));

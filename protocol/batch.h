@@ -52,6 +52,23 @@ enum batch_status batch_parse_header(struct bytes bytes, struct batch_header *he
 /* Takes the first whole batch off `*rest`, which is unchanged on failure. Checks no CRC. */
 enum batch_status batch_take(struct bytes *rest, struct batch *batch);
 
+/* Compaction has taken records from it. Its offsets span what they always did. */
+static inline bool batch_is_thinned(const struct batch_header *header)
+{
+    return header->record_count < header->end_offset - header->base_offset;
+}
+
+/* Writes the BATCH_HEADER_SIZE bytes that `batch` has with fewer records, but for length and CRC.
+ */
+void batch_thin_header(const struct batch *batch, int32_t record_count, int64_t max_timestamp_ms,
+                       uint8_t *out);
+
+/*
+ * Writes a batch of no records, which takes BATCH_HEADER_SIZE bytes. It has the offsets, leader
+ * epoch and producer of `like`, and no time.
+ */
+struct batch batch_make_empty(const struct batch_header *like, uint8_t *out);
+
 bool batch_crc_holds(const struct batch *batch);
 
 /* Writes the first BATCH_STAMP_SIZE bytes of the batch that `header` describes. */

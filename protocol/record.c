@@ -155,6 +155,7 @@ static struct batch_verdict check_records(const struct batch *batch, struct infl
     struct cursor records = reader.cursor;
     int64_t earliest_ms = INT64_MAX;
     int64_t latest_ms = NO_TIMESTAMP;
+    bool has_keyless_record = false;
     for (int32_t offset = 0; offset < batch->header.record_count; offset++) {
         struct record record;
         if (!take_record(&records, &batch->header, &record)) {
@@ -163,6 +164,7 @@ static struct batch_verdict check_records(const struct batch *batch, struct infl
         if (record.offset != offset) {
             return invalid("the records' offsets are not consecutive");
         }
+        has_keyless_record |= bytes_is_null(record.key);
         if (record.timestamp_ms != NO_TIMESTAMP) {
             earliest_ms = MIN(earliest_ms, record.timestamp_ms);
             latest_ms = MAX(latest_ms, record.timestamp_ms);
@@ -172,7 +174,9 @@ static struct batch_verdict check_records(const struct batch *batch, struct infl
         return invalid("the batch holds more than its record count says");
     }
     *max_timestamp_ms = latest_ms;
-    return (struct batch_verdict){.min_timestamp_ms = earliest_ms, .records = reader.cursor.rest};
+    return (struct batch_verdict){.min_timestamp_ms = earliest_ms,
+                                  .has_keyless_record = has_keyless_record,
+                                  .records = reader.cursor.rest};
 }
 
 struct batch_verdict batch_validate(struct bytes produced, struct inflater *inflater,

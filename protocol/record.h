@@ -44,6 +44,7 @@ struct batch_verdict {
 
     /* With no error: the lowest of the records' timestamps, or INT64_MAX if none has one. */
     int64_t min_timestamp_ms;
+    bool has_keyless_record;
 
     /* With no error: decompressed. They borrow from the batch, or from the inflater until its next
      * use. */

@@ -7,6 +7,7 @@
 #include "broker/replication/feeds.h"
 #include "net/request.h"
 #include "protocol/internal/replica_patch.h"
+#include "protocol/messages/delete_records.h"
 #include "protocol/messages/fetch.h"
 #include "protocol/messages/list_offsets.h"
 #include "protocol/messages/offset_for_leader_epoch.h"
@@ -35,6 +36,10 @@ enum api_outcome api_list_offsets(struct log_access *access, struct request *req
 enum api_outcome api_offset_for_leader_epoch(struct log_access *access, struct request *request,
                                              const struct offset_for_leader_epoch_request *in,
                                              struct offset_for_leader_epoch_response *out);
+
+enum api_outcome api_delete_records(struct log_access *access, struct request *request,
+                                    const struct delete_records_request *in,
+                                    struct delete_records_response *out);
 
 enum api_outcome api_replica_fetch(struct feeds *feeds, struct request *request,
                                    const struct replica_fetch_request *in,

@@ -148,7 +148,7 @@ static bool take_batch(struct produce *produce, struct request *request, struct 
     struct partitions *partitions = produce->access->partitions;
     const struct target target = target_find(partitions, topic, data->index, ANY_LEADER_EPOCH);
     enum kafka_error error = target.error;
-    struct finding finding;
+    struct finding finding = {0};
 
     /* A replica that does not lead is asked too, since it must remember whom it refused. */
     if (target.partition == NULL) {
@@ -158,6 +158,10 @@ static bool take_batch(struct produce *produce, struct request *request, struct 
         error = append_batch(produce, target.partition, &finding, answer);
     } else {
         return false;
+    }
+    EACH (culprit, finding.culprits) {
+        *produce_response_record_error_array_push(&answer->record_errors, request_arena(request)) =
+            (struct produce_response_record_error){*culprit, answer->error_message};
     }
     if (error != KAFKA_NONE) {
         refuse(produce, request, topic, answer, error);

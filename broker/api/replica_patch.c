@@ -41,12 +41,13 @@ enum api_outcome api_replica_patch(struct partitions *partitions, struct request
         out->error_code = KAFKA_REPLICA_NOT_AVAILABLE;
         return API_REPLY;
     }
-    if (in->offset < log_start_offset(log) || in->offset >= log_end_offset(log)) {
+    if (in->offset < log_first_offset(log) || in->offset >= log_end_offset(log)) {
         out->error_code = KAFKA_OFFSET_OUT_OF_RANGE;
         return API_REPLY;
     }
 
-    const struct log_range range = {in->offset, log_end_offset(log), PATCH_BYTES, true};
+    const struct log_range range = {in->offset, log_end_offset(log), PATCH_BYTES,
+                                    .at_least_one = true};
     struct chain *records = request_chain(request);
     int64_t next = 0;
     out->records.shared = records;

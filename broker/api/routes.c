@@ -23,6 +23,7 @@ ROUTE_ADAPTER(consumer_group_heartbeat)
 ROUTE_ADAPTER(consumer_group_describe)
 ROUTE_ADAPTER(create_topics)
 ROUTE_ADAPTER(delete_topics)
+ROUTE_ADAPTER(delete_records)
 ROUTE_ADAPTER(init_producer_id)
 ROUTE_ADAPTER(offset_for_leader_epoch)
 ROUTE_ADAPTER(describe_configs)
@@ -53,6 +54,7 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(fetch, 0), access);
     server_add_route(server, ROUTE(list_offsets, 0), access);
     server_add_route(server, ROUTE(offset_for_leader_epoch, 0), access);
+    server_add_route(server, ROUTE(delete_records, 0), access);
 
     server_add_route(server, ROUTE(metadata, 0), cluster);
     server_add_route(server, ROUTE(create_topics, 0), cluster);

@@ -20,7 +20,7 @@ static bool deliver_batch(struct playback *playback, const struct batch *batch, 
     if (reader.cursor.failed) {
         return error_set(err, "a record is malformed");
     }
-    playback->next = batch->header.end_offset;
+    playback->next = playback->pin.offset = batch->header.end_offset;
     return true;
 }
 
@@ -45,6 +45,7 @@ static bool deliver_piece(struct playback *playback, const struct chain *piece, 
 enum playback_status playback_advance(struct playback *playback, struct log *log, int64_t end,
                                       struct error *err)
 {
+    log_pin(log, &playback->pin, playback->next);
     if (playback->next >= end) {
         return PLAYBACK_CAUGHT_UP;
     }
@@ -80,5 +81,6 @@ enum playback_status playback_advance(struct playback *playback, struct log *log
 
 void playback_deinit(struct playback *playback)
 {
+    list_remove(&playback->pin.node);
     log_read_close(&playback->read);
 }

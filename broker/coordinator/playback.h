@@ -11,6 +11,7 @@ struct playback {
     bool (*deliver)(void *context, const struct record *record, struct error *err);
     void *context;
 
+    struct log_pin pin;    /* A missed tombstone would bring back what it deleted. */
     struct log_read *read; /* While a piece is on its way from the files. */
 };
 

@@ -222,6 +222,7 @@ static void read_records(struct source *source, struct log *log,
         .max_bytes =
             MIN(room, source_limit(source) - MIN(source->records.size, source_limit(source))),
         .at_least_one = reading->gathered_bytes == 0 && reading->cold_count == 0,
+        .skips_empty = true, /* Some clients fail on two in a row, which Kafka seldom sends. */
     };
     if (range.from >= range.to || (range.max_bytes == 0 && !range.at_least_one)) {
         return;

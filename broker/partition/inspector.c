@@ -11,6 +11,9 @@
 /* Compressing this much with gzip, the slowest, takes under one. */
 #define GLANCE_PACK_BYTES_MAX (32 * KIB)
 
+/* A few compressed bytes can hold many records, and each that is named lengthens the answer. */
+#define CULPRITS_MAX 1000
+
 /* What one thread works with. */
 struct codecs {
     struct inflater *inflater;
@@ -74,10 +77,26 @@ void inspector_close(struct inspector **inspector)
     memory_free(closing);
 }
 
+static void refuse_keyless(struct arena *arena, struct finding *finding)
+{
+    const struct batch_header *header = &finding->batch.header;
+    struct record_reader reader = {*header, cursor_over(finding->verdict.records),
+                                   header->record_count};
+    for (struct record record;
+         finding->culprits.count < CULPRITS_MAX && record_reader_next(&reader, &record);) {
+        if (bytes_is_null(record.key)) {
+            *int32_array_push(&finding->culprits, arena) = (int32_t)record.offset;
+        }
+    }
+    finding->verdict = (struct batch_verdict){
+        .error = KAFKA_INVALID_RECORD, .reason = "a compacted topic takes no record without a key"};
+}
+
 static void validate(struct codecs codecs, const struct topic_settings *settings,
                      struct bytes produced, struct arena *arena, struct finding *finding)
 {
     struct batch_verdict *verdict = &finding->verdict;
+    finding->culprits = (struct int32_array){0};
     *verdict = batch_validate(produced, codecs.inflater, arena, &finding->batch);
     if (verdict->error != KAFKA_NONE) {
         return;
@@ -89,6 +108,8 @@ static void validate(struct codecs codecs, const struct topic_settings *settings
         *verdict = (struct batch_verdict){
             .error = KAFKA_INVALID_RECORD,
             .reason = "a record is larger than the topic's max.decompressed.message.bytes"};
+    } else if (verdict->has_keyless_record && (settings->cleanup_policy & CLEANUP_COMPACT) != 0) {
+        refuse_keyless(arena, finding);
     }
 }
 

@@ -9,6 +9,7 @@
 
 #include "common/settings/topic_settings.h"
 #include "platform/loop.h"
+#include "protocol/message_array.h"
 #include "protocol/record.h"
 
 struct inspector;
@@ -23,6 +24,8 @@ void inspector_close(struct inspector **inspector);
 struct finding {
     struct batch_verdict verdict;
     enum codec produced_codec;
+    struct int32_array
+        culprits; /* With an error: the first records that cause it, if it names any. */
 
     /* To be stored. Borrows from what was produced, the arena, the inspection, or the inspector
      * until its next glance. */

@@ -83,6 +83,7 @@ void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
     follower->broker_epoch = report.broker_epoch;
     follower->start_offset = report.start_offset;
     follower->durable_end = report.durable_end;
+    follower->deleted_end = report.deleted_end;
     if (!is_behind(follower)) {
         reach_target(leader, follower, now);
     }
@@ -172,7 +173,7 @@ static bool propose(struct leader *leader, struct instant now)
     int32_t size = 1;
     for (size_t i = 0; i < leader->follower_count; i++) {
         struct follower_progress *follower = &leader->followers[i];
-        if (follower->membership == ISR_CLOSING &&
+        if (follower->membership == ISR_CLOSING && follower->deleted_end >= leader->deleted_end &&
             follower->durable_end >= MAX(leader->high_watermark, leader->epoch_start)) {
             follower->membership = ISR_JOINING;
             follower->joining_broker_epoch = follower->broker_epoch;
@@ -222,6 +223,18 @@ struct leader_effects leader_decide(struct leader *leader, struct instant now)
     }
     effects.watermark_moved = advance_watermark(leader);
     return effects;
+}
+
+int64_t leader_agreed_deleted_end(const struct leader *leader)
+{
+    /* A short ISR leaves witnesses outside it. */
+    int64_t lowest = leader_committed_isr_size(leader) < leader->min_isr ? -1 : leader->deleted_end;
+    for (size_t i = 0; i < leader->follower_count; i++) {
+        if (leader->followers[i].membership != ISR_OUT) {
+            lowest = MIN(lowest, leader->followers[i].deleted_end);
+        }
+    }
+    return lowest;
 }
 
 bool leader_is_stranded(const struct leader *leader, struct instant now)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "broker/partition/fetch_report.h"
 #include "common/instant.h"
 
 enum isr_membership {
@@ -24,6 +25,7 @@ struct follower_progress {
     int64_t broker_epoch;
     int64_t start_offset;
     int64_t durable_end;
+    int64_t deleted_end; /* What it has durably deleted at a client's request. */
 
     /* The run named by `broker_epoch` is registered, and neither fenced nor shutting down. */
     bool is_eligible;
@@ -47,6 +49,7 @@ struct follower_progress {
 struct leader {
     int64_t end_offset;
     int64_t durable_end;
+    int64_t deleted_end; /* Durable. A follower joins only when it has got as far. */
     int64_t high_watermark;
     int64_t epoch_start;
     int32_t min_isr;
@@ -65,12 +68,6 @@ struct leader {
 
     struct follower_progress *followers;
     size_t follower_count;
-};
-
-struct fetch_report {
-    int64_t broker_epoch;
-    int64_t durable_end;
-    int64_t start_offset;
 };
 
 struct leader_effects {
@@ -92,6 +89,9 @@ void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
 void leader_forgive_lag(struct leader *leader, struct instant now);
 
 struct leader_effects leader_decide(struct leader *leader, struct instant now);
+
+/* The offset before which every replica that could take over has deleted; -1 if that is unknown. */
+int64_t leader_agreed_deleted_end(const struct leader *leader);
 
 /* Whether its ISR is short and has stayed so with no follower gaining on it. */
 bool leader_is_stranded(const struct leader *leader, struct instant now);

@@ -62,6 +62,7 @@ void leadership_end(struct partition *partition)
 {
     struct leadership *leadership = &partition->leadership;
     waitlist_drain(&leadership->on_append);
+    waitlist_drain(&leadership->on_deletion);
     list_remove(&leadership->ticking);
     list_remove(&leadership->held_up);
     list_remove(&leadership->proposing);
@@ -118,6 +119,7 @@ void leadership_review(struct partition *partition)
     struct leader *rules = &leadership->rules;
 
     rules->durable_end = log_durable_end(partition->log);
+    rules->deleted_end = log_durable_deleted_end(partition->log);
     rules->is_established = log_is_established(partition->log);
     if (check_eligibility(rules, &owner->view->image)) {
         list_include(&owner->held_up, &leadership->held_up);
@@ -127,6 +129,9 @@ void leadership_review(struct partition *partition)
     if (effects.watermark_moved) {
         log_set_high_watermark(partition->log, rules->high_watermark);
         waitlist_advance(&partition->on_watermark, rules->high_watermark);
+    }
+    if (!list_is_empty(&leadership->on_deletion.by_offset)) {
+        waitlist_advance(&leadership->on_deletion, leader_agreed_deleted_end(rules));
     }
     if (effects.propose_isr) {
         list_append(&owner->proposing, &leadership->proposing);
@@ -142,20 +147,35 @@ void leadership_review(struct partition *partition)
     }
 }
 
-void partition_note_fetch(struct partition *partition, int32_t broker_id, int64_t broker_epoch,
-                          int64_t start_offset, int64_t durable_end)
+void partition_note_fetch(struct partition *partition, int32_t broker_id,
+                          struct fetch_report report)
 {
     ASSERT(partition_is_leader(partition));
     struct leader *rules = &partition->leadership.rules;
     struct follower_progress *follower = find_follower(rules, broker_id);
 
     /* What an earlier run of that broker said can be read late. */
-    if (follower != NULL && broker_epoch >= follower->broker_epoch) {
-        leader_on_fetch(rules, follower,
-                        (struct fetch_report){broker_epoch, durable_end, start_offset},
-                        loop_now(partition->owner->loop));
+    if (follower != NULL && report.broker_epoch >= follower->broker_epoch) {
+        leader_on_fetch(rules, follower, report, loop_now(partition->owner->loop));
         leadership_review(partition);
     }
+}
+
+void partition_delete_before(struct partition *partition, int64_t offset)
+{
+    ASSERT(partition_is_leader(partition));
+    log_delete_before(partition->log, offset);
+    waitlist_drain(&partition->leadership.on_append);
+}
+
+bool partition_has_deleted(struct partition *partition, int64_t offset, struct waiter *waiter)
+{
+    if (leader_agreed_deleted_end(&partition->leadership.rules) >= offset) {
+        return true;
+    }
+    waiter->offset = offset;
+    waitlist_add(&partition->leadership.on_deletion, waiter);
+    return false;
 }
 
 bool partition_waits_for(const struct partition *partition, int32_t broker_id)

@@ -1,6 +1,7 @@
 /* One replica, as those who write to it and read from it see it. Loop thread only. */
 #pragma once
 
+#include "broker/partition/fetch_report.h"
 #include "broker/partition/waitlist.h"
 #include "protocol/acks.h"
 #include "protocol/internal/cluster_records.h"
@@ -51,15 +52,21 @@ void partition_await(struct partition *partition, struct waiter *waiter);
 /* The log's end when this leadership began. The high watermark may be stale until it gets there. */
 int64_t partition_epoch_start(const struct partition *partition);
 
-/* Wakes `waiter` when the end of the log reaches its offset, or the leadership ends. */
+/* Wakes `waiter` when the end of the log reaches its offset, records are deleted, or the leadership
+ * ends. */
 void partition_await_append(struct partition *partition, struct waiter *waiter);
 
 /* Whether the high watermark waits for that follower: it is in the ISR, or about to be. */
 bool partition_waits_for(const struct partition *partition, int32_t broker_id);
 
-/* A follower's log agrees with this one, and holds `start_offset` up to `durable_end` for good. */
-void partition_note_fetch(struct partition *partition, int32_t broker_id, int64_t broker_epoch,
-                          int64_t start_offset, int64_t durable_end);
+void partition_note_fetch(struct partition *partition, int32_t broker_id,
+                          struct fetch_report report);
+
+/* Deletes the records before `offset`, which is not past the high watermark, on every replica. */
+void partition_delete_before(struct partition *partition, int64_t offset);
+
+/* Whether that is durable on the whole ISR. If not, `waiter` is woken when it is, or cannot be. */
+bool partition_has_deleted(struct partition *partition, int64_t offset, struct waiter *waiter);
 
 /* A follower's stream. Its owner takes `node` off its list when that, or the leadership, ends. */
 struct audience {

@@ -42,6 +42,7 @@ enum role {
 struct leadership {
     struct leader rules;
     struct waitlist on_append;
+    struct waitlist on_deletion;
     struct list_node ticking;
     struct list_node held_up;
     struct list_node proposing;

@@ -76,7 +76,7 @@ static void restart_emptied_log(const struct partition *partition)
     const struct partition_record *record = &partition->record;
     struct log *log = partition->log;
     if (record->lossy_epoch > partition->in_sync_epoch && !log_is_busy(log) &&
-        log_start_offset(log) > 0 && log_start_offset(log) == log_end_offset(log) &&
+        log_first_offset(log) > 0 && log_first_offset(log) == log_end_offset(log) &&
         !brokers_contain(record->witnesses, partition->owner->view->broker_id)) {
         log_reset(log, 0);
     }

@@ -44,6 +44,9 @@ struct stream {
     int32_t number;
     int64_t next_offset;
     int64_t sent_watermark;
+    int64_t sent_deleted_end;
+    int64_t clean_end;  /* The log's, when the stream began. */
+    struct log_pin pin; /* At the end of the follower's log. */
     struct log_read *cold_read;
 
     struct list_node queued;
@@ -129,8 +132,10 @@ static void review_stream(void *context)
     if (stream->cold_read != NULL && !log_read_result(stream->cold_read)->is_done) {
         return;
     }
+    const struct log *log = partition_log(stream->partition);
     const bool has_watermark = partition_high_watermark(stream->partition) > stream->sent_watermark;
-    if (log_end_offset(partition_log(stream->partition)) > stream->next_offset ||
+    if (log_end_offset(log) > stream->next_offset ||
+        log_deleted_end(log) > stream->sent_deleted_end ||
         (has_watermark && partition_shares_consumers(stream->partition))) {
         make_ready(stream);
         wake_a_fetch(feed);
@@ -154,7 +159,7 @@ static void start_cold_reads(struct feed *feed)
     while (feed->cold_reads < COLD_READS_MAX && !list_is_empty(&feed->awaiting_read_slot)) {
         struct stream *stream = LIST_POP(&feed->awaiting_read_slot, struct stream, queued);
         struct log *log = partition_log(stream->partition);
-        if (stream->next_offset < log_start_offset(log)) {
+        if (stream->next_offset < log_first_offset(log)) {
             make_ready(stream); /* Retention has overtaken it, and the follower must hear that. */
             continue;
         }
@@ -162,7 +167,8 @@ static void start_cold_reads(struct feed *feed)
         if (room == 0) {
             continue;
         }
-        const struct log_range rest = {stream->next_offset, log_end_offset(log), room, true};
+        const struct log_range rest = {stream->next_offset, log_end_offset(log), room,
+                                       .at_least_one = true};
         stream->cold_read = log_read_open(log, rest, &stream->changed);
         feed->cold_reads++;
     }
@@ -182,6 +188,7 @@ static void close_stream(struct stream *stream)
     close_cold_read(stream);
     list_remove(&stream->queued);
     list_remove(&stream->audience.node);
+    list_remove(&stream->pin.node);
     waiter_cancel(&stream->on_append);
     waiter_cancel(&stream->on_watermark);
     task_cancel(&stream->changed);
@@ -197,6 +204,9 @@ static void open_stream(struct feed *feed, struct partition *partition,
     stream->number = position->stream;
     stream->next_offset = position->fetch_offset;
     stream->sent_watermark = -1;
+    stream->sent_deleted_end = position->deleted_end;
+    stream->clean_end = log_compaction(partition_log(partition)).clean_end;
+    log_pin(partition_log(partition), &stream->pin, position->fetch_offset);
     stream->on_append.wake = &stream->changed;
     stream->on_watermark.wake = &stream->changed;
     stream->audience.heard_at = &feed->heard_at;
@@ -212,7 +222,8 @@ static struct replica_fetch_response_partition begin_answer(const struct partiti
     struct replica_fetch_response_partition answer = {.stream = stream, .leader_epoch = -1};
     if (partition != NULL && partition_is_leader(partition)) {
         answer.leader_epoch = partition_leader_epoch(partition);
-        answer.log_start_offset = log_start_offset(partition_log(partition));
+        answer.first_offset = log_first_offset(partition_log(partition));
+        answer.deleted_end = log_deleted_end(partition_log(partition));
         answer.high_watermark = partition_high_watermark(partition);
     }
     return answer;
@@ -250,7 +261,7 @@ static bool check_position(const struct partition *partition, int32_t broker_id,
         answer->error_code = KAFKA_INVALID_REQUEST;
         return false;
     }
-    if (position->fetch_offset < answer->log_start_offset) {
+    if (position->fetch_offset < answer->first_offset) {
         answer->error_code = KAFKA_OFFSET_OUT_OF_RANGE;
         return false;
     }
@@ -259,8 +270,28 @@ static bool check_position(const struct partition *partition, int32_t broker_id,
     answer->is_diverged = divergence_is_found(position->fetch_offset, position->last_epoch, ours,
                                               log_end_offset(log));
     answer->diverging_epoch = ours.epoch;
-    answer->diverging_end_offset = MAX(ours.end_offset, answer->log_start_offset);
+    answer->diverging_end_offset = MAX(ours.end_offset, answer->first_offset);
     return !answer->is_diverged;
+}
+
+/* True unless compaction keeps the follower from going on. Otherwise `answer` says what to do. */
+static bool check_compaction(const struct log *log,
+                             const struct replica_fetch_request_partition *position, bool is_new,
+                             struct replica_fetch_response_partition *answer)
+{
+    const struct log_compaction ours = log_compaction(log);
+
+    /* It may hold a record whose tombstone has gone from here. A stream's pin prevents that. */
+    if (is_new && position->last_epoch >= 0 &&
+        ours.purged_end > MAX(position->fetch_offset, position->copied_clean_end)) {
+        answer->is_outdated = true;
+        answer->copy_from = -1;
+    } else if (position->bad_offset >= 0 && !log_is_flawed(log) &&
+               position->bad_offset < MAX(ours.thinned_end, position->thinned_end)) {
+        answer->is_outdated = true;
+        answer->copy_from = position->bad_offset;
+    }
+    return !answer->is_outdated;
 }
 
 /* This may close the partition's streams. */
@@ -280,9 +311,11 @@ static void take_position(struct feed *feed, const struct replica_fetch_request 
     struct partition *partition =
         stream != NULL ? stream->partition : partitions_find(feed->partitions, id);
     struct replica_fetch_response_partition answer = begin_answer(partition, position->stream);
-    const bool agrees = check_position(partition, report->broker_id, position, &answer);
+    const bool is_new = stream == NULL || stream->number != position->stream;
+    const bool agrees = check_position(partition, report->broker_id, position, &answer) &&
+                        check_compaction(partition_log(partition), position, is_new, &answer);
 
-    if (stream != NULL && (!agrees || stream->number != position->stream)) {
+    if (stream != NULL && (!agrees || is_new)) {
         close_stream(stream);
         stream = NULL;
     }
@@ -293,9 +326,12 @@ static void take_position(struct feed *feed, const struct replica_fetch_request 
     }
     if (stream == NULL) {
         open_stream(feed, partition, position);
+    } else {
+        stream->pin.offset = position->fetch_offset;
     }
-    partition_note_fetch(partition, report->broker_id, report->broker_epoch,
-                         position->log_start_offset, position->durable_end);
+    partition_note_fetch(partition, report->broker_id,
+                         (struct fetch_report){report->broker_epoch, position->durable_end,
+                                               position->log_start_offset, position->deleted_end});
     if (stream != NULL && stream->queued.list == &feed->held_back &&
         partition_waits_for(partition, report->broker_id)) {
         make_ready(stream);
@@ -334,14 +370,15 @@ static enum kafka_error read_next(struct stream *stream, size_t room, struct cha
     }
 
     struct log *log = partition_log(stream->partition);
-    if (stream->next_offset < log_start_offset(log)) {
+    if (stream->next_offset < log_first_offset(log)) {
         return KAFKA_OFFSET_OUT_OF_RANGE;
     }
     room = pace(stream, room);
     if (room == 0) {
         return KAFKA_NONE;
     }
-    const struct log_range range = {stream->next_offset, log_end_offset(log), room, true};
+    const struct log_range range = {stream->next_offset, log_end_offset(log), room,
+                                    .at_least_one = true};
     if (!log_read_tail(log, range, records, &stream->next_offset)) {
         list_append(&feed->awaiting_read_slot, &stream->queued);
     }
@@ -366,7 +403,9 @@ void feed_fill(struct feed *feed, struct request *request, struct replica_fetch_
             replica_fetch_response_partition_array_push(&out->partitions, arena);
         *answer = begin_answer(stream->partition, stream->number);
         answer->records.shared = records;
+        answer->clean_end = stream->clean_end;
         stream->sent_watermark = answer->high_watermark;
+        stream->sent_deleted_end = answer->deleted_end;
         size += records->size;
         if (throttle_is_set(&feed->throttle)) {
             throttle_charge(&feed->throttle, stream->partition, records->size);

@@ -1,6 +1,7 @@
 #include "broker/replication/fetcher.h"
 
 #include "broker/replication/follower.h"
+#include "metadata/topic.h"
 #include "net/link.h"
 
 enum {
@@ -47,6 +48,8 @@ struct pull {
     int32_t stream;
     int64_t reported_start;
     int64_t reported_durable_end;
+    int64_t reported_deleted_end;
+    int64_t copied_clean_end;
 };
 
 #define STREAM_KEY(stream) bytes_at(&(stream), sizeof(int32_t))
@@ -71,7 +74,8 @@ static void look_for_news(void *context)
     partition_await_log(pull->partition, &pull->waiter);
     if (log_is_established(log) && !log_is_busy(log) &&
         (!pull->has_stream || log_durable_end(log) != pull->reported_durable_end ||
-         log_start_offset(log) != pull->reported_start)) {
+         log_start_offset(log) != pull->reported_start ||
+         log_durable_deleted_end(log) != pull->reported_deleted_end || log_is_flawed(log))) {
         list_include(&pull->fetcher->with_news, &pull->queued);
         task_schedule(&pull->fetcher->send);
     }
@@ -91,15 +95,23 @@ static void report(struct pull *pull, struct replica_fetch_request_partition *ou
     const struct log_id id = partition_id(pull->partition);
     pull->reported_start = log_start_offset(log);
     pull->reported_durable_end = log_durable_end(log);
+    pull->reported_deleted_end = log_durable_deleted_end(log);
+    const bool may_be_cut =
+        log_is_flawed(log) &&
+        !partition_trusts(partition_record(pull->partition), fetcher->parts->view->broker_id);
     *out = (struct replica_fetch_request_partition){
         .topic_id = id.topic_id,
         .index = id.index,
         .leader_epoch = partition_leader_epoch(pull->partition),
         .stream = pull->stream,
         .fetch_offset = log_end_offset(log),
-        .last_epoch = log_end_offset(log) > log_start_offset(log) ? log_last_epoch(log) : -1,
+        .last_epoch = log_end_offset(log) > log_first_offset(log) ? log_last_epoch(log) : -1,
         .durable_end = pull->reported_durable_end,
         .log_start_offset = pull->reported_start,
+        .deleted_end = pull->reported_deleted_end,
+        .copied_clean_end = pull->copied_clean_end,
+        .bad_offset = may_be_cut ? log_patch_wanted(log) : -1,
+        .thinned_end = log_compaction(log).thinned_end,
     };
 }
 
@@ -199,6 +211,10 @@ static void take_answer(struct fetcher *fetcher,
     struct pull *pull = map_get(&fetcher->streams, STREAM_KEY(answer->stream));
     if (pull == NULL) {
         return;
+    }
+    const struct log *log = partition_log(pull->partition);
+    if (log_end_offset(log) == log_first_offset(log)) {
+        pull->copied_clean_end = answer->clean_end;
     }
     const enum follow_step step =
         follower_take(pull->partition, answer, loop_diag(fetcher->parts->loop));

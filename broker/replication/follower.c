@@ -16,11 +16,11 @@ static struct repair plan_repair(struct partition *partition, struct epoch_end l
     return divergence_plan_repair(&(struct divergence){
         .leaders = leaders,
         .own_epoch_end = log_epoch_end(log, leaders.epoch).end_offset,
-        .own = {log_end_offset(log) > log_start_offset(log) ? log_last_epoch(log) : -1,
+        .own = {log_end_offset(log) > log_first_offset(log) ? log_last_epoch(log) : -1,
                 log_end_offset(log)},
         .committed_end = committed_end,
         .committed_epoch =
-            committed_end > log_start_offset(log) ? log_epoch_at(log, committed_end - 1) : -1,
+            committed_end > log_first_offset(log) ? log_epoch_at(log, committed_end - 1) : -1,
         .lossy_epoch = partition_record(partition)->lossy_epoch,
         .doubtful_epoch = partition_record(partition)->doubtful_epoch,
     });
@@ -30,7 +30,7 @@ static enum follow_step repair(struct partition *partition, struct epoch_end lea
                                struct diag *diag)
 {
     struct log *log = partition_log(partition);
-    const struct repair plan = plan_repair(partition, leaders);
+    struct repair plan = plan_repair(partition, leaders);
     const int32_t leader = partition_record(partition)->leader;
     if (plan.offset < 0 || (plan.action != REPAIR_RESET && plan.offset >= log_end_offset(log))) {
         return FOLLOW_LATER;
@@ -44,6 +44,11 @@ static enum follow_step repair(struct partition *partition, struct epoch_end lea
         log_cut(log, plan.offset, false);
         return FOLLOW_RESTART;
     case REPAIR_CUT_ASIDE:
+        /* The records that go may be why compaction has removed earlier ones. */
+        if (plan.offset < log_high_watermark(log) &&
+            log_compaction(log).thinned_end > log_first_offset(log)) {
+            plan.offset = MIN(plan.offset, log_first_offset(log));
+        }
         diag_warn(diag,
                   NAME_FORMAT ": setting aside offsets from %" PRId64 " to %" PRId64
                               ", which may be committed and which leader %d does not have",
@@ -63,6 +68,44 @@ static enum follow_step repair(struct partition *partition, struct epoch_end lea
         return FOLLOW_HALT;
     }
     UNREACHABLE();
+}
+
+/* The leader has all that is committed, in its own compacted form. */
+static enum follow_step copy_again(struct partition *partition,
+                                   const struct replica_fetch_response_partition *answer,
+                                   struct diag *diag)
+{
+    struct log *log = partition_log(partition);
+    const int32_t leader = partition_record(partition)->leader;
+    if (answer->copy_from < 0 && answer->first_offset >= 0) {
+        diag_info(diag,
+                  NAME_FORMAT ": copying all of it again, since leader %d has removed tombstones "
+                              "that this replica never saw",
+                  NAME_ARG(partition), leader);
+        log_reset(log, answer->first_offset);
+        return FOLLOW_RESTART;
+    }
+    if (answer->copy_from < 0 || answer->copy_from != log_patch_wanted(log)) {
+        return FOLLOW_LATER;
+    }
+    diag_warn(diag,
+              NAME_FORMAT ": setting aside offsets from %" PRId64 " to copy them again, since "
+                          "compaction has left leader %d no patch for the bad batch there",
+              NAME_ARG(partition), answer->copy_from, leader);
+    log_cut(log, answer->copy_from, true);
+    return FOLLOW_RESTART;
+}
+
+/* This log may end among the offsets that the leader has made one empty batch of. */
+static void fit_empty_batch(struct batch *batch, int64_t end_offset, uint8_t *data)
+{
+    struct batch_header header = batch->header;
+    if (header.record_count == 0 && header.base_offset < end_offset &&
+        end_offset < header.end_offset && batch_crc_holds(batch)) {
+        header.base_offset = end_offset;
+        header.producer_id = -1;
+        *batch = batch_make_empty(&header, data);
+    }
 }
 
 /* NULL if the batch may be appended. */
@@ -88,14 +131,22 @@ static enum follow_step append(struct partition *partition,
     const char *fault = NULL;
     struct batch batch = {0};
     for (struct bytes rest = answer->records.bytes; rest.size > 0 && fault == NULL;) {
-        fault =
-            batch_take(&rest, &batch) == BATCH_OK ? find_fault(partition, &batch) : "is malformed";
+        if (batch_take(&rest, &batch) != BATCH_OK) {
+            fault = "is malformed";
+            break;
+        }
+        uint8_t fitted[BATCH_HEADER_SIZE];
+        fit_empty_batch(&batch, log_end_offset(log), fitted);
+        fault = find_fault(partition, &batch);
         if (fault == NULL) {
             log_append(log, &batch);
         }
     }
     partition_follow_watermark(
         partition, MAX(known_watermark, MIN(answer->high_watermark, log_end_offset(log))));
+    if (answer->deleted_end <= log_high_watermark(log)) {
+        log_delete_before(log, answer->deleted_end);
+    }
     if (fault == NULL) {
         return FOLLOW_ON;
     }
@@ -103,7 +154,7 @@ static enum follow_step append(struct partition *partition,
     diag_warn(diag, NAME_FORMAT ": leader %d sent a batch for offset %" PRId64 " that %s",
               NAME_ARG(partition), partition_record(partition)->leader, log_end_offset(log), fault);
     const int64_t end = log_end_offset(log);
-    if (log_start_offset(log) == end && batch.header.base_offset >= 0 &&
+    if (log_first_offset(log) == end && batch.header.base_offset >= 0 &&
         batch.header.base_offset < end && end < batch.header.end_offset) {
         /* An empty log has no epoch to show that it ends in the middle of the leader's batch. */
         log_reset(log, batch.header.base_offset);
@@ -119,8 +170,8 @@ enum follow_step follower_take(struct partition *partition,
         return FOLLOW_LATER;
     }
     if (answer->error_code == KAFKA_OFFSET_OUT_OF_RANGE &&
-        answer->log_start_offset > log_end_offset(partition_log(partition))) {
-        return repair(partition, (struct epoch_end){-1, answer->log_start_offset}, diag);
+        answer->first_offset > log_end_offset(partition_log(partition))) {
+        return repair(partition, (struct epoch_end){-1, answer->first_offset}, diag);
     }
     if (answer->error_code != KAFKA_NONE) {
         return FOLLOW_LATER;
@@ -130,5 +181,6 @@ enum follow_step follower_take(struct partition *partition,
                       (struct epoch_end){answer->diverging_epoch, answer->diverging_end_offset},
                       diag);
     }
-    return append(partition, answer, diag);
+    return answer->is_outdated ? copy_again(partition, answer, diag)
+                               : append(partition, answer, diag);
 }

@@ -9,6 +9,7 @@ static const enum config_type config_types[] = {
     [SETTING_ADDRESS] = CONFIG_STRING,  [SETTING_JOINT] = CONFIG_STRING,
     [SETTING_VOTERS] = CONFIG_LIST,     [SETTING_RATIO] = CONFIG_DOUBLE,
     [SETTING_LIST] = CONFIG_LIST,       [SETTING_REPLICAS] = CONFIG_LIST,
+    [SETTING_FLAGS] = CONFIG_LIST,      [SETTING_RATE] = CONFIG_DOUBLE,
 };
 
 static struct setting_description describe(const struct setting *setting, const char *name,

@@ -88,6 +88,10 @@ struct settings {
     int32_t default_partition_count;
     int32_t default_replication_factor; /* -1: 3, or the cluster's broker count if that is fewer. */
     int64_t retention_check_interval_ms;
+    bool cleaner_enable;
+    int64_t cleaner_backoff_ms;
+    int64_t cleaner_buffer_bytes;
+    double cleaner_bytes_per_second;
     int64_t log_memory_bytes;
     int64_t log_reserve_bytes;
     int64_t scrub_interval_ms;
@@ -101,6 +105,7 @@ struct settings {
     /* brokerd: consumer groups. */
     int32_t offsets_partition_count;
     int32_t offsets_replication_factor;
+    int32_t offsets_segment_bytes;
     int32_t offsets_commit_timeout_ms;
     int32_t offsets_retention_minutes;
     int64_t offsets_retention_check_interval_ms;

@@ -36,7 +36,7 @@
 #define NEVER "9223372036854775807"
 
 #define NO_BUFFERS "Buffers are sized by the kernel and by the traffic."
-#define NO_CLEANER "It applies to compacted topics, which clients cannot create."
+#define NO_CLEANER "Each data folder has one cleaner, which sizes its own buffers."
 #define NO_FETCHERS "Followers stream from their leaders, with nothing to tune."
 #define NO_FLUSH "`durability` decides when data is synced."
 #define NO_FLUSH_LIMIT "`durability=sync` syncs every record. With `relaxed`, a limit is refused."
@@ -137,6 +137,16 @@ static const struct setting rows[] = {
             "given to `ballast format` if that is fewer."},
     {BROKER("log.retention.check.interval.ms"), NUMBER(retention_check_interval_ms, 1, INT64_MAX),
      .preset = "300000", .doc = "The time between searches for segments to delete."},
+    {BROKER("log.cleaner.enable"), BOOLEAN(cleaner_enable), .preset = "true",
+     .doc = "Whether this broker compacts its logs."},
+    {BROKER("log.cleaner.backoff.ms"), NUMBER(cleaner_backoff_ms, 0, INT64_MAX), .preset = "15000",
+     .doc = "The time between searches for logs to compact."},
+    {BROKER("log.cleaner.dedupe.buffer.size"), NUMBER(cleaner_buffer_bytes, 1024, INT64_MAX),
+     .preset = "134217728",
+     .doc = "The most memory for the keys of one pass, at 32 bytes each, in each data folder."},
+    {BROKER("log.cleaner.io.max.bytes.per.second"), FIELD(cleaner_bytes_per_second),
+     .type = SETTING_RATE, .preset = "1.7976931348623157E308",
+     .doc = "How fast compaction reads and writes, in all, in each data folder."},
     {BROKER("log.memory.bytes"), NUMBER(log_memory_bytes, 1 << 20, INT64_MAX), .preset = "33554432",
      .doc = "Memory for the newest records of all logs, which caught-up readers are served from."},
     {BROKER("log.reserve.bytes"), NUMBER(log_reserve_bytes, 1 << 20, INT64_MAX),
@@ -166,6 +176,8 @@ static const struct setting rows[] = {
      .preset = "50", .doc = "The partitions of `__consumer_offsets`, when it is created."},
     {BROKER("offsets.topic.replication.factor"), NUMBER(offsets_replication_factor, 1, INT16_MAX),
      .preset = "3", .doc = "The replicas of `__consumer_offsets`, or the broker count if fewer."},
+    {BROKER("offsets.topic.segment.bytes"), NUMBER(offsets_segment_bytes, 1024, INT32_MAX),
+     .preset = "104857600", .doc = "The `segment.bytes` of `__consumer_offsets`, when it is created."},
     {BROKER("offsets.commit.timeout.ms"), NUMBER(offsets_commit_timeout_ms, 1, INT32_MAX),
      .preset = "5000", .doc = "How long an offset commit waits for its replicas."},
     {BROKER("offsets.retention.minutes"), NUMBER(offsets_retention_minutes, 1, INT32_MAX),
@@ -252,6 +264,21 @@ static const struct setting rows[] = {
     {TOPIC("unclean.leader.election.enable", "unclean.leader.election.enable"),
      BOOLEAN(topic_defaults.unclean_election), .preset = "false",
      .doc = "Whether a replica that may lack committed records can be elected, losing them."},
+    {TOPIC("cleanup.policy", "log.cleanup.policy"), FIELD(topic_defaults.cleanup_policy),
+     .type = SETTING_FLAGS, .choices = "compact|delete", .preset = "delete",
+     .doc = "compact: only the last record of each key is kept. delete: retention applies."},
+    {TOPIC("min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio"),
+     FIELD(topic_defaults.min_dirty_ratio), .type = SETTING_RATIO, .preset = "0.5",
+     .doc = "A log is compacted when more than this share of its closed segments has never been."},
+    {TOPIC("min.compaction.lag.ms", "log.cleaner.min.compaction.lag.ms"),
+     NUMBER(topic_defaults.min_compaction_lag_ms, 0, INT64_MAX), .preset = "0",
+     .doc = "A segment is not compacted until its newest record is this old."},
+    {TOPIC("max.compaction.lag.ms", "log.cleaner.max.compaction.lag.ms"),
+     NUMBER(topic_defaults.max_compaction_lag_ms, 1, INT64_MAX), .preset = NEVER,
+     .doc = "A record that has waited this long is compacted, whatever the ratio."},
+    {TOPIC("delete.retention.ms", "log.cleaner.delete.retention.ms"),
+     NUMBER(topic_defaults.delete_retention_ms, 0, INT64_MAX), .preset = "86400000",
+     .doc = "How long a tombstone is kept after it was first compacted."},
     {TOPIC("retention.ms", "log.retention.ms"),
      .aliases = {{"log.retention.minutes", MINUTE_MS}, {"log.retention.hours", HOUR_MS}},
      NUMBER(topic_defaults.retention_ms, 0, INT64_MAX), .allows_minus_one = true,
@@ -307,8 +334,6 @@ static const struct setting rows[] = {
      REPLICAS("The replicas that `follower.replication.throttled.rate` binds while they follow.")},
 
     /* Kafka's other topic settings. */
-    {TOPIC("cleanup.policy", "log.cleanup.policy"),
-     FIXED(LIST, "delete", "Compaction of clients' topics is not built.")},
     {TOPIC("message.timestamp.difference.max.ms", "log.message.timestamp.difference.max.ms"),
      FIXED(LONG, NEVER, "Kafka 4 has a setting for each direction instead, and so has Ballast.")},
     {TOPIC("remote.storage.enable", NULL), FIXED(BOOLEAN, "false", NO_TIERS)},
@@ -323,14 +348,6 @@ static const struct setting rows[] = {
      INERT(LONG, NEVER, NO_FLUSH_LIMIT)},
     {TOPIC("flush.ms", "log.flush.interval.ms"), .asks_for_sync = true,
      INERT(LONG, NEVER, NO_FLUSH_LIMIT)},
-    {TOPIC("delete.retention.ms", "log.cleaner.delete.retention.ms"),
-     INERT(LONG, "86400000", NO_CLEANER)},
-    {TOPIC("min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio"),
-     INERT(RATIO, "0.5", NO_CLEANER)},
-    {TOPIC("min.compaction.lag.ms", "log.cleaner.min.compaction.lag.ms"),
-     INERT(LONG, "0", NO_CLEANER)},
-    {TOPIC("max.compaction.lag.ms", "log.cleaner.max.compaction.lag.ms"),
-     INERT(LONG, NEVER, NO_CLEANER)},
     {TOPIC("file.delete.delay.ms", "log.segment.delete.delay.ms"), INERT(LONG, "60000", NO_LAYOUT)},
     {TOPIC("preallocate", "log.preallocate"), INERT(BOOLEAN, "false", NO_LAYOUT)},
     {TOPIC("segment.index.bytes", "log.index.size.max.bytes"), INERT(INT, "10485760", NO_LAYOUT)},
@@ -409,7 +426,6 @@ static const struct setting rows[] = {
     {BROKER("replica.high.watermark.checkpoint.interval.ms"), INERT(LONG, NULL, NO_LAYOUT)},
     {BROKER("log.flush.*"), INERT(TEXT, NULL, NO_FLUSH)},
     {BROKER("log.cleaner.*"), INERT(TEXT, NULL, NO_CLEANER)},
-    {BROKER("offsets.topic.segment.bytes"), INERT(INT, NULL, NO_LAYOUT)},
     {BROKER("offsets.load.buffer.size"), INERT(INT, NULL, NO_BUFFERS)},
     {BROKER("group.consumer.assignor.offload.enable"), INERT(BOOLEAN, NULL, NO_THREADS)},
     {BROKER("group.consumer.regex.refresh.interval.ms"),

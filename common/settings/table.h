@@ -8,13 +8,15 @@ enum setting_type {
     SETTING_INT,      /* int32_t */
     SETTING_LONG,     /* int64_t */
     SETTING_CHOICE,   /* An enum, numbered as `choices` is. */
+    SETTING_FLAGS,    /* int32_t, with a bit for each of `choices` that a list names. */
+    SETTING_RATIO,    /* double */
+    SETTING_RATE,     /* double */
     SETTING_TEXT,     /* struct string, null if empty */
     SETTING_FOLDER,   /* struct string */
     SETTING_ADDRESS,  /* struct address */
     SETTING_VOTERS,   /* struct voters */
     SETTING_REPLICAS, /* This and those below have no field. */
     SETTING_JOINT,    /* See joint.h. `choices` gives its form. */
-    SETTING_RATIO,
     SETTING_LIST,
 };
 

@@ -5,7 +5,7 @@
 
 struct topic_settings topic_settings_defaults(void)
 {
-    struct settings settings = {.topic_defaults.cleanup_policy = CLEANUP_DELETE};
+    struct settings settings = {0};
     const struct setting_table table = setting_table();
     EACH (setting, table) {
         if (setting->topic_name != NULL && setting->preset != NULL) {

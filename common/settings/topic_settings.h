@@ -10,9 +10,10 @@ enum durability {
     DURABILITY_RELAXED = 1, /* A record counts once it is in the page cache. */
 };
 
+/* Flags. With neither, a log keeps everything. */
 enum cleanup_policy {
-    CLEANUP_DELETE,
-    CLEANUP_COMPACT, /* Internal topics only: retention leaves them alone. */
+    CLEANUP_COMPACT = 1 << 0,
+    CLEANUP_DELETE = 1 << 1,
 };
 
 enum compression_type {
@@ -40,7 +41,11 @@ struct topic_settings {
     enum durability durability;
     int32_t min_isr; /* -1: half the replication factor, rounded up. */
     bool unclean_election;
-    enum cleanup_policy cleanup_policy;
+    int32_t cleanup_policy; /* Of enum cleanup_policy. */
+    double min_dirty_ratio;
+    int64_t min_compaction_lag_ms;
+    int64_t max_compaction_lag_ms;
+    int64_t delete_retention_ms;
     int64_t retention_ms;    /* -1: for ever. */
     int64_t retention_bytes; /* -1: no limit. */
     int32_t segment_bytes;

@@ -53,6 +53,7 @@ void setting_format_domain(const struct setting *setting, int64_t unit, struct b
         [SETTING_VOTERS] = "ID@HOST:PORT,...",
         [SETTING_REPLICAS] = "PARTITION:BROKER,... or *",
         [SETTING_RATIO] = "a number from 0 to 1",
+        [SETTING_RATE] = "a number, 1 or more",
         [SETTING_LIST] = "a list",
     };
     struct bytes choices = bytes_of(choices_of(setting));
@@ -60,6 +61,9 @@ void setting_format_domain(const struct setting *setting, int64_t unit, struct b
         format_range(setting, unit, out);
     } else if (bytes_is_null(choices)) {
         buffer_put(out, bytes_of(forms[setting->type]));
+    }
+    if (setting->type == SETTING_FLAGS) {
+        buffer_put(out, BYTES("a list of "));
     }
     while (!bytes_is_null(choices)) {
         const struct bytes choice = bytes_split(&choices, '|');
@@ -108,13 +112,29 @@ static bool read_choice(const struct setting *setting, struct bytes text, int64_
     return false;
 }
 
-static bool is_ratio(struct bytes text)
+static bool read_flags(const struct setting *setting, struct bytes text, int64_t *flags)
+{
+    for (struct bytes rest = text.size > 0 ? text : BYTES_NULL; !bytes_is_null(rest);) {
+        int64_t number = 0;
+        if (!read_choice(setting, bytes_trim(bytes_split(&rest, ',')), &number)) {
+            return false;
+        }
+        *flags |= (int64_t)1 << number;
+    }
+    return true;
+}
+
+static bool parse_real(const struct setting *setting, struct bytes text, double *field)
 {
     struct string digits = string_format("%.*s", BYTES_ARG(text));
     char *end = NULL;
-    const double ratio = strtod(digits.data, &end);
-    const bool valid = text.size > 0 && end == digits.data + text.size && ratio >= 0 && ratio <= 1;
+    const double real = strtod(digits.data, &end);
+    const bool valid = text.size > 0 && end == digits.data + text.size &&
+                       (setting->type == SETTING_RATIO ? real >= 0 && real <= 1 : real >= 1);
     string_deinit(&digits);
+    if (valid && setting->effect == SETTING_ACTIVE) {
+        *field = real;
+    }
     return valid;
 }
 
@@ -248,8 +268,15 @@ bool setting_parse(const struct setting *setting, struct bytes text, int64_t uni
         return parse_voters(text, field, err);
     case SETTING_REPLICAS:
         return is_replica_set(text) || refuse(setting, text, unit, err);
+    case SETTING_FLAGS:
+        if (!read_flags(setting, text, &number)) {
+            return refuse(setting, text, unit, err);
+        }
+        store_number(setting, number, field);
+        return true;
     case SETTING_RATIO:
-        return is_ratio(text) || refuse(setting, text, unit, err);
+    case SETTING_RATE:
+        return parse_real(setting, text, field) || refuse(setting, text, unit, err);
     case SETTING_LIST:
         return true;
     }
@@ -284,6 +311,24 @@ static void format_choice(const struct setting *setting, int32_t number, struct 
         bytes_split(&choices, '|');
     }
     buffer_put(out, bytes_split(&choices, '|'));
+}
+
+static void format_flags(const struct setting *setting, uint32_t flags, struct buffer *out)
+{
+    for (int32_t number = 0; flags != 0; number++, flags >>= 1) {
+        if ((flags & 1) != 0) {
+            format_choice(setting, number, out);
+            buffer_put(out, flags > 1 ? BYTES(",") : BYTES(""));
+        }
+    }
+}
+
+/* As short as it was written, unless that would not read back the same. */
+static void format_real(double real, struct buffer *out)
+{
+    struct string text = string_format("%.15g", real);
+    buffer_format(out, "%.*g", strtod(text.data, NULL) == real ? 15 : 17, real);
+    string_deinit(&text);
 }
 
 static void format_voters(const struct voters *voters, struct buffer *out)
@@ -324,9 +369,15 @@ void setting_format(const struct setting *setting, const struct settings *settin
     case SETTING_VOTERS:
         format_voters(field, out);
         break;
+    case SETTING_FLAGS:
+        format_flags(setting, *(const uint32_t *)field, out);
+        break;
+    case SETTING_RATIO:
+    case SETTING_RATE:
+        format_real(*(const double *)field, out);
+        break;
     case SETTING_JOINT:
     case SETTING_REPLICAS:
-    case SETTING_RATIO:
     case SETTING_LIST:
         UNREACHABLE();
     }

@@ -45,6 +45,7 @@ void offsets_topic_note(struct offsets_topic *offsets,
     offsets->may_grow = true;
     if (find(offsets) == NULL) {
         offsets->shape = offsets_topic_shape(offsets, registration);
+        offsets->segment_bytes = registration->offsets_segment_bytes;
         offsets->has_waited = false;
         timer_start(&offsets->patience, PATIENCE_MS);
     }
@@ -59,11 +60,14 @@ static void create(const struct offsets_topic *offsets, const struct members *me
     if (offsets->shape.factor == 0 || (int64_t)members->by_id.count < needed) {
         return;
     }
-    struct setting compact = {.name = BYTES("cleanup.policy"), .value = BYTES("compact")};
+    struct setting settings[] = {
+        {BYTES("cleanup.policy"), BYTES("compact")},
+        {BYTES("segment.bytes"), arena_format(&batch->arena, "%d", offsets->segment_bytes)},
+    };
     const struct forward_create_topics_request_topic wish = {
         .topic_id = loop_random_uuid(offsets->term->loop),
         .name = OFFSETS_TOPIC_NAME,
-        .settings = {.items = &compact, .count = 1},
+        .settings = {.items = settings, .count = COUNT_OF(settings)},
         .min_isr = -1,
         .durability = DURABILITY_SYNC,
     };

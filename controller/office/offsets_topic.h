@@ -9,6 +9,7 @@
 struct offsets_topic {
     const struct term *term;
     struct topic_shape shape; /* Zeroed until a broker has said what it expects. */
+    int32_t segment_bytes;
     struct timer patience;
     bool has_waited;
 

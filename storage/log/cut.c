@@ -4,6 +4,7 @@
 
 #include "storage/log/catalog.h"
 #include "storage/log/checkpoint.h"
+#include "storage/log/cleaner.h"
 #include "storage/log/failure.h"
 #include "storage/log/flush.h"
 #include "storage/log/keeper.h"
@@ -41,13 +42,14 @@ static void begin(struct log *log, int64_t offset, bool is_reset, bool set_aside
         .is_under_way = true, .offset = offset, .is_reset = is_reset, .set_aside = set_aside};
     log->cutting.aside_tag = loop_random_below(log->store->loop, UINT64_MAX);
     log_overtake_reads(log, INT64_MAX);
+    cleaner_forget(log);
     flush_request_all(log);
 }
 
 void log_cut(struct log *log, int64_t offset, bool set_aside)
 {
     if (offset < log_end_offset(log)) {
-        begin(log, offset, offset < log_start_offset(log), set_aside);
+        begin(log, offset, offset < log_first_offset(log), set_aside);
     }
 }
 
@@ -156,6 +158,8 @@ static void shorten_summary(struct cut *cut)
             report_damage(log, high_watermark);
         }
     }
+    summary->deleted_end = MIN(summary->deleted_end, summary->end_offset);
+    log->expiring.durable_deleted_end = summary->deleted_end;
     cut->kept = *summary_active(summary);
     log_restart_tail(log);
     scrub_note_shortened(log);
@@ -262,6 +266,7 @@ static void on_shortened(void *context)
         }
         log->cutting.is_under_way = false;
         retention_review(log);
+        cleaner_review(log);
         log_tell_watcher(log);
     }
     clear(cutter);

@@ -8,21 +8,28 @@
 #include "common/cursor.h"
 #include "storage/log/log.h"
 
-/* These numbers are stored. The last two void all earlier entries about their log. */
+/* These numbers are stored. A summary and a departure void all earlier entries about their log. */
 enum entry_kind {
     ENTRY_DATA = 1,    /* Bytes of a segment. */
     ENTRY_START = 2,   /* Retention has moved the start. */
     ENTRY_SUMMARY = 3, /* All that the summary describes is synced in the segments. */
     ENTRY_GONE = 4,    /* The log's folder has been deleted or moved aside. */
+    ENTRY_SWAP = 5, /* Compacted files take the place of segments, and void their data entries. */
+    ENTRY_DELETED = 6, /* Clients have deleted the records before an offset. */
 };
 
 struct entry {
     enum entry_kind kind;
     struct log_id id;
-    int64_t offset;     /* DATA: the segment's base. START: the new start. */
-    int64_t position;   /* DATA: in the segment. */
-    int64_t synced_end; /* DATA: with this entry on disk, the log is durable up to here; or 0. */
-    struct bytes body;  /* DATA: batches. SUMMARY: the folder's name, a NUL and the summary. */
+    int64_t offset;   /* DATA: the segment's base. START, DELETED: the new start. */
+    int64_t position; /* DATA: in the segment. */
+
+    /* DATA: with this entry on disk, the log is durable up to here; or 0. DELETED: the watermark.
+     */
+    int64_t synced_end;
+
+    /* DATA: batches. SUMMARY: the folder's name, a NUL and the summary. SWAP: the swap. */
+    struct bytes body;
 };
 
 #define ENTRY_HEADER_SIZE ((size_t)45)

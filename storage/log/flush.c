@@ -1,6 +1,7 @@
 #include "storage/log/flush.h"
 
 #include "storage/log/checkpoint.h"
+#include "storage/log/cleaner.h"
 #include "storage/log/cut.h"
 #include "storage/log/pace.h"
 #include "storage/log/retention.h"
@@ -268,6 +269,7 @@ static void keep(const struct promise *promise)
         cut_note_flushed(log);
     }
     retention_note_growth(log);
+    cleaner_note_growth(log);
 }
 
 static void finish_round(void *context)

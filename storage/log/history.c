@@ -12,6 +12,7 @@ static void forget(struct history *history, struct bytes key)
             ARRAY_DEINIT(run->parts);
         }
         ARRAY_DEINIT(log->runs);
+        ARRAY_DEINIT(log->swaps);
         memory_free(log);
     }
 }
@@ -48,6 +49,26 @@ static void add_data(struct log_history *log, const struct entry *entry)
     log->synced_end = MAX(log->synced_end, entry->synced_end);
 }
 
+static void add_swap(struct log_history *log, struct swap swap)
+{
+    size_t count = 0;
+    EACH (run, log->runs) {
+        if (swap_covers(&swap, run->base_offset)) {
+            ARRAY_DEINIT(run->parts);
+        } else {
+            log->runs.items[count++] = *run;
+        }
+    }
+    log->runs.count = count;
+    ARRAY_PUSH(log->swaps, swap);
+}
+
+static void add_deletion(struct log_history *log, const struct entry *entry)
+{
+    log->deleted_end = entry->offset;
+    log->high_watermark = entry->synced_end;
+}
+
 static void apply(struct history *history, struct bytes entries)
 {
     struct cursor in = cursor_over(entries);
@@ -58,6 +79,12 @@ static void apply(struct history *history, struct bytes entries)
             break;
         case ENTRY_START:
             find_or_add(history, entry.id)->start_offset = entry.offset;
+            break;
+        case ENTRY_SWAP:
+            add_swap(find_or_add(history, entry.id), swap_decode(entry.body));
+            break;
+        case ENTRY_DELETED:
+            add_deletion(find_or_add(history, entry.id), &entry);
             break;
         case ENTRY_SUMMARY: {
             forget(history, LOG_KEY(entry.id));

@@ -4,6 +4,7 @@
 #include "common/map.h"
 #include "storage/log/journal.h"
 #include "storage/log/segment_writer.h"
+#include "storage/log/swap.h"
 
 /* Journaled bytes that follow each other in one segment. */
 struct journaled_run {
@@ -23,6 +24,12 @@ struct log_history {
     struct {
         ARRAY_OF(struct journaled_run);
     } runs;
+
+    int64_t deleted_end;
+    int64_t high_watermark; /* When that was set. */
+    struct {
+        ARRAY_OF(struct swap);
+    } swaps;
 };
 
 struct history {

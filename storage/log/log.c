@@ -1,4 +1,5 @@
 #include "storage/log/checkpoint.h"
+#include "storage/log/cleaner.h"
 #include "storage/log/flush.h"
 #include "storage/log/keeper.h"
 #include "storage/log/read.h"
@@ -15,7 +16,9 @@ struct log *log_open(struct log_store *store, struct log_id id, struct bytes fol
     log->settings = store->settings->topic_defaults;
     log->settings.durability = DURABILITY_SYNC;
     log->settings.retention_ms = log->settings.retention_bytes = -1;
+    log->settings.cleanup_policy = CLEANUP_DELETE;
     log->summary = *summary;
+    log->expiring.durable_deleted_end = summary->deleted_end;
     *summary = (struct summary){0};
     log_restart_tail(log);
     return log;
@@ -37,6 +40,7 @@ void log_withdraw(struct log *log)
     list_remove(&log->checkpointing.in_changed);
     list_remove(&log->cutting.in_queue);
     retention_forget(log);
+    cleaner_forget(log);
     scrub_forget(log);
     keeper_forget(log);
 }
@@ -45,8 +49,10 @@ void log_close(struct log **log)
 {
     struct log *closing = *log;
     *log = NULL;
-    log_withdraw(closing);
     log_overtake_reads(closing, INT64_MAX);
+    log_withdraw(closing);
+    while (list_pop(&closing->pins) != NULL) {
+    }
     segment_writer_close(&closing->writer);
     tail_reset(&closing->tail, 0);
     summary_deinit(&closing->summary);
@@ -61,6 +67,7 @@ void log_configure(struct log *log, const struct topic_settings *settings)
         log_ensure_synced(log);
     }
     retention_review(log);
+    cleaner_review(log);
 }
 
 void log_watch(struct log *log, struct task *task)
@@ -75,9 +82,46 @@ void log_tell_watcher(const struct log *log)
     }
 }
 
-int64_t log_start_offset(const struct log *log)
+int64_t log_first_offset(const struct log *log)
 {
     return summary_start(&log->summary);
+}
+
+int64_t log_start_offset(const struct log *log)
+{
+    return MAX(log_first_offset(log), log->summary.deleted_end);
+}
+
+int64_t log_deleted_end(const struct log *log)
+{
+    return log->summary.deleted_end;
+}
+
+int64_t log_durable_deleted_end(const struct log *log)
+{
+    return log->expiring.durable_deleted_end;
+}
+
+struct log_compaction log_compaction(const struct log *log)
+{
+    const struct cleanliness *cleanliness = &log->summary.cleanliness;
+    return (struct log_compaction){cleanliness->clean_end, cleanliness->thinned_end,
+                                   cleanliness->purged_end};
+}
+
+void log_pin(struct log *log, struct log_pin *pin, int64_t offset)
+{
+    pin->offset = offset;
+    list_include(&log->pins, &pin->node);
+}
+
+int64_t log_pinned_end(const struct log *log)
+{
+    int64_t lowest = INT64_MAX;
+    LIST_EACH (pin, &log->pins, struct log_pin, node) {
+        lowest = MIN(lowest, pin->offset);
+    }
+    return lowest;
 }
 
 int64_t log_end_offset(const struct log *log)
@@ -151,6 +195,13 @@ void log_set_high_watermark(struct log *log, int64_t offset)
     }
 }
 
+void log_roll(struct log *log)
+{
+    summary_roll(&log->summary);
+    flush_request(log);
+    checkpoint_note_change(log);
+}
+
 static bool needs_roll(const struct log *log, size_t size, int64_t wall_ms)
 {
     const struct segment *active = summary_active(&log->summary);
@@ -207,6 +258,6 @@ const struct producers *log_producers(const struct log *log)
 
 bool log_read_tail(struct log *log, struct log_range range, struct chain *out, int64_t *next)
 {
-    return range.from >= log_start_offset(log) &&
+    return range.from >= log_first_offset(log) &&
            tail_read(&log->store->tails, &log->tail, range, out, next);
 }

@@ -1,8 +1,11 @@
 /*
  * One partition's log. Loop thread only, and no call blocks.
  *
- * Offsets keep the order start <= durable end <= end, and ranges are half-open. An append is copied
+ * Offsets keep the order first <= durable end <= end, and ranges are half-open. An append is copied
  * to the tail in memory and can be read at once; the durable end follows by itself.
+ *
+ * Each batch starts where the one before ends, also after compaction, which leaves empty batches
+ * in the place of those that it removes. So replicas can differ in where their batches end.
  */
 #pragma once
 
@@ -19,17 +22,52 @@ struct log_id {
     int32_t index;
 };
 
-/* Retention, rolling and durability. Nothing is removed from a log before it is configured. */
+/* Retention, compaction, rolling and durability. Nothing is removed from a log before it is
+ * configured. */
 void log_configure(struct log *log, const struct topic_settings *settings);
 
 /*
- * `task` is scheduled when the durable end or the start moves, when the log becomes established
- * or stops being busy, and when it comes to want a patch or stops being flawed. NULL stops that.
+ * `task` is scheduled when the durable end, the start or the durable deleted end moves, when the
+ * log becomes established or stops being busy, and when it comes to want a patch or stops being
+ * flawed. NULL stops that.
  */
 void log_watch(struct log *log, struct task *task);
 
+/* Of the oldest batch that is stored. Replicas copy from here. */
+int64_t log_first_offset(const struct log *log);
+
+/* Of the oldest record for clients: the first offset, or the deleted end if that is later. */
 int64_t log_start_offset(const struct log *log);
 int64_t log_end_offset(const struct log *log);
+
+/*
+ * Raises the deleted end to `offset`, which may lie inside a batch but not past the high watermark.
+ * Segments that end before it are freed. Only a cut lowers it.
+ */
+void log_delete_before(struct log *log, int64_t offset);
+int64_t log_deleted_end(const struct log *log);
+int64_t log_durable_deleted_end(const struct log *log);
+
+/* How far compaction has gone. */
+struct log_compaction {
+    int64_t clean_end;   /* Below it, no key has two records. */
+    int64_t thinned_end; /* From it on, every batch is as it was first appended. */
+    int64_t purged_end;  /* From it on, no tombstone has been removed for its age. */
+};
+
+struct log_compaction log_compaction(const struct log *log);
+
+/* Embedded in its owner, which takes `node` off its list with list_remove to let go. */
+struct log_pin {
+    struct list_node node;
+    int64_t offset;
+};
+
+/*
+ * Keeps the tombstones from `offset` on, whatever their age, for a reader that has seen the records
+ * before it. A pin that is set already is moved.
+ */
+void log_pin(struct log *log, struct log_pin *pin, int64_t offset);
 
 /* Of all its batches, written or not. */
 int64_t log_size_bytes(const struct log *log);
@@ -60,7 +98,8 @@ int64_t log_patch_wanted(const struct log *log);
 
 /*
  * Writes them over the bad bytes, and checks the segment again. It takes only batches that have the
- * offsets and epochs of its own, so any replica may supply them. False if it takes none now.
+ * offsets and epochs of its own, so any replica may supply them; but none that compaction may have
+ * changed, here or there. False if it takes none now, which the watcher is told.
  */
 bool log_patch(struct log *log, struct bytes batches);
 
@@ -111,8 +150,9 @@ const struct producers *log_producers(const struct log *log);
 
 /*
  * Removes every batch that ends after `offset`, with all that was derived from them, and lowers the
- * high watermark to match. Below the start, it is a reset. With `set_aside`, the removed bytes are
- * kept in a file. The log is busy until the cut is durable. At or past the end, it does nothing.
+ * high watermark to match. Below the first offset, it is a reset. With `set_aside`, the removed
+ * bytes are kept in a file. The log is busy until the cut is durable. At or past the end, it does
+ * nothing.
  */
 void log_cut(struct log *log, int64_t offset, bool set_aside);
 
@@ -121,10 +161,11 @@ void log_reset(struct log *log, int64_t offset);
 
 /* Whole batches, from the one that holds `from`, that end at or before `to`. */
 struct log_range {
-    int64_t from; /* Between the log's start and its end. */
+    int64_t from; /* Between the log's first offset and its end. */
     int64_t to;
     size_t max_bytes;
     bool at_least_one; /* Even if the first batch is larger than `max_bytes`. */
+    bool skips_empty;  /* Of the batches without records, only one that comes last is given. */
 };
 
 /*
@@ -156,8 +197,8 @@ struct log_read *log_read_open(struct log *log, struct log_range range, struct t
 #define LOG_LATEST_TIMESTAMP INT64_MAX
 
 /*
- * Finds the first record below `to` whose timestamp is at least `timestamp_ms`; or, for
- * LOG_LATEST_TIMESTAMP, the first with the highest timestamp.
+ * Finds the first record from the start and below `to` whose timestamp is at least `timestamp_ms`;
+ * or, for LOG_LATEST_TIMESTAMP, the first with the highest timestamp.
  */
 struct log_read *log_search_open(struct log *log, int64_t timestamp_ms, int64_t to,
                                  struct task *wake);

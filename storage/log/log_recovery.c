@@ -46,7 +46,30 @@ static bool erase_segment(const struct log_recovery *recovery, int64_t base_offs
            folder_erase(name.root, segment_path(name, SEGMENT_SUFFIX).text, false, err);
 }
 
-/* Lists the segments from `start` on, and removes older ones and the trash. */
+/* Brings the files and the summary past the swaps that the journal has decided. */
+static bool finish_swaps(struct log_recovery *recovery, struct error *err)
+{
+    EACH (swap, recovery->history->swaps) {
+        recovery->is_as_stored = false;
+        swap_summary(swap, &recovery->summary);
+        if (!swap_files(swap, recovery->root, recovery->folder, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_merged_away(const struct log_recovery *recovery, int64_t base_offset)
+{
+    EACH (swap, recovery->history->swaps) {
+        if (swap_covers(swap, base_offset) && base_offset != swap->segment.base_offset) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Lists the segments from `start` on, and removes those that have been given up, and the trash. */
 static bool list_files(struct log_recovery *recovery, int64_t start, struct found_files *files,
                        struct error *err)
 {
@@ -55,13 +78,13 @@ static bool list_files(struct log_recovery *recovery, int64_t start, struct foun
     for (size_t i = 0; ok && i < listing.count; i++) {
         const struct bytes name = string_bytes(listing.items[i].name);
         struct found_file file = {0};
-        if (name_has_suffix(name, TRASH_SUFFIX)) {
+        if (name_has_suffix(name, TRASH_SUFFIX) || name_has_suffix(name, CLEANED_SUFFIX)) {
             struct string path = string_format("%s/%.*s", recovery->folder, BYTES_ARG(name));
             ok = folder_erase(recovery->root, path.data, listing.items[i].is_dir, err);
             string_deinit(&path);
         } else if (!segment_parse_name(name, &file.base_offset)) {
             continue;
-        } else if (file.base_offset < start) {
+        } else if (file.base_offset < start || is_merged_away(recovery, file.base_offset)) {
             ok = erase_segment(recovery, file.base_offset, err);
         } else {
             ok = segment_file_size(name_of(recovery, file.base_offset), SEGMENT_SUFFIX, &file.size,
@@ -250,10 +273,12 @@ static void distrust(struct log_recovery *recovery, int64_t start)
     struct summary *summary = &recovery->summary;
     const int64_t high_watermark = summary->high_watermark;
     const int64_t lost_end = summary->lost_end;
+    const int64_t deleted_end = summary->deleted_end;
     summary_deinit(summary);
     summary_init(summary, start);
     summary->high_watermark = MAX(high_watermark, start);
     summary->lost_end = lost_end;
+    summary->deleted_end = deleted_end;
     recovery->is_as_stored = false;
 }
 
@@ -265,7 +290,8 @@ static bool recover_files(struct log_recovery *recovery, bool has_summary,
     int64_t known_end = MAX(summary->end_offset, recovery->history->synced_end);
     const bool was_reset = has_summary && summary->size == 0 && start == summary_start(summary) &&
                            recovery->history->runs.count == 0;
-    if (!replay(recovery, err) || !list_files(recovery, start, files, err)) {
+    if (!finish_swaps(recovery, err) || !replay(recovery, err) ||
+        !list_files(recovery, start, files, err)) {
         return false;
     }
     if ((files->count == 0 || (was_reset && files->items[0].base_offset != start)) &&
@@ -291,6 +317,17 @@ static bool recover_files(struct log_recovery *recovery, bool has_summary,
     return extend(recovery, files, known_end, err);
 }
 
+/* The watermark is stored lazily, but only what was committed is ever compacted or deleted. */
+static void settle_offsets(struct log_recovery *recovery)
+{
+    const struct log_history *history = recovery->history;
+    struct summary *summary = &recovery->summary;
+    summary->deleted_end =
+        MIN(MAX(summary->deleted_end, history->deleted_end), summary->end_offset);
+    summary->high_watermark = MAX(MAX(summary->high_watermark, history->high_watermark),
+                                  summary->cleanliness.thinned_end);
+}
+
 bool log_recover(struct log_recovery *recovery, struct error *err)
 {
     const bool has_summary = summary_decode(&recovery->summary, recovery->history->summary);
@@ -301,5 +338,6 @@ bool log_recover(struct log_recovery *recovery, struct error *err)
     struct found_files files = {0};
     const bool ok = recover_files(recovery, has_summary, &files, err);
     ARRAY_DEINIT(files);
+    settle_offsets(recovery);
     return ok || error_wrap(err, "recovering %s", recovery->folder);
 }

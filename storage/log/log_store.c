@@ -1,5 +1,6 @@
 #include "storage/log/catalog.h"
 #include "storage/log/checkpoint.h"
+#include "storage/log/cleaner.h"
 #include "storage/log/cut.h"
 #include "storage/log/flush.h"
 #include "storage/log/keeper.h"
@@ -46,6 +47,7 @@ static void plan(void *context)
     catalog_plan(store->catalog);
     cutter_plan(store->cutter);
     retention_plan(store->retention);
+    cleaner_plan(store->cleaner);
     flusher_plan(store->flusher);
     sweeper_plan(store->sweeper);
     if (!list_is_empty(&store->room_waiters) && has_room(store)) {
@@ -71,6 +73,7 @@ struct log_store *log_store_open(struct loop *loop, struct dir *dir,
     store->checkpointer = checkpointer_open(store);
     store->cutter = cutter_open(store);
     store->retention = retention_open(store);
+    store->cleaner = cleaner_open(store);
     store->sweeper = sweeper_open(store);
     store->scrubber = scrubber_open(store);
     store->patcher = patcher_open();
@@ -131,6 +134,7 @@ void log_store_close(struct log_store **store)
     patcher_close(&closing->patcher);
     scrubber_close(&closing->scrubber);
     sweeper_close(&closing->sweeper);
+    cleaner_close(&closing->cleaner);
     retention_close(&closing->retention);
     cutter_close(&closing->cutter);
     checkpointer_close(&closing->checkpointer);

@@ -11,13 +11,9 @@ struct walk {
     struct bytes rest;
 };
 
-static bool walk_init(struct walk *walk, struct lookup *lookup, const struct stretch *stretch,
-                      struct index_key key, size_t read_ahead)
+static bool find_entry(struct lookup *lookup, const struct stretch *stretch, struct index_key key,
+                       struct index_entry *found)
 {
-    *walk = (struct walk){.stretch = stretch, .reader.at.max_timestamp_ms = -1};
-    if (stretch->file_size == 0) {
-        return true;
-    }
     const struct segment_name name = {lookup->root, lookup->folder.data, stretch->base_offset};
     key.offset = MIN(key.offset, stretch->file_end);
     struct index_match match = {0};
@@ -26,10 +22,27 @@ static bool walk_init(struct walk *walk, struct lookup *lookup, const struct str
             match.entry = *entry;
         }
     }
+    const bool ok = match.entry.position > 0 || index_find(name, key, &match, &lookup->err);
+    *found = match.entry;
+    return ok;
+}
+
+/* Starts at the entry for `key`, or at the one for the lookup's start offset if that is later. */
+static bool walk_init(struct walk *walk, struct lookup *lookup, const struct stretch *stretch,
+                      struct index_key key, size_t read_ahead)
+{
+    *walk = (struct walk){.stretch = stretch, .reader.at.max_timestamp_ms = -1};
+    if (stretch->file_size == 0) {
+        return true;
+    }
+    const struct segment_name name = {lookup->root, lookup->folder.data, stretch->base_offset};
+    struct index_entry from;
     lookup->failed_base = stretch->base_offset;
-    const bool ok = (match.entry.position > 0 || index_find(name, key, &match, &lookup->err)) &&
-                    segment_reader_init(&walk->reader, name, match.entry, stretch->file_size,
-                                        read_ahead, &lookup->err);
+    const bool ok = find_entry(lookup, stretch, key, &from) &&
+                    (from.offset >= lookup->start_offset ||
+                     find_entry(lookup, stretch, INDEX_KEY_AT(lookup->start_offset), &from)) &&
+                    segment_reader_init(&walk->reader, name, from, stretch->file_size, read_ahead,
+                                        &lookup->err);
     walk->reader.epochs = &stretch->epochs;
     return ok;
 }
@@ -57,6 +70,7 @@ void lookup_read(struct lookup *lookup)
 {
     const struct log_range range = lookup->range;
     struct chain *records = &lookup->found.records;
+    struct slice skipped = {0}; /* An empty batch that nothing has followed yet. */
     struct walk walk;
     enum scan_status status = SCAN_FAILED;
     if (walk_init(&walk, lookup, &lookup->stretch, INDEX_KEY_AT(range.from),
@@ -72,9 +86,18 @@ void lookup_read(struct lookup *lookup)
                  (records->size > 0 || !range.at_least_one))) {
                 break;
             }
-            chain_add(records, (struct slice){walk.reader.window, batch.bytes});
+            blob_release(&skipped.blob);
+            if (range.skips_empty && batch.header.record_count == 0) {
+                skipped = (struct slice){blob_retain(walk.reader.window), batch.bytes};
+            } else {
+                chain_add(records, (struct slice){walk.reader.window, batch.bytes});
+            }
             lookup->found.next = batch.header.end_offset;
         }
+    }
+    if (skipped.blob != NULL) {
+        chain_add(records, skipped); /* Without it, a consumer could not get past its offsets. */
+        blob_release(&skipped.blob);
     }
     segment_reader_deinit(&walk.reader);
 
@@ -101,16 +124,21 @@ static bool find_latest(struct lookup *lookup, const struct stretch *stretch, in
     return is_sound(status);
 }
 
+/* Stops at the first record of at least that time, or else leaves the first of the latest. */
 static bool search_batch(struct lookup *lookup, const struct batch *batch, int64_t timestamp_ms)
 {
+    struct log_read_result *found = &lookup->found;
     struct inflater *inflater = inflater_open(lookup->inflated_max);
     struct record_reader records;
     const bool ok = record_reader_init(&records, batch, inflater) == KAFKA_NONE;
-    for (struct record record; ok && record_reader_next(&records, &record);) {
-        if (record.timestamp_ms >= timestamp_ms && record.offset < lookup->range.to) {
-            lookup->found.offset = record.offset;
-            lookup->found.timestamp_ms = record.timestamp_ms;
-            break;
+    const bool wants_latest = timestamp_ms == LOG_LATEST_TIMESTAMP;
+    for (struct record record;
+         ok && (wants_latest || found->offset < 0) && record_reader_next(&records, &record);) {
+        if (record.offset >= lookup->start_offset && record.offset < lookup->range.to &&
+            (wants_latest ? record.timestamp_ms > found->timestamp_ms
+                          : record.timestamp_ms >= timestamp_ms)) {
+            found->offset = record.offset;
+            found->timestamp_ms = record.timestamp_ms;
         }
     }
     inflater_close(&inflater);
@@ -119,6 +147,9 @@ static bool search_batch(struct lookup *lookup, const struct batch *batch, int64
 
 static bool find_first(struct lookup *lookup, const struct stretch *stretch, int64_t timestamp_ms)
 {
+    if (!stretch->is_present) {
+        return true;
+    }
     struct walk walk;
     const struct index_key key = {lookup->range.to, timestamp_ms};
     bool ok = walk_init(&walk, lookup, stretch, key, LOOKUP_READ_AHEAD);
@@ -136,20 +167,57 @@ static bool find_first(struct lookup *lookup, const struct stretch *stretch, int
     return ok;
 }
 
-void lookup_search(struct lookup *lookup)
+/* The index knows the latest time only with the deleted records, so this may take a scan. */
+static bool find_latest_in_head(struct lookup *lookup)
+{
+    int64_t bound_ms = -1;
+    if (!find_latest(lookup, &lookup->head, &bound_ms) ||
+        !find_first(lookup, &lookup->head, bound_ms)) {
+        return false;
+    }
+    if (lookup->found.offset >= 0) {
+        return true;
+    }
+    struct walk walk;
+    enum scan_status status = SCAN_END;
+    bool ok = walk_init(&walk, lookup, &lookup->head, INDEX_KEY_AT(lookup->start_offset),
+                        LOOKUP_READ_AHEAD);
+    for (struct batch batch; ok &&
+                             (status = walk_next(&walk, &batch, &lookup->err)) == SCAN_BATCH &&
+                             batch.header.base_offset < lookup->range.to;) {
+        ok = batch.header.max_timestamp_ms <= lookup->found.timestamp_ms ||
+             search_batch(lookup, &batch, LOG_LATEST_TIMESTAMP);
+    }
+    segment_reader_deinit(&walk.reader);
+    return ok && is_sound(status);
+}
+
+static bool search_latest(struct lookup *lookup)
 {
     const struct stretch *stretch = &lookup->stretch;
-    int64_t timestamp_ms = lookup->timestamp_ms;
-    bool ok = true;
-    if (timestamp_ms == LOG_LATEST_TIMESTAMP) {
-        timestamp_ms = stretch->is_present ? stretch->max_timestamp_ms : -1;
-        const int64_t before_ms = timestamp_ms;
-        ok = !lookup->partial.is_present || find_latest(lookup, &lookup->partial, &timestamp_ms);
-        if (timestamp_ms > before_ms) {
-            stretch = &lookup->partial;
-        }
+    const int64_t whole_ms = stretch->is_present ? stretch->max_timestamp_ms : -1;
+    int64_t latest_ms = whole_ms;
+    if ((lookup->partial.is_present && !find_latest(lookup, &lookup->partial, &latest_ms)) ||
+        (lookup->head.is_present && lookup->head.max_timestamp_ms >= latest_ms &&
+         !find_latest_in_head(lookup))) {
+        return false;
     }
-    if (!ok || (stretch->is_present && !find_first(lookup, stretch, timestamp_ms))) {
+    if (lookup->found.offset >= 0 && lookup->found.timestamp_ms >= latest_ms) {
+        return true;
+    }
+    lookup->found.offset = lookup->found.timestamp_ms = -1;
+    return find_first(lookup, latest_ms > whole_ms ? &lookup->partial : stretch, latest_ms);
+}
+
+void lookup_search(struct lookup *lookup)
+{
+    const int64_t timestamp_ms = lookup->timestamp_ms;
+    const bool ok =
+        timestamp_ms == LOG_LATEST_TIMESTAMP
+            ? search_latest(lookup)
+            : find_first(lookup, &lookup->head, timestamp_ms) &&
+                  (lookup->found.offset >= 0 || find_first(lookup, &lookup->stretch, timestamp_ms));
+    if (!ok) {
         lookup->found.error = KAFKA_STORAGE_ERROR;
     }
 }
@@ -176,17 +244,24 @@ void lookup_verify(struct lookup *lookup)
     segment_reader_deinit(&reader);
 }
 
-static void stretch_deinit(struct stretch *stretch)
+static void stretch_clear(struct stretch *stretch)
 {
     ARRAY_DEINIT(stretch->epochs);
     ARRAY_DEINIT(stretch->unfiled);
     chain_deinit(&stretch->unwritten);
+    stretch->is_present = false;
+}
+
+void lookup_clear(struct lookup *lookup)
+{
+    stretch_clear(&lookup->head);
+    stretch_clear(&lookup->stretch);
+    stretch_clear(&lookup->partial);
+    chain_deinit(&lookup->found.records);
 }
 
 void lookup_deinit(struct lookup *lookup)
 {
-    stretch_deinit(&lookup->stretch);
-    stretch_deinit(&lookup->partial);
-    chain_deinit(&lookup->found.records);
+    lookup_clear(lookup);
     string_deinit(&lookup->folder);
 }

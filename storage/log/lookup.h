@@ -26,6 +26,8 @@ struct lookup {
     int64_t timestamp_ms;
     size_t inflated_max;
     struct stretch stretch;
+    int64_t start_offset;   /* A search finds no record before it. */
+    struct stretch head;    /* In a search, the segment that `start_offset` divides. */
     struct stretch partial; /* In a search for the latest time, the segment that `to` divides. */
     struct index_entry at;  /* Where lookup_verify starts, and then how far it got. */
     struct log_read_result found;
@@ -38,4 +40,6 @@ void lookup_read(struct lookup *lookup);
 void lookup_search(struct lookup *lookup);
 void lookup_verify(struct lookup *lookup);
 
+/* Frees the stretches and what was found, so that it can be used again. */
+void lookup_clear(struct lookup *lookup);
 void lookup_deinit(struct lookup *lookup);

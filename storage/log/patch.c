@@ -16,6 +16,9 @@ static struct bytes fitting_part(const struct log *log, struct bytes batches)
     struct index_entry at = log->scrubbing.check.at;
     const struct segment *segment = summary_segment_at(&log->summary, at.offset);
     const int64_t end = MIN(summary_segment_end(&log->summary, segment), log->tail.written_end);
+    if (at.offset < log->summary.cleanliness.thinned_end) {
+        return BYTES(""); /* No copy is known to have the size of what lay there. */
+    }
     size_t size = 0;
     struct batch batch;
     for (struct bytes rest = batches; batch_take(&rest, &batch) == BATCH_OK;) {
@@ -23,7 +26,7 @@ static struct bytes fitting_part(const struct log *log, struct bytes batches)
         at.position += (int64_t)header->size;
         if (header->base_offset != at.offset || header->end_offset > end ||
             header->leader_epoch != log_epoch_at(log, at.offset) || at.position > segment->size ||
-            !batch_crc_holds(&batch)) {
+            batch_is_thinned(header) || !batch_crc_holds(&batch)) {
             break;
         }
         at.offset = header->end_offset;
@@ -45,6 +48,7 @@ bool log_patch(struct log *log, struct bytes batches)
     }
     buffer_put(&patcher->batches, fitting_part(log, batches));
     if (patcher->batches.size == 0) {
+        log_tell_watcher(log);
         return false;
     }
     const struct index_entry at = log->scrubbing.check.at;

@@ -176,6 +176,25 @@ void producers_expire(struct producers *producers, int64_t wall_ms)
     }
 }
 
+void producers_list_batches(const struct producers *producers, struct batch_offsets *offsets)
+{
+    MAP_EACH (entry, &producers->by_id) {
+        const struct producer *producer = entry->value;
+        for (size_t i = 0; i < producer->count; i++) {
+            ARRAY_PUSH(*offsets, producer->batches[i].base_offset);
+        }
+    }
+    if (offsets->count > 0) {
+        qsort(offsets->items, offsets->count, sizeof *offsets->items, compare_offsets);
+    }
+}
+
+bool batch_offsets_contain(const struct batch_offsets *offsets, int64_t offset)
+{
+    return offsets->count > 0 &&
+           bsearch(&offset, offsets->items, offsets->count, sizeof offset, compare_offsets) != NULL;
+}
+
 void producers_encode(const struct producers *producers, struct buffer *out)
 {
     buffer_put_int32(out, (int32_t)producers->by_id.count);

@@ -45,6 +45,14 @@ void producers_cut(struct producers *producers, int64_t offset);
 /* Forgets the producers that have appended nothing since `wall_ms`. */
 void producers_expire(struct producers *producers, int64_t wall_ms);
 
+struct batch_offsets {
+    ARRAY_OF(int64_t); /* Ascending. */
+};
+
+/* Fills `offsets`, which is empty, with the base offset of every batch that is remembered. */
+void producers_list_batches(const struct producers *producers, struct batch_offsets *offsets);
+bool batch_offsets_contain(const struct batch_offsets *offsets, int64_t offset);
+
 void producers_encode(const struct producers *producers, struct buffer *out);
 void producers_decode(struct producers *producers, struct cursor *in);
 void producers_deinit(struct producers *producers);

@@ -15,9 +15,15 @@ struct log_read {
     struct task *wake;
     struct log_read_result result;
 
+    /* Describes the log to the lookup, and submits it. */
+    void (*begin)(struct log_read *read);
+    bool is_outdated; /* That description is. */
+
     void (*look)(struct lookup *lookup);
     struct lookup lookup; /* The job's own while it runs. */
 };
+
+static void begin_verify(struct log_read *read);
 
 static void free_read(struct log_read *read)
 {
@@ -45,9 +51,42 @@ static void note_failure(const struct log_read *read)
     scrub_suspect(log, read->lookup.failed_base);
 }
 
+static void begin_again(struct log_read *read)
+{
+    read->is_outdated = false;
+    lookup_clear(&read->lookup);
+    read->begin(read);
+}
+
+void log_hold_reads(struct log *log, int64_t offset)
+{
+    log->held_end = offset;
+    LIST_EACH (read, &log->reads, struct log_read, in_log) {
+        /* The scrub has left the replaced segments, so its steps still hold. */
+        read->is_outdated |= read->lookup.range.from < offset && read->begin != begin_verify;
+    }
+}
+
+void log_release_reads(struct log *log)
+{
+    log->held_end = 0;
+    LIST_EACH (read, &log->reads, struct log_read, in_log) {
+        if (!read->is_running) {
+            begin_again(read);
+        }
+    }
+}
+
 static void on_done(void *context)
 {
     struct log_read *read = context;
+    if (list_is_linked(&read->in_log) && read->is_outdated) {
+        read->is_running = false;
+        if (read->log->held_end == 0) {
+            begin_again(read);
+        }
+        return;
+    }
     if (list_is_linked(&read->in_log)) {
         list_remove(&read->in_log);
         read->result = read->lookup.found;
@@ -61,14 +100,19 @@ static void on_done(void *context)
     on_discard(read);
 }
 
+static void overtake(struct log_read *read)
+{
+    list_remove(&read->in_log);
+    read->result.is_done = true;
+    read->result.error = KAFKA_OFFSET_OUT_OF_RANGE;
+    task_schedule(read->wake);
+}
+
 void log_overtake_reads(struct log *log, int64_t offset)
 {
     LIST_EACH (read, &log->reads, struct log_read, in_log) {
         if (read->lookup.range.from < offset) {
-            list_remove(&read->in_log);
-            read->result.is_done = true;
-            read->result.error = KAFKA_OFFSET_OUT_OF_RANGE;
-            task_schedule(read->wake);
+            overtake(read);
         }
     }
 }
@@ -93,23 +137,25 @@ static void describe(struct stretch *stretch, struct log *log, const struct segm
     }
     if (with_unwritten && file_end < end) {
         int64_t next = 0;
-        log_read_tail(log, (struct log_range){file_end, end, SIZE_MAX, true}, &stretch->unwritten,
-                      &next);
+        log_read_tail(log, (struct log_range){file_end, end, SIZE_MAX, .at_least_one = true},
+                      &stretch->unwritten, &next);
     }
 }
 
-static struct log_read *new_read(struct log *log, struct log_range range, struct task *wake)
+static struct log_read *new_read(struct log *log, struct log_range range,
+                                 void (*begin)(struct log_read *read), struct task *wake)
 {
     ASSERT(!log_is_busy(log));
     const struct log_store *store = log->store;
     struct log_read *read = NEW(struct log_read);
     read->wake = wake;
     read->log = log;
+    read->begin = begin;
     read->lookup.root = store->root;
     read->lookup.folder = string_copy(string_bytes(log->folder));
     read->lookup.range = range;
     read->result = (struct log_read_result){.next = range.from, .offset = -1, .timestamp_ms = -1};
-    read->lookup.found = read->result;
+    list_append(&log->reads, &read->in_log);
     return read;
 }
 
@@ -119,73 +165,106 @@ static void work(void *context)
     read->look(&read->lookup);
 }
 
-static void submit(struct log *log, struct log_read *read, void (*look)(struct lookup *lookup))
+static void submit(struct log_read *read, void (*look)(struct lookup *lookup))
 {
     read->look = look;
+    read->lookup.found = read->result;
+    if (read->lookup.range.from < read->log->held_end) {
+        return;
+    }
     read->job = (struct job){.work = work, .done = on_done, .discard = on_discard, .context = read};
     read->is_running = true;
-    list_append(&log->reads, &read->in_log);
-    lane_submit(log->store->read_lane, &read->job);
+    lane_submit(read->log->store->read_lane, &read->job);
+}
+
+static void begin_read(struct log_read *read)
+{
+    struct log *log = read->log;
+    const int64_t from = read->lookup.range.from;
+    if (from < log_first_offset(log)) {
+        overtake(read);
+        return;
+    }
+    read->lookup.slack = MIN((size_t)log->settings.index_interval_bytes, LOOKUP_READ_AHEAD);
+    describe(&read->lookup.stretch, log, summary_segment_at(&log->summary, from), false);
+    submit(read, lookup_read);
 }
 
 struct log_read *log_read_open(struct log *log, struct log_range range, struct task *wake)
 {
     range.max_bytes = MIN(range.max_bytes, READ_SIZE_MAX);
-    struct log_read *read = new_read(log, range, wake);
-    if (range.from < log_start_offset(log)) {
-        read->result.is_done = true;
-        read->result.error = KAFKA_OFFSET_OUT_OF_RANGE;
-        task_schedule(wake);
-        return read;
-    }
-    read->lookup.slack = MIN((size_t)log->settings.index_interval_bytes, LOOKUP_READ_AHEAD);
-    describe(&read->lookup.stretch, log, summary_segment_at(&log->summary, range.from), false);
-    submit(log, read, lookup_read);
+    struct log_read *read = new_read(log, range, begin_read, wake);
+    begin_read(read);
     return read;
+}
+
+/* The range is made to start at the first segment that the search may look into. */
+static void add_to_search(struct log_read *read, struct stretch *stretch,
+                          const struct segment *segment)
+{
+    describe(stretch, read->log, segment, true);
+    read->lookup.range.from = MIN(read->lookup.range.from, segment->base_offset);
+}
+
+static void begin_search(struct log_read *read)
+{
+    struct lookup *lookup = &read->lookup;
+    const struct summary *summary = &read->log->summary;
+    const bool wants_latest = lookup->timestamp_ms == LOG_LATEST_TIMESTAMP;
+    const int64_t to = lookup->range.to;
+    lookup->range.from = to;
+    lookup->start_offset = log_start_offset(read->log);
+
+    const struct segment *best = NULL;
+    for (const struct segment *segment = summary_segment_at(summary, lookup->start_offset);
+         segment <= summary_active(summary) && segment->base_offset < to &&
+         (best == NULL || wants_latest);
+         segment++) {
+        if (!wants_latest && segment->max_timestamp_ms < lookup->timestamp_ms) {
+            continue;
+        }
+        if (segment->base_offset < lookup->start_offset) {
+            add_to_search(read, &lookup->head, segment);
+        } else if (wants_latest && summary_segment_end(summary, segment) > to) {
+            add_to_search(read, &lookup->partial, segment);
+        } else if (best == NULL || segment->max_timestamp_ms > best->max_timestamp_ms) {
+            best = segment;
+        }
+    }
+    if (best != NULL) {
+        add_to_search(read, &lookup->stretch, best);
+    }
+    submit(read, lookup_search);
 }
 
 struct log_read *log_search_open(struct log *log, int64_t timestamp_ms, int64_t to,
                                  struct task *wake)
 {
-    const struct summary *summary = &log->summary;
-    const bool wants_latest = timestamp_ms == LOG_LATEST_TIMESTAMP;
-    struct log_read *read = new_read(log, (struct log_range){.from = to, .to = to}, wake);
+    struct log_read *read = new_read(log, (struct log_range){.to = to}, begin_search, wake);
     read->lookup.timestamp_ms = timestamp_ms;
     read->lookup.inflated_max = (size_t)log->store->settings->decompressed_max_bytes;
-
-    const struct segment *best = NULL;
-    EACH (segment, summary->segments) {
-        if (segment->base_offset >= to || (best != NULL && !wants_latest)) {
-            break;
-        }
-        if (wants_latest && summary_segment_end(summary, segment) > to) {
-            describe(&read->lookup.partial, log, segment, true);
-            read->lookup.range.from = segment->base_offset;
-        } else if (wants_latest ? best == NULL || segment->max_timestamp_ms > best->max_timestamp_ms
-                                : segment->max_timestamp_ms >= timestamp_ms) {
-            best = segment;
-        }
-    }
-    if (best != NULL) {
-        describe(&read->lookup.stretch, log, best, true);
-        read->lookup.range.from = best->base_offset;
-    }
-    submit(log, read, lookup_search);
+    begin_search(read);
     return read;
+}
+
+static void begin_verify(struct log_read *read)
+{
+    struct index_entry *at = &read->lookup.at;
+    const struct segment *segment = summary_segment_at(&read->log->summary, at->offset);
+    if (at->offset == segment->base_offset) {
+        at->position = 0; /* It may have been the end of the segment before. */
+    }
+    describe(&read->lookup.stretch, read->log, segment, false);
+    submit(read, lookup_verify);
 }
 
 struct log_read *log_verify_open(struct log *log, struct index_entry from, size_t size,
                                  struct task *wake)
 {
-    const struct segment *segment = summary_segment_at(&log->summary, from.offset);
-    struct log_read *read =
-        new_read(log, (struct log_range){.from = from.offset, .max_bytes = size}, wake);
+    const struct log_range range = {.from = from.offset, .max_bytes = size};
+    struct log_read *read = new_read(log, range, begin_verify, wake);
     read->lookup.at = from;
-    if (from.offset == segment->base_offset) {
-        read->lookup.at.position = 0; /* It may have been the end of the segment before. */
-    }
-    describe(&read->lookup.stretch, log, segment, false);
-    submit(log, read, lookup_verify);
+    begin_verify(read);
     return read;
 }
 

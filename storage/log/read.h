@@ -6,6 +6,13 @@
 /* Fails the unfinished reads of the log that start below `offset`. */
 void log_overtake_reads(struct log *log, int64_t offset);
 
+/*
+ * The summary has changed below `offset`, and the files are about to. Reads there, those under way
+ * included, begin again when they are released.
+ */
+void log_hold_reads(struct log *log, int64_t offset);
+void log_release_reads(struct log *log);
+
 /* Checks about `size` bytes of one segment's file, from the boundary `from` on. */
 struct log_read *log_verify_open(struct log *log, struct index_entry from, size_t size,
                                  struct task *wake);

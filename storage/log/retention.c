@@ -1,87 +1,67 @@
 #include "storage/log/retention.h"
 
 #include "storage/log/checkpoint.h"
-#include "storage/log/flush.h"
+#include "storage/log/cleaner.h"
 #include "storage/log/read.h"
 #include "storage/log/scrub.h"
 #include "storage/log/sweeper.h"
 
-#define NEVER INT64_MAX
-#define AT_ONCE 1
-
 /* Appends wait behind the chore, so it takes only this many logs at a time. */
 #define LOGS_PER_CHORE 256
 
-struct expired_segment {
+struct log_offset {
     struct log *log;
-    int64_t base_offset;
+    int64_t offset;
+};
+
+struct log_offsets {
+    ARRAY_OF(struct log_offset);
 };
 
 struct retention {
     struct log_store *store;
-    struct map calendar;
-    struct timer timer;
-    int64_t checking_wall_ms; /* While a check is under way, its time; or 0. */
+    struct calendar calendar;
+    struct list raised;
 
     struct chore chore;
     struct buffer entries;
-    struct {
-        ARRAY_OF(struct expired_segment);
-    } expired;
+    struct log_offsets expired; /* Segments, by their base. */
+    struct log_offsets deleted_ends;
 };
 
-struct calendar_key {
-    uint8_t due[sizeof(int64_t)];
-    struct log_key log;
-};
-
-static struct calendar_key key_of(const struct log *log)
+static void enter(struct log *log, int64_t due_wall_ms)
 {
-    struct calendar_key key = {.log = log_key_of(log->id)};
-    store_int64(key.due, log->retention_due_wall_ms);
-    return key;
+    calendar_enter(&log->store->retention->calendar, &log->expiring.appointment, log, due_wall_ms);
 }
 
 void retention_forget(struct log *log)
 {
-    if (log->retention_due_wall_ms != 0) {
-        const struct calendar_key key = key_of(log);
-        map_remove(&log->store->retention->calendar, bytes_at(&key, sizeof key));
-        log->retention_due_wall_ms = 0;
-    }
+    enter(log, DUE_NEVER);
+    list_remove(&log->expiring.in_raised);
 }
 
-static void enter(struct log *log, int64_t due_wall_ms)
+static bool is_deleted(const struct log *log, const struct segment *segment)
 {
-    struct retention *retention = log->store->retention;
-    retention_forget(log);
-    if (due_wall_ms == NEVER || !log_is_established(log)) {
-        return;
-    }
-    log->retention_due_wall_ms = due_wall_ms;
-    const struct calendar_key key = key_of(log);
-    map_put(&retention->calendar, bytes_at(&key, sizeof key), log);
-    if (!timer_is_running(&retention->timer)) {
-        timer_start(&retention->timer, log->store->settings->retention_check_interval_ms);
-    }
+    return segment->size > 0 &&
+           summary_segment_end(&log->summary, segment) <= log->summary.deleted_end;
 }
 
 /* When `segment` may go, if it is the oldest of a log of `size` bytes. */
 static int64_t due_wall_ms(const struct log *log, const struct segment *segment, int64_t size)
 {
     const struct topic_settings *settings = &log->settings;
-    if (settings->cleanup_policy != CLEANUP_DELETE || segment->size == 0) {
-        return NEVER;
+    if (is_deleted(log, segment)) {
+        return DUE_AT_ONCE;
+    }
+    if ((settings->cleanup_policy & CLEANUP_DELETE) == 0 || segment->size == 0) {
+        return DUE_NEVER;
     }
     if (settings->retention_bytes >= 0 && size - segment->size >= settings->retention_bytes) {
-        return AT_ONCE;
+        return DUE_AT_ONCE;
     }
-    const int64_t newest_ms =
-        segment->max_timestamp_ms >= 0 ? segment->max_timestamp_ms : segment->last_append_wall_ms;
-    if (settings->retention_ms < 0 || newest_ms >= NEVER - settings->retention_ms) {
-        return NEVER;
-    }
-    return MAX(newest_ms + settings->retention_ms + 1, AT_ONCE);
+    return settings->retention_ms < 0
+               ? DUE_NEVER
+               : due_after(segment_newest_ms(segment), settings->retention_ms);
 }
 
 static int64_t log_due_wall_ms(const struct log *log)
@@ -94,13 +74,38 @@ void retention_review(struct log *log)
     enter(log, log_due_wall_ms(log));
 }
 
+void retention_catch_up(struct log *log)
+{
+    retention_review(log);
+    if (log_due_wall_ms(log) <= loop_wall_ms(log->store->loop)) {
+        calendar_check_now(&log->store->retention->calendar);
+    }
+}
+
 void retention_note_growth(struct log *log)
 {
-    /* A date that is too early only costs a look. */
+    const struct appointment *appointment = &log->expiring.appointment;
     const int64_t due = log_due_wall_ms(log);
-    if (log->retention_due_wall_ms == 0 ? due != NEVER : due < log->retention_due_wall_ms) {
-        enter(log, due);
+    if (is_deleted(log, log->summary.segments.items)) {
+        retention_catch_up(log); /* It was the active segment, and has been closed for this. */
+    } else if (due < (appointment->log != NULL ? appointment->due_wall_ms : DUE_NEVER)) {
+        enter(log, due); /* A date that is too early only costs a look. */
     }
+}
+
+void log_delete_before(struct log *log, int64_t offset)
+{
+    if (offset <= log->summary.deleted_end) {
+        return;
+    }
+    ASSERT(!log_is_busy(log) && offset <= MIN(log_high_watermark(log), log_end_offset(log)));
+    log->summary.deleted_end = offset;
+    if (log_is_established(log)) {
+        list_include(&log->store->retention->raised, &log->expiring.in_raised);
+    }
+    checkpoint_note_change(log);
+    retention_catch_up(log);
+    task_schedule(&log->store->plan);
 }
 
 /* Where the log may start now. An active segment that is due is closed, to go at the next check. */
@@ -116,9 +121,7 @@ static int64_t find_start(struct log *log, int64_t wall_ms)
         if (end > log->flushing.filed_base) {
             const int64_t start = segment->base_offset;
             if (segment == summary_active(summary)) {
-                summary_roll(summary);
-                flush_request(log);
-                checkpoint_note_change(log);
+                log_roll(log);
             }
             return start;
         }
@@ -127,15 +130,15 @@ static int64_t find_start(struct log *log, int64_t wall_ms)
     return segment->base_offset;
 }
 
-static void trim(struct retention *retention, struct log *log)
+static void trim(struct retention *retention, struct log *log, int64_t wall_ms)
 {
-    const int64_t start = find_start(log, retention->checking_wall_ms);
-    if (start == log_start_offset(log)) {
+    const int64_t start = find_start(log, wall_ms);
+    if (start == log_first_offset(log)) {
         return;
     }
     for (struct segment *segment = log->summary.segments.items; segment->base_offset < start;
          segment++) {
-        ARRAY_PUSH(retention->expired, (struct expired_segment){log, segment->base_offset});
+        ARRAY_PUSH(retention->expired, (struct log_offset){log, segment->base_offset});
     }
     entry_put(&retention->entries,
               &(struct entry){.kind = ENTRY_START, .id = log->id, .offset = start});
@@ -147,42 +150,39 @@ static void trim(struct retention *retention, struct log *log)
     log_tell_watcher(log);
 }
 
-void retention_plan(struct retention *retention)
+static void take_raised(struct retention *retention)
 {
-    const int64_t wall_ms = retention->checking_wall_ms;
-    if (wall_ms == 0 || chore_is_pending(&retention->chore) || retention->store->is_shutting_down) {
-        return;
-    }
-    for (size_t count = 0; count < LOGS_PER_CHORE; count++) {
-        const struct map_entry *first = retention->calendar.first;
-        struct log *log = first != NULL ? first->value : NULL;
-        if (log == NULL || log->retention_due_wall_ms > wall_ms) {
-            retention->checking_wall_ms = 0;
-            break;
-        }
-        if (!log_is_busy(log)) {
-            trim(retention, log);
-        }
-        enter(log, MAX(log_due_wall_ms(log), wall_ms + 1));
-    }
-    if (retention->expired.count > 0) {
-        chores_submit(&retention->store->chores, LANE_WRITE, &retention->chore);
-    } else if (retention->checking_wall_ms != 0) {
-        timer_start(&retention->timer, 0);
+    while (!list_is_empty(&retention->raised)) {
+        struct log *log = LIST_POP(&retention->raised, struct log, expiring.in_raised);
+        ARRAY_PUSH(retention->deleted_ends, (struct log_offset){log, log_deleted_end(log)});
+        entry_put(&retention->entries, &(struct entry){.kind = ENTRY_DELETED,
+                                                       .id = log->id,
+                                                       .offset = log_deleted_end(log),
+                                                       .synced_end = log_high_watermark(log)});
     }
 }
 
-static void on_timer(void *context)
+void retention_plan(struct retention *retention)
 {
-    struct retention *retention = context;
-    struct log_store *store = retention->store;
-    if (retention->checking_wall_ms == 0) {
-        retention->checking_wall_ms = loop_wall_ms(store->loop);
+    if (chore_is_pending(&retention->chore) || retention->store->is_shutting_down) {
+        return;
     }
-    if (retention->calendar.count > 0) {
-        timer_start(&retention->timer, store->settings->retention_check_interval_ms);
+    take_raised(retention);
+    const int64_t wall_ms = retention->calendar.checking_wall_ms;
+    struct log *log = NULL;
+    for (size_t count = 0;
+         count < LOGS_PER_CHORE && (log = calendar_take_due(&retention->calendar)) != NULL;
+         count++) {
+        if (!log_is_busy(log) && !cleaner_is_at(log)) {
+            trim(retention, log, wall_ms);
+        }
+        enter(log, MAX(log_due_wall_ms(log), wall_ms + 1));
     }
-    task_schedule(&store->plan);
+    if (retention->entries.size > 0) {
+        chores_submit(&retention->store->chores, LANE_WRITE, &retention->chore);
+    } else {
+        calendar_yield(&retention->calendar);
+    }
 }
 
 /* With the new starts in the journal, recovery removes any of these files that come back. */
@@ -192,19 +192,30 @@ static bool discard_expired(void *context, struct error *err)
     bool ok =
         journal_commit(&retention->store->disk.journal, buffer_bytes(&retention->entries), err);
     EACH (segment, retention->expired) {
-        ok = ok && segment_discard(log_segment_name(segment->log, segment->base_offset), err);
+        ok = ok && segment_discard(log_segment_name(segment->log, segment->offset), err);
     }
     return ok;
+}
+
+static void clear(struct retention *retention)
+{
+    ARRAY_DEINIT(retention->expired);
+    ARRAY_DEINIT(retention->deleted_ends);
+    buffer_deinit(&retention->entries);
 }
 
 static void on_discarded(void *context)
 {
     struct retention *retention = context;
     EACH (segment, retention->expired) {
-        sweep_segment(segment->log, segment->base_offset);
+        sweep_segment(segment->log, segment->offset);
     }
-    ARRAY_DEINIT(retention->expired);
-    buffer_deinit(&retention->entries);
+    EACH (deleted, retention->deleted_ends) {
+        struct log *log = deleted->log;
+        log->expiring.durable_deleted_end = MIN(deleted->offset, log_deleted_end(log));
+        log_tell_watcher(log);
+    }
+    clear(retention);
 }
 
 struct retention *retention_open(struct log_store *store)
@@ -213,17 +224,15 @@ struct retention *retention_open(struct log_store *store)
     retention->store = store;
     retention->chore =
         (struct chore){.work = discard_expired, .done = on_discarded, .context = retention};
-    timer_init(&retention->timer, store->loop, on_timer, retention);
+    calendar_init(&retention->calendar, &store->plan,
+                  &store->settings->retention_check_interval_ms);
     return retention;
 }
 
 void retention_close(struct retention **retention)
 {
-    struct retention *closing = *retention;
+    calendar_deinit(&(*retention)->calendar);
+    clear(*retention);
+    memory_free(*retention);
     *retention = NULL;
-    timer_stop(&closing->timer);
-    map_deinit(&closing->calendar);
-    ARRAY_DEINIT(closing->expired);
-    buffer_deinit(&closing->entries);
-    memory_free(closing);
 }

@@ -1,6 +1,6 @@
 /*
- * Retention by time and size. Logs wait in a calendar under the time at which their oldest segment
- * may go, so a check costs nothing for those that are not due.
+ * Retention by time and size, and log_delete_before. Logs wait in a calendar under the time at
+ * which their oldest segment may go, so a check costs nothing for those that are not due.
  */
 #pragma once
 
@@ -15,5 +15,8 @@ void retention_review(struct log *log);
 
 /* The same after appends, which seldom change it. */
 void retention_note_growth(struct log *log);
+
+/* Has what is due removed now, for a log that the cleaner has kept from its last check. */
+void retention_catch_up(struct log *log);
 
 void retention_forget(struct log *log);

@@ -114,7 +114,7 @@ void scrub_distrust(struct log *log, int64_t base_offset)
 
 static void keep_inside(const struct log *log, struct log_cursor *cursor)
 {
-    if (cursor->at.offset < log_start_offset(log) || cursor->at.offset > log_end_offset(log)) {
+    if (cursor->at.offset < log_first_offset(log) || cursor->at.offset > log_end_offset(log)) {
         cursor->at = start_of_segment(log, cursor->at.offset);
     }
 }
@@ -126,6 +126,20 @@ void scrub_note_shortened(struct log *log)
     keep_inside(log, &log->scrubbing.check);
     keep_inside(log, &log->scrubbing.round);
     log->scrubbing.awaits_patch &= log_is_flawed(log);
+}
+
+static void step_over(struct reader *reader, struct log_cursor *cursor, int64_t from, int64_t to)
+{
+    if (cursor->at.offset >= from && cursor->at.offset < to) {
+        drop_step(reader, cursor);
+        cursor->at = (struct index_entry){to, 0, -1};
+    }
+}
+
+void scrub_note_replaced(struct log *log, int64_t from, int64_t to)
+{
+    step_over(&log->store->scrubber->checks, &log->scrubbing.check, from, to);
+    step_over(&log->store->scrubber->round, &log->scrubbing.round, from, to);
 }
 
 static void join_round(struct log *log)

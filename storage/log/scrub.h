@@ -22,4 +22,7 @@ void scrub_resume_check(struct log *log);
 /* After a cut or retention, which may have removed the flaw or a place that was reached. */
 void scrub_note_shortened(struct log *log);
 
+/* The cleaner has read the segments of [from, to), and their positions no longer hold. */
+void scrub_note_replaced(struct log *log, int64_t from, int64_t to);
+
 void scrub_forget(struct log *log);

@@ -19,16 +19,21 @@ static int32_t checksum(const uint8_t *entry)
     return (int32_t)crc32c_extend(INDEX_VERSION, bytes_at(entry, AT_CRC));
 }
 
+void index_entry_put(struct buffer *out, struct index_entry entry)
+{
+    uint8_t *at = buffer_extend(out, INDEX_ENTRY_SIZE);
+    store_int64(at + AT_OFFSET, entry.offset);
+    store_int64(at + AT_TIMESTAMP, entry.max_timestamp_ms);
+    store_int32(at + AT_POSITION, (int32_t)entry.position);
+    store_int32(at + AT_CRC, checksum(at));
+}
+
 bool index_append(struct segment_name segment, int64_t filed, const struct index_entry *entries,
                   size_t count, struct error *err)
 {
     struct buffer encoded = {0};
     for (size_t i = 0; i < count; i++) {
-        uint8_t *at = buffer_extend(&encoded, INDEX_ENTRY_SIZE);
-        store_int64(at + AT_OFFSET, entries[i].offset);
-        store_int64(at + AT_TIMESTAMP, entries[i].max_timestamp_ms);
-        store_int32(at + AT_POSITION, (int32_t)entries[i].position);
-        store_int32(at + AT_CRC, checksum(at));
+        index_entry_put(&encoded, entries[i]);
     }
     const struct bytes bytes = buffer_bytes(&encoded);
     struct file *file =

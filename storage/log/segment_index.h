@@ -33,6 +33,9 @@ static inline bool index_entry_precedes(struct index_entry entry, struct index_k
     return entry.offset <= key.offset && entry.max_timestamp_ms < key.timestamp_ms;
 }
 
+/* Adds the entry as the file holds it. */
+void index_entry_put(struct buffer *out, struct index_entry entry);
+
 /* Blocks. Writes `count` entries after the file's first `filed`. Syncs nothing. */
 bool index_append(struct segment_name segment, int64_t filed, const struct index_entry *entries,
                   size_t count, struct error *err);

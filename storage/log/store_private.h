@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "storage/log/calendar.h"
 #include "storage/log/chore.h"
 #include "storage/log/journal.h"
 #include "storage/log/log_store.h"
@@ -59,6 +60,22 @@ struct log_scrubbing {
     bool awaits_patch; /* Then the check stands at the flaw. */
 };
 
+struct log_expiring {
+    struct appointment appointment;
+    struct list_node in_raised; /* Its deleted end has yet to go to the journal. */
+    int64_t durable_deleted_end;
+};
+
+struct log_cleaning {
+    struct appointment appointment;
+    struct list_node in_queue;
+    bool is_unfinished; /* The last pass filled its map. */
+
+    /* As the cleaner last saw them: the active segment's base, and whether it held anything. */
+    int64_t closed_end;
+    bool is_ageing;
+};
+
 struct log {
     struct log_store *store;
     struct log_id id;
@@ -71,12 +88,15 @@ struct log {
     struct tail tail;
     struct segment_writer writer; /* The write lane's. */
     struct list reads;
+    int64_t held_end; /* The files before this offset are being replaced; or 0. */
+    struct list pins;
 
     struct log_flushing flushing;
     struct log_checkpointing checkpointing;
     struct log_cutting cutting;
     struct log_scrubbing scrubbing;
-    int64_t retention_due_wall_ms; /* Its key in retention's calendar; 0 if it is not there. */
+    struct log_expiring expiring;
+    struct log_cleaning cleaning;
 };
 
 /* Touched only by chores on LANE_WRITE. */
@@ -108,6 +128,7 @@ struct log_store {
     struct checkpointer *checkpointer;
     struct cutter *cutter;
     struct retention *retention;
+    struct cleaner *cleaner;
     struct sweeper *sweeper;
     struct scrubber *scrubber;
     struct patcher *patcher;
@@ -127,6 +148,12 @@ void log_close(struct log **log);
 /* Puts the log's progress at its summary's end, with nothing in memory. */
 void log_restart_tail(struct log *log);
 void log_tell_watcher(const struct log *log);
+
+/* Closes the active segment, which must hold something, without waiting for an append. */
+void log_roll(struct log *log);
+
+/* The lowest pin; INT64_MAX if there is none. */
+int64_t log_pinned_end(const struct log *log);
 
 static inline struct segment_name log_segment_name(const struct log *log, int64_t base_offset)
 {

@@ -1,5 +1,43 @@
 #include "storage/log/summary.h"
 
+bool segment_note(struct segment *segment, const struct batch_header *batch,
+                  int32_t index_interval_bytes, int64_t *indexed_position,
+                  struct index_entry *entry)
+{
+    *entry = (struct index_entry){batch->base_offset, segment->size, segment->max_timestamp_ms};
+    segment->size += (int64_t)batch->size;
+    segment->max_timestamp_ms = MAX(segment->max_timestamp_ms, batch->max_timestamp_ms);
+
+    /* Compressing again can make a segment longer than an entry can say. */
+    if (entry->position - *indexed_position <= index_interval_bytes ||
+        entry->position > INT32_MAX) {
+        return false;
+    }
+    *indexed_position = entry->position;
+    return true;
+}
+
+void segment_encode(const struct segment *segment, struct buffer *out)
+{
+    buffer_put_int64(out, segment->base_offset);
+    buffer_put_int64(out, segment->size);
+    buffer_put_int64(out, segment->max_timestamp_ms);
+    buffer_put_int64(out, segment->first_append_wall_ms);
+    buffer_put_int64(out, segment->last_append_wall_ms);
+    buffer_put_int64(out, segment->index_count);
+}
+
+struct segment segment_decode(struct cursor *in)
+{
+    struct segment segment = {.base_offset = cursor_int64(in)};
+    segment.size = cursor_int64(in);
+    segment.max_timestamp_ms = cursor_int64(in);
+    segment.first_append_wall_ms = cursor_int64(in);
+    segment.last_append_wall_ms = cursor_int64(in);
+    segment.index_count = cursor_int64(in);
+    return segment;
+}
+
 static void add_segment(struct summary *summary)
 {
     ARRAY_PUSH(summary->segments,
@@ -16,6 +54,7 @@ void summary_init(struct summary *summary, int64_t offset)
 void summary_deinit(struct summary *summary)
 {
     ARRAY_DEINIT(summary->segments);
+    ARRAY_DEINIT(summary->cleanliness.graves);
     ARRAY_DEINIT(summary->epochs);
     ARRAY_DEINIT(summary->unfiled);
     producers_deinit(&summary->producers);
@@ -46,19 +85,18 @@ void summary_note(struct summary *summary, const struct batch_header *batch, int
     struct segment *active = summary_active(summary);
     if (active->size == 0) {
         active->first_append_wall_ms = wall_ms;
-    } else if (active->size - summary->indexed_position > index_interval_bytes) {
-        ARRAY_PUSH(summary->unfiled, (struct index_entry){batch->base_offset, active->size,
-                                                          active->max_timestamp_ms});
-        summary->indexed_position = active->size;
     }
-    active->size += (int64_t)batch->size;
-    active->max_timestamp_ms = MAX(active->max_timestamp_ms, batch->max_timestamp_ms);
+    struct index_entry entry;
+    if (segment_note(active, batch, index_interval_bytes, &summary->indexed_position, &entry)) {
+        ARRAY_PUSH(summary->unfiled, entry);
+    }
     active->last_append_wall_ms = wall_ms;
     summary->size += (int64_t)batch->size;
     summary->end_offset = batch->end_offset;
     if (summary->end_offset >= summary->lost_end) {
         summary->lost_end = 0;
     }
+    cleanliness_note(&summary->cleanliness, batch);
     epochs_note(&summary->epochs, batch);
     producers_note(&summary->producers, batch, wall_ms);
 }
@@ -86,6 +124,7 @@ void summary_cut(struct summary *summary, struct segment *segment, struct index_
     if (summary->flaw_offset >= end.offset) {
         summary->flaw_offset = -1;
     }
+    cleanliness_cut(&summary->cleanliness, end.offset);
     epochs_cut(&summary->epochs, end.offset);
     producers_cut(&summary->producers, end.offset);
 }
@@ -101,6 +140,7 @@ void summary_drop_before(struct summary *summary, int64_t offset)
     if (summary->flaw_offset < summary_start(summary)) {
         summary->flaw_offset = -1;
     }
+    cleanliness_drop_graves(&summary->cleanliness, summary_start(summary));
     epochs_drop_before(&summary->epochs, summary_start(summary));
 }
 
@@ -110,14 +150,11 @@ void summary_encode(const struct summary *summary, struct buffer *out)
     buffer_put_int64(out, summary->high_watermark);
     buffer_put_int64(out, summary->lost_end);
     buffer_put_int64(out, summary->flaw_offset);
+    buffer_put_int64(out, summary->deleted_end);
+    cleanliness_encode(&summary->cleanliness, out);
     buffer_put_int32(out, (int32_t)summary->segments.count);
     EACH (segment, summary->segments) {
-        buffer_put_int64(out, segment->base_offset);
-        buffer_put_int64(out, segment->size);
-        buffer_put_int64(out, segment->max_timestamp_ms);
-        buffer_put_int64(out, segment->first_append_wall_ms);
-        buffer_put_int64(out, segment->last_append_wall_ms);
-        buffer_put_int64(out, segment->index_count);
+        segment_encode(segment, out);
     }
     epochs_encode(&summary->epochs, out);
     producers_encode(&summary->producers, out);
@@ -130,13 +167,10 @@ bool summary_decode(struct summary *summary, struct bytes bytes)
     summary->high_watermark = cursor_int64(&in);
     summary->lost_end = cursor_int64(&in);
     summary->flaw_offset = cursor_int64(&in);
+    summary->deleted_end = cursor_int64(&in);
+    cleanliness_decode(&summary->cleanliness, &in);
     for (int32_t left = cursor_int32(&in); left > 0 && !in.failed; left--) {
-        struct segment segment = {.base_offset = cursor_int64(&in)};
-        segment.size = cursor_int64(&in);
-        segment.max_timestamp_ms = cursor_int64(&in);
-        segment.first_append_wall_ms = cursor_int64(&in);
-        segment.last_append_wall_ms = cursor_int64(&in);
-        segment.index_count = cursor_int64(&in);
+        const struct segment segment = segment_decode(&in);
         ARRAY_PUSH(summary->segments, segment);
         summary->size += segment.size;
     }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "storage/log/cleanliness.h"
 #include "storage/log/epochs.h"
 #include "storage/log/producers.h"
 #include "storage/log/segment_index.h"
@@ -17,6 +18,24 @@ struct segment {
     int64_t index_count; /* The entries in its index file. */
 };
 
+/* What retention and compaction take for its age. */
+static inline int64_t segment_newest_ms(const struct segment *segment)
+{
+    return segment->max_timestamp_ms >= 0 ? segment->max_timestamp_ms
+                                          : segment->last_append_wall_ms;
+}
+
+/*
+ * Adds a batch's size and time. True if the index should have `*entry` for it, and then
+ * `*indexed_position`, which is that of the last entry, moves on.
+ */
+bool segment_note(struct segment *segment, const struct batch_header *batch,
+                  int32_t index_interval_bytes, int64_t *indexed_position,
+                  struct index_entry *entry);
+
+void segment_encode(const struct segment *segment, struct buffer *out);
+struct segment segment_decode(struct cursor *in);
+
 struct segments {
     ARRAY_OF(struct segment);
 };
@@ -28,6 +47,8 @@ struct summary {
     int64_t high_watermark;
     int64_t lost_end;    /* Where the log ended before damage shortened it; or 0. */
     int64_t flaw_offset; /* Of a batch that has gone bad in its file; or -1. */
+    int64_t deleted_end; /* Clients have deleted the records before it. */
+    struct cleanliness cleanliness;
     struct epochs epochs;
     struct producers producers;
 

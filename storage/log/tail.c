@@ -182,6 +182,16 @@ void tail_mark_written(struct tail *tail, int64_t end_offset)
     tail->written_end = end_offset;
 }
 
+void tail_drop_before(struct tail *tail, int64_t offset)
+{
+    ASSERT(offset <= tail->written_end);
+    while (tail->first < tail->count && tail->items[tail->first].end_offset <= offset) {
+        const struct tail_batch *batch = &tail->items[tail->first];
+        batch->chunk->owners.items[batch->slot] = NULL;
+        drop_first(tail);
+    }
+}
+
 void tail_reset(struct tail *tail, int64_t offset)
 {
     tail_mark_written(tail, INT64_MAX);
@@ -250,13 +260,24 @@ void tail_gather(const struct tail *tail, int64_t from, int64_t to, struct byte_
     }
 }
 
-static void add_copy(struct chain *out, const struct tail_batch *batches, size_t size)
+/* Of the batches that a read spans, up to `end`. */
+static bool is_skipped(const struct tail_batch *batch, const struct tail_batch *end,
+                       struct log_range range)
+{
+    return batch->size == BATCH_HEADER_SIZE && range.skips_empty && batch + 1 < end;
+}
+
+static void add_copy(struct chain *out, const struct tail_batch *batch,
+                     const struct tail_batch *end, struct log_range range, size_t size)
 {
     struct blob *copy = blob_open(size);
-    for (uint8_t *at = copy->data; at < copy->data + size; batches++) {
-        at = mempcpy(at, bytes_in_chunk(batches).data, batches->size);
+    uint8_t *at = copy->data;
+    for (; batch < end; batch++) {
+        if (!is_skipped(batch, end, range)) {
+            at = mempcpy(at, bytes_in_chunk(batch).data, batch->size);
+        }
     }
-    chain_add(out, (struct slice){copy, bytes_at(copy->data, size)});
+    chain_add(out, (struct slice){copy, bytes_at(copy->data, (size_t)(at - copy->data))});
     blob_release(&copy);
 }
 
@@ -267,23 +288,31 @@ bool tail_read(const struct tail_pool *pool, const struct tail *tail, struct log
     if (range.from < tail->start_offset) {
         return range.from >= range.to;
     }
-    /* A stalled reader pins a whole chunk for each slice, so there is a limit to sharing. */
-    const bool shares = pool->lent_size < pool->limit / 2;
     const size_t first = seek(tail, range.from);
+    size_t after = first;
     size_t size = 0;
-    for (size_t i = first; i < tail->count && tail->items[i].end_offset <= range.to; i++) {
-        const struct tail_batch *batch = &tail->items[i];
+    for (; after < tail->count && tail->items[after].end_offset <= range.to; after++) {
+        const struct tail_batch *batch = &tail->items[after];
         if (size + batch->size > range.max_bytes && (size > 0 || !range.at_least_one)) {
             break;
-        }
-        if (shares) {
-            chain_add(out, (struct slice){batch->chunk->blob, bytes_in_chunk(batch)});
         }
         size += batch->size;
         *next = batch->end_offset;
     }
-    if (!shares && size > 0) {
-        add_copy(out, &tail->items[first], size);
+    if (size == 0) {
+        return true;
+    }
+    const struct tail_batch *end = tail->items + after;
+
+    /* A stalled reader pins a whole chunk for each slice, so there is a limit to sharing. */
+    if (pool->lent_size >= pool->limit / 2) {
+        add_copy(out, tail->items + first, end, range, size);
+        return true;
+    }
+    for (const struct tail_batch *batch = tail->items + first; batch < end; batch++) {
+        if (!is_skipped(batch, end, range)) {
+            chain_add(out, (struct slice){batch->chunk->blob, bytes_in_chunk(batch)});
+        }
     }
     return true;
 }

@@ -60,6 +60,9 @@ void tail_append(struct tail_pool *pool, struct tail *tail, const struct batch *
 
 void tail_mark_written(struct tail *tail, int64_t end_offset);
 
+/* Lets go of the batches that end at or before `offset`, which must have been written. */
+void tail_drop_before(struct tail *tail, int64_t offset);
+
 /* Of the batch that holds `offset`, which the tail must have. */
 int64_t tail_position(const struct tail *tail, int64_t offset);
 

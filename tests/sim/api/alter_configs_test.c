@@ -83,7 +83,7 @@ static const struct refusal {
     {TOPIC, "orders", "segment.ms=1 retention.ms=soon", KAFKA_INVALID_CONFIG, "retention.ms"},
     {TOPIC, "orders", "retention.sm=1", KAFKA_INVALID_CONFIG, "retention.sm"},
     {TOPIC, "orders", "retention.ms+=1", KAFKA_INVALID_CONFIG, "no list"},
-    {TOPIC, "orders", "cleanup.policy+=compact", KAFKA_INVALID_CONFIG, "cleanup.policy"},
+    {TOPIC, "orders", "cleanup.policy+=shred", KAFKA_INVALID_CONFIG, "cleanup.policy"},
     {TOPIC, "orders", "segment.ms=1 " LEADER_LIST "+=*", KAFKA_INVALID_CONFIG, LEADER_LIST},
     {TOPIC, "orders", FOLLOWER_LIST "=-1:1", KAFKA_INVALID_CONFIG, FOLLOWER_LIST},
     {TOPIC, "orders", "durability=relaxed", KAFKA_INVALID_CONFIG, "flush.ms"},

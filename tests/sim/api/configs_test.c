@@ -125,8 +125,8 @@ END_TEST
 START_TEST(a_setting_that_is_unknown_bad_or_not_built_is_refused_by_name)
 {
     static const char *const refused[][2] = {
-        {"retention.sm", "1"},        {"retention.ms", "soon"},      {"retention.ms", NULL},
-        {"min.insync.replicas", "0"}, {"cleanup.policy", "compact"}, {"compression.type", "GZIP"},
+        {"retention.sm", "1"},        {"retention.ms", "soon"},    {"retention.ms", NULL},
+        {"min.insync.replicas", "0"}, {"cleanup.policy", "shred"}, {"compression.type", "GZIP"},
     };
     struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
     for (size_t i = 0; i < COUNT_OF(refused); i++) {

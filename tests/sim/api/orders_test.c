@@ -105,8 +105,9 @@ START_TEST(many_moves_are_listed_at_once_by_another_broker_and_finish)
         PARTITIONS = 900
     };
     struct drill *drill = drill_open((struct drill_shape){0});
-    drill_topic(drill, "orders", "partitions=4 replicas=3");
+    struct drill_topic *orders = drill_topic(drill, "orders", "partitions=4 replicas=3");
     drill_kill(drill_broker(drill, 3));
+    drill_await_isr_size(orders, 2);
 
     /* More than one sending holds, and the last word on each partition counts. */
     move *moves = arena_alloc(drill_arena(drill), PARTITIONS, sizeof *moves);

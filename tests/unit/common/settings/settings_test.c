@@ -124,7 +124,7 @@ static const struct {
     {BROKER "broker.rack=a # b", "file:5: broker.rack is followed by a comment"},
     {BROKER "broker.rack=C:\\users", "file:5: a backslash and a u"},
     {BROKER "broker.id=2", "file:5: broker.id differs from node.id"},
-    {BROKER "log.cleanup.policy=compact", "file:5: log.cleanup.policy can only be delete"},
+    {BROKER "log.cleanup.policy=shred", "file:5: log.cleanup.policy must be a list of compact or"},
     {BROKER "log.flush.interval.ms=5\ndurability=relaxed",
      "file:5: log.flush.interval.ms cannot be honoured with durability=relaxed"},
     {BROKER "authorizer.class.name=A", "file:5: authorizer.class.name is not supported, so remove"},

@@ -101,7 +101,7 @@ START_TEST(a_refused_override_changes_nothing)
         {"log.roll.ms", "1", "the nearest known name is segment.ms"},
         {"retention.ms", "-2", "retention.ms must be a whole number, -1, or 0 or more"},
         {"retention.ms", NULL, "retention.ms has no value"},
-        {"cleanup.policy", "compact", "cleanup.policy can only be delete"},
+        {"cleanup.policy", "compact,shred", "cleanup.policy must be a list of compact or delete"},
         {"min.cleanable.dirty.ratio", "nan", "a number from 0 to 1"},
     };
     struct topic_settings topic = {.retention_ms = 7};
@@ -109,7 +109,7 @@ START_TEST(a_refused_override_changes_nothing)
         struct error err;
         ck_assert(!topic_settings_set(&topic, bytes_of(cases[i][0]), bytes_of(cases[i][1]), &err));
         ck_assert_msg(strstr(err.message, cases[i][2]) != NULL, "%s", err.message);
-        ck_assert(topic.retention_ms == 7 && topic.cleanup_policy == CLEANUP_DELETE);
+        ck_assert(topic.retention_ms == 7 && topic.cleanup_policy == 0);
     }
 }
 END_TEST

@@ -108,6 +108,7 @@ struct broker_registration_request actor_registration(const struct actor *actor)
                    .session_timeout_ms = actor->script.session_timeout_ms},
         .clean_broker_epoch = actor->script.clean_broker_epoch,
         .offsets_partition_count = 1,
+        .offsets_segment_bytes = 1 << 20,
         .offsets_replication_factor = 3,
     };
 }

@@ -83,8 +83,9 @@ START_TEST(a_read_finds_a_flaw_and_a_patch_mends_it_in_place)
     begin(0);
     rig_flip_byte(rig, SEGMENT_10, 3 * batch_size + 100);
     rig_flip_byte(rig, SEGMENT_10, 7 * batch_size + 9);
-    ck_assert_int_eq(rig_read(rig, subject, (struct log_range){17, 25, MIB, true}).error,
-                     KAFKA_STORAGE_ERROR);
+    ck_assert_int_eq(
+        rig_read(rig, subject, (struct log_range){17, 25, MIB, .at_least_one = true}).error,
+        KAFKA_STORAGE_ERROR);
     ck_assert_int_eq(await_flaw(), 13);
     ck_assert_int_eq(log_durable_end(subject), 13);
     ck_assert_int_eq(log_end_offset(subject), 25);
@@ -172,8 +173,9 @@ START_TEST(a_read_that_fails_once_is_no_flaw)
 {
     begin(0);
     sim_fail_at(rig->node, 1, EIO);
-    ck_assert_int_eq(rig_read(rig, subject, (struct log_range){3, 25, MIB, true}).error,
-                     KAFKA_STORAGE_ERROR);
+    ck_assert_int_eq(
+        rig_read(rig, subject, (struct log_range){3, 25, MIB, .at_least_one = true}).error,
+        KAFKA_STORAGE_ERROR);
     ck_assert(!sim_run_until(rig->sim, wants_patch, subject, 1000));
     end();
 }

@@ -170,9 +170,11 @@ START_TEST(what_a_reader_holds_outlives_the_tail)
     int64_t next = 0;
     for (int i = 0; i < 100; i++) {
         model_append_many(&model, rig, subject, 1, 40000);
-        ck_assert(log_read_tail(subject, (struct log_range){i, i + 1, MIB, true}, &held, &next));
+        ck_assert(log_read_tail(subject, (struct log_range){i, i + 1, MIB, .at_least_one = true},
+                                &held, &next));
     }
-    ck_assert(!log_read_tail(subject, (struct log_range){0, 1, MIB, true}, &held, &(int64_t){0}));
+    ck_assert(!log_read_tail(subject, (struct log_range){0, 1, MIB, .at_least_one = true}, &held,
+                             &(int64_t){0}));
     model_check_records(&model, &held, 0, next);
 
     /* By now so many chunks are pinned that it is given copies. */
@@ -234,7 +236,8 @@ START_TEST(open_files_are_bounded_and_idle_logs_cost_nothing)
     const struct sim_disk_counts idle = sim_disk_counts(rig->node);
     ck_assert_uint_eq(idle.operations, busy.operations);
     ck_assert_uint_eq(idle.open_files, 4); /* The journal's. */
-    ck_assert(!log_read_tail(rig_find(rig, rig_id(0, 1)), (struct log_range){0, 1, MIB, true},
+    ck_assert(!log_read_tail(rig_find(rig, rig_id(0, 1)),
+                             (struct log_range){0, 1, MIB, .at_least_one = true},
                              &(struct chain){0}, &(int64_t){0}));
     end();
 }
@@ -288,7 +291,7 @@ START_TEST(a_cut_or_a_deletion_overtakes_a_read)
     begin(DURABILITY_SYNC);
     model_append_many(&model, rig, subject, 10, 100);
     restart(sim_crash);
-    const struct log_range range = {0, 5, MIB, true};
+    const struct log_range range = {0, 5, MIB, .at_least_one = true};
     struct log_read *read = log_read_open(subject, range, &rig->idle);
     log_cut(subject, 5, false);
     ck_assert_int_eq(rig_await(rig, read).error, KAFKA_OFFSET_OUT_OF_RANGE);

@@ -142,7 +142,8 @@ START_TEST(what_lies_behind_a_gap_is_set_aside)
     }
     rig_settle(rig, subject);
     sim_run_for(rig->sim, 100000);
-    struct log_read_result result = rig_read(rig, subject, (struct log_range){16, 18, MIB, true});
+    struct log_read_result result =
+        rig_read(rig, subject, (struct log_range){16, 18, MIB, .at_least_one = true});
     ck_assert_int_eq(result.error, KAFKA_NONE);
     model_check_records(&model, &result.records, 16, 18);
     chain_deinit(&result.records);
@@ -167,11 +168,14 @@ START_TEST(a_flipped_bit_in_an_old_batch_fails_only_the_read_that_meets_it)
     begin();
     rig_flip_byte(rig, SEGMENT_10, 3 * batch_size + 100);
     start();
-    struct log_read_result before = rig_read(rig, subject, (struct log_range){10, 25, MIB, true});
+    struct log_read_result before =
+        rig_read(rig, subject, (struct log_range){10, 25, MIB, .at_least_one = true});
     model_check_records(&model, &before.records, 10, 13);
-    ck_assert_int_eq(rig_read(rig, subject, (struct log_range){13, 25, MIB, true}).error,
-                     KAFKA_STORAGE_ERROR);
-    struct log_read_result after = rig_read(rig, subject, (struct log_range){14, 25, MIB, true});
+    ck_assert_int_eq(
+        rig_read(rig, subject, (struct log_range){13, 25, MIB, .at_least_one = true}).error,
+        KAFKA_STORAGE_ERROR);
+    struct log_read_result after =
+        rig_read(rig, subject, (struct log_range){14, 25, MIB, .at_least_one = true});
     model_check_records(&model, &after.records, 14, 20);
     chain_deinit(&before.records);
     chain_deinit(&after.records);
@@ -226,7 +230,7 @@ START_TEST(a_harmed_index_changes_no_answer)
     ck_assert_int_eq(log_store_clean_epoch(rig->store), BROKER_EPOCH);
     for (int64_t from = 0; from < 25; from++) {
         struct log_read_result result =
-            rig_read(rig, subject, (struct log_range){from, 25, 1, true});
+            rig_read(rig, subject, (struct log_range){from, 25, 1, .at_least_one = true});
         model_check_records(&model, &result.records, from, from + 1);
         chain_deinit(&result.records);
     }

@@ -52,8 +52,9 @@ START_TEST(a_segment_goes_when_its_newest_record_is_too_old)
     ck_assert_int_eq(log_start_offset(subject), 4);
     ck_assert_uint_eq(rig_count_names(rig, "t-0", ".log"), 2);
     ck_assert_uint_eq(rig_count_names(rig, "t-0", ".deleted"), 0);
-    ck_assert_int_eq(rig_read(rig, subject, (struct log_range){3, 8, MIB, true}).error,
-                     KAFKA_OFFSET_OUT_OF_RANGE);
+    ck_assert_int_eq(
+        rig_read(rig, subject, (struct log_range){3, 8, MIB, .at_least_one = true}).error,
+        KAFKA_OFFSET_OUT_OF_RANGE);
     end();
 }
 END_TEST

@@ -28,6 +28,10 @@ struct rig *rig_open(uint64_t seed)
     rig->settings = (struct settings){
         .topic_defaults = topic_settings_defaults(),
         .retention_check_interval_ms = 1000,
+        .cleaner_enable = true,
+        .cleaner_backoff_ms = 100,
+        .cleaner_buffer_bytes = 64 * KIB,
+        .cleaner_bytes_per_second = 1e12,
         .log_memory_bytes = MIB,
         .log_reserve_bytes = 4 * MIB,
         .decompressed_max_bytes = 16 * MIB,
@@ -249,7 +253,7 @@ void model_check_log(const struct model *model, struct rig *rig, struct log *log
     const int64_t end = log_end_offset(log);
     for (int64_t from = log_start_offset(log); from < end;) {
         struct log_read_result result =
-            rig_read(rig, log, (struct log_range){from, end, MIB, true});
+            rig_read(rig, log, (struct log_range){from, end, MIB, .at_least_one = true});
         if (result.error == KAFKA_OFFSET_OUT_OF_RANGE && from < log_start_offset(log)) {
             from = log_start_offset(log);
             continue;
