@@ -123,7 +123,7 @@ static void check_witnesses(const struct truth *truth)
     const struct partition_record *record = &truth->record;
     struct drill_topic *topic =
         inspector.drill != NULL ? topic_find(inspector.drill, record->topic_id) : NULL;
-    if (topic == NULL || topic->is_doomed) {
+    if (topic == NULL || topic->is_doomed || record->index >= topic->ledger.partition_count) {
         return;
     }
     const int64_t committed_end =

@@ -22,6 +22,10 @@ static void draw_settings(struct site *dice, const struct plan *plan, struct buf
     buffer_format(text, " metadata.snapshot.interval.entries=%d", SITE_CHOOSE(dice, 3, 20, 1024));
     buffer_format(text, " leader.imbalance.check.interval.seconds=%d", SITE_CHOOSE(dice, 0, 2, 30));
     buffer_format(text, " log.scrub.interval.ms=%d", SITE_CHOOSE(dice, 3000, 15000));
+    if (site_chance(dice, 50)) {
+        buffer_format(text, " broker.rack=%%id%% replica.selector.class="
+                            "org.apache.kafka.common.replica.RackAwareReplicaSelector");
+    }
     /* The offsets topic must not follow this. */
     buffer_format(text, " durability=%s", plan->has_relaxed_topics ? "relaxed" : "sync");
     buffer_put_int8(text, '\0');

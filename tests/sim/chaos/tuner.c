@@ -1,5 +1,6 @@
 #include "tests/sim/chaos/tuner.h"
 
+#include "protocol/messages/create_partitions.h"
 #include "tests/sim/drill/alteration.h"
 
 enum {
@@ -37,13 +38,21 @@ static bool try_at(struct drill_node *broker, int8_t type, const char *name, con
     return is_stored;
 }
 
-/* It often waits for no answer, so that the next fault finds the change under way. */
+static struct drill_node *draw_broker(struct drill *drill)
+{
+    return drill_broker(drill, site_pick(&drill->site, 1, drill->site.broker_count));
+}
+
+/* Often too short for an answer, so that the next fault finds the change under way. */
+static int64_t draw_limit_ms(struct site *site)
+{
+    return site_chance(site, 30) ? site_pick(site, 1, 30) : CALL_LIMIT_MS;
+}
+
 static bool try_anywhere(struct drill *drill, int8_t type, const char *name, const char *changes)
 {
-    struct site *site = &drill->site;
-    struct drill_node *broker = drill_broker(drill, site_pick(site, 1, site->broker_count));
-    const int32_t limit_ms = site_chance(site, 30) ? site_pick(site, 1, 30) : CALL_LIMIT_MS;
-    return try_at(broker, type, name, changes, limit_ms);
+    struct drill_node *broker = draw_broker(drill);
+    return try_at(broker, type, name, changes, draw_limit_ms(&drill->site));
 }
 
 static bool try_topic(struct drill_topic *topic, const char *changes)
@@ -112,6 +121,25 @@ static void change_throttles(struct drill_topic *topic)
     try_anywhere(drill, BROKER, "", (const char *)rates.data);
 }
 
+/* No client writes to them, but they too must be whole and agree in the end. */
+static void add_partitions(struct drill_topic *topic)
+{
+    struct site *site = &topic->drill->site;
+    struct create_partitions_request_topic growth = {
+        .name = string_bytes(topic->ledger.name),
+        .count = topic->ledger.partition_count + site_pick(site, 1, 3),
+        .assignments.is_null = true,
+    };
+    const struct create_partitions_request request = {.topics = {.items = &growth, .count = 1},
+                                                      .timeout_ms = CALL_LIMIT_MS};
+    struct drill_node *broker = draw_broker(topic->drill);
+    const struct create_partitions_response *response =
+        call_within(broker, &create_partitions_api, &request, draw_limit_ms(site));
+    if (response != NULL && response->results.items[0].error_code == KAFKA_NONE) {
+        sim_note(site->sim, "grew %s to %d partitions", topic->ledger.name.data, growth.count);
+    }
+}
+
 bool tuner_tune(struct tuner *tuner)
 {
     struct drill *drill = tuner->plan->drill;
@@ -125,6 +153,8 @@ bool tuner_tune(struct tuner *tuner)
     struct drill_topic *topic = draw_topic(drill);
     if (tuner->habit == DURABILITY_FLIPPED && site_chance(site, 70)) {
         try_topic(topic, site_chance(site, 50) ? "durability=sync" : "durability=relaxed");
+    } else if (site_chance(site, 10)) {
+        add_partitions(topic);
     } else if (site_chance(site, 70)) {
         change_min_isr(tuner->plan, topic);
     } else {

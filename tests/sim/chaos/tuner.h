@@ -1,4 +1,4 @@
-/* An operator who changes settings in the middle of a random run, and keeps within the promise. */
+/* An operator who changes settings and adds partitions in a random run, within the promise. */
 #pragma once
 
 #include "tests/sim/chaos/plan.h"

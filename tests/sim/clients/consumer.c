@@ -13,6 +13,7 @@ enum {
 /* What a session's broker has been told about one partition. */
 struct subscription {
     bool is_active;
+    bool is_at_follower;
     int64_t offset;
     int32_t epoch;
     int64_t watermark_floor;
@@ -35,9 +36,11 @@ struct consumer {
     int32_t wait_ms;
     int32_t min_bytes;
     int32_t max_bytes;
+    char rack[2]; /* A broker's id, which is its rack if it has one; or empty. */
     bool is_finishing;
 
     int64_t *positions;
+    int32_t *followers; /* By partition: the one that its leader has named to read from, or 0. */
     struct session sessions[SITE_BROKER_LIMIT + 1];
 };
 
@@ -48,6 +51,19 @@ static void forget_session(struct session *session)
            (size_t)session->consumer->ledger->partition_count * sizeof(struct subscription));
 }
 
+/* -1 if it is not known. */
+static int32_t source_of(const struct consumer *consumer, int32_t index)
+{
+    const int32_t leader = consumer->router.routes[index].leader;
+    return leader >= 0 && consumer->followers[index] > 0 ? consumer->followers[index] : leader;
+}
+
+static void doubt_source(struct consumer *consumer, int32_t index)
+{
+    consumer->followers[index] = 0;
+    router_doubt(&consumer->router, index);
+}
+
 static void on_partition_error(struct session *session,
                                const struct fetch_response_partition *answer)
 {
@@ -56,7 +72,9 @@ static void on_partition_error(struct session *session,
     const int32_t index = answer->partition_index;
     const enum kafka_error error = answer->error_code;
     const bool is_excused =
-        error == KAFKA_STORAGE_ERROR && (consumer->site->faulty_disks >> session->broker & 1) != 0;
+        (error == KAFKA_STORAGE_ERROR &&
+         (consumer->site->faulty_disks >> session->broker & 1) != 0) ||
+        (error == KAFKA_OFFSET_OUT_OF_RANGE && session->subscriptions[index].is_at_follower);
     if (error == KAFKA_OFFSET_OUT_OF_RANGE && (ledger->has_retention || ledger->is_waived)) {
         /* Stands in for asking where the log is. A guess that misses is made again. */
         consumer->site->counts.offsets_out_of_range++;
@@ -70,7 +88,7 @@ static void on_partition_error(struct session *session,
                       session->broker, session->subscriptions[index].offset,
                       kafka_error_name(error));
     }
-    router_doubt(&consumer->router, index);
+    doubt_source(consumer, index);
     if (answer->current_leader.leader_id >= 0) {
         router_learn(
             &consumer->router, index,
@@ -92,12 +110,19 @@ static void on_partition(struct session *session, const struct fetch_response_pa
         on_partition_error(session, answer);
         return;
     }
-    ledger_see_leader(ledger, index, asked->epoch, session->broker);
-    ledger_see_watermark(ledger, index, asked->epoch, answer->high_watermark,
-                         asked->watermark_floor);
+    if (!asked->is_at_follower) {
+        ledger_see_leader(ledger, index, asked->epoch, session->broker);
+        ledger_see_watermark(ledger, index, asked->epoch, answer->high_watermark,
+                             asked->watermark_floor);
+    }
+    if (answer->preferred_read_replica >= 0) {
+        consumer->followers[index] = answer->preferred_read_replica;
+    }
     const int64_t next =
         ledger_consume(ledger, index, asked->offset, answer->records.bytes, answer->high_watermark);
-    consumer->site->counts.records_consumed += (uint64_t)(next - asked->offset);
+    const uint64_t count = (uint64_t)(next - asked->offset);
+    consumer->site->counts.records_consumed += count;
+    consumer->site->counts.records_from_followers += asked->is_at_follower ? count : 0;
 
     int64_t *position = &consumer->positions[index];
     if (*position == asked->offset) {
@@ -117,8 +142,8 @@ static void on_fetched(void *context, const void *response)
     timer_start(&session->next, site_pick(consumer->site, 0, IDLE_MS));
     if (out == NULL || out->error_code != KAFKA_NONE) {
         for (int32_t i = 0; i < consumer->ledger->partition_count; i++) {
-            if (consumer->router.routes[i].leader == session->broker) {
-                router_doubt(&consumer->router, i);
+            if (source_of(consumer, i) == session->broker) {
+                doubt_source(consumer, i);
             }
         }
         forget_session(session);
@@ -152,7 +177,8 @@ static int32_t subscribe(struct session *session, struct fetch_request *request,
         const struct route route = consumer->router.routes[i];
         const struct subscription old = session->subscriptions[i];
         const struct subscription new = {
-            .is_active = route.leader == session->broker,
+            .is_active = source_of(consumer, i) == session->broker,
+            .is_at_follower = route.leader != session->broker,
             .offset = consumer->positions[i],
             .epoch = route.epoch,
             .watermark_floor = ledger_watermark(ledger, i, MAX(route.epoch, 0), route.epoch),
@@ -189,6 +215,7 @@ static void fetch(void *context)
     request->max_wait_ms = consumer->wait_ms;
     request->min_bytes = consumer->min_bytes;
     request->max_bytes = 2 * consumer->max_bytes;
+    request->rack_id = bytes_of(consumer->rack);
     request->session_id = session->id;
     request->session_epoch = session->epoch;
     if (subscribe(session, request, &arena) == 0) {
@@ -217,6 +244,10 @@ struct consumer *consumer_open(struct site *site, struct ledger *ledger)
     consumer->min_bytes = SITE_CHOOSE(site, 1, 1, 1, 4096);
     consumer->max_bytes = SITE_CHOOSE(site, 500, 20000, 20000, 200000);
     consumer->positions = memory_zeroed(partition_count, sizeof(int64_t));
+    consumer->followers = memory_zeroed(partition_count, sizeof(int32_t));
+    if (site_chance(site, 50)) {
+        consumer->rack[0] = (char)('0' + site_pick(site, 1, site->broker_count));
+    }
     router_init(&consumer->router, site, ledger);
     for (int32_t broker = 1; broker <= site->broker_count; broker++) {
         struct session *session = &consumer->sessions[broker];
@@ -239,6 +270,7 @@ void consumer_close(struct consumer **consumer)
         memory_free(closing->sessions[i].subscriptions);
     }
     memory_free(closing->positions);
+    memory_free(closing->followers);
     memory_free(closing);
 }
 

@@ -51,8 +51,10 @@ static void on_metadata(void *context, const void *response)
     if (metadata != NULL && metadata->topics.count == 1 &&
         uuid_equal(metadata->topics.items[0].topic_id, router->ledger->topic_id)) {
         EACH (partition, metadata->topics.items[0].partitions) {
-            router_learn(router, partition->partition_index,
-                         (struct route){partition->leader_id, partition->leader_epoch});
+            if (partition->partition_index < router->ledger->partition_count) {
+                router_learn(router, partition->partition_index,
+                             (struct route){partition->leader_id, partition->leader_epoch});
+            }
         }
     }
     for (int32_t i = 0; i < router->ledger->partition_count; i++) {

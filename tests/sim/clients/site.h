@@ -11,6 +11,7 @@ struct site_counts {
     uint64_t faults;
     uint64_t records_acknowledged;
     uint64_t records_consumed;
+    uint64_t records_from_followers;
     uint64_t batches_resent;
     uint64_t batches_out_of_order;
     uint64_t hints_followed;
