@@ -124,6 +124,7 @@ static void take_topics(struct order *order, struct create_topics_request_topic_
             create_topics_response_topic_array_push(&order->out->topics, arena);
         struct error err;
         result->name = topic->name;
+        result->configs.is_null = false;
         if (last == topic) {
             result->error_code = take_topic(order, topic, &err);
         } else {

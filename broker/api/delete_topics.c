@@ -19,14 +19,20 @@ static void refuse(struct delete_topics_response_topic *result, enum kafka_error
     result->error_message = bytes_of(reason != NULL ? reason : kafka_error_text(error));
 }
 
-static struct bytes key_of(const struct delete_topics_response_topic *topic)
+/* A topic that is given by its name and by its id is repeated too. */
+static struct bytes key_of(const struct image *image,
+                           const struct delete_topics_response_topic *topic)
 {
-    return uuid_is_none(topic->topic_id) ? topic->name : uuid_bytes(&topic->topic_id);
+    if (uuid_is_none(topic->topic_id)) {
+        return topic->name;
+    }
+    const struct image_topic *known = image_topic_by_id(image, topic->topic_id);
+    return known != NULL ? known->record.name : uuid_bytes(&topic->topic_id);
 }
 
 /* Gives each topic one result, in which a repeated one is refused. */
-static void list_results(const struct delete_topics_request *in, struct arena *arena,
-                         struct delete_topics_response_topic_array *results)
+static void list_results(const struct image *image, const struct delete_topics_request *in,
+                         struct arena *arena, struct delete_topics_response_topic_array *results)
 {
     struct delete_topics_response_topic_array asked = {0};
     EACH (name, in->topic_names) {
@@ -38,11 +44,14 @@ static void list_results(const struct delete_topics_request *in, struct arena *a
     }
     struct map last_by_key = {0};
     EACH (topic, asked) {
-        map_put(&last_by_key, key_of(topic), topic);
+        map_put(&last_by_key, key_of(image, topic), topic);
     }
     EACH (topic, asked) {
-        const struct delete_topics_response_topic *last = map_remove(&last_by_key, key_of(topic));
+        const struct delete_topics_response_topic *last =
+            map_remove(&last_by_key, key_of(image, topic));
         if (last != NULL && last != topic) {
+            topic->name = bytes_is_null(topic->name) ? last->name : topic->name;
+            topic->topic_id = uuid_is_none(topic->topic_id) ? last->topic_id : topic->topic_id;
             refuse(topic, KAFKA_INVALID_REQUEST, "the request names this topic more than once");
         }
         if (last != NULL) {
@@ -117,8 +126,8 @@ static void take_result(const struct deletion *deletion,
     } else if (is_gone && is_by_name) {
         refuse(result, KAFKA_UNKNOWN_TOPIC_OR_PARTITION, NULL);
     } else {
-        result->error_code = outcome->error_code;
-        result->error_message = arena_copy(arena, outcome->error_message);
+        refuse(result, outcome->error_code,
+               (const char *)arena_copy(arena, outcome->error_message).data);
     }
 }
 
@@ -185,7 +194,7 @@ enum api_outcome api_delete_topics(struct cluster *cluster, struct request *requ
 {
     struct deletion *deletion = ARENA_NEW(request_arena(request), struct deletion);
     *deletion = (struct deletion){.parts = cluster_parts(cluster), .request = request, .out = out};
-    list_results(in, request_arena(request), &out->topics);
+    list_results(&cluster_parts(cluster)->view->image, in, request_arena(request), &out->topics);
     EACH (result, out->topics) {
         if (result->error_code == KAFKA_NONE) {
             take_topic(deletion, result);

@@ -77,8 +77,7 @@ static struct describe_configs_response_synonym_array list_synonyms(const struct
                                                                     struct arena *arena)
 {
     const struct setting_description *setting = &config->setting;
-    const struct bytes node_name =
-        bytes_is_null(setting->broker_name) ? setting->name : setting->broker_name;
+    const struct bytes node_name = setting->broker_name;
     const struct {
         bool has_value;
         struct describe_configs_response_synonym synonym;
@@ -90,7 +89,7 @@ static struct describe_configs_response_synonym_array list_synonyms(const struct
         {!bytes_is_null(config->all_brokers_value),
          {node_name, config->all_brokers_value, CONFIG_FROM_ALL_BROKERS}},
         {setting->is_from_file, {node_name, setting->value, CONFIG_FROM_FILE}},
-        {!bytes_is_null(setting->default_value),
+        {!bytes_is_null(node_name) && !bytes_is_null(setting->default_value),
          {node_name, setting->default_value, CONFIG_FROM_DEFAULT}},
     };
     struct describe_configs_response_synonym_array synonyms = {0};

@@ -64,6 +64,9 @@ enum api_outcome api_describe_producers(struct log_access *access, struct reques
                 describe_producers_response_partition_array_push(&topic->partitions, arena);
             partition->partition_index = *index;
             partition->error_code = describe(&survey, asked->name, partition);
+            if (partition->error_code != KAFKA_NONE) {
+                partition->error_message = bytes_of(kafka_error_text(partition->error_code));
+            }
         }
     }
     map_deinit(&survey.seen);

@@ -59,14 +59,15 @@ static void drop_needless(void *context)
 static void list_results(struct elect_leaders_request_topic_array topics, struct arena *arena,
                          struct elect_leaders_response *out)
 {
+    const struct bytes reason =
+        out->error_code != KAFKA_NONE ? bytes_of(kafka_error_text(out->error_code)) : BYTES_NULL;
     EACH (topic, topics) {
         struct elect_leaders_response_topic *results =
             elect_leaders_response_topic_array_push(&out->topics, arena);
         results->name = topic->name;
         EACH (index, topic->partitions) {
             *elect_leaders_response_partition_array_push(&results->partitions, arena) =
-                (struct elect_leaders_response_partition){.partition_index = *index,
-                                                          .error_code = out->error_code};
+                (struct elect_leaders_response_partition){*index, out->error_code, reason};
         }
     }
 }

@@ -4,6 +4,7 @@
 #include "metadata/topic.h"
 
 enum {
+    FIRST_VERSION_WITH_HINTS = 16, /* Earlier ones could name the leader, but not its address. */
     READ_COMMITTED = 1,
     FIRST_VERSION_WITH_TOP_ERROR = 7,
     FIRST_VERSION_WITH_TOPIC_IDS = 13,
@@ -73,14 +74,17 @@ static void report(struct fetch *fetch, struct request *request, struct source *
     answer->diverging_epoch.epoch = state->diverging.epoch;
     answer->diverging_epoch.end_offset = state->diverging.end_offset;
     answer->preferred_read_replica = state->preferred_replica;
-    answer->aborted_transactions.is_null = fetch->in->isolation_level != READ_COMMITTED;
+    const bool is_unknown =
+        state->error == KAFKA_UNKNOWN_TOPIC_OR_PARTITION || state->error == KAFKA_UNKNOWN_TOPIC_ID;
+    answer->aborted_transactions.is_null =
+        fetch->in->isolation_level != READ_COMMITTED && !is_unknown;
 
     struct chain *records = request_chain(request);
     source_send(source, records);
     answer->records.shared = records;
 
     const struct leader_hint hint =
-        state->error == KAFKA_NONE
+        state->error == KAFKA_NONE || request_version(request) < FIRST_VERSION_WITH_HINTS
             ? (struct leader_hint){0}
             : target_hint(fetch->access->image, source_topic(source), source->name.index,
                           state->error, request_listener(request));

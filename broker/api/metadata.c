@@ -191,6 +191,11 @@ static void add_wanted_topic(const struct lookup *lookup, struct listing *listin
         topic != NULL ? KAFKA_TOPIC_AUTHORIZATION_FAILED : why_missing(lookup, wanted);
     refused->topic_id = wanted->topic_id;
     refused->name = uuid_is_none(wanted->topic_id) ? wanted->name : BYTES_NULL;
+    if (lookup->in->include_topic_authorized_operations &&
+        refused->error_code == KAFKA_UNKNOWN_TOPIC_OR_PARTITION) {
+        refused->topic_authorized_operations =
+            authorized_operations(lookup->request, acl_topic(wanted->name));
+    }
 }
 
 static enum api_outcome answer(const struct lookup *lookup)

@@ -31,6 +31,10 @@ static enum kafka_error check_identity(const struct state *state,
                   BYTES_ARG(namesake->record.name));
         return KAFKA_INVALID_TOPIC_EXCEPTION;
     }
+    if (bytes_equal(wish->name, METADATA_TOPIC_NAME)) {
+        error_set(err, "the name is reserved for the controllers' log");
+        return KAFKA_INVALID_REQUEST;
+    }
     if (topic_name_is_reserved(folded_name)) {
         error_set(err, "the name is reserved for an internal topic");
         return KAFKA_INVALID_TOPIC_EXCEPTION;

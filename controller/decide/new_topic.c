@@ -92,7 +92,7 @@ enum kafka_error topic_shape_check(struct topic_shape shape, size_t broker_count
     if (shape.partition_count < 1 || shape.partition_count > TOPIC_MAX_PARTITIONS) {
         error_set(err, "the number of partitions must be from 1 to %d, not %d",
                   TOPIC_MAX_PARTITIONS, shape.partition_count);
-        return KAFKA_INVALID_PARTITIONS;
+        return shape.partition_count < 1 ? KAFKA_INVALID_PARTITIONS : KAFKA_POLICY_VIOLATION;
     }
     if (shape.factor < 1) {
         error_set(err, "the replication factor must be at least 1, not %d", shape.factor);

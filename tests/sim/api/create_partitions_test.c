@@ -72,7 +72,7 @@ START_TEST(a_refusal_and_a_validation_change_nothing)
     } refusals[] = {
         {"orders", 1, KAFKA_INVALID_PARTITIONS, NULL},
         {"orders", INT32_MIN, KAFKA_INVALID_PARTITIONS, NULL},
-        {"orders", 100001, KAFKA_INVALID_PARTITIONS, NULL},
+        {"orders", 100001, KAFKA_POLICY_VIOLATION, NULL},
         {"orders", 3, KAFKA_INVALID_REPLICA_ASSIGNMENT, "12"},
         {"orders", 2, KAFKA_INVALID_REPLICA_ASSIGNMENT, "1"},
         {"orders", 2, KAFKA_INVALID_REPLICA_ASSIGNMENT, "11"},

@@ -81,7 +81,8 @@ START_TEST(bad_names_and_counts_get_kafkas_errors)
         {"../x", 1, 1, KAFKA_INVALID_TOPIC_EXCEPTION},
         {"x", 0, 1, KAFKA_INVALID_PARTITIONS},
         {"x", -2, 1, KAFKA_INVALID_PARTITIONS},
-        {"x", INT32_MAX, 1, KAFKA_INVALID_PARTITIONS},
+        {"x", INT32_MAX, 1, KAFKA_POLICY_VIOLATION},
+        {"__cluster_metadata", 1, 1, KAFKA_INVALID_REQUEST},
         {"x", 1, 0, KAFKA_INVALID_REPLICATION_FACTOR},
         {"x", 1, -2, KAFKA_INVALID_REPLICATION_FACTOR},
     };

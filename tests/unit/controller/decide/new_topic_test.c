@@ -114,7 +114,7 @@ START_TEST(each_limit_is_kept_and_one_past_it_is_refused)
 {
     const struct sites sites = sites_in("aaaa");
     ck_assert_int_eq(judge(wish_for(TOPIC_MAX_PARTITIONS, 3), sites), KAFKA_NONE);
-    ck_assert_int_eq(judge(wish_for(TOPIC_MAX_PARTITIONS + 1, 1), sites), KAFKA_INVALID_PARTITIONS);
+    ck_assert_int_eq(judge(wish_for(TOPIC_MAX_PARTITIONS + 1, 1), sites), KAFKA_POLICY_VIOLATION);
     ck_assert_int_eq(judge(wish_for(0, 1), sites), KAFKA_INVALID_PARTITIONS);
     ck_assert_int_eq(judge(wish_for(TOPIC_MAX_REPLICAS / 4, 4), sites), KAFKA_NONE);
     ck_assert_int_eq(judge(wish_for(TOPIC_MAX_REPLICAS / 4 + 1, 4), sites), KAFKA_POLICY_VIOLATION);
