@@ -9,7 +9,7 @@
 
 void client_add_peer(struct client *client, const struct address *address)
 {
-    ARRAY_PUSH(*client, (struct peer){.client = client, .address = *address});
+    ARRAY_PUSH(*client, (struct peer){.client = client, .address = *address, .node_id = -1});
     client->chosen = NULL;
 }
 
@@ -74,24 +74,42 @@ static void send_question(struct peer *peer)
         const struct link_options options = {.address = peer->address, .key = client->key};
         peer->link = link_open(client->loop, &options);
     }
-    peer->response = NULL;
     call_init(&peer->call, on_answer, peer);
-    link_call(peer->link, &peer->call, client->question->api, client->question->request,
-              client->timeout_ms);
+    link_call(peer->link, &peer->call, client->question->api, peer->request, client->timeout_ms);
+    peer->request = NULL;
+    client->awaited++;
+}
+
+static void send_and_wait(struct client *client, const struct question *question)
+{
+    client->question = question;
+    client->awaited = 0;
+    client->chosen = NULL;
+    EACH (peer, *client) {
+        peer->response = NULL;
+        if (peer->request != NULL) {
+            send_question(peer);
+        }
+    }
+    if (client->awaited > 0) {
+        loop_run(client->loop);
+    }
+    client->question = NULL;
+}
+
+void client_ask_each(struct client *client, const struct api *api, struct arena *arena)
+{
+    send_and_wait(client, &(struct question){.api = api, .arena = arena});
 }
 
 static const void *ask(struct client *client, struct peer *peers, size_t count,
                        const struct question *question, struct error *err)
 {
     ASSERT(count > 0);
-    client->question = question;
-    client->awaited = count;
-    client->chosen = NULL;
     for (size_t i = 0; i < count; i++) {
-        send_question(&peers[i]);
+        peers[i].request = question->request;
     }
-    loop_run(client->loop);
-    client->question = NULL;
+    send_and_wait(client, question);
     if (client->chosen != NULL) {
         return client->chosen->response;
     }

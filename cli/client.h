@@ -12,8 +12,10 @@
 struct peer {
     struct client *client;
     struct address address;
+    int32_t node_id; /* -1 unless it is known. */
     struct link *link;
     struct call call;
+    const void *request; /* For client_ask_each. */
 
     /* Of the last question. The response lies in the arena that the question was given. */
     const void *response;
@@ -55,6 +57,9 @@ const void *client_ask_all(struct client *client, const struct question *questio
  */
 const void *client_ask_one(struct client *client, const struct api *api, const void *request,
                            struct arena *arena, struct error *err);
+
+/* Sends each peer its own `request`, if it has one, takes that away, and awaits all the answers. */
+void client_ask_each(struct client *client, const struct api *api, struct arena *arena);
 
 /* Runs the loop for that long. */
 void client_sleep(const struct client *client, int64_t span_ms);

@@ -17,6 +17,7 @@ struct invocation {
 
 enum operands {
     OPERANDS_NONE,
+    OPERANDS_ONE,
     OPERANDS_ANY,
     OPERANDS_ONE_OR_MORE,
 };
@@ -35,13 +36,19 @@ struct command {
 extern const struct command config_delete_command;
 extern const struct command config_get_command;
 extern const struct command config_set_command;
+extern const struct command consume_command;
 extern const struct command controller_add_command;
 extern const struct command controller_remove_command;
 extern const struct command format_command;
+extern const struct command group_delete_command;
+extern const struct command group_describe_command;
+extern const struct command group_list_command;
+extern const struct command group_reset_command;
 extern const struct command metadata_dump_command;
 extern const struct command log_salvage_command;
 extern const struct command partition_explain_command;
 extern const struct command partition_recover_command;
+extern const struct command produce_command;
 extern const struct command reassign_cancel_command;
 extern const struct command reassign_list_command;
 extern const struct command reassign_start_command;

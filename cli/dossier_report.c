@@ -51,15 +51,6 @@ static void add_states(struct table *table, const struct dossier *dossier,
     buffer_deinit(&states);
 }
 
-static void add_known(struct table *table, int64_t number)
-{
-    if (number >= 0) {
-        table_add_number(table, number);
-    } else {
-        table_add(table, BYTES_NULL);
-    }
-}
-
 /* As the leader sees it, since only the leader knows whether the two logs agree. */
 static int64_t lag_of(const struct dossier *dossier, const struct dossier_replica *replica)
 {
@@ -73,12 +64,12 @@ static void add_replica(struct table *table, const struct dossier *dossier,
     const struct describe_replica_response *position = replica->position;
     const bool has_log = position != NULL && position->has_log;
     table_add_number(table, replica->broker_id);
-    add_known(table, has_log ? position->end_offset : -1);
-    add_known(table,
-              has_log ? position->durable_end : dossier_fetched_end(dossier, replica->broker_id));
-    add_known(table, has_log ? position->high_watermark : -1);
-    add_known(table, has_log ? position->last_epoch : -1);
-    add_known(table, lag_of(dossier, replica));
+    table_add_known(table, has_log ? position->end_offset : -1);
+    table_add_known(table, has_log ? position->durable_end
+                                   : dossier_fetched_end(dossier, replica->broker_id));
+    table_add_known(table, has_log ? position->high_watermark : -1);
+    table_add_known(table, has_log ? position->last_epoch : -1);
+    table_add_known(table, lag_of(dossier, replica));
     add_states(table, dossier, replica);
 }
 

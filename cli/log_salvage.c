@@ -1,12 +1,9 @@
 #include <inttypes.h>
 
 #include "cli/command.h"
+#include "cli/record_text.h"
 #include "cli/table.h"
-#include "protocol/record.h"
 #include "storage/log/salvage.h"
-
-#define INFLATED_BYTES_MAX (1024 * MIB)
-#define FLUSH_BYTES (256 * KIB)
 
 /* What has been read of one file. */
 struct haul {
@@ -19,24 +16,6 @@ struct haul {
     bool has_output_failed;
 };
 
-static void put_field(struct buffer *out, struct bytes field)
-{
-    buffer_put(out, bytes_is_null(field) ? BYTES("\t\\N") : BYTES("\t"));
-    buffer_put_escaped(out, field);
-}
-
-static void put_record(struct buffer *out, struct record record)
-{
-    buffer_format(out, "%" PRId64 "\t%" PRId64, record.offset, record.timestamp_ms);
-    put_field(out, record.key);
-    put_field(out, record.value);
-    for (struct record_header header; record_take_header(&record, &header);) {
-        put_field(out, header.key);
-        put_field(out, header.value);
-    }
-    buffer_put(out, BYTES("\n"));
-}
-
 /* False unless all of the batch could be read. */
 static bool print_batch(struct haul *haul, const struct batch *batch)
 {
@@ -45,7 +24,7 @@ static bool print_batch(struct haul *haul, const struct batch *batch)
         return false;
     }
     for (struct record record; !haul->has_output_failed && record_reader_next(&reader, &record);) {
-        put_record(&haul->invocation->output, record);
+        record_text_put(&haul->invocation->output, record);
         if (haul->invocation->output.size >= FLUSH_BYTES) {
             haul->has_output_failed = !command_flush(haul->invocation);
         }

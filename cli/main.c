@@ -13,6 +13,12 @@ static const struct command *const commands[] = {
     &config_get_command,
     &config_set_command,
     &config_delete_command,
+    &produce_command,
+    &consume_command,
+    &group_list_command,
+    &group_describe_command,
+    &group_reset_command,
+    &group_delete_command,
     &reassign_start_command,
     &reassign_list_command,
     &reassign_cancel_command,
@@ -87,10 +93,12 @@ static const struct command *take_command(struct words *words, struct error *err
 static bool check_operands(const struct invocation *invocation, struct error *err)
 {
     const struct words *operands = &invocation->arguments.operands;
-    if (invocation->command->operands == OPERANDS_NONE && operands->count > 0) {
-        return error_set(err, "unexpected argument \"%s\"", operands->items[0]);
+    const enum operands rule = invocation->command->operands;
+    const size_t least = rule == OPERANDS_ONE || rule == OPERANDS_ONE_OR_MORE;
+    if ((rule == OPERANDS_NONE || rule == OPERANDS_ONE) && operands->count > least) {
+        return error_set(err, "unexpected argument \"%s\"", operands->items[least]);
     }
-    if (invocation->command->operands == OPERANDS_ONE_OR_MORE && operands->count == 0) {
+    if (operands->count < least) {
         return error_set(err, "an argument is missing from%s", invocation->command->synopsis);
     }
     return true;

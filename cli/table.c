@@ -19,6 +19,15 @@ void table_add_number(struct table *table, int64_t number)
     ARRAY_PUSH(*table, string_format("%" PRId64, number));
 }
 
+void table_add_known(struct table *table, int64_t number)
+{
+    if (number >= 0) {
+        table_add_number(table, number);
+    } else {
+        table_add(table, BYTES_NULL);
+    }
+}
+
 void table_add_words(struct table *table, const char *words)
 {
     for (struct bytes rest = bytes_of(words); !bytes_is_null(rest);) {

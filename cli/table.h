@@ -12,6 +12,9 @@ struct table {
 void table_add(struct table *table, struct bytes text);
 void table_add_number(struct table *table, int64_t number);
 
+/* A dash if it is negative. */
+void table_add_known(struct table *table, int64_t number);
+
 /* Adds a cell for each word, such as those of a heading. */
 void table_add_words(struct table *table, const char *words);
 

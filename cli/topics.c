@@ -44,6 +44,14 @@ static int compare_names(const void *a, const void *b)
                          ((const struct metadata_response_topic *)b)->name);
 }
 
+bool topics_check_joined(const struct client *client, const struct metadata_response *response,
+                         struct error *err)
+{
+    return response->brokers.count > 0 ||
+           error_set(err, "the broker at %s has not joined its cluster; try `ballast status`",
+                     address_format(&client->chosen->address).text);
+}
+
 bool topics_fetch(struct invocation *invocation, struct client *client,
                   struct metadata_response_topic_array *topics, struct error *err)
 {
@@ -55,13 +63,8 @@ bool topics_fetch(struct invocation *invocation, struct client *client,
     }
     const struct metadata_response *response =
         client_ask_one(client, &metadata_api, &request, arena, err);
-    if (response == NULL) {
+    if (response == NULL || !topics_check_joined(client, response, err)) {
         return false;
-    }
-    if (response->brokers.count == 0) {
-        /* Its list of topics would be empty, or stale, and look like the truth. */
-        return error_set(err, "the broker at %s has not joined its cluster; try `ballast status`",
-                         address_format(&client->chosen->address).text);
     }
 
     const bool wants_internal = request.topics.count > 0 || arguments_have(arguments, OPTION_ALL);

@@ -12,6 +12,10 @@ enum exit_status topics_run(struct invocation *invocation, topics_action *action
 /* For a request's own timeout: short of the client's, so that the broker's verdict arrives. */
 int32_t topics_broker_timeout_ms(const struct client *client);
 
+/* Until a broker has joined, its list of topics is empty, or stale, and looks like the truth. */
+bool topics_check_joined(const struct client *client, const struct metadata_response *response,
+                         struct error *err);
+
 /* The topics that the operands name or, if there are none, all but the internal ones. Sorted. */
 bool topics_fetch(struct invocation *invocation, struct client *client,
                   struct metadata_response_topic_array *topics, struct error *err);

@@ -7,7 +7,7 @@
 
 enum exit_status console_print(const char *program, struct bytes text)
 {
-    if (printf("%.*s", BYTES_ARG(text)) < 0 || fflush(stdout) != 0) {
+    if ((text.size > 0 && fwrite(text.data, text.size, 1, stdout) != 1) || fflush(stdout) != 0) {
         console_complain(program, "cannot write to standard output");
         return EXIT_FAILED;
     }

@@ -1,6 +1,8 @@
 /* What only a main() calls. The simulator makes and drives its loops itself. */
 #pragma once
 
+#include "common/buffer.h"
+#include "common/error.h"
 #include "platform/loop.h"
 
 /* Also ignores SIGPIPE and raises the limit on open files. Diagnostics go to standard error. */
@@ -11,5 +13,10 @@ void loop_on_terminate(struct loop *loop, struct task *task);
 
 /* Runs until loop_stop, and returns its status. It may be run again. */
 int loop_run(struct loop *loop);
+
+/* Adds up to `most` bytes of standard input, waiting only for the first. None means its end. */
+bool process_read_input(struct buffer *out, size_t most, struct error *err);
+
+bool process_prints_to_terminal(void);
 
 void loop_close(struct loop **loop);

@@ -8,6 +8,18 @@ static uint64_t encoded_length(struct bytes bytes)
     return varint_zigzag(bytes_is_null(bytes) ? -1 : (int64_t)bytes.size);
 }
 
+static void put_sized(struct buffer *out, struct bytes bytes)
+{
+    varint_put(out, encoded_length(bytes));
+    buffer_put(out, bytes);
+}
+
+void record_put_header(struct buffer *headers, struct record_header header)
+{
+    put_sized(headers, header.key);
+    put_sized(headers, header.value);
+}
+
 void batch_builder_add(struct batch_builder *builder, int64_t timestamp_ms, struct bytes key,
                        struct bytes value)
 {
@@ -21,20 +33,21 @@ void batch_builder_add(struct batch_builder *builder, int64_t timestamp_ms, stru
 
     const uint64_t timestamp_delta = varint_zigzag(timestamp_ms - builder->base_timestamp_ms);
     const uint64_t offset_delta = varint_zigzag(builder->record_count++);
-    const size_t attributes_and_header_count = 2;
-    const size_t size = attributes_and_header_count + varint_size(timestamp_delta) +
-                        varint_size(offset_delta) + varint_size(encoded_length(key)) + key.size +
+    const uint64_t header_count = varint_zigzag(builder->header_count);
+    const size_t attributes = 1;
+    const size_t size = attributes + varint_size(header_count) + builder->headers.size +
+                        varint_size(timestamp_delta) + varint_size(offset_delta) +
+                        varint_size(encoded_length(key)) + key.size +
                         varint_size(encoded_length(value)) + value.size;
 
     varint_put(out, varint_zigzag((int64_t)size));
     buffer_put_int8(out, 0);
     varint_put(out, timestamp_delta);
     varint_put(out, offset_delta);
-    varint_put(out, encoded_length(key));
-    buffer_put(out, key);
-    varint_put(out, encoded_length(value));
-    buffer_put(out, value);
-    varint_put(out, 0);
+    put_sized(out, key);
+    put_sized(out, value);
+    varint_put(out, header_count);
+    buffer_put(out, builder->headers);
 }
 
 struct batch batch_builder_finish(struct batch_builder *builder, struct producer_stamp producer)

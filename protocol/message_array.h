@@ -52,3 +52,6 @@ MESSAGE_ARRAY_WITH_INIT(error, enum kafka_error, (void))
 MESSAGE_ARRAY_WITH_INIT(uuid, struct uuid, (void))
 MESSAGE_ARRAY_WITH_INIT(string, struct bytes, (void))
 MESSAGE_ARRAY_WITH_INIT(bytes, struct bytes, (void))
+
+/* The same items in the same order. */
+bool int32_arrays_equal(struct int32_array a, struct int32_array b);

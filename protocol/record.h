@@ -68,7 +68,13 @@ struct batch_builder {
     int32_t record_count;
     int64_t base_timestamp_ms;
     int64_t max_timestamp_ms;
+
+    /* What record_put_header has made, for each record that is added. Borrowed. */
+    struct bytes headers;
+    int32_t header_count;
 };
+
+void record_put_header(struct buffer *headers, struct record_header header);
 
 struct producer_stamp {
     int64_t id;

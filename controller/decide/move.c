@@ -24,7 +24,7 @@ static struct bytes explain(const char *words, struct int32_array brokers, struc
 struct partition_change move_aim(const struct partition_record *record, struct int32_array target,
                                  struct arena *arena)
 {
-    if (brokers_equal(target, partition_target(record))) {
+    if (int32_arrays_equal(target, partition_target(record))) {
         return (struct partition_change){0};
     }
     struct int32_array replicas = brokers_except(target, (struct int32_array){0}, arena);
@@ -37,8 +37,8 @@ struct partition_change move_aim(const struct partition_record *record, struct i
     struct partition_change change = {
         .is_needed = true,
         .next = *record,
-        .reason =
-            explain(brokers_equal(target, origin) ? "moving back to" : "moving to", target, arena),
+        .reason = explain(int32_arrays_equal(target, origin) ? "moving back to" : "moving to",
+                          target, arena),
     };
     change.next.partition_epoch++;
     assign(&change.next, replicas, origin, target, arena);

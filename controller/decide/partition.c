@@ -1,11 +1,5 @@
 #include "controller/decide/partition.h"
 
-bool brokers_equal(struct int32_array a, struct int32_array b)
-{
-    return a.count == b.count &&
-           (a.count == 0 || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
-}
-
 struct int32_array brokers_except(struct int32_array brokers, struct int32_array others,
                                   struct arena *arena)
 {
@@ -107,10 +101,10 @@ struct bytes partition_describe_change(struct bytes topic_name, const struct par
                                        const struct partition_change *change, struct arena *arena)
 {
     const struct partition_record *next = &change->next;
-    const bool isr_changes = !brokers_equal(old->isr, next->isr);
-    const bool assignment_changes = !brokers_equal(old->replicas, next->replicas) ||
-                                    !brokers_equal(old->adding, next->adding) ||
-                                    !brokers_equal(old->removing, next->removing);
+    const bool isr_changes = !int32_arrays_equal(old->isr, next->isr);
+    const bool assignment_changes = !int32_arrays_equal(old->replicas, next->replicas) ||
+                                    !int32_arrays_equal(old->adding, next->adding) ||
+                                    !int32_arrays_equal(old->removing, next->removing);
     if (next->leader_epoch == old->leader_epoch && !isr_changes && !assignment_changes) {
         return BYTES_NULL;
     }

@@ -93,9 +93,6 @@ static inline void brokers_add(struct int32_array *brokers, int32_t broker_id, s
     *int32_array_push(brokers, arena) = broker_id;
 }
 
-/* The same brokers in the same order. */
-bool brokers_equal(struct int32_array a, struct int32_array b);
-
 /* These two keep the order of `brokers`. */
 struct int32_array brokers_among(struct int32_array brokers, struct int32_array others,
                                  struct arena *arena);

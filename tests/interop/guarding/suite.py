@@ -6,6 +6,7 @@ from tests.interop.guarding.folders import check_folders, check_settings
 from tests.interop.guarding.frames import check_frames
 from tests.interop.guarding.kafka_file import check_kafka_file
 from tests.interop.guarding.quorum import check_quorum
+from tests.interop.guarding.records import check_records
 from tests.interop.guarding.recovery import check_recovery
 from tests.interop.stage import Stage
 
@@ -13,6 +14,7 @@ from tests.interop.stage import Stage
 def main(_arguments):
     with Stage() as stage:
         check_command(stage)
+        check_records(stage)
         check_frames(stage)
         check_settings(stage)
         check_folders(stage)

@@ -26,7 +26,7 @@ static void assert_refused_for_good(struct isr_ruling ruling, enum kafka_error e
     ck_assert_int_eq(ruling.error, error);
     ck_assert(ruling.change.is_needed);
     ck_assert_int_eq(ruling.change.next.partition_epoch, SCENE_PARTITION_EPOCH + 1);
-    ck_assert(brokers_equal(ruling.change.next.isr, scene_brokers(isr)));
+    ck_assert(int32_arrays_equal(ruling.change.next.isr, scene_brokers(isr)));
 }
 
 START_TEST(rejoining_clears_a_suspect_and_a_full_isr_resets_the_witnesses)

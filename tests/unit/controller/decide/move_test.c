@@ -139,7 +139,7 @@ static void check_step(struct scene scene, const struct partition_record *old,
     const bool is_safe =
         brokers_except(next->isr, old->isr, scene_arena()).count == 0 &&
         brokers_contain(next->isr, next->leader) &&
-        brokers_equal(partition_target(next), partition_target(old)) &&
+        int32_arrays_equal(partition_target(next), partition_target(old)) &&
         (!drops_witness ||
          (int64_t)partition_live_among(&facts, next->isr, scene_arena()).count >= next->min_isr);
     if (!is_safe || move_advance(&facts, scene_arena()).is_needed) {

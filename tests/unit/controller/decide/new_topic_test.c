@@ -103,8 +103,8 @@ START_TEST(a_broker_that_is_down_gets_a_replica_if_it_must_but_no_seat)
 
     const struct partition_record *partition = make(wish_for(1, -1), sites_in("Aaa"));
     ck_assert(brokers_contain(partition->replicas, 1));
-    ck_assert(brokers_equal(partition->isr, scene_brokers("23")));
-    ck_assert(brokers_equal(partition->witnesses, partition->isr));
+    ck_assert(int32_arrays_equal(partition->isr, scene_brokers("23")));
+    ck_assert(int32_arrays_equal(partition->witnesses, partition->isr));
     ck_assert(partition->is_fresh);
     ck_assert_int_eq(partition->min_isr, 2);
 }
@@ -142,7 +142,7 @@ START_TEST(an_assignment_is_followed_if_it_can_be)
 {
     const struct sites sites = sites_in("aaAA");
     const struct partition_record *second = &make(wish_on("12", "32"), sites)[1];
-    ck_assert(brokers_equal(second->replicas, scene_brokers("32")));
+    ck_assert(int32_arrays_equal(second->replicas, scene_brokers("32")));
     ck_assert_int_eq(second->leader, 2);
 
     const char *const impossible[] = {"", "1", "11", "19", "34"};

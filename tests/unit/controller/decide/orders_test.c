@@ -35,10 +35,10 @@ START_TEST(growth_takes_live_brokers_in_new_racks_first)
         {.broker_id = 4, .rack = BYTES("c")},
     };
     const struct sites sites = {all, COUNT_OF(all)};
-    ck_assert(brokers_equal(decide_growth(sites, scene_brokers("1"), 2, scene_arena()),
-                            scene_brokers("13")));
-    ck_assert(brokers_equal(decide_growth(sites, scene_brokers("1"), 4, scene_arena()),
-                            scene_brokers("132")));
+    ck_assert(int32_arrays_equal(decide_growth(sites, scene_brokers("1"), 2, scene_arena()),
+                                 scene_brokers("13")));
+    ck_assert(int32_arrays_equal(decide_growth(sites, scene_brokers("1"), 4, scene_arena()),
+                                 scene_brokers("132")));
 }
 END_TEST
 

@@ -267,7 +267,7 @@ START_TEST(a_sole_witness_waits_for_one_of_its_last_followers)
         BYTES("waiting for brokers [2], to check that brokers [1] have lost no records"));
     scene.last_followers = "23";
     ck_assert_str_eq(outcome(scene), "leader 1, isr [1], witnesses [1], suspects []");
-    ck_assert(brokers_equal(decide(scene).next.last_followers, scene_brokers("23")));
+    ck_assert(int32_arrays_equal(decide(scene).next.last_followers, scene_brokers("23")));
     scene.reports[3] = REPORT(.is_damaged = true);
     ck_assert_str_eq(outcome(scene), "no change");
 

@@ -61,7 +61,7 @@ START_TEST(the_offsets_topic_gains_replicas_as_the_cluster_gains_brokers)
         image_topic_by_name(&stage->actors[3].image, OFFSETS_TOPIC_NAME);
     const struct key key = partition_key(offsets->record.topic_id, 0);
     const struct partition_record *record = actor_role(&stage->actors[3], key);
-    ck_assert(brokers_equal(record->adding, scene_brokers("23")));
+    ck_assert(int32_arrays_equal(record->adding, scene_brokers("23")));
     ck_assert_int_eq(record->min_isr, 1);
 
     struct alter_isr_request_proposal proposal = stage_proposal(stage, key, "123");
