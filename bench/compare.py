@@ -5,53 +5,22 @@ BALLAST_BUILD=FOLDER measures that build, which must have been configured with -
 """
 
 import argparse
-import contextlib
-import os
-import shutil
 import statistics
-import sys
-import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from bench import machine
+from bench.contest import open_sides, parse_options, progress, settle
 from bench.report import Report, figure
-from bench.sides import BALLAST, KAFKA, Side
+from bench.sides import Side
 from bench.workloads import DURABILITIES, WORKLOADS, Case
-from local_cluster.cluster import CHECKOUT, kill, run_installer
+from local_cluster.cluster import CHECKOUT
 from local_cluster.command_line import exit_with
-from local_cluster.node import wait_until
-from local_cluster.plan import PORT_SPAN
 
 # A warm-up round has settled when it and the two before lie this close together.
 SETTLED_SPREAD = 1.2
 WARM_UP_LIMIT_FACTOR = 3
-
-QUIET_CORES = 0.15
-QUIET_WINDOW_SECONDS = 0.25
-QUIET_LIMIT_SECONDS = 10
-
-BEGAN = time.monotonic()
-
-
-def progress(text: str) -> None:
-    minutes, seconds = divmod(int(time.monotonic() - BEGAN), 60)
-    print(f"[{minutes:2}:{seconds:02}] {text}", file=sys.stderr, flush=True)
-
-
-def settle(sides: Sequence[Side]) -> None:
-    """Leaves nothing of one run, in the disk's queue or on a core, for the next to pay for."""
-
-    def is_quiet() -> bool:
-        before = sum(side.cpu_seconds() for side in sides)
-        time.sleep(QUIET_WINDOW_SECONDS)
-        used = sum(side.cpu_seconds() for side in sides) - before
-        return used <= QUIET_CORES * QUIET_WINDOW_SECONDS
-
-    os.sync()
-    if not wait_until(is_quiet, QUIET_LIMIT_SECONDS):
-        progress(f"the servers are still busy after {QUIET_LIMIT_SECONDS} s; going on")
 
 
 def warm_round(side: Side, cases: Sequence[Case], seconds: float) -> float:
@@ -124,21 +93,6 @@ def compare(sides: Sequence[Side], folder: Path, args: argparse.Namespace) -> Re
     return report
 
 
-@contextlib.contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
-    """Removed afterwards. A failure keeps the servers' logs, but not their gigabytes of data."""
-    parent.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix="bench-", dir=parent.resolve()))
-    try:
-        yield folder
-    except BaseException:
-        for data in folder.glob("*/*/data"):
-            shutil.rmtree(data, ignore_errors=True)
-        progress(f"the servers' logs are kept in {folder}")
-        raise
-    shutil.rmtree(folder)
-
-
 def parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench/run", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -147,41 +101,16 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     names = [workload.name for workload in WORKLOADS]
     add("--workload", action="append", choices=names, help="repeatable; default: all")
     add("--durability", action="append", choices=DURABILITIES, help="default: both")
-    add("--ballast-only", action="store_true", help="leave Kafka out")
-    add("--seconds", type=float, default=3, help="of each run (default: %(default)s)")
-    add("--rounds", type=int, default=3, help="runs behind each median (default: %(default)s)")
-    add(
-        "--warm", type=float, default=180, help="least seconds to warm Kafka (default: %(default)s)"
-    )
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting for Ballast")
-    add("--port", type=int, default=19292, help="the first of 200 (default: %(default)s)")
-    add("--dir", type=Path, default=CHECKOUT / "build", help="on the disk to use (default: build)")
     add(
         "--json", type=Path, default=CHECKOUT / "build/bench.json", help="default: build/bench.json"
     )
-    args = parser.parse_args(arguments)
-    if args.seconds <= 0 or args.rounds < 1:
-        parser.error("--seconds and --rounds must be positive")
-    return args
+    return parse_options(parser, arguments)
 
 
 def main(arguments: list[str]) -> int:
     args = parse(arguments)
-    build = Path(os.environ.get("BALLAST_BUILD") or run_installer("build", "tools")).resolve()
-    systems = [BALLAST]
-    if not args.ballast_only:
-        run_installer("kafka/install")
-        systems.append(KAFKA)
-
-    with scratch_folder(args.dir) as folder:
-        sides = [
-            Side(system, folder, args.port + i * PORT_SPAN, build)
-            for i, system in enumerate(systems)
-        ]
-        try:
-            report = compare(sides, folder, args)
-        finally:
-            kill([node for side in sides for node in side.cluster.nodes])
+    with open_sides(args) as (sides, folder):
+        report = compare(sides, folder, args)
 
     print(report.markdown(), flush=True)
     args.json.parent.mkdir(parents=True, exist_ok=True)

@@ -73,14 +73,14 @@ class Side:
         self.system = system
         self.name = system.name
         self.cluster = system.kind(folder / system.name.lower(), Plan(port=port))
-        self._build = build
+        self.build = build
 
     def start(self, extra_settings: Sequence[str]) -> float:
         """Formats and starts the cluster as a user would, and returns how long that took."""
         command = [str(CHECKOUT / self.system.script), "up", "--dir", str(self.cluster.folder)]
         command += ["--port", str(self.cluster.plan.port)]
         command += [f"--set={setting}" for setting in (*self.system.settings, *extra_settings)]
-        environment = {**os.environ, "BALLAST_BUILD": str(self._build)}
+        environment = {**os.environ, "BALLAST_BUILD": str(self.build)}
         began = time.monotonic()
         if subprocess.call(command, env=environment, stdout=subprocess.DEVNULL) != 0:
             raise ClusterError(f"{self.name} did not start")
@@ -114,7 +114,7 @@ class Side:
 
     def _load_command(self, case: Case, seconds: float) -> list[str]:
         return [
-            str(self._build / "bench/loadgen"),
+            str(self.build / "bench/loadgen"),
             f"--port={self.cluster.plan.port}",
             f"--seconds={seconds}",
             *(f"--set={setting}" for setting in self.system.topic_settings[case.durability]),

@@ -114,14 +114,20 @@ static bool send_all(const struct connection *connection, struct bytes bytes, st
     return true;
 }
 
-bool connection_call(struct connection *connection, struct dialect dialect, const void *request,
-                     struct arena *arena, void *response, struct error *err)
+bool connection_send(struct connection *connection, struct dialect dialect, const void *request,
+                     struct error *err)
 {
     struct buffer output = {0};
     request_encode(dialect, request, &output);
-    bool is_well = send_all(connection, buffer_bytes(&output), err);
+    const bool is_sent = send_all(connection, buffer_bytes(&output), err);
     buffer_deinit(&output);
+    return is_sent || error_wrap(err, "%s", dialect.api->name);
+}
 
+bool connection_await(struct connection *connection, struct dialect dialect, struct arena *arena,
+                      void *response, struct error *err)
+{
+    bool is_well = true;
     struct bytes frame = BYTES_NULL;
     while (is_well && !connection_take_frame(connection, &frame)) {
         is_well = connection_receive(connection, err);
@@ -131,4 +137,11 @@ bool connection_call(struct connection *connection, struct dialect dialect, cons
         return error_wrap(err, "%s", dialect.api->name);
     }
     return true;
+}
+
+bool connection_call(struct connection *connection, struct dialect dialect, const void *request,
+                     struct arena *arena, void *response, struct error *err)
+{
+    return connection_send(connection, dialect, request, err) &&
+           connection_await(connection, dialect, arena, response, err);
 }

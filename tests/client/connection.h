@@ -28,6 +28,12 @@ void connection_deinit(struct connection *connection);
 bool connection_call(struct connection *connection, struct dialect dialect, const void *request,
                      struct arena *arena, void *response, struct error *err);
 
+/* Its two halves. */
+bool connection_send(struct connection *connection, struct dialect dialect, const void *request,
+                     struct error *err);
+bool connection_await(struct connection *connection, struct dialect dialect, struct arena *arena,
+                      void *response, struct error *err);
+
 /* The rest is for callers that keep several requests in flight. */
 
 /* Adds a whole frame to `out`. */

@@ -165,8 +165,8 @@ bool wrap_image_put_partition(struct image *image, const struct partition_record
         *known = partition_record_copy(record);
         check_witnesses(truth);
     } else if (known->partition_epoch == record->partition_epoch && inspector.drill != NULL &&
-               (known->leader != record->leader || !brokers_equal(known->isr, record->isr) ||
-                !brokers_equal(known->replicas, record->replicas))) {
+               (known->leader != record->leader || !int32_arrays_equal(known->isr, record->isr) ||
+                !int32_arrays_equal(known->replicas, record->replicas))) {
         sim_fail(inspector.drill->sim, "partition %d of topic %s has two records of epoch %d",
                  record->index, uuid_format(record->topic_id).text, record->partition_epoch);
     }
