@@ -4,4 +4,5 @@
 #include "controller/decide/partition.h"
 
 /* Elects by the replicas' reports, or says what it is waiting for. */
-struct partition_change decide_recovery(const struct partition_facts *facts, struct arena *arena);
+struct partition_change decide_recovery(const struct partition_facts *reported,
+                                        struct arena *arena);
