@@ -1,6 +1,7 @@
 #include "cli/writer.h"
 
 #include "cli/topics.h"
+#include "metadata/overrides.h"
 #include "protocol/acks.h"
 #include "protocol/deflater.h"
 #include "protocol/messages/describe_configs.h"
@@ -11,10 +12,6 @@
 
 /* The most that a record's attributes, deltas and lengths take. */
 #define RECORD_OVERHEAD_BYTES ((size_t)36)
-
-enum {
-    RESOURCE_TOPIC = 2
-};
 
 struct outbox {
     struct batch_builder builder;
