@@ -1,6 +1,7 @@
 #include "broker/api/config_apis.h"
 #include "broker/api/configs.h"
 #include "broker/cluster/services.h"
+#include "metadata/group_settings.h"
 
 struct description {
     const struct cluster_parts *parts;
@@ -12,6 +13,7 @@ struct description {
 
     /* Those described so far. Repeats would let a small request ask for a huge answer. */
     struct named_resources seen;
+    size_t group_count; /* So would groups, which need not exist. */
 };
 
 static struct config_array describe_topic(struct description *description,
@@ -51,6 +53,10 @@ static enum kafka_error describe(struct description *description, int8_t type, s
     if (named_resources_put(&description->seen, type, name, description) != NULL) {
         error_set(err, "the request names this resource more than once");
         return KAFKA_INVALID_REQUEST;
+    }
+    if (type == RESOURCE_GROUP && ++description->group_count > CLUSTER_MAX_GROUPS_WITH_SETTINGS) {
+        error_set(err, "the request names too many groups");
+        return KAFKA_POLICY_VIOLATION;
     }
     if (type == RESOURCE_BROKER) {
         *configs = name.size == 0 ? configs_of_all_brokers(parts, description->arena)

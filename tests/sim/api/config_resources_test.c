@@ -4,6 +4,7 @@
 #include "tests/sim/api/config_asks.h"
 
 #define SESSION "consumer.session.timeout.ms"
+#define UNCLEAN "unclean.leader.election.enable"
 #define HEARTBEAT "consumer.heartbeat.interval.ms"
 
 /* As "VALUE from SOURCE". */
@@ -97,6 +98,24 @@ START_TEST(only_so_many_groups_of_so_long_an_id_can_have_settings)
 }
 END_TEST
 
+START_TEST(only_so_many_groups_are_described_at_a_time)
+{
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
+    struct arena *arena = drill_arena(drill);
+    struct describe_configs_request request = {0};
+    for (int i = 0; i <= 20000; i++) {
+        *describe_configs_request_resource_array_push(&request.resources, arena) =
+            (struct describe_configs_request_resource){
+                .resource_type = GROUP, .resource_name = arena_format(arena, "%d", i)};
+    }
+    const struct describe_configs_response *response =
+        drill_request(drill_broker(drill, 1), &describe_configs_api, 4, &request);
+    ck_assert_error(response->results.items[19999].error_code, NONE);
+    ck_assert_error(response->results.items[20000].error_code, POLICY_VIOLATION);
+    drill_close(&drill);
+}
+END_TEST
+
 START_TEST(a_topic_shows_the_defaults_that_were_set_at_run_time)
 {
     struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
@@ -133,6 +152,45 @@ START_TEST(the_min_isr_of_all_brokers_binds_every_topic_that_has_none_of_its_own
     ck_assert_str_eq(shown(old, TOPIC, "old", "min.insync.replicas"), "2 from 5");
     sim_run_for(drill_sim(drill), 100);
     ck_assert_error(ask_produce(young, batch)->error_code, NONE);
+    drill_close(&drill);
+}
+END_TEST
+
+/* The topics' records are large, so that it takes several commits to rewrite them. */
+START_TEST(every_topic_inherits_a_default_whenever_the_controller_dies)
+{
+    enum {
+        TOPIC_COUNT = 30
+    };
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1, .controllers = 3});
+    struct arena *arena = drill_arena(drill);
+    const struct ask ask = {.drill = drill, .broker = drill_broker(drill, 1)};
+    struct create_topics_request_config padding = {BYTES("retention.ms"),
+                                                   arena_format(arena, "%030000d", 1000000)};
+    const char *names[TOPIC_COUNT];
+    for (int i = 0; i < TOPIC_COUNT; i++) {
+        names[i] = text_of(drill, arena_format(arena, "topic-%d", i));
+        struct create_topics_request_topic topic = topic_named(names[i]);
+        topic.configs = (struct create_topics_request_config_array){.items = &padding, .count = 1};
+        ck_assert_error(ask_create(ask.broker, topic)->error_code, NONE);
+    }
+    for (int round = 0; round < 6; round++) {
+        const bool sets = round % 2 == 0;
+        struct drill_node *active = drill_active_controller(drill);
+        struct drill_call *call =
+            drill_send(drill_connect(ask.broker), &incremental_alter_configs_api, 1,
+                       alteration_of(drill, BROKER, "", sets ? UNCLEAN "=true" : UNCLEAN));
+        sim_run_for(drill_sim(drill), 1 << round);
+        drill_kill(active);
+        const struct incremental_alter_configs_response *response = drill_receive(call);
+        ck_assert_error(response->responses.items[0].error_code, NONE);
+        for (int i = 0; i < TOPIC_COUNT; i++) {
+            ck_assert_str_eq(shown(ask, TOPIC, names[i], UNCLEAN),
+                             sets ? "true from 3" : "false from 5");
+        }
+        drill_restart(active);
+        sim_run_for(drill_sim(drill), 1000);
+    }
     drill_close(&drill);
 }
 END_TEST
@@ -179,6 +237,8 @@ END_TEST
 
 SUITE(config_resources, a_groups_settings_outlast_the_controller_and_reach_every_broker,
       only_so_many_groups_of_so_long_an_id_can_have_settings,
+      only_so_many_groups_are_described_at_a_time,
       a_topic_shows_the_defaults_that_were_set_at_run_time,
+      every_topic_inherits_a_default_whenever_the_controller_dies,
       the_min_isr_of_all_brokers_binds_every_topic_that_has_none_of_its_own,
       alter_configs_deletes_what_it_does_not_name, resources_are_listed_by_type)
