@@ -81,6 +81,7 @@ READ_AT_START = (
 )
 UNREADABLE = "A batch that cannot be decompressed, or whose format is above 2"
 AT_FOLLOWER = "A consumer's Fetch at a follower"
+BROKER_SETTINGS = "The settings that a broker is described with"
 RANGES = "The ranges of `segment.bytes` and `retention.bytes`"
 
 DIFFERENCES = [
@@ -194,6 +195,8 @@ DIFFERENCES = [
         r"configs\[(durability|message\.(format.version|downconversion.enable|timestamp.diff.*))\]",
         kafka=ABSENT,
     ),
+    Difference(BROKER_SETTINGS, "DescribeConfigs: the types", ".*", ABSENT),
+    Difference(BROKER_SETTINGS, "DescribeConfigs: the types", ".*", kafka=ABSENT),
     Difference(
         "The default among a setting's synonyms",
         "DescribeConfigs|IncrementalAlterConfigs: synonyms|the value of a broker",

@@ -50,8 +50,8 @@ class Group:
         self.sync(member_id)
         return member_id
 
-    def sync(self, member_id):
-        shares = [{"member_id": member_id, "assignment": b"share"}]
+    def sync(self, member_id, assignment=b"share"):
+        shares = [{"member_id": member_id, "assignment": assignment}]
         protocol = {"protocol_type": "consumer", "protocol_name": "range"}
         self.s.do("SyncGroup", **self.claim(member_id, assignments=shares, **protocol))
 

@@ -68,6 +68,13 @@ def describing(s):
         describe(label, resource(kind, wrong_name))
 
 
+@case("DescribeConfigs", since=3)
+def types_of_a_broker(s):
+    """The values depend on how each was started, and each has settings that the other lacks."""
+    names = s.ask(resources=[resource(BROKER, "1")])["results"][0]["configs"]
+    s.keep("the types", {each["name"]: each["config_type"] for each in names})
+
+
 def wrong_resources(s):
     return {
         "an unknown topic": (TOPIC, s.name("absent")),

@@ -1,11 +1,12 @@
 """Groups of the consumer protocol."""
 
+import struct
 from functools import partial
 
 from tests.differential.cases.classic_groups import Group
 from tests.differential.cases.configs import set_for_group
 from tests.differential.cases.offsets import committing
-from tests.differential.scene import case
+from tests.differential.scene import TIMEOUT_MS, case
 
 
 def prompt_group(s):
@@ -44,7 +45,7 @@ class Member:
             return shares is not None and sum(len(each["partitions"]) for each in shares) == count
 
         answer = self.s.ask(self.api, **request)
-        if count is not None and not has_share(answer):
+        if not has_share(answer) and count is not None:
             answer = self.s.ask(self.api, until=has_share, **request)
         return answer
 
@@ -103,6 +104,19 @@ def two_members(s):
 
 
 @case("ConsumerGroupHeartbeat")
+def a_topic_that_changes(s):
+    group = prompt_group(s)
+    group.topic = s.topic(on=[(1,)] * 3).name
+    member = Member(group, "a")
+    member.join()
+    s.do("CreatePartitions", topics=[{"name": group.topic, "count": 4}], timeout_ms=TIMEOUT_MS)
+    s.keep("an added partition", member.beat(member.claim(), 4))
+    s.do("DeleteTopics", topics=[{"name": group.topic}], timeout_ms=TIMEOUT_MS)
+    s.keep("a deleted topic", member.beat(member.claim(), 0))
+    member.leave()
+
+
+@case("ConsumerGroupHeartbeat")
 def static_consumers(s):
     group = prompt_group(s)
     first, second = Member(group, "a"), Member(group, "b")
@@ -123,6 +137,39 @@ def patterns(s):
     pattern = {"subscribed_topic_names": [], "subscribed_topic_regex": f"{group.topic[:-2]}l."}
     s.keep("a pattern", {"assignment": member.join(**pattern)["assignment"]})
     member.leave()
+
+
+@case("ConsumerGroupHeartbeat")
+def joining_a_classic_group(s):
+    group = prompt_group(s)
+    classic = group.join()
+    name = group.topic.encode()
+    group.sync(classic, struct.pack(f">hih{len(name)}s5i", 0, 1, len(name), name, 3, 0, 1, 2, -1))
+    member = Member(group, "a")
+    s.keep("the first of the new protocol", member.beat(member.joining()))
+    described = s.ask("ConsumerGroupDescribe", group_ids=[group.id], to=group.coordinator)
+    for each in described["groups"][0]["members"]:
+        # The range assignor goes by the members' ids, and the cluster drew the classic one's.
+        each["target_assignment"] = None
+    s.keep("a mixed group", described)
+    s.check("the classic member's heartbeat", "Heartbeat", **group.claim(classic))
+    s.check(
+        "the classic member's leaving",
+        "LeaveGroup",
+        members=[{"member_id": classic}],
+        **group.address,
+    )
+    s.keep("what the classic member had", member.beat(member.claim(), 3))
+    member.leave()
+
+
+@case("ConsumerGroupHeartbeat")
+def joining_a_group_of_another_kind(s):
+    group = Group(s)
+    joining = group.joining(group_instance_id="instance", protocol_type="connect")
+    worker = s.do("JoinGroup", **joining)["member_id"]
+    s.check("a group of workers", **Member(group, "a").joining())
+    group.leave(worker)
 
 
 @case("ConsumerGroupDescribe")

@@ -1,6 +1,7 @@
 """Making, growing, moving and deleting topics."""
 
-from tests.differential.batches import batch
+from tests.differential.batches import batch, record
+from tests.differential.cases.configs import BROKER, DELETE, alteration, resource, shows
 from tests.differential.cases.reading import fetch, list_offset
 from tests.differential.codec import NO_UUID
 from tests.differential.scene import THEN, TIMEOUT_MS, case, errors_in, succeeds
@@ -181,6 +182,44 @@ def listing_moves(s):
     s.check("all", topics=None, own_only=True)
     s.check("a partition at rest", topics=[{"name": name, "partition_indexes": [0, 9]}])
     s.check("an unknown topic", topics=[{"name": s.name("absent"), "partition_indexes": [0]}])
+
+
+@case("ListPartitionReassignments", alone=True)
+def a_move_under_way(s):
+    """The new replica is throttled to a halt, once it has the megabyte that Kafka lets through."""
+    topic = s.topic(settings={"follower.replication.throttled.replicas": "*"})
+    s.produce(topic, *[batch([THEN], payload=record(0, value=bytes(100_000)))] * 40)
+    rate = "follower.replication.throttled.rate"
+    s.do("IncrementalAlterConfigs", to=3, resources=[alteration(BROKER, "3", [(rate, "1")])])
+    try:
+        asked = [resource(BROKER, "3", [rate])]
+        s.ask("DescribeConfigs", to=3, resources=asked, until=shows({rate: "1"}))
+        s.do("AlterPartitionReassignments", topics=move(topic.name, [3]))
+        s.check("all moves", topics=None, own_only=True)
+        s.check("that move", topics=[{"name": topic.name, "partition_indexes": [0]}])
+        describe(s, "the replicas in a move", topic.name, has_replicas([3, 1]))
+        s.check("a cancellation", "AlterPartitionReassignments", topics=move(topic.name, None))
+        describe(s, "the replicas after it", topic.name, has_replicas([1]))
+    finally:
+        lifted = [alteration(BROKER, "3", [(rate, None, DELETE)])]
+        s.do("IncrementalAlterConfigs", to=3, resources=lifted)
+
+
+@case("AlterReplicaLogDirs")
+def moving_between_folders(s):
+    name = s.topic(on=[(1,), (2,)]).name
+    folder = s.do("DescribeLogDirs", topics=[])["results"][0]["log_dir"]
+
+    def send(label, path, topic=name, index=0):
+        s.check(label, dirs=[{"path": path, "topics": [{"name": topic, "partitions": [index]}]}])
+
+    send("where it is", folder)
+    send("an unknown folder", "/nowhere")
+    send("no replica", folder, index=1)
+    send("an unknown partition", folder, index=9)
+    send("an unknown topic", folder, s.name("absent"))
+    send("no replica and an unknown folder", "/nowhere", index=1)
+    s.check("no folders")
 
 
 @case("ElectLeaders")
