@@ -222,7 +222,8 @@ static void read_records(struct source *source, struct log *log,
         .max_bytes =
             MIN(room, source_limit(source) - MIN(source->records.size, source_limit(source))),
         .at_least_one = reading->gathered_bytes == 0 && reading->cold_count == 0,
-        .skips_empty = true, /* Some clients fail on two in a row, which Kafka seldom sends. */
+        /* Some clients fail on two in a row, or on one alone, which Kafka seldom sends. */
+        .skips_empty = true,
     };
     if (range.from >= range.to || (range.max_bytes == 0 && !range.at_least_one)) {
         return;
@@ -269,6 +270,10 @@ static void look_at(struct source *source, const struct reading_limits *limits)
         } else {
             read_records(source, partition_log(target.partition), limits);
         }
+        if (limits->hides_last_gap && source->records.size == BATCH_HEADER_SIZE) {
+            reading->gathered_bytes -= source->records.size;
+            chain_deinit(&source->records);
+        }
         source->waiter.offset = source->state.high_watermark + 1;
         partition_await(target.partition, &source->waiter);
     }
@@ -287,6 +292,20 @@ void reading_begin(struct reading *reading, struct task *wake)
     reading->wake = wake;
 }
 
+/* Empty batches are not enough: a client that cannot get past one would ask for it in a spin. */
+static bool has_enough(const struct reading *reading, const struct reading_limits *limits)
+{
+    if (reading->gathered_bytes < limits->min_bytes) {
+        return false;
+    }
+    LIST_EACH (source, &reading->reportable, struct source, reportable) {
+        if (source->records.size > BATCH_HEADER_SIZE) {
+            return true;
+        }
+    }
+    return limits->min_bytes == 0;
+}
+
 bool reading_gather(struct reading *reading, const struct reading_limits *limits)
 {
     bool is_due = limits->has_waited || list_is_empty(&reading->sources);
@@ -297,7 +316,7 @@ bool reading_gather(struct reading *reading, const struct reading_limits *limits
             is_due = true;
         }
     }
-    reading->is_due |= is_due || reading->gathered_bytes >= limits->min_bytes;
+    reading->is_due = reading->is_due || is_due || has_enough(reading, limits);
 
     /* Otherwise a consumer that never waits, or also reads a busy tail, would get no old records.
      */

@@ -83,8 +83,9 @@ const struct image_topic *source_topic(const struct source *source);
 struct reading_limits {
     size_t min_bytes;
     size_t max_bytes;
-    bool has_waited;   /* For as long as the consumer allows. */
-    struct bytes rack; /* The consumer's. Without one, it is served only by leaders. */
+    bool has_waited;     /* For as long as the consumer allows. */
+    struct bytes rack;   /* The consumer's. Without one, it is served only by leaders. */
+    bool hides_last_gap; /* An empty batch that ends the log is not sent by itself. */
     bool (*may_read)(void *context, struct bytes topic_name);
     void *context;
 };

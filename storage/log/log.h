@@ -165,7 +165,12 @@ struct log_range {
     int64_t to;
     size_t max_bytes;
     bool at_least_one; /* Even if the first batch is larger than `max_bytes`. */
-    bool skips_empty;  /* Of the batches without records, only one that comes last is given. */
+
+    /*
+     * Of the batches without records, only one that comes last is given. With `at_least_one`, it
+     * comes alone only if it reaches `to`.
+     */
+    bool skips_empty;
 };
 
 /*

@@ -77,10 +77,24 @@ void log_release_reads(struct log *log)
     }
 }
 
+/* If the read found only an empty batch, goes on from there. False if that takes another job. */
+static bool read_past_gap(struct log_read *read)
+{
+    struct log_range *range = &read->lookup.range;
+    struct log_read_result *found = &read->lookup.found;
+    if (!range->skips_empty || found->records.size != BATCH_HEADER_SIZE ||
+        found->next >= range->to) {
+        return true;
+    }
+    range->from = read->result.next = found->next;
+    chain_deinit(&found->records);
+    return log_read_tail(read->log, *range, &found->records, &found->next);
+}
+
 static void on_done(void *context)
 {
     struct log_read *read = context;
-    if (list_is_linked(&read->in_log) && read->is_outdated) {
+    if (list_is_linked(&read->in_log) && (read->is_outdated || !read_past_gap(read))) {
         read->is_running = false;
         if (read->log->held_end == 0) {
             begin_again(read);

@@ -291,11 +291,13 @@ bool tail_read(const struct tail_pool *pool, const struct tail *tail, struct log
     const size_t first = seek(tail, range.from);
     size_t after = first;
     size_t size = 0;
+    bool owes_one = range.at_least_one;
     for (; after < tail->count && tail->items[after].end_offset <= range.to; after++) {
         const struct tail_batch *batch = &tail->items[after];
-        if (size + batch->size > range.max_bytes && (size > 0 || !range.at_least_one)) {
+        if (size + batch->size > range.max_bytes && !owes_one) {
             break;
         }
+        owes_one &= range.skips_empty && batch->size == BATCH_HEADER_SIZE;
         size += batch->size;
         *next = batch->end_offset;
     }

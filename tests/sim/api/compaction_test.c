@@ -49,6 +49,13 @@ static void describe_batch(const struct batch *batch, int64_t from, struct buffe
     }
 }
 
+static const char *keep_text(struct drill *drill, struct buffer *text)
+{
+    const char *kept = text_of(drill, buffer_bytes(text));
+    buffer_deinit(text);
+    return kept;
+}
+
 /* What a consumer gets on its way to the end offset, as "0:a=1 2:b". */
 static const char *content(struct ask ask)
 {
@@ -66,9 +73,7 @@ static const char *content(struct ask ask)
         }
         offset = fetched_end(answer);
     }
-    const char *kept = text_of(ask.drill, buffer_bytes(&text));
-    buffer_deinit(&text);
-    return kept;
+    return keep_text(ask.drill, &text);
 }
 
 static void let_clean(struct drill *drill)
@@ -118,6 +123,76 @@ START_TEST(a_live_topic_can_be_made_compacted_and_a_reader_still_reaches_its_end
     ck_assert_str_eq(content(users), "1:b=1 4:a=3");
     ck_assert_int_eq(ask_end_offset(users), 7);
     ck_assert_int_eq(send_list_offsets(users, 7, list_offsets_at(users, 0))->offset, 1);
+    drill_abandon(&drill);
+}
+END_TEST
+
+/* The records in one answer. */
+static const char *fetched(struct ask ask, int64_t offset, int32_t max_bytes)
+{
+    struct fetch_request *request = fetch_from(ask, offset);
+    request->topics.items[0].partitions.items[0].partition_max_bytes = max_bytes;
+    struct buffer text = {0};
+    struct batch batch;
+    for (struct bytes rest = fetch_answer(send_fetch(ask, request))->records.bytes;
+         batch_take(&rest, &batch) == BATCH_OK;) {
+        describe_batch(&batch, offset, &text);
+    }
+    return keep_text(ask.drill, &text);
+}
+
+/* Its log holds a=1 and then a gap, which ends a segment. */
+static struct ask topic_ending_in_a_gap(struct drill *drill)
+{
+    const struct ask users = ask_new_topic(drill, "users", COMPACT "delete.retention.ms=0");
+    put(users, "a=1");
+    put(users, "b");
+    let_clean(drill);
+    ck_assert_str_eq(content(users), "0:a=1");
+    return users;
+}
+
+START_TEST(a_fetch_reads_on_past_a_gap_that_ends_a_segment)
+{
+    struct drill *drill = open_brisk(1);
+    const struct ask users = topic_ending_in_a_gap(drill);
+    put(users, "c=1");
+    ck_assert_str_eq(fetched(users, 1, MIB), "2:c=1");
+    drill_abandon(&drill);
+}
+END_TEST
+
+START_TEST(a_gap_does_not_count_as_the_one_batch_that_may_pass_a_limit)
+{
+    struct drill *drill = open_brisk(2);
+    const struct ask users = ask_new_topic(drill, "users", COMPACT "on=1,2");
+    drill_stop(drill_broker(drill, 2));
+    put(users, "a=1");
+    put(users, "a=2");
+    let_clean(drill);
+    ck_assert_str_eq(fetched(users, 0, 1), "1:a=2");
+
+    /* A replica that has just copied the gap serves it from memory. */
+    drill_restart(drill_broker(drill, 2));
+    sim_hang_lanes(drill_machine(drill_broker(drill, 2)), "log-clean");
+    ck_assert_str_eq(fetched(hand_over(users), 0, 1), "1:a=2");
+    drill_abandon(&drill);
+}
+END_TEST
+
+START_TEST(a_gap_at_the_end_comes_only_after_the_wait_and_never_at_version_10)
+{
+    struct drill *drill = open_brisk(1);
+    const struct ask users = topic_ending_in_a_gap(drill);
+    struct fetch_request *request = fetch_from(users, 1);
+    request->max_wait_ms = 500;
+    for (int16_t version = 9; version <= 11; version++) {
+        const int64_t due_ms = sim_elapsed_ms(drill_sim(drill)) + request->max_wait_ms;
+        const struct fetch_response_partition *answer =
+            fetch_answer(drill_request(users.broker, &fetch_api, version, request));
+        ck_assert_int_eq(fetched_end(answer), version == 10 ? -1 : 2);
+        ck_assert_int_ge(sim_elapsed_ms(drill_sim(drill)), due_ms);
+    }
     drill_abandon(&drill);
 }
 END_TEST
@@ -254,6 +329,9 @@ START_TEST(the_offsets_topic_stays_small_and_loads_right_while_it_is_cleaned)
 END_TEST
 
 SUITE(compaction, a_live_topic_can_be_made_compacted_and_a_reader_still_reaches_its_end,
+      a_fetch_reads_on_past_a_gap_that_ends_a_segment,
+      a_gap_does_not_count_as_the_one_batch_that_may_pass_a_limit,
+      a_gap_at_the_end_comes_only_after_the_wait_and_never_at_version_10,
       a_batch_with_records_that_have_no_key_is_refused_and_they_are_named,
       a_follower_goes_on_from_the_middle_of_what_its_leader_has_removed,
       a_bad_batch_in_a_compacted_segment_is_copied_again_from_the_leader,
