@@ -45,10 +45,31 @@ class RewindingStaticTroupe(StaticTroupe):
     rebalance_repeats_records = True
 
 
+class NewProtocolTroupe(Troupe):
+    suffix = "-kip-848"
+
+    def settings(self, _member_number):
+        return ["group.protocol=consumer"]
+
+
+class MovingTroupe(Troupe):
+    """Its second member moves the group to the new protocol, and back by leaving."""
+
+    suffix = "-moving"
+
+    def settings(self, member_number):
+        return ["group.protocol=consumer"] if member_number == 1 else []
+
+
 CAST = (
     *((Troupe, client) for client in clients.LIBRARIES),
     (StaticTroupe, clients.Java),
     (RewindingStaticTroupe, clients.Librdkafka),
+    *(
+        (troupe, client)
+        for troupe in (NewProtocolTroupe, MovingTroupe)
+        for client in (clients.Java, clients.ConfluentKafka, clients.FranzGo)
+    ),
 )
 
 

@@ -1,6 +1,7 @@
 """The checks of tests/interop/run that share one cluster."""
 
 from local_cluster.command_line import exit_with
+from tests.interop.compacted import check_compacted
 from tests.interop.configs import check_configs
 from tests.interop.group_tools import check_group_tools
 from tests.interop.groups import check_groups
@@ -14,10 +15,11 @@ PATIENT_TIMERS = ("broker.session.timeout.ms=30000", "replica.lag.time.max.ms=30
 
 
 def main(_arguments):
-    with Stage(*PATIENT_TIMERS) as stage:
+    with Stage(*PATIENT_TIMERS, "log.cleaner.backoff.ms=100") as stage:
         check_tools(stage)
         check_configs(stage)
         check_group_tools(stage)
+        check_compacted(stage)
         check_groups(stage)
         check_moves(stage)
     return 0

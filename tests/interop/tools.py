@@ -88,6 +88,19 @@ def check_get_offsets(stage):
         expect(found == expected, f"the offsets at {time} are {found}, not {expected}")
 
 
+def check_delete_records(stage):
+    reader = [*clients.Kcat(stage).reader(TOPIC, None), "-p0"]
+    values = run(reader).splitlines()
+    cuts = [{"topic": TOPIC, "partition": p, "offset": at} for p, at in ((0, 30), (4, wire.LATEST))]
+    path = stage.folder / "cuts.json"
+    path.write_text(json.dumps({"version": 1, "partitions": cuts}))
+    text = stage.run_tool("delete-records", "--offset-json-file", path)
+    expect_in(text, f"{TOPIC}-0 low_watermark: 30", f"{TOPIC}-4 low_watermark: 1")
+    starts = offsets_at(stage, "earliest")
+    expect(starts == {0: 30, 1: 0, 2: 0, 3: 0, 4: 1}, f"the partitions start at {starts}")
+    expect(run(reader).splitlines() == values[30:], "a reader does not start at the cut")
+
+
 def check_quorum(stage):
     def roles():
         """Each voter's in the table, and whether the status calls it the leader."""
@@ -120,6 +133,8 @@ def check_tools(stage):
         check_alter(stage)
     with step("kafka-get-offsets.sh finds starts, ends and times"):
         check_get_offsets(stage)
+    with step("kafka-delete-records.sh moves a partition's start"):
+        check_delete_records(stage)
     with step("kafka-metadata-quorum.sh describes the controllers"):
         check_quorum(stage)
     with step("kafka-topics.sh deletes"):

@@ -8,6 +8,7 @@ from kafka.protocol import admin, commit, metadata, offset
 from kafka.protocol.parser import KafkaProtocol
 
 from local_cluster.plan import HOST
+from tests.interop import consumer_group_describe
 from tests.interop.stage import PATIENCE_SECONDS, await_equal, expect
 
 TIMEOUT_MS = PATIENCE_SECONDS * 1000
@@ -64,8 +65,9 @@ def await_whole_isrs(stage, topic):
     await_equal(f"ISR sizes of {topic}", lambda: isr_sizes(stage, topic), {len(running(stage))})
 
 
-def create_topic(stage, topic, partition_count):
-    request = admin.CreateTopicsRequest[0]([(topic, partition_count, -1, [], [])], TIMEOUT_MS)
+def create_topic(stage, topic, partition_count, settings=None):
+    wanted = (topic, partition_count, -1, [], list((settings or {}).items()))
+    request = admin.CreateTopicsRequest[0]([wanted], TIMEOUT_MS)
     errors = ask(running(stage)[0], request).topic_errors
     expect(errors == [(topic, 0)], f"CreateTopics gave {errors}")
     await_whole_isrs(stage, topic)
@@ -123,4 +125,12 @@ def assignments(stage, group):
     """The group's protocol, and each member's partition numbers by its id if it is stable."""
     if not (broker := coordinator(stage, group)):
         return None, {}
-    return "classic", classic_assignments(broker, group)
+    request = consumer_group_describe.request(group)
+    described = ask(broker, request).to_object()["groups"][0]
+    if described["error_code"]:
+        return "classic", classic_assignments(broker, group)
+    return "consumer", {
+        member["id"]: [index for topic in member["assigned"] for index in topic["partitions"]]
+        for member in described["members"]
+        if described["state"] == "Stable"
+    }
