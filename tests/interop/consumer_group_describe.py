@@ -1,4 +1,4 @@
-"""ConsumerGroupDescribe version 0, which kafka-python 2.0.2 lacks, built from that codec's parts."""
+"""ConsumerGroupDescribe version 0, which kafka-python 2.0.2 lacks, built from its codec."""
 
 from kafka.protocol import api
 from kafka.protocol.types import Array, Boolean, Int8, Int16, Int32, Int64, Schema, String
