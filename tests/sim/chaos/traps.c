@@ -68,8 +68,9 @@ static void note_recovery(const struct partition_facts *facts,
 {
     const struct partition_record *record = facts->record;
     const struct drill_topic *topic = topic_find(inspector_drill(), record->topic_id);
-    const int64_t committed_end =
-        topic != NULL ? ledger_committed_end(&topic->ledger, record->index) : 0;
+    const int64_t committed_end = topic != NULL && record->index < topic->ledger.partition_count
+                                      ? ledger_committed_end(&topic->ledger, record->index)
+                                      : 0;
     const struct replica_facts *winner =
         change->is_needed ? partition_replica(facts, change->next.leader) : NULL;
     size_t report_count = 0;
