@@ -5,8 +5,8 @@
 static const enum config_type config_types[] = {
     [SETTING_BOOLEAN] = CONFIG_BOOLEAN, [SETTING_INT] = CONFIG_INT,
     [SETTING_LONG] = CONFIG_LONG,       [SETTING_CHOICE] = CONFIG_STRING,
-    [SETTING_TEXT] = CONFIG_STRING,     [SETTING_FOLDER] = CONFIG_STRING,
-    [SETTING_ADDRESS] = CONFIG_STRING,  [SETTING_JOINT] = CONFIG_STRING,
+    [SETTING_TEXT] = CONFIG_STRING,     [SETTING_FOLDER] = CONFIG_LIST,
+    [SETTING_ADDRESS] = CONFIG_STRING,  [SETTING_JOINT] = CONFIG_LIST,
     [SETTING_VOTERS] = CONFIG_LIST,     [SETTING_RATIO] = CONFIG_DOUBLE,
     [SETTING_LIST] = CONFIG_LIST,       [SETTING_REPLICAS] = CONFIG_LIST,
     [SETTING_FLAGS] = CONFIG_LIST,      [SETTING_RATE] = CONFIG_DOUBLE,
@@ -24,7 +24,7 @@ static struct setting_description describe(const struct setting *setting, const 
         .default_value = bytes_of(setting->preset),
         .is_from_file = given != NULL,
         .is_dynamic = setting->is_dynamic,
-        .type = config_types[setting->type],
+        .type = setting->kafka_type != 0 ? setting->kafka_type : config_types[setting->type],
         .doc = bytes_of(setting->doc),
     };
     if (setting->effect == SETTING_ACTIVE && setting->type != SETTING_REPLICAS &&

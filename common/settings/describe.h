@@ -9,6 +9,7 @@ enum config_type {
     CONFIG_BOOLEAN = 1,
     CONFIG_STRING = 2,
     CONFIG_INT = 3,
+    CONFIG_SHORT = 4,
     CONFIG_LONG = 5,
     CONFIG_DOUBLE = 6,
     CONFIG_LIST = 7,

@@ -1,6 +1,7 @@
 /* The one definition of each setting. Parsing, --help, the manual and DescribeConfigs read it. */
 #pragma once
 
+#include "common/settings/describe.h"
 #include "common/settings/settings.h"
 
 enum setting_type {
@@ -48,7 +49,8 @@ struct setting {
     bool asks_for_sync; /* It is inert only because `durability=sync` does more than it can ask. */
 
     enum setting_type type;
-    size_t offset; /* Of its field in struct settings, if it is active. */
+    enum config_type kafka_type; /* For DescribeConfigs, if it does not follow from `type`. */
+    size_t offset;               /* Of its field in struct settings, if it is active. */
     int64_t min;
     int64_t max;
     bool allows_minus_one; /* Beside the range. */
