@@ -110,9 +110,12 @@ static int64_t confirmed_end(const struct drill_node *broker, const struct parti
                               partition != NULL &&
                               partition->settings.durability == DURABILITY_SYNC;
 
-    /* A failed sync leaves a segment flawed until its new file has been checked.
+    /*
+     * A log is flawed after a failed sync until its new file has been checked. A crash can also
+     * bring back the note of a flaw that was mended, until that has been checked again.
      */
-    const bool awaits_check = broker->has_faulty_disk && log_is_flawed(log);
+    const bool awaits_check =
+        (broker->drill->site.faulty_disks >> broker->id & 1) != 0 && log_is_flawed(log);
     return is_switching || awaits_check || log_is_busy(log) ? log_end_offset(log)
                                                             : log_durable_end(log);
 }
