@@ -2,6 +2,7 @@
 
 #include "tests/sim/chaos/faults.h"
 #include "tests/sim/chaos/inspector.h"
+#include "tests/sim/chaos/keyed_topic.h"
 #include "tests/sim/chaos/traps.h"
 #include "tests/sim/chaos/tuner.h"
 #include "tests/sim/chaos/workload.h"
@@ -98,7 +99,8 @@ uint64_t run_seed(uint64_t seed, struct coverage *coverage)
     inspector_begin();
     struct plan plan = plan_open(seed);
     struct drill *drill = plan.drill;
-    struct workload *workload = workload_open(&plan);
+    struct keyed_topic *keyed = keyed_topic_open(&plan);
+    struct workload *workload = workload_open(&plan, keyed_topic_subject(keyed));
     struct faults *faults = faults_open(&plan);
     struct tuner tuner = tuner_draw(&plan);
     drill->site.counts.faults = storm(&plan, workload, &tuner, faults);
@@ -111,7 +113,9 @@ uint64_t run_seed(uint64_t seed, struct coverage *coverage)
     survey_await_health(drill, RECOVERY_MAX_MS);
     workload_finish(workload);
     workload_close(&workload);
+    keyed_topic_finish(keyed);
     audit_run(drill);
+    keyed_topic_audit(&keyed);
 
     drill->site.counts.seconds = (uint64_t)sim_elapsed_ms(drill->sim) / 1000;
     coverage_count(coverage, drill->sim, &drill->site.counts);

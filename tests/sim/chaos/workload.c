@@ -33,6 +33,7 @@ struct workload {
     const struct plan *plan;
     struct drill *drill;
     struct crew crews[LASTING_MAX + 1]; /* The last is the passing topic's. */
+    struct drill_topic *guest;
     struct committer *committer;
     struct member *members[MEMBER_COUNT];
 
@@ -119,12 +120,13 @@ static void crew_finish(struct crew *crew, struct drill *drill)
     }
 }
 
-struct workload *workload_open(const struct plan *plan)
+struct workload *workload_open(const struct plan *plan, struct drill_topic *guest)
 {
     static const char *const names[LASTING_MAX] = {"red", "green", "blue"};
     struct workload *workload = NEW(struct workload);
     struct site *site = &plan->drill->site;
     workload->plan = plan;
+    workload->guest = guest;
     workload->drill = plan->drill;
     for (int32_t i = site_pick(site, 0, LASTING_MAX - 1); i >= 0; i--) {
         const char *spec = plan_topic(plan);
@@ -205,7 +207,8 @@ void workload_churn(struct workload *workload)
 void workload_move(struct workload *workload)
 {
     struct site *site = &workload->drill->site;
-    struct drill_topic *topic = workload->crews[site_pick(site, 0, LASTING_MAX)].topic;
+    const int32_t drawn = site_pick(site, -1, LASTING_MAX);
+    struct drill_topic *topic = drawn < 0 ? workload->guest : workload->crews[drawn].topic;
     if (topic == NULL) {
         return;
     }

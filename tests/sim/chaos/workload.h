@@ -6,7 +6,8 @@
 struct workload;
 
 /* Creates the lasting topics, and starts their clients. Borrows `plan`. */
-struct workload *workload_open(const struct plan *plan);
+/* `guest` is a topic with clients of its own, which is moved like the others; or NULL. */
+struct workload *workload_open(const struct plan *plan, struct drill_topic *guest);
 void workload_close(struct workload **workload);
 
 /* Makes the next attempt in the life of a passing topic: create, use, delete. Time may pass. */

@@ -1,6 +1,6 @@
 #include "tests/sim/checks/replicas.h"
 
-#include "protocol/batch.h"
+#include "protocol/record.h"
 
 static bool parse_segment_name(struct bytes name, int64_t *base_offset)
 {
@@ -68,20 +68,56 @@ static bool take_batch_after(struct bytes *rest, int64_t offset, struct batch *b
     return false;
 }
 
+static bool are_same_records(const struct record *a, const struct record *b)
+{
+    return a->timestamp_ms == b->timestamp_ms && bytes_equal(a->key, b->key) &&
+           bytes_equal(a->value, b->value) && bytes_is_null(a->value) == bytes_is_null(b->value) &&
+           bytes_equal(a->headers, b->headers);
+}
+
+static bool share_their_records(const struct batch *a, const struct batch *b)
+{
+    struct inflater *inflaters[] = {inflater_open(64 * MIB), inflater_open(64 * MIB)};
+    struct record_reader of_a;
+    struct record_reader of_b;
+    struct record in_b = {.offset = -1};
+    bool agree = record_reader_init(&of_a, a, inflaters[0]) == KAFKA_NONE &&
+                 record_reader_init(&of_b, b, inflaters[1]) == KAFKA_NONE;
+    for (struct record in_a; agree && record_reader_next(&of_a, &in_a);) {
+        while (in_b.offset < in_a.offset && record_reader_next(&of_b, &in_b)) {
+        }
+        agree = in_b.offset != in_a.offset || are_same_records(&in_a, &in_b);
+    }
+    inflater_close(&inflaters[0]);
+    inflater_close(&inflaters[1]);
+    return agree;
+}
+
+/* Of two batches that have an offset in common. */
+static bool batches_agree(const struct batch *a, const struct batch *b)
+{
+    if (!batch_is_thinned(&a->header) && !batch_is_thinned(&b->header)) {
+        return bytes_equal(a->bytes, b->bytes);
+    }
+    return a->header.leader_epoch == b->header.leader_epoch &&
+           (a->header.record_count == 0 || b->header.record_count == 0 ||
+            (a->header.base_offset == b->header.base_offset && share_their_records(a, b)));
+}
+
 void replica_compare(const struct replica *a, const struct replica *b, struct sim *sim,
                      const char *folder)
 {
-    const int64_t start = MAX(a->start_offset, b->start_offset);
     struct bytes rest_of_a = buffer_bytes(&a->batches);
     struct bytes rest_of_b = buffer_bytes(&b->batches);
-    struct batch of_a;
-    struct batch of_b;
-    while (take_batch_after(&rest_of_a, start, &of_a) &&
-           take_batch_after(&rest_of_b, start, &of_b)) {
-        if (!bytes_equal(of_a.bytes, of_b.bytes)) {
-            sim_fail(sim, "%s differs at offset %ld: epoch %d on %s, and %d on %s", folder,
-                     of_a.header.base_offset, of_a.header.leader_epoch, a->holder,
-                     of_b.header.leader_epoch, b->holder);
+    struct batch of_a = {0};
+    struct batch of_b = {0};
+    for (int64_t offset = MAX(a->start_offset, b->start_offset);
+         (of_a.header.end_offset > offset || take_batch_after(&rest_of_a, offset, &of_a)) &&
+         (of_b.header.end_offset > offset || take_batch_after(&rest_of_b, offset, &of_b));
+         offset = MIN(of_a.header.end_offset, of_b.header.end_offset)) {
+        if (!batches_agree(&of_a, &of_b)) {
+            sim_fail(sim, "%s differs at offset %ld: epoch %d on %s, and %d on %s", folder, offset,
+                     of_a.header.leader_epoch, a->holder, of_b.header.leader_epoch, b->holder);
         }
     }
 }

@@ -17,7 +17,8 @@ struct replica {
 void replica_load(struct replica *replica, struct sim *sim, struct dir *data, const char *holder,
                   const char *folder);
 
-/* Fails unless the offsets that both hold have the same bytes. */
+/* Fails unless the offsets that both hold have the same epochs and, but for what compaction has
+ * removed from either, the same bytes. */
 void replica_compare(const struct replica *a, const struct replica *b, struct sim *sim,
                      const char *folder);
 

@@ -20,6 +20,7 @@ struct site_counts {
     uint64_t offsets_not_available;
     uint64_t offsets_out_of_range;
     uint64_t offsets_committed;
+    uint64_t deletions_acknowledged;
     uint64_t generations_joined;
 };
 

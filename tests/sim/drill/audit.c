@@ -30,7 +30,7 @@ static void check_topic(struct drill_topic *topic, const struct metadata_respons
         sim_fail(ledger->sim, "%s %s", ledger->name.data,
                  exists ? "was deleted, and is back" : "has vanished");
     }
-    for (int32_t i = 0; exists && i < ledger->partition_count; i++) {
+    for (int32_t i = 0; exists && !topic->has_own_checks && i < ledger->partition_count; i++) {
         records_read_all(topic, i,
                          drill_broker(topic->drill, listed->partitions.items[i].leader_id));
     }

@@ -31,6 +31,8 @@ struct drill_topic {
     struct ledger ledger;
     bool is_doomed; /* Its deletion has been asked for. */
     bool is_deleted;
+    bool has_own_checks; /* Its records are not the ledger's kind, so the audit does not read them.
+                          */
 };
 
 /* Part of the drill's array of nodes, which has the controllers first. */
