@@ -84,6 +84,7 @@ void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
     follower->start_offset = report.start_offset;
     follower->durable_end = report.durable_end;
     follower->deleted_end = report.deleted_end;
+    leader->heard_deleted_end = MAX(leader->heard_deleted_end, report.deleted_end);
     if (!is_behind(follower)) {
         reach_target(leader, follower, now);
     }

@@ -49,7 +49,8 @@ struct follower_progress {
 struct leader {
     int64_t end_offset;
     int64_t durable_end;
-    int64_t deleted_end; /* Durable. A follower joins only when it has got as far. */
+    int64_t deleted_end;       /* Durable. A follower joins only when it has got as far. */
+    int64_t heard_deleted_end; /* The highest that a follower has reported. */
     int64_t high_watermark;
     int64_t epoch_start;
     int32_t min_isr;

@@ -112,6 +112,21 @@ static bool check_eligibility(struct leader *rules, const struct image *image)
     return is_held_up;
 }
 
+static void review_deletions(struct partition *partition)
+{
+    struct leadership *leadership = &partition->leadership;
+    const struct leader *rules = &leadership->rules;
+
+    /* A replica can lose its checkpoint, and with it its start, and still have the longest log. */
+    const int64_t heard = MIN(rules->heard_deleted_end, rules->high_watermark);
+    if (heard > rules->deleted_end && heard > log_deleted_end(partition->log)) {
+        partition_delete_before(partition, heard);
+    }
+    if (!list_is_empty(&leadership->on_deletion.by_offset)) {
+        waitlist_advance(&leadership->on_deletion, leader_agreed_deleted_end(rules));
+    }
+}
+
 void leadership_review(struct partition *partition)
 {
     struct partitions *owner = partition->owner;
@@ -130,9 +145,7 @@ void leadership_review(struct partition *partition)
         log_set_high_watermark(partition->log, rules->high_watermark);
         waitlist_advance(&partition->on_watermark, rules->high_watermark);
     }
-    if (!list_is_empty(&leadership->on_deletion.by_offset)) {
-        waitlist_advance(&leadership->on_deletion, leader_agreed_deleted_end(rules));
-    }
+    review_deletions(partition);
     if (effects.propose_isr) {
         list_append(&owner->proposing, &leadership->proposing);
         if (owner->proposal_watcher != NULL) {

@@ -1,5 +1,6 @@
 #include "protocol/messages/delete_records.h"
 #include "tests/sim/api/config_asks.h"
+#include "tests/sim/drill/private.h"
 
 enum {
     ASK_EARLIEST = -2,
@@ -135,7 +136,33 @@ START_TEST(a_replica_that_was_away_or_wiped_learns_the_start_before_it_can_lead)
 }
 END_TEST
 
-SUITE(delete_records, the_start_moves_into_a_batch_and_never_back_and_the_space_is_freed,
+START_TEST(a_leader_that_has_lost_its_checkpoint_learns_the_start_from_its_followers)
+{
+    struct drill *drill = drill_open((struct drill_shape){0});
+    const struct ask orders = ask_new_topic(drill, "orders", "on=1,2,3");
+    append_records(orders, 10);
+    ck_assert_error(delete_before(orders, 5)->error_code, NONE);
+    sim_run_for(drill_sim(drill), 2000);
+    for (int32_t id = 1; id <= 3; id++) {
+        drill_kill(drill_broker(drill, id));
+    }
+    struct dir *data = node_open_data(orders.broker);
+    struct error err;
+    ck_assert(dir_remove(data, "checkpoint", &err) && dir_remove(data, "journal.0", &err) &&
+              dir_remove(data, "journal.1", &err));
+    node_close_data(orders.broker, &data);
+    for (int32_t id = 1; id <= 3; id++) {
+        drill_restart(drill_broker(drill, id));
+    }
+    sim_run_for(drill_sim(drill), 2000);
+    await_leader(orders, 1);
+    ck_assert_int_eq(start_offset(orders), 5);
+    drill_abandon(&drill);
+}
+END_TEST
+
+SUITE(delete_records, a_leader_that_has_lost_its_checkpoint_learns_the_start_from_its_followers,
+      the_start_moves_into_a_batch_and_never_back_and_the_space_is_freed,
       each_refusal_has_kafkas_error,
       the_answer_waits_for_every_disk_in_the_isr_so_it_survives_their_power)
 

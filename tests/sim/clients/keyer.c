@@ -146,12 +146,15 @@ static void delete_records(struct keyer *keyer)
     send_request(keyer, &delete_records_api, &request, on_deleted);
 }
 
-static void see_start(struct keyer *keyer, int64_t start)
+/* The records from `start` up to `shown_end` are there to be read. */
+static void see_start(struct keyer *keyer, int64_t start, int64_t shown_end)
 {
     if (keyer->answering_broker == keyer->route.leader) {
         keyer->deleted_end = MAX(keyer->deleted_end, keyer->answered_deleted_end);
     }
-    if (start < keyer->deleted_end) {
+    /* Such a leader knows no start until its followers report, but shows no record either. */
+    const bool is_excused = keyer->router.site->has_lost_checkpoint && start >= shown_end;
+    if (start < keyer->deleted_end && !is_excused) {
         ledger_object(keyer->keys->ledger, 0, "offsets [%ld, %ld) were deleted, and are back",
                       start, keyer->deleted_end);
     }
@@ -170,7 +173,7 @@ static void on_start(void *context, const void *response)
         keyer->position = out->topics.items[0].partitions.items[0].offset;
         keyer->sweep = (struct sweep){.start_offset = keyer->position};
         keyer->is_sweep_final = keyer->is_finishing;
-        see_start(keyer, keyer->position);
+        see_start(keyer, keyer->position, keyer->position);
     }
 }
 
@@ -196,7 +199,7 @@ static void on_fetched(void *context, const void *response)
         keyer->position = -1;
         return;
     }
-    see_start(keyer, answer->log_start_offset);
+    see_start(keyer, answer->log_start_offset, answer->high_watermark);
     const struct keyed_reading reading =
         key_ledger_read(keyer->keys, keyer->position, answer->records.bytes);
     keyer->position = keyer->sweep.end_offset = reading.next_offset;

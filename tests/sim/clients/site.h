@@ -29,8 +29,9 @@ struct site {
     struct loop *loop;
     int32_t broker_count;
     struct address brokers[SITE_BROKER_LIMIT + 1]; /* By id, from 1. */
-    uint32_t faulty_disks;   /* A bit for each broker that has had cause for a STORAGE_ERROR. */
-    struct map producer_ids; /* Those granted so far, each pointing at the site. */
+    uint32_t faulty_disks;    /* A bit for each broker that has had cause for a STORAGE_ERROR. */
+    bool has_lost_checkpoint; /* Some broker has. */
+    struct map producer_ids;  /* Those granted so far, each pointing at the site. */
     struct site_counts counts;
 };
 

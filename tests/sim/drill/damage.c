@@ -118,6 +118,7 @@ static bool lose_tail(struct drill *drill, struct dir *data, const char *folder,
 void drill_lose_tails(struct drill_node *broker)
 {
     struct drill *drill = broker->drill;
+    drill->site.has_lost_checkpoint = true;
     sim_note(drill->sim, "cut the logs of broker %d without a trace", broker->id);
     struct error err;
     struct dir *data = node_open_data(broker);
