@@ -57,6 +57,13 @@ enum kafka_error heartbeat_check(struct heartbeat_call *call, const struct setti
         [OFFER_RANGE] = "range",
     };
     const struct consumer_group_heartbeat_request *in = call->in;
+    /* librdkafka can send this if it subscribes just after it has left in a rebalance. It takes
+     * INVALID_REQUEST as fatal, and on this error joins again with every field. */
+    if (in->member_epoch == EPOCH_JOINING && in->rebalance_timeout_ms == -1 &&
+        in->topic_partitions.is_null) {
+        return HEARTBEAT_REFUSE(call, KAFKA_UNKNOWN_MEMBER_ID,
+                                "A member that (re-)joins must send every field.");
+    }
     const char *flaw = find_flaw(call);
     if (flaw != NULL) {
         return HEARTBEAT_REFUSE(call, KAFKA_INVALID_REQUEST, "%s", flaw);

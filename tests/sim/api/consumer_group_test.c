@@ -342,6 +342,20 @@ START_TEST(what_is_past_a_limit_or_makes_no_sense_is_refused)
 }
 END_TEST
 
+START_TEST(a_member_that_has_left_and_sends_only_changes_is_told_to_join_again)
+{
+    begin(1, "");
+    consumers_settle(a, 1);
+    ck_assert_error(consumer_leave(a, -1), NONE);
+    struct consumer_group_heartbeat_request *request = consumer_request(a);
+    request->member_epoch = 0;
+    request->rebalance_timeout_ms = -1;
+    request->topic_partitions = (struct topic_partitions_array){.is_null = true};
+    ck_assert_error(consumer_send(a, request)->error_code, UNKNOWN_MEMBER_ID);
+    drill_close(&drill);
+}
+END_TEST
+
 START_TEST(with_its_memory_spent_a_broker_serves_the_groups_that_it_has)
 {
     begin(1, "group.memory.bytes=20000");
@@ -375,5 +389,6 @@ SUITE(consumer_group, a_partition_moves_only_once_its_owner_has_given_it_up,
       an_old_epoch_commits_only_to_what_the_member_has_had_since,
       a_group_is_listed_by_type_and_deleted_once_empty,
       offsets_outlast_their_retention_while_their_topic_is_read,
+      a_member_that_has_left_and_sends_only_changes_is_told_to_join_again,
       what_is_past_a_limit_or_makes_no_sense_is_refused,
       with_its_memory_spent_a_broker_serves_the_groups_that_it_has)
