@@ -1,5 +1,6 @@
 /* DeleteRecords. All partitions begin at once, and the answer waits for their in-sync replicas. */
 #include "broker/api/log_apis.h"
+#include "broker/cluster/forward.h"
 #include "broker/partition/target.h"
 
 enum {
@@ -126,5 +127,6 @@ enum api_outcome api_delete_records(struct log_access *access, struct request *r
     if (settle(state, false)) {
         return API_REPLY;
     }
-    return request_park(request, (struct parking){resume, release, state, in->timeout_ms});
+    return request_park(
+        request, (struct parking){resume, release, state, forward_timeout_ms(in->timeout_ms)});
 }

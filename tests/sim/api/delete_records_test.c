@@ -7,13 +7,14 @@ enum {
     TIMEOUT_MS = 500,
 };
 
-static struct drill_call *send_deletion(struct ask ask, int16_t version, int64_t offset)
+static struct drill_call *send_deletion(struct ask ask, int16_t version, int64_t offset,
+                                        int32_t timeout_ms)
 {
     const struct delete_records_request request = {
         .topics = ITEMS(
             struct delete_records_request_topic,
             {ask.topic, ITEMS(struct delete_records_request_partition, {ask.partition, offset})}),
-        .timeout_ms = TIMEOUT_MS,
+        .timeout_ms = timeout_ms,
     };
     return drill_send(drill_connect(ask.broker), &delete_records_api, version, &request);
 }
@@ -26,7 +27,7 @@ static const struct delete_records_response_partition *answer_to(struct drill_ca
 
 static const struct delete_records_response_partition *delete_before(struct ask ask, int64_t offset)
 {
-    return answer_to(send_deletion(ask, delete_records_api.max_version, offset));
+    return answer_to(send_deletion(ask, delete_records_api.max_version, offset, TIMEOUT_MS));
 }
 
 static int64_t start_offset(struct ask ask)
@@ -41,7 +42,7 @@ START_TEST(the_start_moves_into_a_batch_and_never_back_and_the_space_is_freed)
     append_records(orders, 10);
     for (int16_t version = 0; version <= delete_records_api.max_version; version++) {
         const struct delete_records_response_partition *answer =
-            answer_to(send_deletion(orders, version, 2 + version));
+            answer_to(send_deletion(orders, version, 2 + version, TIMEOUT_MS));
         ck_assert_error(answer->error_code, NONE);
         ck_assert_int_eq(answer->low_watermark, 2 + version);
     }
@@ -58,6 +59,16 @@ START_TEST(the_start_moves_into_a_batch_and_never_back_and_the_space_is_freed)
         ck_assert_int_eq(ask_log_size(ask_broker(orders, id)), 0);
     }
     ck_assert_int_eq(ask_produce(orders, drill_batch(drill, NO_PRODUCER, 1))->log_start_offset, 10);
+    drill_abandon(&drill);
+}
+END_TEST
+
+START_TEST(a_timeout_of_0_still_waits_for_the_disk)
+{
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
+    const struct ask orders = ask_new_topic(drill, "orders", "");
+    append_records(orders, 10);
+    ck_assert_int_eq(answer_to(send_deletion(orders, 2, 3, 0))->low_watermark, 3);
     drill_abandon(&drill);
 }
 END_TEST
@@ -163,7 +174,7 @@ END_TEST
 
 SUITE(delete_records, a_leader_that_has_lost_its_checkpoint_learns_the_start_from_its_followers,
       the_start_moves_into_a_batch_and_never_back_and_the_space_is_freed,
-      each_refusal_has_kafkas_error,
+      a_timeout_of_0_still_waits_for_the_disk, each_refusal_has_kafkas_error,
       the_answer_waits_for_every_disk_in_the_isr_so_it_survives_their_power)
 
 LOOP_SUITE(late_deletion, 2, a_replica_that_was_away_or_wiped_learns_the_start_before_it_can_lead)
