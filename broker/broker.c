@@ -11,9 +11,7 @@
 struct broker {
     struct loop *loop;
     const struct settings *settings;
-    struct identity identity;
     struct cluster_view view;
-    struct dir *folder;
     struct log_access access;
     struct feeds *feeds;
     struct fetchers *fetchers;
@@ -54,12 +52,12 @@ static bool open_servers(struct broker *broker, struct error *err)
         .request_max_bytes = (size_t)settings->request_max_bytes,
         .queued_max_bytes = (size_t)settings->queued_request_max_bytes,
         .max_idle_ms = settings->connection_max_idle_ms,
-        .cluster_id = broker->identity.key.cluster_id,
+        .cluster_id = log_dirs_identity(broker->access.logs)->key.cluster_id,
         .node_id = settings->node_id,
     };
     const struct server_options internal = {
         .address = settings->internal_listener,
-        .key = &broker->identity.key,
+        .key = &log_dirs_identity(broker->access.logs)->key,
         .request_max_bytes = INTERNAL_FRAME_BYTES_MAX,
         .queued_max_bytes = INTERNAL_FRAME_BYTES_MAX,
         .connection_lost = drop_feed,
@@ -85,9 +83,10 @@ static void open_parts(struct broker *broker)
     const struct settings *settings = broker->settings;
     struct cluster_view *view = &broker->view;
     struct log_access *access = &broker->access;
+    const struct identity *identity = log_dirs_identity(access->logs);
 
     *view = (struct cluster_view){
-        .key = broker->identity.key, .broker_id = settings->node_id, .broker_epoch = -1};
+        .key = identity->key, .broker_id = settings->node_id, .broker_epoch = -1};
     access->settings = settings;
     access->image = &view->image;
     access->partitions = partitions_open(loop, settings, view, access->logs);
@@ -95,7 +94,7 @@ static void open_parts(struct broker *broker)
     access->sessions = fetch_sessions_open(loop, &view->image, access->partitions,
                                            (size_t)settings->fetch_session_slots);
 
-    const struct fetcher_parts fetching = {loop, view, access->logs, doubt_peer, broker};
+    const struct fetcher_parts fetching = {loop, view, doubt_peer, broker};
     broker->fetchers = fetchers_open(&fetching, access->partitions);
     broker->mender = mender_open(loop, view, access->partitions);
     broker->feeds = feeds_open(loop, view, access->partitions);
@@ -103,8 +102,8 @@ static void open_parts(struct broker *broker)
     broker->cluster = cluster_open(&(struct cluster_parts){
         .loop = loop,
         .settings = settings,
-        .identity = &broker->identity,
-        .folder = broker->folder,
+        .identity = identity,
+        .folder = log_dirs_home(access->logs),
         .view = view,
         .logs = access->logs,
         .partitions = access->partitions,
@@ -122,20 +121,16 @@ struct broker *broker_open(struct loop *loop, const struct settings *settings, s
     broker->settings = settings;
     task_init(&broker->stop, loop, stop, broker);
 
-    broker->folder = identity_claim_folder(loop, settings, &broker->identity, err);
-    if (broker->folder == NULL) {
-        goto close;
-    }
     /* Until recovery ends, the ports refuse connections, which tells the peers to do without us. */
-    broker->access.logs = log_store_open(loop, broker->folder, settings, err);
+    broker->access.logs = log_dirs_open(loop, settings, &broker->view.settings.move_rate, err);
     if (broker->access.logs == NULL) {
         goto close;
     }
     if (!open_servers(broker, err)) {
         /* A port that is taken must not make a clean folder look like a crashed one. */
         struct error ignored;
-        (void)log_store_shut_down(broker->access.logs, log_store_clean_epoch(broker->access.logs),
-                                  &ignored);
+        (void)log_dirs_shut_down(broker->access.logs, log_dirs_clean_epoch(broker->access.logs),
+                                 &ignored);
         goto close;
     }
     open_parts(broker);
@@ -154,10 +149,10 @@ void broker_begin_shutdown(struct broker *broker)
 bool broker_finish_shutdown(struct broker *broker, struct error *err)
 {
     /* A run that never registered took no role, so the logs are as the run before it left them. */
-    struct log_store *logs = broker->access.logs;
+    struct log_dirs *logs = broker->access.logs;
     const int64_t epoch =
-        broker->view.broker_epoch >= 0 ? broker->view.broker_epoch : log_store_clean_epoch(logs);
-    return log_store_shut_down(logs, epoch, err);
+        broker->view.broker_epoch >= 0 ? broker->view.broker_epoch : log_dirs_clean_epoch(logs);
+    return log_dirs_shut_down(logs, epoch, err);
 }
 
 void broker_close(struct broker **broker)
@@ -177,9 +172,8 @@ void broker_close(struct broker **broker)
     fetch_sessions_close(&closing->access.sessions);
     inspector_close(&closing->access.inspector);
     partitions_close(&closing->access.partitions);
-    log_store_close(&closing->access.logs);
+    log_dirs_close(&closing->access.logs);
     image_deinit(&closing->view.image);
-    dir_close(&closing->folder);
     task_cancel(&closing->stop);
     memory_free(closing);
 }

@@ -8,21 +8,33 @@ enum {
     SEARCH_ROUND_MS = 500, /* A controller that hangs holds a round up for this long. */
 };
 
+/* From any of the folders, since one may be offline. */
+static bool read_identity(struct loop *loop, struct bytes paths, struct identity *identity,
+                          struct error *err)
+{
+    bool ok = false;
+    while (!ok && !bytes_is_null(paths)) {
+        struct string path = string_copy(bytes_split(&paths, ','));
+        struct dir *dir = dir_open(loop, path.data, false, err);
+        ok = dir != NULL && identity_read(dir, identity, err);
+        dir_close(&dir);
+        string_deinit(&path);
+    }
+    return ok;
+}
+
 static bool read_settings(struct controllers *controllers, const char *path, struct error *err)
 {
     struct loop *loop = controllers->client.loop;
     struct settings settings;
-    struct dir *dir = NULL;
     bool ok = named_file_load_settings(loop, path, ROLE_CONTROLLER, &settings, err);
     if (ok) {
-        dir = dir_open(loop, settings.data_path.data, false, err);
-        ok = (dir != NULL && identity_read(dir, &controllers->identity, err)) ||
+        ok = read_identity(loop, string_bytes(settings.data_path), &controllers->identity, err) ||
              error_wrap(err, "cannot get the cluster's secret by way of %s", path);
     }
     EACH (voter, settings.voters) {
         client_add_peer(&controllers->client, &voter->address);
     }
-    dir_close(&dir);
     settings_deinit(&settings);
     return ok;
 }

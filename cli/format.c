@@ -7,9 +7,14 @@
 #include "net/named_file.h"
 #include "storage/identity.h"
 
+struct folder {
+    struct string path;
+    bool is_formatted;
+};
+
 struct node {
     struct settings settings;
-    bool is_formatted;
+    ARRAY_OF(struct folder);
 };
 
 struct plan {
@@ -31,12 +36,26 @@ static bool have_same_voters(const struct voters *a, const struct voters *b)
     return shared == a->count && shared == b->count;
 }
 
-static bool check_pair(const struct settings *a, const struct settings *b, struct error *err)
+static bool share_a_folder(const struct node *a, const struct node *b)
 {
+    EACH (mine, *a) {
+        EACH (theirs, *b) {
+            if (strcmp(mine->path.data, theirs->path.data) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool check_pair(const struct node *first, const struct node *second, struct error *err)
+{
+    const struct settings *a = &first->settings;
+    const struct settings *b = &second->settings;
     const char *problem = NULL;
     if (a->role == b->role && a->node_id == b->node_id) {
         problem = "have the same role and node.id";
-    } else if (strcmp(a->data_path.data, b->data_path.data) == 0) {
+    } else if (share_a_folder(first, second)) {
         problem = "have the same log.dirs";
     } else if (!have_same_voters(&a->voters, &b->voters)) {
         problem = "differ in controller.quorum.voters";
@@ -52,8 +71,11 @@ static bool load_node(struct plan *plan, const char *path, enum node_role role, 
     if (!named_file_load_settings(plan->loop, path, role, &node->settings, err)) {
         return false;
     }
+    for (struct bytes rest = string_bytes(node->settings.data_path); !bytes_is_null(rest);) {
+        ARRAY_PUSH(*node, (struct folder){.path = string_copy(bytes_split(&rest, ','))});
+    }
     for (const struct node *earlier = plan->items; earlier < node; earlier++) {
-        if (!check_pair(&earlier->settings, &node->settings, err)) {
+        if (!check_pair(earlier, node, err)) {
             return false;
         }
     }
@@ -100,16 +122,17 @@ static bool choose_cluster(struct plan *plan, int32_t broker_count, struct error
                      plan->cluster_path, plan->cluster.broker_count);
 }
 
-static bool inspect_folder(const struct plan *plan, struct node *node, struct error *err)
+static bool inspect_folder(const struct plan *plan, const struct node *node, struct folder *folder,
+                           struct error *err)
 {
-    const char *path = node->settings.data_path.data;
+    const char *path = folder->path.data;
     struct identity identity;
-    struct dir *dir = identity_claim_folder(plan->loop, &node->settings, &identity, err);
+    struct dir *dir = identity_claim_path(plan->loop, &node->settings, path, &identity, err);
     if (dir == NULL) {
         return err->code == ENOENT && identity_check_blank(plan->loop, path, err);
     }
     dir_close(&dir);
-    node->is_formatted = true;
+    folder->is_formatted = true;
     if (memcmp(&identity.key, &plan->cluster.key, sizeof identity.key) == 0) {
         return true;
     }
@@ -121,9 +144,34 @@ static bool inspect_folder(const struct plan *plan, struct node *node, struct er
 static bool inspect_folders(struct plan *plan, struct error *err)
 {
     EACH (node, *plan) {
-        if (!inspect_folder(plan, node, err)) {
+        EACH (folder, *node) {
+            if (!inspect_folder(plan, node, folder, err)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool format_folders(struct invocation *invocation, const struct plan *plan,
+                           const struct node *node, struct error *err)
+{
+    const struct settings *settings = &node->settings;
+    EACH (folder, *node) {
+        const struct identity identity = {
+            .key = plan->cluster.key,
+            .broker_count = plan->cluster.broker_count,
+            .role = settings->role,
+            .node_id = settings->node_id,
+            .disk_id = loop_random_uuid(plan->loop),
+        };
+        if (!folder->is_formatted &&
+            !identity_format(plan->loop, folder->path.data, &identity, err)) {
             return false;
         }
+        command_say(invocation, "%s %s for %s %" PRId32,
+                    folder->is_formatted ? "Had already formatted" : "Formatted", folder->path.data,
+                    node_role_name(settings->role), settings->node_id);
     }
     return true;
 }
@@ -140,21 +188,9 @@ static bool carry_out(struct invocation *invocation, const struct plan *plan, st
                     cluster->broker_count == 1 ? "" : "s", plan->cluster_path);
     }
     EACH (node, *plan) {
-        const struct settings *settings = &node->settings;
-        const struct identity identity = {
-            .key = cluster->key,
-            .broker_count = cluster->broker_count,
-            .role = settings->role,
-            .node_id = settings->node_id,
-            .disk_id = loop_random_uuid(plan->loop),
-        };
-        if (!node->is_formatted &&
-            !identity_format(plan->loop, settings->data_path.data, &identity, err)) {
+        if (!format_folders(invocation, plan, node, err)) {
             return false;
         }
-        command_say(invocation, "%s %s for %s %" PRId32,
-                    node->is_formatted ? "Had already formatted" : "Formatted",
-                    settings->data_path.data, node_role_name(settings->role), settings->node_id);
     }
     return true;
 }
@@ -180,6 +216,10 @@ static enum exit_status run(struct invocation *invocation)
                     choose_cluster(&plan, (int32_t)broker_count, &err) &&
                     inspect_folders(&plan, &err) && carry_out(invocation, &plan, &err);
     EACH (node, plan) {
+        EACH (folder, *node) {
+            string_deinit(&folder->path);
+        }
+        memory_free(node->items);
         settings_deinit(&node->settings);
     }
     memory_free(plan.items);
@@ -191,9 +231,10 @@ const struct command format_command = {
     .synopsis = " --cluster-file PATH [--brokers N] SETTINGS_FILE...",
     .summary = "prepare nodes' data folders",
     .help =
-        "Prepares the data folder that each settings file names. If the cluster file does not\n"
+        "Prepares the data folders that each settings file names. If the cluster file does not\n"
         "exist, this makes a new cluster and keeps its id and secret there. Give the same file\n"
-        "to add a node or to replace its disk; a controller then needs `ballast controller add`.\n"
+        "to add a node or to add or replace a disk; a controller then needs `ballast controller "
+        "add`.\n"
         "Nothing is written if any folder is in use, is another cluster's or another node's, or\n"
         "holds other files.\n\n"
         "Examples:\n"

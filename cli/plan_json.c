@@ -93,8 +93,8 @@ static bool add_entry(struct plan *plan, const json_t *entry, struct error *err)
     const json_t *folders = json_object_get(entry, "log_dirs");
     for (size_t i = 0; i < json_array_size(folders); i++) {
         if (!bytes_equal(text_of(json_array_get(folders, i)), BYTES("any"))) {
-            return error_set(err,
-                             "a broker has one data folder, so \"log_dirs\" can only say \"any\"");
+            return error_set(err, "\"log_dirs\" can only say \"any\" here: "
+                                  "kafka-reassign-partitions.sh moves a replica to a data folder");
         }
     }
     return plan_add(plan, text_of(topic), json_integer_value(index), replicas, err);

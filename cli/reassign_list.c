@@ -26,9 +26,11 @@ static void take_sizes(struct progress *progress, int32_t broker_id,
     EACH (folder, response->results) {
         EACH (topic, folder->topics) {
             EACH (log, topic->partitions) {
-                map_put(&progress->sizes,
-                        key_of(progress, topic->name, log->partition_index, broker_id),
-                        &log->partition_size);
+                if (!log->is_future_key) {
+                    map_put(&progress->sizes,
+                            key_of(progress, topic->name, log->partition_index, broker_id),
+                            &log->partition_size);
+                }
             }
         }
     }

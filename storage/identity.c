@@ -137,7 +137,9 @@ static bool load_meta(struct dir *dir, struct buffer *text, struct error *err)
     }
     int32_t version = 0;
     if (!find_int32(buffer_bytes(text), FORMAT_KEY, &version)) {
-        return error_set(err, "%s/" META_FILE " is damaged, or not Ballast's", dir_path(dir));
+        error_set(err, "%s/" META_FILE " is damaged, or not Ballast's", dir_path(dir));
+        err->code = EBADMSG;
+        return false;
     }
     if (version > FORMAT_VERSION) {
         return error_set(err,
@@ -154,6 +156,7 @@ bool identity_read(struct dir *dir, struct identity *identity, struct error *err
     bool ok = load_meta(dir, &text, err) && file_load(dir, SECRET_FILE, SIZE_LIMIT, &secret, err);
     if (ok && !parse(buffer_bytes(&text), buffer_bytes(&secret), identity)) {
         ok = error_set(err, META_FILE " or " SECRET_FILE " in %s is damaged", dir_path(dir));
+        err->code = EBADMSG;
     }
     buffer_deinit(&secret);
     buffer_deinit(&text);
@@ -171,10 +174,10 @@ static bool check_owner(struct dir *dir, const struct settings *settings,
                      node_role_name(settings->role), settings->node_id);
 }
 
-struct dir *identity_claim_folder(struct loop *loop, const struct settings *settings,
-                                  struct identity *identity, struct error *err)
+struct dir *identity_claim_path(struct loop *loop, const struct settings *settings,
+                                const char *path, struct identity *identity, struct error *err)
 {
-    struct dir *dir = open_locked(loop, settings->data_path.data, false, err);
+    struct dir *dir = open_locked(loop, path, false, err);
     if (dir == NULL) {
         if (err->code == ENOENT) {
             error_wrap(err, "the data folder is not formatted: run `ballast format`");
@@ -183,6 +186,20 @@ struct dir *identity_claim_folder(struct loop *loop, const struct settings *sett
     }
     if (!identity_read(dir, identity, err) || !check_owner(dir, settings, identity, err)) {
         dir_close(&dir);
+    }
+    return dir;
+}
+
+struct dir *identity_claim_folder(struct loop *loop, const struct settings *settings,
+                                  struct identity *identity, struct error *err)
+{
+    struct dir *dir = NULL;
+    struct error later;
+    for (struct bytes rest = string_bytes(settings->data_path); dir == NULL && !bytes_is_null(rest);
+         err = &later) {
+        struct string path = string_copy(bytes_split(&rest, ','));
+        dir = identity_claim_path(loop, settings, path.data, identity, err);
+        string_deinit(&path);
     }
     return dir;
 }

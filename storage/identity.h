@@ -24,8 +24,12 @@ bool identity_format(struct loop *loop, const char *path, const struct identity 
 bool identity_read(struct dir *dir, struct identity *identity, struct error *err);
 
 /*
- * Opens and locks the data folder of `settings`, and writes nothing. Refuses what identity_read
+ * Opens and locks a data folder of `settings`, and writes nothing. Refuses what identity_read
  * does, a folder that is in use, and one formatted for another node or role.
  */
+struct dir *identity_claim_path(struct loop *loop, const struct settings *settings,
+                                const char *path, struct identity *identity, struct error *err);
+
+/* The first of them that it can. With none, `err` is about the first. */
 struct dir *identity_claim_folder(struct loop *loop, const struct settings *settings,
                                   struct identity *identity, struct error *err);

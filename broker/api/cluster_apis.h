@@ -6,6 +6,7 @@
 #include "protocol/internal/admin.h"
 #include "protocol/internal/peer.h"
 #include "protocol/internal/push.h"
+#include "protocol/messages/alter_replica_log_dirs.h"
 #include "protocol/messages/create_topics.h"
 #include "protocol/messages/delete_topics.h"
 #include "protocol/messages/describe_cluster.h"
@@ -29,6 +30,10 @@ enum api_outcome api_create_topics(struct cluster *cluster, struct request *requ
 enum api_outcome api_delete_topics(struct cluster *cluster, struct request *request,
                                    const struct delete_topics_request *in,
                                    struct delete_topics_response *out);
+
+enum api_outcome api_alter_replica_log_dirs(struct cluster *cluster, struct request *request,
+                                            const struct alter_replica_log_dirs_request *in,
+                                            struct alter_replica_log_dirs_response *out);
 
 enum api_outcome api_describe_log_dirs(struct cluster *cluster, struct request *request,
                                        const struct describe_log_dirs_request *in,

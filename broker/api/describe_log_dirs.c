@@ -5,30 +5,66 @@
 struct survey {
     const struct cluster_parts *parts;
     struct arena *arena;
-    struct describe_log_dirs_response_result *folder;
+    struct describe_log_dirs_response_result *results; /* One for each data folder. */
     struct map listed; /* The logs so far, since a request may repeat one. */
 };
 
-static void add_log(struct survey *survey, const struct image_topic *topic, int32_t index)
+static void add_entry(struct survey *survey, const struct log_store *store, struct bytes name,
+                      struct describe_log_dirs_response_partition entry)
 {
-    const struct bytes name = topic->record.name;
-    const struct log_id id = {topic->record.topic_id, index};
-    const struct log *log = log_store_find(survey->parts->logs, id);
-    if (log == NULL || map_put(&survey->listed, PARTITION_KEY(id), survey) != NULL) {
+    const struct log_dir *folders = log_dirs_list(survey->parts->logs)->items;
+    size_t index = 0;
+    while (folders[index].store != store) {
+        index++;
+    }
+    struct describe_log_dirs_response_topic_array *topics = &survey->results[index].topics;
+    if (log_store_has_failed(store)) {
         return;
     }
-    struct describe_log_dirs_response_topic_array *topics = &survey->folder->topics;
     if (topics->count == 0 || !bytes_equal(ARRAY_LAST(*topics).name, name)) {
         describe_log_dirs_response_topic_array_push(topics, survey->arena)->name =
             arena_copy(survey->arena, name);
     }
     *describe_log_dirs_response_partition_array_push(&ARRAY_LAST(*topics).partitions,
-                                                     survey->arena) =
-        (struct describe_log_dirs_response_partition){
-            .partition_index = index,
-            .partition_size = log_size_bytes(log),
-            .offset_lag = MAX(log_high_watermark(log) - log_end_offset(log), 0),
-        };
+                                                     survey->arena) = entry;
+}
+
+static void add_log(struct survey *survey, const struct image_topic *topic, int32_t index)
+{
+    const struct log_id id = {topic->record.topic_id, index};
+    const struct log *log = log_dirs_find(survey->parts->logs, id);
+    if (log == NULL || map_put(&survey->listed, PARTITION_KEY(id), survey) != NULL) {
+        return;
+    }
+    add_entry(survey, log_store_of(log), topic->record.name,
+              (struct describe_log_dirs_response_partition){
+                  .partition_index = index,
+                  .partition_size = log_size_bytes(log),
+                  .offset_lag = MAX(log_high_watermark(log) - log_end_offset(log), 0),
+              });
+    const struct log_future future = log_dirs_future(log);
+    if (future.store != NULL) {
+        add_entry(survey, future.store, topic->record.name,
+                  (struct describe_log_dirs_response_partition){
+                      .partition_index = index,
+                      .partition_size = future.size_bytes,
+                      .offset_lag = log_end_offset(log) - future.end_offset,
+                      .is_future_key = true,
+                  });
+    }
+}
+
+static void describe_folder(const struct log_dir *folder,
+                            struct describe_log_dirs_response_result *result)
+{
+    result->log_dir = string_bytes(folder->path);
+    if (folder->store == NULL || log_store_has_failed(folder->store)) {
+        result->error_code = KAFKA_STORAGE_ERROR;
+        return;
+    }
+    const struct log_space space = log_store_space(folder->store);
+    result->total_bytes = space.total_bytes;
+    result->usable_bytes = space.free_bytes;
 }
 
 static void add_all_logs(struct survey *survey)
@@ -63,14 +99,12 @@ enum api_outcome api_describe_log_dirs(struct cluster *cluster, struct request *
         return API_REPLY;
     }
     struct survey survey = {.parts = cluster_parts(cluster), .arena = request_arena(request)};
-    survey.folder = describe_log_dirs_response_result_array_push(&out->results, survey.arena);
-    survey.folder->log_dir = string_bytes(survey.parts->settings->data_path);
-    const struct log_space space = log_store_space(survey.parts->logs);
-    survey.folder->total_bytes = space.total_bytes;
-    survey.folder->usable_bytes = space.free_bytes;
-    if (log_store_has_failed(survey.parts->logs)) {
-        survey.folder->error_code = KAFKA_STORAGE_ERROR;
-    } else if (in->topics.is_null) {
+    EACH (folder, *log_dirs_list(survey.parts->logs)) {
+        describe_folder(folder,
+                        describe_log_dirs_response_result_array_push(&out->results, survey.arena));
+    }
+    survey.results = out->results.items;
+    if (in->topics.is_null) {
         add_all_logs(&survey);
     } else {
         add_named_logs(&survey, in->topics);

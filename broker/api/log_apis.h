@@ -18,7 +18,7 @@ struct log_access {
     const struct settings *settings;
     const struct image *image;
     struct partitions *partitions;
-    struct log_store *logs;
+    struct log_dirs *logs;
     struct inspector *inspector;
     struct fetch_sessions *sessions;
 };

@@ -277,8 +277,8 @@ static bool settle_commits(struct produce *produce, struct request *request, boo
     return true;
 }
 
-/* Any partition of the request that this broker leads, or NULL. */
-static struct partition *find_led_partition(const struct produce *produce)
+/* Any partition of the request that this broker leads, in a store that is crowded; or NULL. */
+static struct partition *find_crowded_partition(const struct produce *produce)
 {
     const struct log_access *access = produce->access;
     EACH (data, produce->in->topics) {
@@ -286,7 +286,8 @@ static struct partition *find_led_partition(const struct produce *produce)
         EACH (partition, data->partitions) {
             const struct target target =
                 target_find(access->partitions, topic, partition->index, ANY_LEADER_EPOCH);
-            if (target.error == KAFKA_NONE) {
+            if (target.error == KAFKA_NONE &&
+                log_store_is_crowded(log_store_of(partition_log(target.partition)))) {
                 return target.partition;
             }
         }
@@ -297,14 +298,10 @@ static struct partition *find_led_partition(const struct produce *produce)
 /* A request that can only be refused need not wait: the disk may be why its leader was deposed. */
 static bool must_wait_for_room(struct produce *produce)
 {
-    struct log_store *logs = produce->access->logs;
-    if (log_store_has_failed(logs) || log_store_space(logs).level != SPACE_AMPLE ||
-        log_store_has_room(logs, &produce->room)) {
-        return false;
-    }
-    struct partition *led = find_led_partition(produce);
-    if (led == NULL) {
-        list_remove(&produce->room.node);
+    list_remove(&produce->room.node);
+    struct partition *led =
+        log_dirs_are_crowded(produce->access->logs) ? find_crowded_partition(produce) : NULL;
+    if (led == NULL || log_store_has_room(log_store_of(partition_log(led)), &produce->room)) {
         return false;
     }
     produce->waiter.offset = INT64_MAX; /* So only the end of that leadership wakes it. */

@@ -27,6 +27,7 @@ ROUTE_ADAPTER(delete_records)
 ROUTE_ADAPTER(init_producer_id)
 ROUTE_ADAPTER(offset_for_leader_epoch)
 ROUTE_ADAPTER(describe_configs)
+ROUTE_ADAPTER(alter_replica_log_dirs)
 ROUTE_ADAPTER(describe_log_dirs)
 ROUTE_ADAPTER(elect_leaders)
 ROUTE_ADAPTER(alter_partition_reassignments)
@@ -64,6 +65,7 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(list_partition_reassignments, 0), cluster);
     server_add_route(server, ROUTE(init_producer_id, 0), cluster);
     server_add_route(server, ROUTE(describe_configs, 0), cluster);
+    server_add_route(server, ROUTE(alter_replica_log_dirs, 0), cluster);
     server_add_route(server, ROUTE(describe_log_dirs, 0), cluster);
     server_add_route(server, ROUTE(incremental_alter_configs, 0), cluster);
     server_add_route(server, ROUTE(alter_configs, 0), cluster);

@@ -6,7 +6,7 @@ enum {
 };
 
 struct stopping {
-    struct log_store *logs;
+    struct log_dirs *logs;
     struct log_store_waiter waiter;
     struct stop_replica_response *out;
 };
@@ -14,7 +14,7 @@ struct stopping {
 static enum api_outcome resume(void *state, struct request *request)
 {
     struct stopping *stopping = state;
-    if (log_store_deletions_are_done(stopping->logs, &stopping->waiter)) {
+    if (log_dirs_deletions_are_done(stopping->logs, &stopping->waiter)) {
         return API_REPLY;
     }
     if (request_expired(request)) {
@@ -44,7 +44,7 @@ enum api_outcome api_stop_replica(struct cluster *cluster, struct request *reque
     /* The controller forgets a deletion once it is confirmed, so it must survive a power cut. */
     struct stopping *stopping = ARENA_NEW(request_arena(request), struct stopping);
     *stopping = (struct stopping){parts->logs, {.wake = request_wake_task(request)}, out};
-    if (log_store_deletions_are_done(parts->logs, &stopping->waiter)) {
+    if (log_dirs_deletions_are_done(parts->logs, &stopping->waiter)) {
         return API_REPLY;
     }
     return request_park(request, (struct parking){resume, release, stopping, DELETION_TIMEOUT_MS});

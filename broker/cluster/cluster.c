@@ -40,7 +40,7 @@ static void fill_registration(void *context, struct broker_registration_request 
     };
     /* The last run's shutdown vouches for the logs only until this run has had an epoch. */
     if (cluster->parts.view->broker_epoch < 0) {
-        registration->clean_broker_epoch = log_store_clean_epoch(cluster->parts.logs);
+        registration->clean_broker_epoch = log_dirs_clean_epoch(cluster->parts.logs);
     }
     registration->offsets_segment_bytes = settings->offsets_segment_bytes;
     registration->offsets_partition_count = settings->offsets_partition_count;
@@ -53,8 +53,8 @@ static void fill_heartbeat(void *context, struct broker_heartbeat_request *heart
     heartbeat->broker_id = cluster->parts.view->broker_id;
     heartbeat->broker_epoch = cluster->parts.view->broker_epoch;
     heartbeat->metadata_version = cluster->metadata_version;
-    heartbeat->disk_busy_ms = log_store_busy_ms(cluster->parts.logs);
-    heartbeat->has_disk_failed = log_store_has_failed(cluster->parts.logs);
+    heartbeat->disk_busy_ms = log_dirs_busy_ms(cluster->parts.logs);
+    heartbeat->has_disk_failed = log_dirs_have_failed(cluster->parts.logs);
     partitions_report_troubles(cluster->parts.partitions, heartbeat);
 }
 

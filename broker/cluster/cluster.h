@@ -17,7 +17,7 @@ struct cluster_parts {
     const struct identity *identity;
     struct dir *folder;
     struct cluster_view *view;
-    struct log_store *logs;
+    struct log_dirs *logs;
     struct partitions *partitions;
 };
 

@@ -90,7 +90,7 @@ static void append_at_own_time(struct partition *partition, const struct batch *
 /* The reserve is kept for offset commits, so that consumers can go on. */
 static bool can_store(const struct partition *partition)
 {
-    const struct log_store *logs = partition->owner->logs;
+    const struct log_store *logs = log_store_of(partition->log);
     const enum space_level space = log_store_space(logs).level;
     const bool has_space =
         space == SPACE_AMPLE || (space == SPACE_RESERVE &&

@@ -23,6 +23,9 @@ static void review_flaw(struct partition *partition)
 void partition_review_harm(struct partition *partition)
 {
     if (partition->log == NULL) {
+        if (partition_is_offline(partition)) {
+            partition_note_damage(partition);
+        }
         return;
     }
     review_flaw(partition);

@@ -204,7 +204,7 @@ void leadership_tick(void *partitions)
     const struct instant now = loop_now(owner->loop);
     const bool was_stalled =
         instant_ms_between(owner->tick.due, now) > STALL_MS ||
-        log_store_busy_ms(owner->logs) > owner->settings->replica_lag_max_ms / 2;
+        log_dirs_busy_ms(owner->logs) > owner->settings->replica_lag_max_ms / 2;
 
     for (size_t left = owner->ticking.count; left > 0; left--) {
         struct partition *partition =

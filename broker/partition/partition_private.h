@@ -9,7 +9,7 @@ struct partitions {
     struct loop *loop;
     const struct settings *settings;
     const struct cluster_view *view;
-    struct log_store *logs;
+    struct log_dirs *logs;
 
     struct map by_id;
     struct map by_folder; /* A topic made again has a new id, but the same folders. */
@@ -55,7 +55,8 @@ struct partition {
     struct partition_record record;
     bool is_record_void; /* It was given to an earlier broker epoch. */
 
-    struct log *log; /* NULL while it is missing and may not be created. */
+    struct log *log;         /* NULL while it is offline, or missing and may not be created. */
+    struct log_store *store; /* The log's, when the observers were last told. */
     bool has_admitted_loss;
     bool has_unheard_damage;
     struct list_node troubled;
@@ -93,6 +94,9 @@ void partition_configure(struct partition *partition, struct topic_settings sett
 void partition_adopt(struct partition *partition, const struct partition_record *record);
 void partition_void_record(struct partition *partition);
 void partition_take_due_role(struct partition *partition);
+
+/* It has no log, because of a data folder that is offline. That says nothing of what it holds. */
+bool partition_is_offline(const struct partition *partition);
 
 /* flaws.c. For after the log or the record has changed. */
 void partition_review_harm(struct partition *partition);

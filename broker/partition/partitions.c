@@ -4,7 +4,7 @@
 #include "metadata/topic.h"
 
 struct partitions *partitions_open(struct loop *loop, const struct settings *settings,
-                                   const struct cluster_view *view, struct log_store *logs)
+                                   const struct cluster_view *view, struct log_dirs *logs)
 {
     struct partitions *partitions = NEW(struct partitions);
     *partitions =
@@ -102,7 +102,7 @@ void partitions_apply(struct partitions *partitions, const struct leader_and_isr
                 drop(partitions, entry->value);
             }
         }
-        log_store_set_aside_unwatched(partitions->logs);
+        log_dirs_set_aside_unwatched(partitions->logs);
     }
 }
 
@@ -128,7 +128,7 @@ static enum log_disposal disposal_of(const struct partitions *partitions,
         return LOG_PURGE;
     }
     const struct log *log =
-        log_store_find(partitions->logs, (struct log_id){replica->topic_id, replica->index});
+        log_dirs_find(partitions->logs, (struct log_id){replica->topic_id, replica->index});
     const bool may_be_last_copy =
         log != NULL && log_size_bytes(log) > 0 &&
         (log_last_epoch(log) < replica->lossy_epoch || (partition != NULL && partition->is_halted));
@@ -150,7 +150,7 @@ void partitions_stop(struct partitions *partitions, const struct stop_replica_re
         if (partition != NULL) {
             drop(partitions, partition);
         }
-        log_store_remove(partitions->logs, id, disposal);
+        log_dirs_remove(partitions->logs, id, disposal);
     }
 }
 
@@ -163,6 +163,9 @@ static enum kafka_error describe_log(struct partition *partition, int32_t leader
     }
     if (partition->record.leader_epoch > leader_epoch || partition->record.leader >= 0) {
         return KAFKA_FENCED_LEADER_EPOCH;
+    }
+    if (partition_is_offline(partition)) {
+        return KAFKA_REPLICA_NOT_AVAILABLE;
     }
     struct log *log = partition->log;
     if (log == NULL) {

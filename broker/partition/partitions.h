@@ -5,14 +5,14 @@
 #include "broker/partition/refusals.h"
 #include "protocol/internal/push.h"
 #include "protocol/internal/session.h"
-#include "storage/log/log_store.h"
+#include "storage/log/log_dirs.h"
 
 struct partitions;
 struct partition;
 
 /* Borrows its arguments. */
 struct partitions *partitions_open(struct loop *loop, const struct settings *settings,
-                                   const struct cluster_view *view, struct log_store *logs);
+                                   const struct cluster_view *view, struct log_dirs *logs);
 void partitions_close(struct partitions **partitions); /* Accepts NULL. */
 
 /* NULL if this broker is not a replica. Keep the id, never the pointer. */
@@ -62,7 +62,8 @@ struct role_observer {
 
     /*
      * A partition began or ceased to lead or follow, in a new leader epoch or because it is about
-     * to be freed. Called from inside the change: take note, and act in a task.
+     * to be freed; or a follower's log has moved to another data folder. Called from inside the
+     * change: take note, and act in a task.
      */
     void (*changed)(void *context, struct partition *partition);
     void *context;

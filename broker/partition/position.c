@@ -5,6 +5,8 @@
 static void describe_log(const struct log *log, struct describe_replica_response *out)
 {
     out->has_log = true;
+    out->has_disk_failed = log_store_has_failed(log_store_of(log));
+    out->is_disk_full = log_store_space(log_store_of(log)).level != SPACE_AMPLE;
     out->is_damaged = log_is_damaged(log);
     out->is_flawed = log_is_flawed(log);
     out->end_offset = log_end_offset(log);
@@ -29,11 +31,9 @@ static void describe_followers(const struct leader *rules, struct arena *arena,
 void position_describe(const struct partition *partition, struct arena *arena,
                        struct describe_replica_response *out)
 {
-    const struct log_store *logs = partition->owner->logs;
     out->is_serving = partition_is_serving(partition);
     out->is_halted = partition_is_halted(partition);
-    out->has_disk_failed = log_store_has_failed(logs);
-    out->is_disk_full = log_store_space(logs).level != SPACE_AMPLE;
+    out->has_disk_failed = partition_is_offline(partition);
     if (partition->log != NULL) {
         describe_log(partition->log, out);
     }

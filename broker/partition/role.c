@@ -6,6 +6,7 @@
 
 static void notify_observers(struct partition *partition)
 {
+    partition->store = partition->log != NULL ? log_store_of(partition->log) : NULL;
     LIST_EACH (observer, &partition->owner->observers, struct role_observer, node) {
         observer->changed(observer->context, partition);
     }
@@ -36,15 +37,46 @@ void partition_configure(struct partition *partition, struct topic_settings sett
     }
 }
 
+bool partition_is_offline(const struct partition *partition)
+{
+    const struct log_dirs *logs = partition->owner->logs;
+    return partition->log == NULL &&
+           (log_dirs_may_hide_logs(logs) || log_dirs_find(logs, partition_id(partition)) != NULL);
+}
+
+/*
+ * An offline folder can return when the one that took over from it is gone, and its outdated log
+ * would then pass for this replica's. So only a replica that holds nothing yet is made elsewhere.
+ */
+static bool may_pass_over(const struct partition *partition, const struct log *offline)
+{
+    const struct partition_record *record = &partition->record;
+    const struct partitions *owner = partition->owner;
+    if (offline != NULL) {
+        return log_end_offset(offline) == 0 && !log_dirs_have_failed(owner->logs);
+    }
+    return !log_dirs_may_hide_logs(owner->logs) || record->is_fresh ||
+           brokers_contain(record->adding, owner->view->broker_id);
+}
+
+static struct log *find_or_create_log(const struct partition *partition)
+{
+    struct log_dirs *logs = partition->owner->logs;
+    struct log *log = log_dirs_find(logs, partition_id(partition));
+    if (log != NULL && !log_dirs_is_offline(logs, log)) {
+        return log;
+    }
+    if (!may_create_log(partition) || !may_pass_over(partition, log)) {
+        return NULL;
+    }
+    return log_dirs_create(logs, partition_id(partition), partition_topic_name(partition),
+                           partition->record.partition_epoch);
+}
+
 static void attach_log(struct partition *partition)
 {
-    struct log_store *logs = partition->owner->logs;
     if (partition->log == NULL) {
-        partition->log = log_store_find(logs, partition_id(partition));
-    }
-    if (partition->log == NULL && may_create_log(partition)) {
-        partition->log =
-            log_store_create(logs, partition_id(partition), partition_topic_name(partition));
+        partition->log = find_or_create_log(partition);
     }
     if (partition->log != NULL) {
         partition_configure(partition, partition->settings);
@@ -52,9 +84,14 @@ static void attach_log(struct partition *partition)
     }
 }
 
+static bool has_usable_log(const struct partition *partition)
+{
+    return partition->log != NULL && !log_dirs_is_offline(partition->owner->logs, partition->log);
+}
+
 static enum role due_role(const struct partition *partition)
 {
-    if (partition->is_record_void || partition->log == NULL || partition->record.leader < 0) {
+    if (partition->is_record_void || !has_usable_log(partition) || partition->record.leader < 0) {
         return ROLE_IDLE;
     }
     if (partition->record.leader != partition->owner->view->broker_id) {
@@ -107,10 +144,29 @@ void partition_take_due_role(struct partition *partition)
     notify_observers(partition);
 }
 
+/* Its data folder has failed. A leader takes up no other log before its record has changed. */
+static void detach_log(struct partition *partition)
+{
+    log_watch(partition->log, NULL);
+    partition->log = NULL;
+    list_remove(&partition->in_flawed);
+    partition_note_damage(partition);
+    if (partition->record.leader != partition->owner->view->broker_id) {
+        attach_log(partition);
+        partition_take_due_role(partition);
+    }
+}
+
 static void on_log_changed(void *context)
 {
     struct partition *partition = context;
     partition_take_due_role(partition);
+    if (partition->log != NULL && !has_usable_log(partition)) {
+        detach_log(partition);
+    }
+    if (partition->role == ROLE_FOLLOWER && partition->store != log_store_of(partition->log)) {
+        notify_observers(partition);
+    }
     if (partition->role == ROLE_LEADER) {
         leadership_review(partition);
     }

@@ -344,8 +344,12 @@ void feed_take_report(struct feed *feed, const struct replica_fetch_request *rep
     feed->throttle.follower_rate = report->throttle_rate;
     feed->heard_at = loop_now(feed->loop);
     EACH (departure, report->departures) {
-        take_epoch(feed, (struct log_id){departure->topic_id, departure->index},
-                   departure->leader_epoch);
+        const struct log_id id = {departure->topic_id, departure->index};
+        take_epoch(feed, id, departure->leader_epoch);
+        struct stream *stream = map_get(&feed->streams, PARTITION_KEY(id));
+        if (stream != NULL && departure->leader_epoch < 0) {
+            end_stream(stream, KAFKA_FENCED_LEADER_EPOCH);
+        }
     }
     EACH (position, report->partitions) {
         take_position(feed, report, position);

@@ -14,6 +14,7 @@ enum {
 struct fetcher {
     const struct fetcher_parts *parts;
     int32_t leader_id;
+    struct log_store *store;
     struct address address;
     struct link *link;
     struct call fetches[FETCH_WINDOW];
@@ -144,8 +145,7 @@ static void send_news(void *context)
             spare = &fetcher->fetches[i];
         }
     }
-    const bool may_fetch =
-        spare != NULL && log_store_has_room(fetcher->parts->logs, &fetcher->room);
+    const bool may_fetch = spare != NULL && log_store_has_room(fetcher->store, &fetcher->room);
     if (list_is_empty(&fetcher->with_news) && (is_fetching || !may_fetch)) {
         return;
     }
@@ -289,12 +289,13 @@ static void on_link_changed(void *context, enum link_event event)
 }
 
 struct fetcher *fetcher_open(const struct fetcher_parts *parts, struct list *sharers,
-                             int32_t leader_id)
+                             int32_t leader_id, struct log_store *store)
 {
     struct fetcher *fetcher = NEW(struct fetcher);
     fetcher->parts = parts;
     fetcher->sharers = sharers;
     fetcher->leader_id = leader_id;
+    fetcher->store = store;
     fetcher->room.wake = &fetcher->send;
     task_init(&fetcher->send, parts->loop, send_news, fetcher);
     task_init(&fetcher->announce, parts->loop, announce_departures, fetcher);
@@ -349,11 +350,12 @@ void pull_close(struct pull **pull)
     struct pull *closing = *pull;
     *pull = NULL;
     const struct partition_record *record = partition_record(closing->partition);
-    if (record->leader_epoch > closing->leader_epoch) {
-        /* The old leader may have no other way to learn of it. */
+    const bool has_new_epoch = record->leader_epoch > closing->leader_epoch;
+    if (has_new_epoch || partition_is_follower(closing->partition)) {
+        /* The old leader may have no other way to learn of it, or that the stream is not wanted. */
         ARRAY_PUSH(closing->fetcher->departures,
-                   (struct replica_fetch_request_departure){record->topic_id, record->index,
-                                                            record->leader_epoch});
+                   (struct replica_fetch_request_departure){
+                       record->topic_id, record->index, has_new_epoch ? record->leader_epoch : -1});
         task_schedule(&closing->fetcher->announce);
     }
     end_stream(closing);

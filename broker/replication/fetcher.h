@@ -1,7 +1,7 @@
 /*
- * A follower's connection to one leader, and the partitions that it copies from there. Nothing here
- * blocks or is waited for: dropping a partition or the fetcher just ignores what is in flight.
- * Loop thread only.
+ * A follower's connection to one leader, and the partitions that it copies from there into one data
+ * folder, so that a folder that lacks room holds up no other. Nothing here blocks or is waited for:
+ * dropping a partition or the fetcher just ignores what is in flight. Loop thread only.
  */
 #pragma once
 
@@ -18,7 +18,6 @@ struct pull;
 struct fetcher_parts {
     struct loop *loop;
     const struct cluster_view *view;
-    struct log_store *logs;
 
     /* The connection to a leader has broken, or is up. */
     void (*doubt_peer)(void *context, int32_t broker_id, bool is_doubted);
@@ -27,7 +26,7 @@ struct fetcher_parts {
 
 /* Borrows `parts`, and `sharers`: the fetchers among which this broker's throttle is divided. */
 struct fetcher *fetcher_open(const struct fetcher_parts *parts, struct list *sharers,
-                             int32_t leader_id);
+                             int32_t leader_id, struct log_store *store);
 
 /* It must have no pulls left. */
 void fetcher_close(struct fetcher **fetcher);

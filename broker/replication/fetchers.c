@@ -10,21 +10,25 @@ enum {
 struct fetchers {
     struct fetcher_parts parts;
     struct role_observer observer;
-    struct map by_leader;
-    struct map pulls; /* By partition. */
+    struct map by_leader; /* And data folder. */
+    struct map pulls;     /* By partition. */
     struct list sharers;
 
     struct timer close_unused;
 };
 
-static struct fetcher *fetcher_for(struct fetchers *fetchers, int32_t leader_id)
+static struct fetcher *fetcher_for(struct fetchers *fetchers, const struct partition *partition)
 {
-    const struct bytes key = bytes_at(&leader_id, sizeof leader_id);
+    struct log_store *store = log_store_of(partition_log(partition));
+    const int32_t leader_id = partition_record(partition)->leader;
+    struct string name = string_format("%d %s", leader_id, log_store_path(store));
+    const struct bytes key = string_bytes(name);
     struct fetcher *fetcher = map_get(&fetchers->by_leader, key);
     if (fetcher == NULL) {
-        fetcher = fetcher_open(&fetchers->parts, &fetchers->sharers, leader_id);
+        fetcher = fetcher_open(&fetchers->parts, &fetchers->sharers, leader_id, store);
         map_put(&fetchers->by_leader, key, fetcher);
     }
+    string_deinit(&name);
     return fetcher;
 }
 
@@ -37,7 +41,7 @@ static void on_role_changed(void *context, struct partition *partition)
         timer_start(&fetchers->close_unused, LINGER_MS);
     }
     if (partition_is_follower(partition)) {
-        pull = pull_open(fetcher_for(fetchers, partition_record(partition)->leader), partition);
+        pull = pull_open(fetcher_for(fetchers, partition), partition);
         map_put(&fetchers->pulls, PARTITION_KEY(partition_id(partition)), pull);
     }
 }

@@ -9,6 +9,7 @@ struct dynamic_settings {
     /* In bytes a second, or NO_THROTTLE. */
     int64_t leader_throttle_rate;
     int64_t follower_throttle_rate;
+    int64_t move_rate; /* Between data folders. */
 
     /* Of clients. They bind new connections only. */
     int32_t connections_max;

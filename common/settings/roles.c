@@ -36,11 +36,16 @@ bool settle_folder(struct settings *settings, struct error *err)
         return error_set(err, "%s: log.dirs is required. It names the node's data folder",
                          settings->file_name.data);
     }
+    struct bytes rest = string_bytes(settings->data_path);
+    const struct bytes first = bytes_split(&rest, ',');
     if (settings->role == ROLE_CONTROLLER && settings->has_both_roles &&
         settings_given(settings, "metadata.log.dir") == NULL) {
-        struct string inside = string_format("%s/" CONTROLLER_SUBFOLDER, settings->data_path.data);
+        struct string inside = string_format("%.*s/" CONTROLLER_SUBFOLDER, BYTES_ARG(first));
         string_deinit(&settings->data_path);
         settings->data_path = inside;
+    } else if (settings->role == ROLE_CONTROLLER && !bytes_is_null(rest)) {
+        return error_set(err, "%s: a controller has one data folder. Name it in metadata.log.dir",
+                         settings->file_name.data);
     }
     return true;
 }

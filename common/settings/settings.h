@@ -25,6 +25,8 @@ enum replica_selector {
 /* Within the broker's data folder: that of a controller which shares its file. */
 #define CONTROLLER_SUBFOLDER "__cluster_metadata"
 
+#define DATA_FOLDERS_MAX 64
+
 /* Enough for any quorum worth running, and it bounds the search for repeats. */
 #define VOTERS_MAX 9
 
@@ -63,8 +65,8 @@ struct settings {
     enum node_role role;
     bool has_both_roles; /* The same file serves a node of the other role too. */
     int32_t node_id;
-    struct string data_path;
-    struct voters voters; /* A controller listens at its own entry. */
+    struct string data_path; /* A broker's can be several, with commas between. */
+    struct voters voters;    /* A controller listens at its own entry. */
 
     /* brokerd: connections. */
     struct listeners listeners;

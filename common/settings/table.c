@@ -67,10 +67,10 @@ static const struct setting rows[] = {
     {NODE("node.id"), .aliases = {{"broker.id"}}, NUMBER(node_id, 0, INT32_MAX),
      .doc = "The node's number. Brokers and controllers are numbered apart."},
     {NODE("log.dirs"), .aliases = {{"log.dir"}}, FIELD(data_path), .derived = "none: required",
-     .type = SETTING_FOLDER, .doc = "The node's data folder, prepared by `ballast format`."},
+     .type = SETTING_FOLDER, .doc = "The node's [data folders](data-folders.md), prepared by `ballast format`."},
     {CONTROLLER("metadata.log.dir"), FIELD(data_path), .type = SETTING_FOLDER,
-     .derived = "`log.dirs`; with both roles, `" CONTROLLER_SUBFOLDER "` within it",
-     .doc = "The controller's data folder."},
+     .derived = "`log.dirs`; with both roles, `" CONTROLLER_SUBFOLDER "` within the first",
+     .doc = "The controller's one data folder."},
     {NODE("controller.quorum.bootstrap.servers"), .preset = "", JOINT("HOST:PORT,...",
      "The controllers, if the next is not set. That serves any broker, and a single controller.")},
     {NODE("controller.quorum.voters"), FIELD(voters), .type = SETTING_VOTERS, .preset = "",
@@ -126,6 +126,9 @@ static const struct setting rows[] = {
      NUMBER(dynamic.follower_throttle_rate, 0, INT64_MAX), DYNAMIC_RATE,
      .doc = "The bytes a second that a broker takes, in all, for its throttled followers that are "
             "not in sync."},
+    {BROKER("replica.alter.log.dirs.io.max.bytes.per.second"),
+     NUMBER(dynamic.move_rate, 0, INT64_MAX), DYNAMIC_RATE,
+     .doc = "The bytes a second that a broker copies, in all, between its data folders."},
 
     /* Topics and logs. */
     {BROKER("auto.create.topics.enable"), BOOLEAN(auto_create_topics), .preset = "true",
@@ -151,10 +154,10 @@ static const struct setting rows[] = {
      .type = SETTING_RATE, .preset = "1.7976931348623157E308",
      .doc = "How fast compaction reads and writes, in all, in each data folder."},
     {BROKER("log.memory.bytes"), NUMBER(log_memory_bytes, 1 << 20, INT64_MAX), .preset = "33554432",
-     .doc = "Memory for the newest records of all logs, which caught-up readers are served from."},
+     .doc = "Memory for the newest records of all logs, which caught-up readers are served from. Data folders share it equally."},
     {BROKER("log.reserve.bytes"), NUMBER(log_reserve_bytes, 1 << 20, INT64_MAX),
      .preset = "536870912",
-     .doc = "Clients' writes are refused while the disk has less than this free, or a quarter of "
+     .doc = "Clients' writes are refused while a data folder's disk has less than this free, or a quarter of "
             "its size if that is less."},
     {BROKER("log.scrub.interval.ms"), NUMBER(scrub_interval_ms, 1, INT64_MAX), .preset = "86400000",
      .doc = "The time between the starts of two searches of all segments for bad batches."},
@@ -417,8 +420,6 @@ static const struct setting rows[] = {
     {NODE("socket.listen.backlog.size"), INERT(INT, NULL, NO_BUFFERS)},
     {BROKER("replica.fetch.*"), INERT(TEXT, NULL, NO_FETCHERS)},
     {BROKER("replica.socket.*"), INERT(TEXT, NULL, NO_FETCHERS)},
-    {BROKER("replica.alter.log.dirs.io.max.bytes.per.second"), .is_dynamic = true,
-     INERT(LONG, NEVER, "A broker has one data folder, so no log moves between folders.")},
     {BROKER("num.replica.alter.log.dirs.threads"), INERT(INT, NULL, NO_THREADS)},
     {BROKER("replication.quota.window.*"), INERT(INT, NULL, NO_WINDOWS)},
     {BROKER("controlled.shutdown.max.retries"), INERT(INT, NULL, NO_RETRIES)},

@@ -48,7 +48,7 @@ void setting_format_domain(const struct setting *setting, int64_t unit, struct b
 {
     static const char *const forms[] = {
         [SETTING_TEXT] = "text",
-        [SETTING_FOLDER] = "one folder",
+        [SETTING_FOLDER] = "PATH,...",
         [SETTING_ADDRESS] = "HOST:PORT",
         [SETTING_VOTERS] = "ID@HOST:PORT,...",
         [SETTING_REPLICAS] = "PARTITION:BROKER,... or *",
@@ -173,15 +173,38 @@ static bool parse_text(struct bytes text, struct string *string, struct error *e
     return true;
 }
 
-static bool parse_folder(struct bytes text, struct string *path, struct error *err)
+/* Adds `path` to a list that has nothing but commas between its items. */
+static bool add_folder(struct buffer *list, struct bytes path, struct error *err)
 {
-    if (text.size == 0 || contains(text, ',')) {
-        return error_set(err, "must name exactly one folder");
+    if (path.size == 0) {
+        return error_set(err, "must not name an empty path");
     }
-    if (bytes_start_with(text, BYTES("~")) || bytes_start_with(text, BYTES("$"))) {
+    if (bytes_start_with(path, BYTES("~")) || bytes_start_with(path, BYTES("$"))) {
         return error_set(err, "must spell its path out: neither ~ nor variables are expanded");
     }
-    return parse_text(text, path, err);
+    size_t count = 0;
+    for (struct bytes rest = buffer_bytes(list); rest.size > 0; count++) {
+        if (bytes_equal(bytes_split(&rest, ','), path)) {
+            return error_set(err, "names %.*s twice", BYTES_ARG(path));
+        }
+    }
+    if (count == DATA_FOLDERS_MAX) {
+        return error_set(err, "can name at most %d folders", DATA_FOLDERS_MAX);
+    }
+    buffer_format(list, "%s%.*s", count > 0 ? "," : "", BYTES_ARG(path));
+    return true;
+}
+
+static bool parse_folders(struct bytes text, struct string *paths, struct error *err)
+{
+    struct buffer list = {0};
+    bool ok = true;
+    do {
+        ok = add_folder(&list, bytes_trim(bytes_split(&text, ',')), err);
+    } while (ok && !bytes_is_null(text));
+    ok = ok && parse_text(buffer_bytes(&list), paths, err);
+    buffer_deinit(&list);
+    return ok;
 }
 
 static bool parse_address(struct bytes text, struct address *address, struct error *err)
@@ -259,7 +282,7 @@ bool setting_parse(const struct setting *setting, struct bytes text, int64_t uni
     case SETTING_TEXT:
         return setting->effect == SETTING_INERT || parse_text(text, field, err);
     case SETTING_FOLDER:
-        return parse_folder(text, field, err);
+        return parse_folders(text, field, err);
     case SETTING_ADDRESS:
         return parse_address(text, field, err);
     case SETTING_JOINT:

@@ -4,7 +4,9 @@
 #include <inttypes.h>
 
 #include "storage/log/checkpoint.h"
+#include "storage/log/cleaner.h"
 #include "storage/log/flush.h"
+#include "storage/log/mover.h"
 #include "storage/log/read.h"
 #include "storage/log/retention.h"
 #include "storage/log/scrub.h"
@@ -17,6 +19,8 @@ enum change_kind {
     CHANGE_CREATE,
     CHANGE_SET_ASIDE,
     CHANGE_DELETE,
+    CHANGE_ADMIT,
+    CHANGE_RELABEL,
 };
 
 struct change {
@@ -25,6 +29,8 @@ struct change {
     struct log *log; /* Owned, unless it is being created. NULL for a folder that was aside. */
     struct string from;
     struct string to;
+    struct string summary_entry;
+    struct folder_label label;
 };
 
 struct catalog {
@@ -34,11 +40,13 @@ struct catalog {
     struct map aside; /* A set of folders' names. */
 
     struct list queue;
+    uint64_t asked_count;
+    uint64_t made_count;
     size_t deletions; /* Queued or taken. */
     struct list deletion_waiters;
 
     struct chore chore;
-    struct list taken; /* All of them create, or none does. */
+    struct list taken; /* All of them create, or all remove, or there is one. */
 };
 
 static void enter(struct catalog *catalog, struct log *log)
@@ -59,18 +67,29 @@ void catalog_adopt_aside(struct catalog *catalog, struct bytes name)
     map_put(&catalog->aside, name, catalog);
 }
 
+size_t catalog_count(const struct catalog *catalog)
+{
+    return catalog->by_id.count;
+}
+
+struct log *catalog_find_folder(const struct catalog *catalog, struct bytes folder)
+{
+    return map_get(&catalog->by_folder, folder);
+}
+
 struct log *log_store_find(const struct log_store *store, struct log_id id)
 {
     return map_get(&store->catalog->by_id, LOG_KEY(id));
 }
 
-static void enqueue(struct catalog *catalog, struct change content)
+static uint64_t enqueue(struct catalog *catalog, struct change content)
 {
     struct change *change = NEW(struct change);
     *change = content;
     list_append(&catalog->queue, &change->node);
     catalog->deletions += change->kind == CHANGE_DELETE;
     task_schedule(&catalog->store->plan);
+    return ++catalog->asked_count;
 }
 
 static uint64_t new_tag(const struct catalog *catalog)
@@ -78,11 +97,17 @@ static uint64_t new_tag(const struct catalog *catalog)
     return loop_random_below(catalog->store->loop, UINT64_MAX);
 }
 
-/* The log goes on being written until its turn comes, since a crash before that would keep it. */
-static void take_out(struct catalog *catalog, struct log *log)
+static void forget(struct catalog *catalog, const struct log *log)
 {
     map_remove(&catalog->by_id, LOG_KEY(log->id));
     map_remove(&catalog->by_folder, string_bytes(log->folder));
+}
+
+/* The log goes on being written until its turn comes, since a crash before that would keep it. */
+static void take_out(struct catalog *catalog, struct log *log)
+{
+    mover_forget(log);
+    forget(catalog, log);
     log_watch(log, NULL);
     log_overtake_reads(log, INT64_MAX);
 }
@@ -90,7 +115,7 @@ static void take_out(struct catalog *catalog, struct log *log)
 static void set_aside(struct catalog *catalog, struct log *log)
 {
     const struct path name = folder_aside_name(log->id, log->folder.data, new_tag(catalog));
-    diag_warn(loop_diag(catalog->store->loop), "%s is not assigned to this broker: moving it to %s",
+    diag_warn(loop_diag(catalog->store->loop), "%s is not this broker's replica: moving it to %s",
               log->folder.data, name.text);
     take_out(catalog, log);
     if (!log_is_busy(log)) {
@@ -103,31 +128,41 @@ static void set_aside(struct catalog *catalog, struct log *log)
                                      .to = string_copy(bytes_of(name.text))});
 }
 
-struct log *log_store_create(struct log_store *store, struct log_id id, struct bytes topic_name)
+static void clear_name(struct catalog *catalog, const char *folder)
 {
-    struct catalog *catalog = store->catalog;
-    ASSERT(log_store_find(store, id) == NULL);
-    const struct path folder = path_format("%.*s-%" PRId32, BYTES_ARG(topic_name), id.index);
-    struct log *namesake = map_get(&catalog->by_folder, bytes_of(folder.text));
+    struct log *namesake = catalog_find_folder(catalog, bytes_of(folder));
     if (namesake != NULL) {
         ASSERT(namesake->watcher == NULL);
         set_aside(catalog, namesake);
     }
+}
+
+static struct log *open_empty(struct log_store *store, struct log_id id, const char *folder)
+{
     struct summary summary;
     summary_init(&summary, 0);
-    struct log *log = log_open(store, id, bytes_of(folder.text), &summary);
+    return log_open(store, id, bytes_of(folder), &summary);
+}
+
+struct log *log_store_create(struct log_store *store, struct log_id id, struct bytes topic_name)
+{
+    struct catalog *catalog = store->catalog;
+    ASSERT(log_store_find(store, id) == NULL);
+    const struct path folder = folder_name(topic_name, id.index);
+    clear_name(catalog, folder.text);
+    struct log *log = open_empty(store, id, folder.text);
     enter(catalog, log);
     enqueue(catalog, (struct change){.kind = CHANGE_CREATE, .log = log});
     return log;
 }
 
-static void delete_folder(struct catalog *catalog, struct log *log, struct bytes name)
+static uint64_t delete_folder(struct catalog *catalog, struct log *log, struct bytes name)
 {
-    enqueue(catalog,
-            (struct change){.kind = CHANGE_DELETE,
-                            .log = log,
-                            .from = string_copy(name),
-                            .to = string_format("%016" PRIx64 TRASH_SUFFIX, new_tag(catalog))});
+    return enqueue(catalog, (struct change){
+                                .kind = CHANGE_DELETE,
+                                .log = log,
+                                .from = string_copy(name),
+                                .to = string_format("%016" PRIx64 TRASH_SUFFIX, new_tag(catalog))});
 }
 
 void log_store_remove(struct log_store *store, struct log_id id, enum log_disposal disposal)
@@ -170,10 +205,64 @@ bool log_store_deletions_are_done(struct log_store *store, struct log_store_wait
     return store->catalog->deletions == 0;
 }
 
+void catalog_note_failure(struct catalog *catalog)
+{
+    log_store_wake(&catalog->deletion_waiters);
+    MAP_EACH (entry, &catalog->by_id) {
+        log_tell_watcher(entry->value);
+    }
+}
+
+void catalog_transfer(struct log *log, struct log_store *target)
+{
+    forget(log->store->catalog, log);
+    log->store = target;
+    enter(target->catalog, log);
+}
+
+uint64_t catalog_admit(struct catalog *catalog, struct log_id id, const char *folder,
+                       struct bytes summary_entry)
+{
+    clear_name(catalog, folder);
+    return enqueue(catalog,
+                   (struct change){.kind = CHANGE_ADMIT,
+                                   .from = string_copy(bytes_of(folder_future_name(id).text)),
+                                   .to = string_copy(bytes_of(folder)),
+                                   .summary_entry = string_copy(summary_entry)});
+}
+
+uint64_t catalog_relabel(struct catalog *catalog, const char *folder, struct folder_label label)
+{
+    return enqueue(catalog, (struct change){.kind = CHANGE_RELABEL,
+                                            .to = string_copy(bytes_of(folder)),
+                                            .label = label});
+}
+
+uint64_t catalog_discard(struct catalog *catalog, struct log_id id, const char *folder)
+{
+    return delete_folder(catalog, open_empty(catalog->store, id, folder), bytes_of(folder));
+}
+
+bool catalog_has_made(const struct catalog *catalog, uint64_t ticket)
+{
+    return catalog->made_count >= ticket;
+}
+
+bool catalog_is_idle(const struct catalog *catalog)
+{
+    return catalog_has_made(catalog, catalog->asked_count);
+}
+
+static bool removes(const struct change *change)
+{
+    return change->kind == CHANGE_SET_ASIDE || change->kind == CHANGE_DELETE;
+}
+
 static bool may_take(const struct catalog *catalog, const struct change *change)
 {
     const struct change *first = LIST_FRONT(&catalog->taken, struct change, node);
-    if (first != NULL && (first->kind == CHANGE_CREATE) != (change->kind == CHANGE_CREATE)) {
+    if (first != NULL && !(removes(first) && removes(change)) &&
+        !(first->kind == CHANGE_CREATE && change->kind == CHANGE_CREATE)) {
         return false;
     }
     return change->kind != CHANGE_SET_ASIDE ||
@@ -190,7 +279,7 @@ void catalog_plan(struct catalog *catalog)
             break;
         }
         list_append(&catalog->taken, list_pop(&catalog->queue));
-        if (change->kind != CHANGE_CREATE && change->log != NULL) {
+        if (removes(change) && change->log != NULL) {
             checkpoint_note_gone(change->log);
             log_withdraw(change->log);
         }
@@ -207,7 +296,8 @@ static bool create_folders(struct catalog *catalog, struct error *err)
     bool ok = true;
     LIST_EACH (change, &catalog->taken, struct change, node) {
         const struct log *log = change->log;
-        ok = ok && folder_create(root, log->folder.data, log->id.topic_id, &syncs, err);
+        ok = ok && folder_create(root, log->folder.data,
+                                 (struct folder_label){log->id.topic_id, log->rank}, &syncs, err);
     }
     ok = ok && sync_set_run(&syncs, root, err) && (dir_sync(root, err) || sync_failed(err));
     sync_set_deinit(&syncs);
@@ -237,22 +327,36 @@ static bool move_folders(struct catalog *catalog, struct error *err)
 static bool make_changes(void *context, struct error *err)
 {
     struct catalog *catalog = context;
-    return LIST_FRONT(&catalog->taken, struct change, node)->kind == CHANGE_CREATE
-               ? create_folders(catalog, err)
-               : move_folders(catalog, err);
+    struct log_store *store = catalog->store;
+    const struct change *first = LIST_FRONT(&catalog->taken, struct change, node);
+    switch (first->kind) {
+    case CHANGE_CREATE:
+        return create_folders(catalog, err);
+    case CHANGE_SET_ASIDE:
+    case CHANGE_DELETE:
+        return move_folders(catalog, err);
+    case CHANGE_ADMIT:
+        return journal_commit(&store->disk.journal, string_bytes(first->summary_entry), err) &&
+               dir_rename(store->root, first->from.data, first->to.data, err) &&
+               (dir_sync(store->root, err) || sync_failed(err));
+    case CHANGE_RELABEL:
+        return folder_replace_label(store->root, first->to.data, first->label, err);
+    }
+    UNREACHABLE();
 }
 
 static void close_change(struct change *change)
 {
-    if (change->kind != CHANGE_CREATE && change->log != NULL) {
+    if (removes(change) && change->log != NULL) {
         log_close(&change->log);
     }
     string_deinit(&change->from);
     string_deinit(&change->to);
+    string_deinit(&change->summary_entry);
     memory_free(change);
 }
 
-static void establish(struct log *log)
+void catalog_establish(struct log *log)
 {
     list_append(&log->store->established, &log->in_store);
     checkpoint_note_change(log);
@@ -260,6 +364,9 @@ static void establish(struct log *log)
         log->flushing.must_write = true; /* The tail may have asked for that too early. */
         flush_request(log);
     }
+    scrub_resume_check(log);
+    retention_resume(log);
+    cleaner_review(log);
     log_tell_watcher(log);
 }
 
@@ -269,12 +376,13 @@ static void on_changed(void *context)
     while (!list_is_empty(&catalog->taken)) {
         struct change *change = LIST_POP(&catalog->taken, struct change, node);
         if (change->kind == CHANGE_CREATE) {
-            establish(change->log);
+            catalog_establish(change->log);
         } else if (change->kind == CHANGE_DELETE) {
             sweep_path(catalog->store->sweeper, change->to.data, true);
             catalog->deletions--;
         }
         close_change(change);
+        catalog->made_count++;
     }
     if (catalog->deletions == 0) {
         log_store_wake(&catalog->deletion_waiters);

@@ -14,7 +14,7 @@ enum {
      */
     RELAXED_FACTOR = 5,
 
-    /* The size at which a generation of the journal ends, in units of log.memory.bytes. */
+    /* The size at which a generation of the journal ends, in units of the tail's memory. */
     JOURNAL_TURN_FACTOR = 2,
     JOURNAL_OVERDUE_FACTOR = 8,
 
@@ -108,18 +108,18 @@ void checkpoint_note_gone(struct log *log)
 
 bool checkpoint_is_overdue(const struct checkpointer *checkpointer, int64_t journal_size)
 {
-    return journal_size / JOURNAL_OVERDUE_FACTOR >= checkpointer->store->settings->log_memory_bytes;
+    return journal_size / JOURNAL_OVERDUE_FACTOR >= (int64_t)checkpointer->store->tails.limit;
 }
 
 bool checkpoint_begin(struct checkpointer *checkpointer, int64_t journal_size)
 {
     const struct log_store *store = checkpointer->store;
-    const int64_t unit = store->settings->log_memory_bytes;
+    const int64_t unit = (int64_t)store->tails.limit;
     const bool is_due = checkpointer->is_due ||
                         checkpointer->appended_size / APPENDED_FACTOR >= unit ||
                         journal_size / JOURNAL_TURN_FACTOR >= unit ||
                         (store->is_shutting_down && !list_is_empty(&checkpointer->changed));
-    if (!is_due || checkpointer->is_under_way) {
+    if (!is_due || checkpointer->is_under_way || store->defers_checkpoints) {
         return false;
     }
     checkpointer->is_under_way = true;

@@ -43,8 +43,8 @@ static void fail(struct chores *chores, const struct error *err)
     if (!chores->has_failed) {
         chores->must_stop = chores->has_failed = true;
         chores->failure = *err;
-        diag_error(loop_diag(chores->loop), "the data folder takes no more writes: %s",
-                   err->message);
+        diag_error(loop_diag(chores->loop), "the data folder %s takes no more writes: %s",
+                   chores->path, err->message);
     }
 }
 
@@ -115,9 +115,10 @@ static void retry(void *context)
     }
 }
 
-void chores_init(struct chores *chores, struct loop *loop, struct task *after_each)
+void chores_init(struct chores *chores, struct loop *loop, const char *path,
+                 struct task *after_each)
 {
-    *chores = (struct chores){.after_each = after_each, .loop = loop};
+    *chores = (struct chores){.after_each = after_each, .loop = loop, .path = path};
     chores->lanes[LANE_WRITE] = lane_open(loop, "log-write");
     chores->lanes[LANE_CHECKPOINT] = lane_open(loop, "log-checkpoint");
     chores->lanes[LANE_SWEEP] = lane_open(loop, "log-sweep");

@@ -26,6 +26,7 @@ struct chores {
     struct list submitted;
     struct task *after_each;
     struct loop *loop;
+    const char *path; /* Of the data folder. */
 
     atomic_bool must_wait[CHORE_LANES];
     struct timer retry;
@@ -65,7 +66,8 @@ struct chore {
 };
 
 /* `after_each` is scheduled whenever a chore ends, in any way. */
-void chores_init(struct chores *chores, struct loop *loop, struct task *after_each);
+void chores_init(struct chores *chores, struct loop *loop, const char *path,
+                 struct task *after_each);
 
 void chores_submit(struct chores *chores, enum chore_lane lane, struct chore *chore);
 

@@ -78,7 +78,7 @@ void cleaner_forget(struct log *log)
 
 static bool must_wait(const struct log *log)
 {
-    return log_is_busy(log) || log_is_flawed(log) ||
+    return log_is_busy(log) || log_is_flawed(log) || log->moving.move != NULL ||
            log_store_space(log->store).level == SPACE_NONE;
 }
 
@@ -238,7 +238,7 @@ static void begin_pass(struct cleaner *cleaner, struct log *log)
         .summary = &log->summary,
         .settings = &log->settings,
         .dirt = cleaner->dirt,
-        .map_bytes = (size_t)store->settings->cleaner_buffer_bytes,
+        .map_bytes = MAX((size_t)store->settings->cleaner_buffer_bytes / store->share_count, KIB),
         .inflated_max = (size_t)store->settings->decompressed_max_bytes,
         .tag = loop_random_below(store->loop, UINT64_MAX),
     };

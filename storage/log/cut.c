@@ -265,6 +265,7 @@ static void on_shortened(void *context)
             sweep_segment(log, segment->base_offset);
         }
         log->cutting.is_under_way = false;
+        log_note_rewrite(log, cut->kept.base_offset);
         retention_review(log);
         cleaner_review(log);
         log_tell_watcher(log);

@@ -3,6 +3,7 @@
 #include "storage/log/checkpoint.h"
 #include "storage/log/cleaner.h"
 #include "storage/log/cut.h"
+#include "storage/log/handover.h"
 #include "storage/log/pace.h"
 #include "storage/log/retention.h"
 #include "storage/log/round.h"
@@ -34,6 +35,7 @@ struct promise {
     bool is_written;
     bool is_synced;
     bool is_complete;
+    bool is_last; /* Before a handover. */
 };
 
 struct flusher {
@@ -101,11 +103,16 @@ static void plan_journal_entry(struct round *round, const struct log *log, bool 
     round->syncs_journal |= sync;
 }
 
+static bool must_complete(const struct log *log)
+{
+    return log->flushing.completion == COMPLETION_WANTED || log->flushing.is_last_round;
+}
+
 static bool index_is_due(const struct log *log)
 {
     const struct summary *summary = &log->summary;
     const struct index_entries *unfiled = &summary->unfiled;
-    return log->flushing.completion == COMPLETION_WANTED || log->store->is_shutting_down ||
+    return must_complete(log) || log->store->is_shutting_down ||
            (log->flushing.must_settle && unfiled->count > 0 &&
             summary_active(summary)->size - unfiled->items[0].position >= UNINDEXED_MAX);
 }
@@ -165,8 +172,9 @@ static void plan_segment_writes(struct round *round, struct log *log, enum write
             .filed_entries = segment->index_count,
             .path = path,
             .creates = segment->base_offset != flushing->filed_base,
-            .unpads = flushing->must_settle || flushing->completion == COMPLETION_WANTED,
+            .unpads = flushing->must_settle || must_complete(log),
             .syncs = sync,
+            .releases = flushing->is_last_round,
             .closes = segment != active,
         };
         if (write.closes || index_is_due(log)) {
@@ -185,11 +193,12 @@ static void plan_log(struct flusher *flusher, struct log *log)
         .end_offset = log->summary.end_offset,
         .active_base = summary_active(&log->summary)->base_offset,
         .is_complete = flushing->completion == COMPLETION_WANTED,
+        .is_last = flushing->is_last_round,
     };
-    promise.is_synced = promise.is_complete || flushing->sync_wanted > flushing->synced_end;
+    promise.is_synced = must_complete(log) || flushing->sync_wanted > flushing->synced_end;
 
     /* The journal can vouch for new bytes only if all before them are safe already. */
-    bool skips_journal = promise.is_complete || promise.active_base != flushing->filed_base ||
+    bool skips_journal = must_complete(log) || promise.active_base != flushing->filed_base ||
                          (promise.is_synced && flushing->synced_end < flushing->flushed_end);
     const int64_t fresh = skips_journal ? 0 : fresh_size(log);
     skips_journal |= fresh >= (promise.is_synced ? OWN_SYNC_MIN : OWN_WRITE_MIN);
@@ -203,8 +212,11 @@ static void plan_log(struct flusher *flusher, struct log *log)
         plan_segment_writes(&flusher->round, log, choose_path(flusher, log, fresh),
                             promise.is_synced && skips_journal);
     }
-    flushing->must_write = flushing->must_settle = false;
+    flushing->must_write = flushing->must_settle = flushing->is_last_round = false;
     ARRAY_PUSH(flusher->promises, promise);
+    if (promise.is_last) {
+        handover_hold(log);
+    }
 }
 
 static void hurry(struct tail *tail)
@@ -230,7 +242,10 @@ void flusher_plan(struct flusher *flusher)
     flusher->round_began = loop_now(store->loop);
     flusher->paced_size = 0;
     while (!list_is_empty(&flusher->queue)) {
-        plan_log(flusher, LIST_POP(&flusher->queue, struct log, flushing.in_queue));
+        struct log *log = LIST_POP(&flusher->queue, struct log, flushing.in_queue);
+        log->flushing.is_last_round =
+            log->moving.handover != NULL && handover_take_round(log, checkpoints);
+        plan_log(flusher, log);
     }
     if (checkpoints) {
         checkpoint_capture(store->checkpointer);
@@ -267,6 +282,9 @@ static void keep(const struct promise *promise)
     if (promise->is_complete) {
         flushing->completion = COMPLETION_REACHED;
         cut_note_flushed(log);
+    }
+    if (promise->is_last) {
+        handover_note_flushed(log);
     }
     retention_note_growth(log);
     cleaner_note_growth(log);

@@ -8,9 +8,10 @@
 
 #define COPY_STEP (256 * KIB)
 
-/* Kafka's file, with Kafka's content. */
-#define TOPIC_ID_FILE "partition.metadata"
+/* Kafka's file, with Kafka's two lines, and a third unless the rank is 0. */
+#define LABEL_FILE "partition.metadata"
 #define TOPIC_ID_PREFIX "version: 0\ntopic_id: "
+#define RANK_PREFIX "rank: "
 
 enum {
     OFFSET_DIGITS = 20,
@@ -44,11 +45,15 @@ struct path segment_path(struct segment_name segment, const char *suffix)
                        suffix);
 }
 
+bool segment_parse_file_name(struct bytes name, const char *suffix, int64_t *base_offset)
+{
+    return name.size == OFFSET_DIGITS + strlen(suffix) && name_has_suffix(name, suffix) &&
+           bytes_to_int64(bytes_range(name, 0, OFFSET_DIGITS), base_offset) && *base_offset >= 0;
+}
+
 bool segment_parse_name(struct bytes name, int64_t *base_offset)
 {
-    return name.size == OFFSET_DIGITS + strlen(SEGMENT_SUFFIX) &&
-           name_has_suffix(name, SEGMENT_SUFFIX) &&
-           bytes_to_int64(bytes_range(name, 0, OFFSET_DIGITS), base_offset) && *base_offset >= 0;
+    return segment_parse_file_name(name, SEGMENT_SUFFIX, base_offset);
 }
 
 bool segment_file_size(struct segment_name segment, const char *suffix, int64_t *size,
@@ -219,47 +224,95 @@ void sync_set_deinit(struct sync_set *set)
     dir_listing_deinit(&set->names);
 }
 
-static struct path topic_id_path(const char *folder)
+static struct path label_path(const char *folder)
 {
-    return path_format("%s/" TOPIC_ID_FILE, folder);
+    return path_format("%s/" LABEL_FILE, folder);
 }
 
-bool folder_write_topic_id(struct dir *root, const char *folder, struct uuid topic_id,
-                           struct error *err)
+static struct path label_text(struct folder_label label)
 {
-    const struct uuid_text id = uuid_format(topic_id);
-    const struct bytes parts[] = {BYTES(TOPIC_ID_PREFIX), bytes_of(id.text)};
-    struct file *file = file_open(root, topic_id_path(folder).text, FILE_CREATE | FILE_EMPTY, err);
-    const bool ok = file != NULL && file_write(file, 0, parts, COUNT_OF(parts), err);
+    const struct path rank = path_format("\n" RANK_PREFIX "%" PRId64, label.rank);
+    return path_format(TOPIC_ID_PREFIX "%s%s", uuid_format(label.topic_id).text,
+                       label.rank != 0 ? rank.text : "");
+}
+
+static bool write_label(struct dir *root, const char *folder, struct folder_label label,
+                        struct error *err)
+{
+    const struct path text = label_text(label);
+    const struct bytes content = bytes_of(text.text);
+    struct file *file = file_open(root, label_path(folder).text, FILE_CREATE | FILE_EMPTY, err);
+    const bool ok = file != NULL && file_write(file, 0, &content, 1, err);
     file_close(&file);
     return ok;
 }
 
-bool folder_create(struct dir *root, const char *folder, struct uuid topic_id,
+bool folder_replace_label(struct dir *root, const char *folder, struct folder_label label,
+                          struct error *err)
+{
+    return file_replace(root, label_path(folder).text, bytes_of(label_text(label).text), 0, err);
+}
+
+bool folder_create(struct dir *root, const char *folder, struct folder_label label,
                    struct sync_set *syncs, struct error *err)
 {
     const struct segment_name first = {root, folder, 0};
-    sync_set_add_file(syncs, topic_id_path(folder).text);
+    sync_set_add_file(syncs, label_path(folder).text);
     sync_set_add_file(syncs, segment_path(first, SEGMENT_SUFFIX).text);
     sync_set_add_folder(syncs, folder);
     return (dir_make(root, folder, err) || err->code == EEXIST) &&
-           folder_write_topic_id(root, folder, topic_id, err) &&
+           write_label(root, folder, label, err) &&
            segment_file_truncate(first, SEGMENT_SUFFIX, 0, err);
 }
 
-bool folder_read_topic_id(struct dir *root, const char *folder, struct uuid *topic_id,
-                          struct error *err)
+/* The rest of the line, if `*text` starts with `prefix`; and `*text` moves past that line. */
+static struct bytes take_field(struct bytes *text, struct bytes prefix)
+{
+    if (!bytes_start_with(*text, prefix)) {
+        return BYTES("");
+    }
+    *text = bytes_range(*text, prefix.size, text->size);
+    return bytes_trim(bytes_split(text, '\n'));
+}
+
+bool folder_read_label(struct dir *root, const char *folder, struct folder_label *label,
+                       struct error *err)
 {
     struct buffer content = {0};
-    const bool ok = file_load(root, topic_id_path(folder).text, KIB, &content, err) ||
+    const bool ok = file_load(root, label_path(folder).text, KIB, &content, err) ||
                     err->code == ENOENT || err->code == EFBIG;
-    const struct bytes text = buffer_bytes(&content);
-    if (!bytes_start_with(text, BYTES(TOPIC_ID_PREFIX)) ||
-        !uuid_parse(bytes_trim(bytes_range(text, strlen(TOPIC_ID_PREFIX), text.size)), topic_id)) {
-        *topic_id = (struct uuid){0};
+    struct bytes text = buffer_bytes(&content);
+    if (!uuid_parse(take_field(&text, BYTES(TOPIC_ID_PREFIX)), &label->topic_id)) {
+        label->topic_id = (struct uuid){0};
+    }
+    if (!bytes_to_int64(take_field(&text, BYTES(RANK_PREFIX)), &label->rank) || label->rank < 0 ||
+        label->rank > INT64_MAX - INT32_MAX) {
+        label->rank = 0;
     }
     buffer_deinit(&content);
     return ok;
+}
+
+struct path folder_name(struct bytes topic_name, int32_t index)
+{
+    return path_format("%.*s-%" PRId32, BYTES_ARG(topic_name), index);
+}
+
+struct path folder_future_name(struct log_id id)
+{
+    return path_format("%s" FUTURE_SUFFIX, folder_aside_prefix(id).text);
+}
+
+bool folder_parse_future_name(struct bytes name, struct log_id *id)
+{
+    int64_t index = 0;
+    struct bytes rest = name;
+    if (!uuid_parse(bytes_split(&rest, '.'), &id->topic_id) || bytes_is_null(rest) ||
+        !bytes_to_int64(bytes_split(&rest, '.'), &index)) {
+        return false;
+    }
+    id->index = (int32_t)index;
+    return bytes_equal(name, bytes_of(folder_future_name(*id).text));
 }
 
 bool folder_parse_name(struct bytes name, int32_t *index)

@@ -8,6 +8,7 @@
 #define INDEX_SUFFIX ".seek"
 #define TRASH_SUFFIX ".deleted" /* A file or folder that only waits to be removed. */
 #define ASIDE_SUFFIX ".aside"   /* One that is kept for an operator. */
+#define FUTURE_SUFFIX "future"  /* The copy that a move from another data folder is making. */
 
 /* Relative to the data folder. Use as `segment_path(...).text`. */
 struct path {
@@ -26,8 +27,9 @@ struct segment_name {
 
 struct path segment_path(struct segment_name segment, const char *suffix);
 
-/* False unless `name` is that of a segment's batches. */
+/* False unless `name` is that of a segment's batches; or of its file with that suffix. */
 bool segment_parse_name(struct bytes name, int64_t *base_offset);
+bool segment_parse_file_name(struct bytes name, const char *suffix, int64_t *base_offset);
 
 /* -1 if the file is missing. */
 bool segment_file_size(struct segment_name segment, const char *suffix, int64_t *size,
@@ -84,20 +86,31 @@ bool sync_set_try(const struct sync_set *set, struct dir *root, struct error *er
 bool sync_set_run(struct sync_set *set, struct dir *root, struct error *err);
 void sync_set_deinit(struct sync_set *set);
 
+/* Whose a log's folder is. */
+struct folder_label {
+    struct uuid topic_id;
+    int64_t rank; /* Of two folders of one log, the later has the higher. */
+};
+
 /* Makes a log's folder, with an empty segment at offset 0. It is durable once `syncs` has run.
  * The folder may be left from an attempt that failed. */
-bool folder_create(struct dir *root, const char *folder, struct uuid topic_id,
+bool folder_create(struct dir *root, const char *folder, struct folder_label label,
                    struct sync_set *syncs, struct error *err);
 
-bool folder_write_topic_id(struct dir *root, const char *folder, struct uuid topic_id,
-                           struct error *err);
-
-/* `*topic_id` is none if its file is missing or damaged. */
-bool folder_read_topic_id(struct dir *root, const char *folder, struct uuid *topic_id,
+/* Durable on return, and so are the folder's other names. */
+bool folder_replace_label(struct dir *root, const char *folder, struct folder_label label,
                           struct error *err);
 
-/* False unless `name` has the form TOPIC-INDEX. */
+/* `*label` is zeroed if its file is missing or damaged. */
+bool folder_read_label(struct dir *root, const char *folder, struct folder_label *label,
+                       struct error *err);
+
+/* TOPIC-INDEX. Parsing is false unless `name` has that form. */
+struct path folder_name(struct bytes topic_name, int32_t index);
 bool folder_parse_name(struct bytes name, int32_t *index);
+
+struct path folder_future_name(struct log_id id);
+bool folder_parse_future_name(struct bytes name, struct log_id *id);
 
 /* For a folder that keeps a log, or a part of one. It starts with folder_aside_prefix. */
 struct path folder_aside_name(struct log_id id, const char *folder, uint64_t tag);

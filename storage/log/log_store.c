@@ -35,10 +35,14 @@ static bool has_room(const struct log_store *store)
 static void plan(void *context)
 {
     struct log_store *store = context;
+    if (store->observer != NULL) {
+        task_schedule(store->observer);
+    }
     if (store->chores.has_failed) {
         if (!store->has_told_failure) {
             store->has_told_failure = true;
             log_store_wake(&store->room_waiters);
+            catalog_note_failure(store->catalog);
         }
         return;
     }
@@ -56,17 +60,19 @@ static void plan(void *context)
 }
 
 struct log_store *log_store_open(struct loop *loop, struct dir *dir,
-                                 const struct settings *settings, struct error *err)
+                                 const struct settings *settings, size_t share_count,
+                                 struct error *err)
 {
     struct log_store *store = NEW(struct log_store);
     store->loop = loop;
     store->root = dir;
     store->settings = settings;
+    store->share_count = share_count;
     store->disk.writers.open_limit =
-        MAX(MIN(loop_descriptor_limit(loop) / 4, OPEN_SEGMENTS_MAX), 1);
-    tail_pool_init(&store->tails, (size_t)settings->log_memory_bytes);
+        MAX(MIN(loop_descriptor_limit(loop) / 4, OPEN_SEGMENTS_MAX) / share_count, 1);
+    tail_pool_init(&store->tails, (size_t)settings->log_memory_bytes / share_count);
     task_init(&store->plan, loop, plan, store);
-    chores_init(&store->chores, loop, &store->plan);
+    chores_init(&store->chores, loop, dir_path(dir), &store->plan);
     store->read_lane = lane_open(loop, "log-read");
     store->catalog = catalog_open(store);
     store->flusher = flusher_open(store);
@@ -92,7 +98,7 @@ int64_t log_store_clean_epoch(const struct log_store *store)
     return store->clean_epoch;
 }
 
-bool log_store_shut_down(struct log_store *store, int64_t broker_epoch, struct error *err)
+void log_store_drain(struct log_store *store)
 {
     chores_stop(&store->chores);
     lane_close(&store->read_lane);
@@ -108,7 +114,11 @@ bool log_store_shut_down(struct log_store *store, int64_t broker_epoch, struct e
     do {
         plan(store);
     } while (chores_finish_next(&store->chores));
+}
 
+bool log_store_shut_down(struct log_store *store, int64_t broker_epoch, struct error *err)
+{
+    log_store_drain(store);
     if (store->chores.has_failed) {
         *err = store->chores.failure;
         return false;
@@ -144,6 +154,7 @@ void log_store_close(struct log_store **store)
     tail_pool_deinit(&closing->tails);
     while (list_pop(&closing->room_waiters) != NULL) {
     }
+    ARRAY_DEINIT(closing->futures);
     task_cancel(&closing->plan);
     memory_free(closing);
 }
@@ -155,6 +166,22 @@ bool log_store_has_room(struct log_store *store, struct log_store_waiter *waiter
     }
     list_include(&store->room_waiters, &waiter->node);
     return false;
+}
+
+bool log_store_is_crowded(const struct log_store *store)
+{
+    return !has_room(store) && !store->chores.has_failed &&
+           log_store_space(store).level == SPACE_AMPLE;
+}
+
+const char *log_store_path(const struct log_store *store)
+{
+    return dir_path(store->root);
+}
+
+struct log_store *log_store_of(const struct log *log)
+{
+    return log->store;
 }
 
 bool log_store_has_failed(const struct log_store *store)

@@ -10,9 +10,11 @@ struct log_store;
 /*
  * Blocks: call it before the loop runs. Borrows `dir` and `settings`. Recovers every log, and syncs
  * what it finds. The record of a clean shutdown is durably gone before anything else is written.
+ * It keeps to one of `share_count` equal shares of the memory and descriptors that logs may have.
  */
 struct log_store *log_store_open(struct loop *loop, struct dir *dir,
-                                 const struct settings *settings, struct error *err);
+                                 const struct settings *settings, size_t share_count,
+                                 struct error *err);
 
 /* The last run's broker epoch, if it shut down cleanly and every log is as it left it; or -1. */
 int64_t log_store_clean_epoch(const struct log_store *store);
@@ -25,6 +27,9 @@ bool log_store_shut_down(struct log_store *store, int64_t broker_epoch, struct e
 
 /* Frees the logs too. Accepts NULL. */
 void log_store_close(struct log_store **store);
+
+const char *log_store_path(const struct log_store *store);
+struct log_store *log_store_of(const struct log *log);
 
 /* NULL if there is no such log. */
 struct log *log_store_find(const struct log_store *store, struct log_id id);
@@ -61,6 +66,9 @@ bool log_store_deletions_are_done(struct log_store *store, struct log_store_wait
  * their sources should wait: `waiter` is woken and unlinked when there is room.
  */
 bool log_store_has_room(struct log_store *store, struct log_store_waiter *waiter);
+
+/* Whether clients' appends should wait for room, as opposed to going ahead or being refused. */
+bool log_store_is_crowded(const struct log_store *store);
 
 enum space_level {
     SPACE_AMPLE,

@@ -90,6 +90,7 @@ static void on_written(void *context)
 {
     struct patcher *patcher = context;
     buffer_deinit(&patcher->batches);
+    log_note_rewrite(patcher->log, patcher->base_offset);
     scrub_resume_check(patcher->log);
 }
 

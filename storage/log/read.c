@@ -55,6 +55,7 @@ static void begin_again(struct log_read *read)
 {
     read->is_outdated = false;
     lookup_clear(&read->lookup);
+    read->lookup.root = read->log->store->root; /* The log may have moved. */
     read->begin(read);
 }
 
@@ -131,16 +132,29 @@ void log_overtake_reads(struct log *log, int64_t offset)
     }
 }
 
+static int64_t written_end(const struct log *log, const struct segment *segment)
+{
+    return MIN(MAX(log->tail.written_end, segment->base_offset),
+               summary_segment_end(&log->summary, segment));
+}
+
+int64_t log_written_size(const struct log *log, const struct segment *segment)
+{
+    const int64_t end = written_end(log, segment);
+    return end < summary_segment_end(&log->summary, segment) ? tail_position(&log->tail, end)
+                                                             : segment->size;
+}
+
 static void describe(struct stretch *stretch, struct log *log, const struct segment *segment,
                      bool with_unwritten)
 {
     const int64_t end = summary_segment_end(&log->summary, segment);
-    const int64_t file_end = MIN(MAX(log->tail.written_end, segment->base_offset), end);
+    const int64_t file_end = written_end(log, segment);
     *stretch = (struct stretch){
         .is_present = true,
         .base_offset = segment->base_offset,
         .max_timestamp_ms = segment->max_timestamp_ms,
-        .file_size = file_end < end ? tail_position(&log->tail, file_end) : segment->size,
+        .file_size = log_written_size(log, segment),
         .file_end = file_end,
     };
     epochs_copy_part(&log->summary.epochs, segment->base_offset, file_end, &stretch->epochs);

@@ -59,30 +59,30 @@ static bool move_aside(struct recovery *recovery, const char *folder, struct log
 }
 
 /* The folder's own word counts. If that is unreadable, the checkpoint's restores it. */
-static bool identify(struct recovery *recovery, const char *folder, struct log_id *id,
+static bool identify(struct recovery *recovery, const char *folder, struct folder_label *label,
                      struct error *err)
 {
     struct dir *root = recovery->store->root;
-    if (!folder_read_topic_id(root, folder, &id->topic_id, err)) {
+    if (!folder_read_label(root, folder, label, err)) {
         return false;
     }
     const struct log_history *known = map_get(&recovery->history.by_folder, bytes_of(folder));
-    if (!uuid_is_none(id->topic_id) || known == NULL) {
+    if (!uuid_is_none(label->topic_id) || known == NULL) {
         return true;
     }
-    id->topic_id = known->id.topic_id;
-    recovery->needs_sync = true;
-    return folder_write_topic_id(root, folder, id->topic_id, err);
+    label->topic_id = known->id.topic_id;
+    return folder_replace_label(root, folder, *label, err);
 }
 
 static bool recover_folder(struct recovery *recovery, const char *folder, int32_t index,
                            struct error *err)
 {
     struct log_store *store = recovery->store;
-    struct log_id id = {.index = index};
-    if (!identify(recovery, folder, &id, err)) {
+    struct folder_label label;
+    if (!identify(recovery, folder, &label, err)) {
         return false;
     }
+    const struct log_id id = {label.topic_id, index};
     if (uuid_is_none(id.topic_id) || log_store_find(store, id) != NULL) {
         return move_aside(recovery, folder, id, err);
     }
@@ -102,7 +102,9 @@ static bool recover_folder(struct recovery *recovery, const char *folder, int32_
         summary_deinit(&log.summary);
         return false;
     }
-    catalog_adopt(store->catalog, log_open(store, id, bytes_of(folder), &log.summary));
+    struct log *opened = log_open(store, id, bytes_of(folder), &log.summary);
+    opened->rank = label.rank;
+    catalog_adopt(store->catalog, opened);
     if (log.has_set_aside) {
         catalog_adopt_aside(store->catalog, bytes_of(aside.text));
     }
@@ -119,6 +121,7 @@ static bool recover_folders(struct recovery *recovery, struct error *err)
     EACH (entry, listing) {
         const struct bytes name = string_bytes(entry->name);
         int32_t index = 0;
+        struct log_id id;
         if (!ok || !entry->is_dir) {
             continue;
         }
@@ -128,6 +131,8 @@ static bool recover_folders(struct recovery *recovery, struct error *err)
             sweep_path(store->sweeper, entry->name.data, true);
         } else if (name_has_suffix(name, ASIDE_SUFFIX)) {
             catalog_adopt_aside(store->catalog, name);
+        } else if (folder_parse_future_name(name, &id)) {
+            ARRAY_PUSH(store->futures, id);
         }
     }
     dir_listing_deinit(&listing);

@@ -1,5 +1,6 @@
 #include "storage/log/renewal.h"
 
+#include "storage/log/catalog.h"
 #include "storage/log/failure.h"
 #include "storage/log/history.h"
 #include "storage/log/scrub.h"
@@ -17,11 +18,13 @@ struct renewer {
 static bool add_journaled(const struct renewer *renewer, struct file *file, struct error *err)
 {
     struct dir *root = renewer->store->root;
-    struct log_id id = {0};
+    int32_t index = 0;
+    struct folder_label label = {0};
     struct history history = {0};
-    bool ok = folder_parse_name(bytes_of(renewer->folder.text), &id.index) &&
-              folder_read_topic_id(root, renewer->folder.text, &id.topic_id, err) &&
+    bool ok = folder_parse_name(bytes_of(renewer->folder.text), &index) &&
+              folder_read_label(root, renewer->folder.text, &label, err) &&
               history_load(&history, root, err);
+    const struct log_id id = {label.topic_id, index};
     const struct log_history *log = map_get(&history.by_id, LOG_KEY(id));
     for (size_t i = 0; ok && log != NULL && i < log->runs.count; i++) {
         const struct journaled_run *run = &log->runs.items[i];
@@ -61,12 +64,9 @@ static bool renew(void *context, struct error *err)
 /* NULL unless the file is a segment of a log that is still there. */
 static struct log *find_log(const struct renewer *renewer)
 {
-    LIST_EACH (log, &renewer->store->established, struct log, in_store) {
-        if (renewer->base_offset >= 0 && strcmp(log->folder.data, renewer->folder.text) == 0) {
-            return log;
-        }
-    }
-    return NULL;
+    return renewer->base_offset >= 0
+               ? catalog_find_folder(renewer->store->catalog, bytes_of(renewer->folder.text))
+               : NULL;
 }
 
 static void on_renewed(void *context)
@@ -74,6 +74,7 @@ static void on_renewed(void *context)
     struct renewer *renewer = context;
     struct log *log = find_log(renewer);
     if (log != NULL) {
+        log_note_rewrite(log, renewer->base_offset);
         scrub_resume_check(log);
     }
     chore_note_replaced(renewer->waiting);

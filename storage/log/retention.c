@@ -93,6 +93,15 @@ void retention_note_growth(struct log *log)
     }
 }
 
+void retention_resume(struct log *log)
+{
+    if (log_is_established(log) && log_deleted_end(log) > log_durable_deleted_end(log)) {
+        list_include(&log->store->retention->raised, &log->expiring.in_raised);
+        task_schedule(&log->store->plan);
+    }
+    retention_catch_up(log);
+}
+
 void log_delete_before(struct log *log, int64_t offset)
 {
     if (offset <= log->summary.deleted_end) {
@@ -100,12 +109,8 @@ void log_delete_before(struct log *log, int64_t offset)
     }
     ASSERT(!log_is_busy(log) && offset <= MIN(log_high_watermark(log), log_end_offset(log)));
     log->summary.deleted_end = offset;
-    if (log_is_established(log)) {
-        list_include(&log->store->retention->raised, &log->expiring.in_raised);
-    }
     checkpoint_note_change(log);
-    retention_catch_up(log);
-    task_schedule(&log->store->plan);
+    retention_resume(log);
 }
 
 /* Where the log may start now. An active segment that is due is closed, to go at the next check. */

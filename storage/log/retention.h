@@ -19,4 +19,7 @@ void retention_note_growth(struct log *log);
 /* Has what is due removed now, for a log that the cleaner has kept from its last check. */
 void retention_catch_up(struct log *log);
 
+/* Takes up what the log is due for, a start that has yet to be stored included. */
+void retention_resume(struct log *log);
+
 void retention_forget(struct log *log);

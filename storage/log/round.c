@@ -63,6 +63,9 @@ static bool write_segment(const struct round *round, const struct segment_write 
     if ((write->unpads || write->closes) && !segment_writer_unpad(write->writer, err)) {
         return false;
     }
+    if (write->releases) {
+        segment_writer_close(write->writer);
+    }
     return !write->closes || close_segment(round, write, err);
 }
 

@@ -27,7 +27,8 @@ struct segment_write {
     bool creates;
     bool unpads;
     bool syncs;
-    bool closes; /* The next write creates the log's next segment. */
+    bool releases; /* The log will have no more use for this lane. */
+    bool closes;   /* The next write creates the log's next segment. */
 };
 
 /* Zeroed is empty. */

@@ -147,14 +147,19 @@ static enum space_level due_level(const struct gauge *gauge)
     return left < reserve + margin ? SPACE_RESERVE : SPACE_AMPLE;
 }
 
+void gauge_count(struct gauge *gauge, int64_t size)
+{
+    gauge->store->appended_size += size / COPIES;
+    task_schedule(&gauge->store->plan);
+}
+
 bool gauge_admits(struct gauge *gauge, int64_t size)
 {
     const int64_t left = bytes_left(gauge, &gauge->last) - unmeasured_bytes(gauge) - size;
     if (gauge->level == SPACE_NONE || left < reserve_bytes(gauge, &gauge->last) / 2) {
         return false;
     }
-    gauge->store->appended_size += size / COPIES;
-    task_schedule(&gauge->store->plan);
+    gauge_count(gauge, size);
     return true;
 }
 

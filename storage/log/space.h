@@ -22,5 +22,8 @@ bool gauge_start(struct gauge *gauge, struct error *err);
 /* Brings the level up to date. */
 void gauge_plan(struct gauge *gauge);
 
+/* For bytes that were written other than by an append. */
+void gauge_count(struct gauge *gauge, int64_t size);
+
 /* Whether a copy of `size` bytes would leave the level above SPACE_NONE. If so, it is counted. */
 bool gauge_admits(struct gauge *gauge, int64_t size);

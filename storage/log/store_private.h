@@ -21,6 +21,7 @@ struct log_flushing {
     bool is_paced;       /* Though relaxed, it was last written past the page cache. */
     bool must_write;     /* The next round leaves nothing to the journal alone. */
     bool must_settle;    /* It also removes the padding, and considers the index. */
+    bool is_last_round;  /* Of the one being planned: a handover follows. */
     enum {
         COMPLETION_UNASKED,
         COMPLETION_WANTED,
@@ -76,10 +77,18 @@ struct log_cleaning {
     bool is_ageing;
 };
 
+/* Zeroed unless the log is being moved to another data folder. */
+struct log_moving {
+    struct move *move;
+    struct handover *handover;
+    int64_t stale_from; /* The segments from this base on have changed under the copy. */
+};
+
 struct log {
     struct log_store *store;
     struct log_id id;
     struct string folder;
+    int64_t rank;              /* Of the folder's label. */
     struct list_node in_store; /* In the store's `established`, while its folder is there. */
     struct task *watcher;
     struct topic_settings settings;
@@ -97,6 +106,7 @@ struct log {
     struct log_scrubbing scrubbing;
     struct log_expiring expiring;
     struct log_cleaning cleaning;
+    struct log_moving moving;
 };
 
 /* Touched only by chores on LANE_WRITE. */
@@ -112,6 +122,14 @@ struct log_store {
     int64_t clean_epoch;
     bool is_shutting_down;
     bool has_told_failure;
+    size_t share_count; /* Of the stores that divide the broker's memory and descriptors. */
+
+    /* For moves. The observer is scheduled whenever the store has planned. */
+    struct {
+        ARRAY_OF(struct log_id);
+    } futures; /* The unfinished copies that recovery found. */
+    struct task *observer;
+    bool defers_checkpoints;
 
     struct list established;
     struct tail_pool tails;
@@ -155,6 +173,12 @@ void log_roll(struct log *log);
 /* The lowest pin; INT64_MAX if there is none. */
 int64_t log_pinned_end(const struct log *log);
 
+/* The files of the segments from that base on have been changed, other than by growing. */
+static inline void log_note_rewrite(struct log *log, int64_t base_offset)
+{
+    log->moving.stale_from = MIN(log->moving.stale_from, base_offset);
+}
+
 static inline struct segment_name log_segment_name(const struct log *log, int64_t base_offset)
 {
     return (struct segment_name){log->store->root, log->folder.data, base_offset};
@@ -162,3 +186,6 @@ static inline struct segment_name log_segment_name(const struct log *log, int64_
 
 /* log_store.c */
 void log_store_wake(struct list *waiters);
+
+/* Blocks, after the loop has stopped. Does all the work that is asked for. Safe to repeat. */
+void log_store_drain(struct log_store *store);

@@ -245,6 +245,25 @@ static struct bytes bytes_in_chunk(const struct tail_batch *batch)
     return bytes_at(batch->chunk->blob->data + batch->at, batch->size);
 }
 
+void tail_move(struct tail_pool *to, struct tail *tail)
+{
+    struct {
+        ARRAY_OF(struct tail_batch);
+    } unwritten = {0};
+    for (size_t i = seek(tail, tail->written_end); i < tail->count; i++) {
+        ARRAY_PUSH(unwritten, tail->items[i]);
+    }
+    tail_reset(tail, tail->written_end); /* The chunks keep their bytes until the next append. */
+    EACH (item, unwritten) {
+        struct bytes bytes = bytes_in_chunk(item);
+        struct batch batch;
+        const bool is_whole = batch_take(&bytes, &batch) == BATCH_OK;
+        ASSERT(is_whole);
+        tail_append(to, tail, &batch, item->position);
+    }
+    ARRAY_DEINIT(unwritten);
+}
+
 void tail_gather(const struct tail *tail, int64_t from, int64_t to, struct byte_parts *parts)
 {
     ASSERT(from >= tail->written_end);

@@ -63,6 +63,9 @@ void tail_mark_written(struct tail *tail, int64_t end_offset);
 /* Lets go of the batches that end at or before `offset`, which must have been written. */
 void tail_drop_before(struct tail *tail, int64_t offset);
 
+/* Takes the unwritten batches to another pool, and lets go of the rest. */
+void tail_move(struct tail_pool *to, struct tail *tail);
+
 /* Of the batch that holds `offset`, which the tail must have. */
 int64_t tail_position(const struct tail *tail, int64_t offset);
 

@@ -40,6 +40,7 @@ struct drill_shape {
     uint64_t seed;
     int32_t brokers;     /* 0 means 3. */
     int32_t controllers; /* 0 means 1. */
+    int32_t folders;     /* Of each broker, on its one disk. 0 means 1. */
 
     /* "name=value" pairs with spaces between, for every node. The offsets topic has 3 partitions
      * unless they say otherwise. %id% and %host% stand for each node's own. */

@@ -188,6 +188,9 @@ void sim_limit_disk(struct sim_node *node, int64_t size);
 /* The same, with `room` bytes more than they take now. */
 void sim_fill_disk(struct sim_node *node, size_t room);
 
+/* Gives the folder at `path`, as it was opened, a limit of its own in place of any such before. */
+void sim_limit_folder(struct sim_node *node, const char *path, int64_t size);
+
 /* Each job of the node waits up to this much longer before its `work`. At first 0. */
 void sim_slow_disk(struct sim_node *node, int64_t delay_us);
 

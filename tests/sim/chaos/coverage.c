@@ -32,6 +32,8 @@ static const struct path {
     {"moves finished", SAID(": moved to [")},
     {"moves turned back", SAID("moving back to [")},
     {"replicas dropped from an overridden move", SAID("the move no longer needs")},
+    {"moves between data folders", SAID(" has moved to ")},
+    {"  that a crash left in both", SAID(" is in both "), RARE},
     {"changes of min.insync.replicas", SAID("stored min.insync.replicas")},
     {"changes of durability", SAID("stored durability")},
     {"changes of a throttle's rate", SAID("stored leader.replication.throttled.rate=")},

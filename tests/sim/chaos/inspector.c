@@ -67,7 +67,7 @@ const struct partitions *inspector_partitions(const struct drill_node *broker)
 const struct log *inspector_log(const struct drill_node *broker, struct log_id id)
 {
     const struct partitions *partitions = inspector_partitions(broker);
-    return partitions != NULL ? log_store_find(partitions->logs, id) : NULL;
+    return partitions != NULL ? log_dirs_find(partitions->logs, id) : NULL;
 }
 
 bool inspector_sees_flaws(const struct drill_node *broker)
@@ -101,7 +101,8 @@ static int64_t confirmed_end(const struct drill_node *broker, const struct parti
     const struct log_id id = id_of(record);
     const struct log *log = inspector_log(broker, id);
     if (log == NULL) {
-        return 0;
+        /* An offline data folder keeps what it has until the next start. */
+        return log_dirs_may_hide_logs(inspector_partitions(broker)->logs) ? INT64_MAX : 0;
     }
     const struct partition *partition = partitions_find(inspector.partitions[broker->id], id);
 
@@ -145,7 +146,7 @@ static void check_witnesses(const struct truth *truth)
 }
 
 struct partitions *wrap_partitions_open(struct loop *loop, const struct settings *settings,
-                                        const struct cluster_view *view, struct log_store *logs)
+                                        const struct cluster_view *view, struct log_dirs *logs)
 {
     struct partitions *partitions = real_partitions_open(loop, settings, view, logs);
     inspector.partitions[settings->node_id] = partitions;

@@ -145,7 +145,8 @@ void keyed_topic_audit(struct keyed_topic **keyed)
     struct drill *drill = closing->topic->drill;
     EACH (broker, drill->brokers) {
         struct error err;
-        struct dir *data = node_open_data(broker);
+        sim_restart(broker->machine);
+        struct dir *data = node_open_home(broker, NAME "-0");
         struct dir *folder = dir_open_child(data, NAME "-0", &err);
         if (folder != NULL) {
             struct replica replica;

@@ -31,6 +31,8 @@ static void draw_settings(struct site *dice, const struct plan *plan, struct buf
     buffer_format(text, " offsets.topic.segment.bytes=%d", SITE_CHOOSE(dice, 4096, 1 << 30));
     /* The offsets topic must not follow this. */
     buffer_format(text, " durability=%s", plan->has_relaxed_topics ? "relaxed" : "sync");
+    buffer_format(text, " replica.alter.log.dirs.io.max.bytes.per.second=%d",
+                  SITE_CHOOSE(dice, 100000, INT32_MAX, INT32_MAX));
     buffer_put_int8(text, '\0');
 }
 
@@ -63,6 +65,7 @@ struct plan plan_open(uint64_t seed)
 
     struct buffer settings = {0};
     draw_settings(&dice, &plan, &settings);
+    shape.folders = SITE_CHOOSE(&dice, 1, 1, 1, 2, 3);
     sim_close(&dice.sim);
     shape.settings = (const char *)settings.data;
     plan.drill = drill_open(shape);
@@ -74,6 +77,7 @@ struct plan plan_open(uint64_t seed)
     sim_note(sim, "%d brokers, of which %d may lose data%s, and %d controllers; %s", shape.brokers,
              plan.loss_tolerance, plan.is_reckless ? ", power cuts aside" : "", shape.controllers,
              shape.settings);
+    sim_note(sim, "each broker has %d data folders", shape.folders);
     sim_note(sim, "packets take up to %ld us, and jobs %ld us", conditions->network_delay_us,
              conditions->job_delay_us);
     buffer_deinit(&settings);

@@ -15,6 +15,7 @@ enum {
     SMALL_BACKLOG = 1000, /* Records. */
     TEND_MAX_MS = 20,
     CHURN_PERCENT = 25,
+    FOLDER_MOVE_PERCENT = 70,
     TURNOVER_PERCENT = 4,
     AMBUSH_PERCENT = 30,
 };
@@ -73,6 +74,10 @@ static uint64_t storm(const struct plan *plan, struct workload *workload, struct
         }
         while (site_chance(site, move_percent)) {
             workload_move(workload);
+        }
+        while (plan->drill->brokers.items[0].folder_count > 1 &&
+               site_chance(site, FOLDER_MOVE_PERCENT)) {
+            workload_move_between_folders(workload);
         }
         if (tuner_tune(tuner) ? faults_black_out(faults) : faults_inject(faults, NULL)) {
             fault_count++;

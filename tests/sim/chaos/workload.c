@@ -1,5 +1,6 @@
 #include "tests/sim/chaos/workload.h"
 
+#include "metadata/topic.h"
 #include "tests/sim/clients/committer.h"
 #include "tests/sim/clients/consumer.h"
 #include "tests/sim/clients/member.h"
@@ -226,6 +227,24 @@ void workload_move(struct workload *workload)
     const int32_t partition =
         site_chance(site, 60) ? 0 : site_pick(site, 0, topic->ledger.partition_count - 1);
     topic_try_move(topic, partition, target);
+}
+
+void workload_move_between_folders(struct workload *workload)
+{
+    struct site *site = &workload->drill->site;
+    struct drill_node *broker =
+        drill_broker(workload->drill, site_pick(site, 1, site->broker_count));
+    struct bytes name = OFFSETS_TOPIC_NAME;
+    int32_t partition = 0;
+    int32_t seen = 0;
+    LIST_EACH (topic, &workload->drill->topics, struct drill_topic, node) {
+        if (!topic->is_deleted && site_pick(site, 0, ++seen) == 0) {
+            name = string_bytes(topic->ledger.name);
+            partition = site_pick(site, 0, topic->ledger.partition_count - 1);
+        }
+    }
+    drill_try_place(broker, name, partition,
+                    node_folder_path(broker, site_pick(site, 0, broker->folder_count - 1)));
 }
 
 void workload_replace_producer(struct workload *workload)

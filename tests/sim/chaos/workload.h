@@ -21,3 +21,6 @@ void workload_replace_producer(struct workload *workload);
 
 /* In a healed cluster, waits until every client has made progress and has nothing outstanding. */
 void workload_finish(struct workload *workload);
+
+/* Asks some broker to keep some replica in some data folder. */
+void workload_move_between_folders(struct workload *workload);

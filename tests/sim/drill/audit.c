@@ -55,7 +55,8 @@ static void compare_replicas(struct drill *drill, const struct metadata_response
     for (size_t i = 0; i < partition->replica_nodes.count; i++) {
         struct drill_node *broker = drill_broker(drill, partition->replica_nodes.items[i]);
         struct replica *replica = &replicas[i];
-        struct dir *data = node_open_data(broker);
+        sim_restart(broker->machine);
+        struct dir *data = node_open_home(broker, folder);
         replica_load(replica, drill->sim, data, sim_node_name(broker->machine), folder);
         node_close_data(broker, &data);
         if (ledger != NULL && (replica->end_offset < ledger_committed_end(ledger, index) ||
@@ -85,16 +86,18 @@ static void check_removal(struct drill *drill, const struct ledger *ledger,
                           const struct metadata_response_topic *listed)
 {
     EACH (broker, drill->brokers) {
-        struct dir *data = node_open_data(broker);
+        sim_restart(broker->machine);
         for (int32_t i = 0; i < ledger->partition_count; i++) {
             struct error err;
             const char *folder = folder_of(drill, string_bytes(ledger->name), i);
+            struct dir *data = node_open_home(broker, folder);
             if (!is_replica(listed, i, broker->id) && dir_open_child(data, folder, &err) != NULL) {
                 sim_fail(drill->sim, "%s was deleted or moved, and broker %d still has it", folder,
                          broker->id);
             }
+            dir_close(&data);
         }
-        node_close_data(broker, &data);
+        sim_crash(broker->machine);
     }
 }
 

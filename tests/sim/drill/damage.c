@@ -4,15 +4,6 @@
 #include "storage/log/folder.h"
 #include "tests/sim/drill/private.h"
 
-static struct dir *open_data(struct drill_node *broker)
-{
-    struct error err;
-    struct dir *data =
-        dir_open(sim_node_loop(broker->machine), drill_data_path(broker), false, &err);
-    ASSERT(data != NULL);
-    return data;
-}
-
 /* 0 if the file cannot be read. */
 static uint32_t checksum_around(struct dir *data, const char *path, int64_t position)
 {
@@ -46,7 +37,7 @@ static int64_t flip_at(struct dir *data, const char *path, int64_t percent, stru
 void drill_flip_bit(struct drill_node *broker, const char *path, int64_t percent)
 {
     struct error err;
-    struct dir *data = open_data(broker);
+    struct dir *data = node_open_home(broker, path);
     if (flip_at(data, path, percent, &err) < 0) {
         sim_fail(broker->drill->sim, "cannot flip a bit: %s", err.message);
     }
@@ -75,7 +66,7 @@ struct flip drill_flip_old_bit(struct drill_node *broker, const char *folder)
 {
     struct sim *sim = broker->drill->sim;
     struct error err;
-    struct dir *data = open_data(broker);
+    struct dir *data = node_open_home(broker, folder);
     const struct int64_array bases = list_segments(data, folder, &broker->drill->arena);
     struct flip flip = {0};
     if (bases.count > 1) {
@@ -94,7 +85,7 @@ struct flip drill_flip_old_bit(struct drill_node *broker, const char *folder)
 
 bool drill_flip_remains(struct drill_node *broker, struct flip flip)
 {
-    struct dir *data = open_data(broker);
+    struct dir *data = node_open_home(broker, flip.path);
     const bool remains = checksum_around(data, flip.path, flip.position) == flip.checksum;
     dir_close(&data);
     return remains;
@@ -115,13 +106,9 @@ static bool lose_tail(struct drill *drill, struct dir *data, const char *folder,
     return ok;
 }
 
-void drill_lose_tails(struct drill_node *broker)
+static void lose_tails(struct drill *drill, struct dir *data)
 {
-    struct drill *drill = broker->drill;
-    drill->site.has_lost_checkpoint = true;
-    sim_note(drill->sim, "cut the logs of broker %d without a trace", broker->id);
     struct error err;
-    struct dir *data = node_open_data(broker);
     struct dir_listing listing;
     bool ok = dir_list(data, &listing, &err);
     EACH (entry, listing) {
@@ -137,5 +124,17 @@ void drill_lose_tails(struct drill_node *broker)
         sim_fail(drill->sim, "cannot cut the logs: %s", err.message);
     }
     dir_listing_deinit(&listing);
-    node_close_data(broker, &data);
+}
+
+void drill_lose_tails(struct drill_node *broker)
+{
+    broker->drill->site.has_lost_checkpoint = true;
+    sim_note(broker->drill->sim, "cut the logs of broker %d without a trace", broker->id);
+    sim_restart(broker->machine);
+    for (int32_t i = 0; i < broker->folder_count; i++) {
+        struct dir *data = node_open_folder(broker, i);
+        lose_tails(broker->drill, data);
+        dir_close(&data);
+    }
+    sim_crash(broker->machine);
 }

@@ -3,8 +3,11 @@
 #include "metadata/topic.h"
 #include "platform/file.h"
 #include "protocol/messages/alter_partition_reassignments.h"
+#include "protocol/messages/alter_replica_log_dirs.h"
 #include "protocol/messages/list_partition_reassignments.h"
 #include "tests/sim/drill/private.h"
+
+#define PLACE_LIMIT_MS 100
 
 enum {
     MOVE_TIMEOUT_MS = 500,
@@ -158,12 +161,23 @@ void drill_await_no_moves(struct drill *drill)
     drill_await(drill, "every move to finish", has_no_moves, drill, DRILL_PATIENCE_MS);
 }
 
+enum kafka_error drill_try_place(struct drill_node *broker, struct bytes topic_name,
+                                 int32_t partition, const char *path)
+{
+    struct alter_replica_log_dirs_request_topic topic = {topic_name,
+                                                         {.items = &partition, .count = 1}};
+    struct alter_replica_log_dirs_request_dir dir = {bytes_of(path), {.items = &topic, .count = 1}};
+    const struct alter_replica_log_dirs_response *response = call_within(
+        broker, &alter_replica_log_dirs_api,
+        &(struct alter_replica_log_dirs_request){{.items = &dir, .count = 1}}, PLACE_LIMIT_MS);
+    return response != NULL ? response->results.items[0].partitions.items[0].error_code
+                            : KAFKA_REQUEST_TIMED_OUT;
+}
+
 static bool has_folder(struct drill_node *broker, const char *folder)
 {
     struct error err;
-    struct dir *data =
-        dir_open(sim_node_loop(broker->machine), drill_data_path(broker), false, &err);
-    ASSERT(data != NULL);
+    struct dir *data = node_open_home(broker, folder);
     struct dir *log = dir_open_child(data, folder, &err);
     const bool exists = log != NULL;
     dir_close(&log);

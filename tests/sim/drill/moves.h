@@ -19,3 +19,7 @@ bool topic_try_move(struct drill_topic *topic, int32_t partition, struct int32_a
 
 /* Waits until the controller knows of no move, in any topic. */
 void drill_await_no_moves(struct drill *drill);
+
+/* One AlterReplicaLogDirs, which the broker gets little time to answer. */
+enum kafka_error drill_try_place(struct drill_node *broker, struct bytes topic_name,
+                                 int32_t partition, const char *path);

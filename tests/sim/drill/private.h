@@ -13,6 +13,7 @@ struct drill_node {
     enum node_role role;
     int32_t id;
     struct sim_node *machine;
+    int32_t folder_count;
     struct bytes settings_text;
     struct settings settings;
     struct broker *broker;
@@ -60,6 +61,14 @@ struct drill {
 /* Adds the machines, formats their disks and starts every process. */
 void nodes_init(struct drill *drill, const struct drill_shape *shape);
 void nodes_deinit(struct drill *drill);
+
+/* Of its data folders, from 0. */
+const char *node_folder_path(const struct drill_node *node, int32_t index);
+void node_format_folder(struct drill_node *node, int32_t index);
+struct dir *node_open_folder(struct drill_node *node, int32_t index);
+
+/* The data folder that has the first name of `path`, or else the first one. */
+struct dir *node_open_home(struct drill_node *node, const char *path);
 
 /* These three are for a node that is down. The first leaves a newly formatted disk. */
 void node_replace_disk(struct drill_node *node);

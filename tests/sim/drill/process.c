@@ -60,12 +60,21 @@ void node_prepare(struct drill_node *node)
     sim_restart(node->machine);
 }
 
+static size_t count_offline_folders(const struct drill_node *node)
+{
+    return node->folder_count > 1 ? sim_count_diagnostics(node->drill->sim, " is offline: ") : 0;
+}
+
 void node_run(struct drill_node *node)
 {
     struct loop *loop = sim_node_loop(node->machine);
     struct error err;
     if (node->role == ROLE_BROKER) {
+        const size_t offline = count_offline_folders(node);
         node->broker = broker_open(loop, &node->settings, &err);
+        if (count_offline_folders(node) > offline && node->has_met_full_disk) {
+            sim_crash(node->machine); /* Such a folder is back only after a restart. */
+        }
     } else {
         node->controller = controller_open(loop, &node->settings, &err);
     }

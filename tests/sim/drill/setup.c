@@ -27,11 +27,22 @@ static void put_override(const struct drill_node *node, struct bytes override, s
     buffer_put(text, BYTES("\n"));
 }
 
+const char *node_folder_path(const struct drill_node *node, int32_t index)
+{
+    const char *first = drill_data_path(node);
+    return index == 0 ? first
+                      : (const char *)arena_format(&node->drill->arena, "%s-%d", first, index).data;
+}
+
 static void configure(struct drill_node *node, const char *overrides)
 {
     struct buffer text = {0};
-    buffer_format(&text, "process.roles=%s\nnode.id=%d\nlog.dirs=%s\ncontroller.quorum.voters=",
-                  role_name(node->role), node->id, drill_data_path(node));
+    buffer_format(&text, "process.roles=%s\nnode.id=%d\nlog.dirs=", role_name(node->role),
+                  node->id);
+    for (int32_t i = 0; i < node->folder_count; i++) {
+        buffer_format(&text, "%s%s", i > 0 ? "," : "", node_folder_path(node, i));
+    }
+    buffer_format(&text, "\ncontroller.quorum.voters=");
     EACH (voter, node->drill->controllers) {
         buffer_format(&text, "%s%d@%s", voter->id > 1 ? "," : "", voter->id,
                       address_of(voter, DRILL_CONTROLLER_PORT).text);
@@ -55,7 +66,7 @@ static void configure(struct drill_node *node, const char *overrides)
     buffer_deinit(&text);
 }
 
-static void format_disk(struct drill_node *node)
+void node_format_folder(struct drill_node *node, int32_t index)
 {
     struct loop *loop = sim_node_loop(node->machine);
     const struct identity identity = {
@@ -66,8 +77,15 @@ static void format_disk(struct drill_node *node)
         .disk_id = loop_random_uuid(loop),
     };
     struct error err;
-    if (!identity_format(loop, drill_data_path(node), &identity, &err)) {
+    if (!identity_format(loop, node_folder_path(node, index), &identity, &err)) {
         sim_fail(node->drill->sim, "%s", err.message);
+    }
+}
+
+static void format_disk(struct drill_node *node)
+{
+    for (int32_t i = 0; i < node->folder_count; i++) {
+        node_format_folder(node, i);
     }
 }
 
@@ -86,6 +104,7 @@ void nodes_init(struct drill *drill, const struct drill_shape *shape)
         node->drill = drill;
         node->role = i < controller_count ? ROLE_CONTROLLER : ROLE_BROKER;
         node->id = (int32_t)(i < controller_count ? i : i - controller_count) + 1;
+        node->folder_count = node->role == ROLE_BROKER ? MAX(shape->folders, 1) : 1;
         const struct bytes name =
             arena_format(&drill->arena, "%s-%d", role_name(node->role), node->id);
         node->machine = sim_add_node(drill->sim, (const char *)name.data);
@@ -116,13 +135,36 @@ void node_replace_disk(struct drill_node *node)
     sim_crash(node->machine);
 }
 
+struct dir *node_open_folder(struct drill_node *node, int32_t index)
+{
+    struct error err;
+    struct dir *data =
+        dir_open(sim_node_loop(node->machine), node_folder_path(node, index), false, &err);
+    ASSERT(data != NULL);
+    return data;
+}
+
+struct dir *node_open_home(struct drill_node *node, const char *path)
+{
+    struct bytes rest = bytes_of(path);
+    const char *name = (const char *)arena_copy(&node->drill->arena, bytes_split(&rest, '/')).data;
+    for (int32_t i = node->folder_count - 1; i > 0; i--) {
+        struct error err;
+        struct dir *data = node_open_folder(node, i);
+        struct dir *child = dir_open_child(data, name, &err);
+        if (child != NULL) {
+            dir_close(&child);
+            return data;
+        }
+        dir_close(&data);
+    }
+    return node_open_folder(node, 0);
+}
+
 struct dir *node_open_data(struct drill_node *node)
 {
     sim_restart(node->machine);
-    struct error err;
-    struct dir *data = dir_open(sim_node_loop(node->machine), drill_data_path(node), false, &err);
-    ASSERT(data != NULL);
-    return data;
+    return node_open_folder(node, 0);
 }
 
 void node_close_data(struct drill_node *node, struct dir **data)

@@ -10,6 +10,7 @@ static struct drill_node *start_newcomer(struct drill *drill)
     *node = (struct drill_node){.drill = drill,
                                 .role = ROLE_CONTROLLER,
                                 .id = 2,
+                                .folder_count = 1,
                                 .machine = sim_add_node(drill_sim(drill), "controller-2")};
     const struct bytes text =
         arena_format(drill_arena(drill),

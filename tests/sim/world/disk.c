@@ -72,6 +72,7 @@ void disk_deinit(struct disk *disk)
         free_change(change);
     }
     inode_release(disk->root);
+    string_deinit(&disk->limited_path);
 }
 
 struct inode *disk_lookup(struct place place)
@@ -239,11 +240,27 @@ static size_t size_of_tree(const struct inode *inode)
     return size;
 }
 
-size_t disk_room(const struct disk *disk)
+static bool is_limited(const struct disk *disk, struct string path)
 {
-    if (disk->capacity == SIZE_MAX) {
+    const struct string folder = disk->limited_path;
+    return folder.size > 0 && bytes_start_with(string_bytes(path), string_bytes(folder)) &&
+           (path.size == folder.size || path.data[folder.size] == '/');
+}
+
+size_t disk_capacity(const struct disk *disk, struct string path)
+{
+    return is_limited(disk, path) ? disk->limited_capacity : disk->capacity;
+}
+
+size_t disk_room(struct disk *disk, struct string path)
+{
+    const size_t capacity = disk_capacity(disk, path);
+    if (capacity == SIZE_MAX) {
         return SIZE_MAX;
     }
-    const size_t used = size_of_tree(disk->root);
-    return disk->capacity - MIN(used, disk->capacity);
+    struct place top = {.folder = disk->root};
+    if (is_limited(disk, path)) {
+        disk_locate(disk, disk->root, disk->limited_path.data, &top);
+    }
+    return capacity - MIN(size_of_tree(disk_lookup(top)), capacity);
 }

@@ -23,6 +23,8 @@ struct disk {
     struct inode *root;
     struct list changes; /* Of names, not yet stored, oldest first. */
     size_t capacity;
+    struct string limited_path; /* Of a folder that has a capacity of its own; or empty. */
+    size_t limited_capacity;
     enum sim_loss loss;
 };
 
@@ -48,5 +50,6 @@ void disk_sync_folder(struct disk *disk, const struct inode *folder);
 void disk_sync_everything(struct disk *disk);
 void disk_cut_power(struct disk *disk, struct sim *sim);
 
-/* How many more bytes the files may take. */
-size_t disk_room(const struct disk *disk);
+/* How many bytes the files at `path` may take, and how many more. */
+size_t disk_capacity(const struct disk *disk, struct string path);
+size_t disk_room(struct disk *disk, struct string path);

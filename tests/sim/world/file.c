@@ -221,8 +221,8 @@ bool dir_space(struct dir *dir, int64_t *free_bytes, int64_t *total_bytes, struc
 {
     ASSERT(dir->node->sim->activity != SIM_IN_TURN);
     const size_t unlimited = (size_t)1 << 50;
-    *free_bytes = (int64_t)MIN(disk_room(&dir->node->disk), unlimited);
-    *total_bytes = (int64_t)MIN(dir->node->disk.capacity, unlimited);
+    *free_bytes = (int64_t)MIN(disk_room(&dir->node->disk, dir->path), unlimited);
+    *total_bytes = (int64_t)MIN(disk_capacity(&dir->node->disk, dir->path), unlimited);
     return operation_end(sim_is_running(dir->node) ? 0 : EIO, "measuring", dir->path, NULL, err);
 }
 
@@ -305,7 +305,8 @@ static size_t write_prefix(struct file *file, size_t position, const struct byte
                            size_t size)
 {
     struct content *content = &file->inode->content;
-    const size_t end_limit = content->size + MIN(disk_room(&file->node->disk), SIZE_MAX / 2);
+    const size_t end_limit =
+        content->size + MIN(disk_room(&file->node->disk, file->path), SIZE_MAX / 2);
     const size_t total = MIN(size, end_limit - MIN(position, end_limit));
     for (size_t done = 0; done < total; parts++) {
         const struct bytes piece = bytes_range(*parts, 0, MIN(parts->size, total - done));
@@ -357,7 +358,8 @@ bool file_allocate(struct file *file, int64_t size, struct error *err)
     struct content *content = &file->inode->content;
     int code = operation_begin(file->node);
     if (code == 0 && (size_t)size > content->size) {
-        const size_t growth = MIN((size_t)size - content->size, disk_room(&file->node->disk));
+        const size_t growth =
+            MIN((size_t)size - content->size, disk_room(&file->node->disk, file->path));
         content_resize(content, content->size + growth);
         code = content->size < (size_t)size ? ENOSPC : 0;
     }

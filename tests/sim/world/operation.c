@@ -88,7 +88,13 @@ void sim_limit_disk(struct sim_node *node, int64_t size)
 void sim_fill_disk(struct sim_node *node, size_t room)
 {
     node->disk.capacity = INT64_MAX;
-    node->disk.capacity -= disk_room(&node->disk) - room;
+    node->disk.capacity -= disk_room(&node->disk, (struct string){0}) - room;
+}
+
+void sim_limit_folder(struct sim_node *node, const char *path, int64_t size)
+{
+    string_set(&node->disk.limited_path, bytes_of(path));
+    node->disk.limited_capacity = (size_t)size;
 }
 
 void sim_wipe_disk(struct sim_node *node)

@@ -97,7 +97,7 @@ START_TEST(a_faulty_plan_is_refused_with_the_place_and_the_reason)
         {"{\"partitions\":[7]}", "entry 1 of \"partitions\": it needs a name"},
         {"{\"partitions\":[" ENTRY "[]}]}", "\"replicas\""},
         {"{\"partitions\":[" ENTRY "[\"4\"]}]}", "\"replicas\""},
-        {"{\"partitions\":[" ENTRY "[4],\"log_dirs\":[\"/disk2\"]}]}", "one data folder"},
+        {"{\"partitions\":[" ENTRY "[4],\"log_dirs\":[\"/disk2\"]}]}", "to a data folder"},
         {"{\"partitions\":[" ENTRY "[4]}," ENTRY "[5]}]}",
          "entry 2 of \"partitions\": orders-0 is named twice"},
     };

@@ -75,7 +75,7 @@ void rig_shut_down(struct rig *rig, int64_t broker_epoch)
 
 bool rig_try_start(struct rig *rig)
 {
-    rig->store = log_store_open(sim_node_loop(rig->node), rig->dir, &rig->settings, &rig->err);
+    rig->store = log_store_open(sim_node_loop(rig->node), rig->dir, &rig->settings, 1, &rig->err);
     return rig->store != NULL;
 }
 
