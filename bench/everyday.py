@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bench import machine
+from bench import compaction, machine
 from bench.contest import open_sides, parse_options, progress, settle
 from bench.report import figure, table_row
 from bench.sides import Side
@@ -35,10 +35,19 @@ MEASURES = {
     "consumer-start": Measure("KIP-848: 50 members start, ms"),
     "consumer-join": Measure("KIP-848: one more joins, ms"),
     "resume": Measure("A group resumes after `kill -9` of its coordinator, ms"),
+    "compact-100": Measure("Compaction of 100 B values, MB/s", is_rate=True),
+    "compact-lz4": Measure("The same with lz4, MB/s", is_rate=True),
+    "compact-1k": Measure("Compaction of 1,000 B values, MB/s", is_rate=True),
+}
+
+COMPACTIONS = {
+    "compact-100": compaction.Shape(),
+    "compact-lz4": compaction.Shape(codec="lz4"),
+    "compact-1k": compaction.Shape(value_bytes=1000, records=400_000, keys=40_000),
 }
 
 # These keep a JVM busy, so they also warm it.
-BUSY_TRIALS = ("commits", "rejoin")
+BUSY_TRIALS = ("commits", "rejoin", *COMPACTIONS)
 WAITING_TRIALS = ("classic", "consumer")
 
 # It leaves a broker cold, so it comes after all the others.
@@ -50,6 +59,9 @@ Figures = dict[str, dict[str, list[float]]]  # By measure and side.
 
 
 def run_trial(side: Side, trial: str, seconds: float) -> Iterator[tuple[str, float]]:
+    if trial in COMPACTIONS:
+        yield trial, compaction.measure(side, COMPACTIONS[trial])
+        return
     cluster = side.cluster
     command = [str(side.build / "bench/groupgen"), f"--port={cluster.plan.port}"]
     victims = []
@@ -84,7 +96,7 @@ def measure(sides: Sequence[Side], args: argparse.Namespace) -> Figures:
     for side in sides:
         is_ours = side is sides[0]
         progress(f"starting {side.name}")
-        side.start(args.set if is_ours else [])
+        side.start([*compaction.BROKER_SETTINGS, *(args.set if is_ours else [])])
         list(run_trial(side, "prepare", args.seconds))
         busy = [trial for trial in trials if trial in BUSY_TRIALS]
         warm(side, busy, args.seconds if is_ours else args.warm)
