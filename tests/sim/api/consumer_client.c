@@ -34,18 +34,24 @@ struct consumer_group_heartbeat_request *consumer_request(const struct consumer_
     return request;
 }
 
-const struct consumer_group_heartbeat_response *
-consumer_send(struct consumer_client *client,
-              const struct consumer_group_heartbeat_request *request)
+void consumer_take(struct consumer_client *client,
+                   const struct consumer_group_heartbeat_response *response)
 {
-    const struct consumer_group_heartbeat_response *response =
-        group_ask(&client->base, &consumer_group_heartbeat_api, request);
     if (response->error_code == KAFKA_NONE) {
         client->base.generation = response->member_epoch;
     }
     if (response->has_assignment) {
         client->owned = response->assignment.topic_partitions;
     }
+}
+
+const struct consumer_group_heartbeat_response *
+consumer_send(struct consumer_client *client,
+              const struct consumer_group_heartbeat_request *request)
+{
+    const struct consumer_group_heartbeat_response *response =
+        group_ask(&client->base, &consumer_group_heartbeat_api, request);
+    consumer_take(client, response);
     return response;
 }
 

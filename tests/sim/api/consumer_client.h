@@ -20,6 +20,8 @@ struct consumer_client consumer_client_of(const struct group_client *outsider, c
 
 /* With every field. */
 struct consumer_group_heartbeat_request *consumer_request(const struct consumer_client *client);
+void consumer_take(struct consumer_client *client,
+                   const struct consumer_group_heartbeat_response *response);
 const struct consumer_group_heartbeat_response *
 consumer_send(struct consumer_client *client,
               const struct consumer_group_heartbeat_request *request);

@@ -1,7 +1,10 @@
 #include "protocol/frame.h"
 
 #include "protocol/messages/api_versions.h"
+#include "protocol/messages/consumer_group_describe.h"
+#include "protocol/messages/consumer_group_heartbeat.h"
 #include "protocol/messages/create_topics.h"
+#include "protocol/messages/delete_groups.h"
 #include "protocol/messages/delete_topics.h"
 #include "protocol/messages/describe_cluster.h"
 #include "protocol/messages/describe_configs.h"
@@ -16,6 +19,7 @@
 #include "protocol/messages/list_offsets.h"
 #include "protocol/messages/metadata.h"
 #include "protocol/messages/offset_commit.h"
+#include "protocol/messages/offset_delete.h"
 #include "protocol/messages/offset_fetch.h"
 #include "protocol/messages/offset_for_leader_epoch.h"
 #include "protocol/messages/produce.h"
@@ -25,7 +29,10 @@
 
 static const struct api *const apis[] = {
     &api_versions_api,
+    &consumer_group_describe_api,
+    &consumer_group_heartbeat_api,
     &create_topics_api,
+    &delete_groups_api,
     &delete_topics_api,
     &describe_cluster_api,
     &describe_configs_api,
@@ -40,6 +47,7 @@ static const struct api *const apis[] = {
     &list_offsets_api,
     &metadata_api,
     &offset_commit_api,
+    &offset_delete_api,
     &offset_fetch_api,
     &offset_for_leader_epoch_api,
     &produce_api,
