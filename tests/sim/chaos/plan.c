@@ -8,6 +8,7 @@ static void draw_settings(struct site *dice, const struct plan *plan, struct buf
                   MAX(3, 2 * plan->loss_tolerance + 1));
     buffer_format(text, " offsets.topic.num.partitions=%d", site_pick(dice, 1, 3));
     buffer_format(text, " group.min.session.timeout.ms=%d", MEMBER_SESSION_MS);
+    buffer_format(text, " group.consumer.session.timeout.ms=%d", MEMBER_SESSION_MS);
     buffer_format(text, " group.initial.rebalance.delay.ms=%d", SITE_CHOOSE(dice, 0, 300));
     buffer_format(text, " broker.session.timeout.ms=%d", SITE_CHOOSE(dice, 300, 1000, 1000, 3000));
     buffer_format(text, " replica.lag.time.max.ms=%d", SITE_CHOOSE(dice, 500, 3000));

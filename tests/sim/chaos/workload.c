@@ -5,6 +5,7 @@
 #include "tests/sim/clients/consumer.h"
 #include "tests/sim/clients/member.h"
 #include "tests/sim/clients/producer.h"
+#include "tests/sim/clients/troop.h"
 #include "tests/sim/clients/watcher.h"
 #include "tests/sim/drill/moves.h"
 
@@ -37,6 +38,7 @@ struct workload {
     struct drill_topic *guest;
     struct committer *committer;
     struct member *members[MEMBER_COUNT];
+    struct troop *troop;
 
     enum churn_step step;
     int32_t name_number;
@@ -137,6 +139,7 @@ struct workload *workload_open(const struct plan *plan, struct drill_topic *gues
     for (size_t i = 0; i < MEMBER_COUNT; i++) {
         workload->members[i] = member_open(site, "readers", i == 0 ? "static" : NULL);
     }
+    workload->troop = troop_open(site, &workload->crews[0].topic->ledger, "gr.*|passing\\d+");
     return workload;
 }
 
@@ -147,6 +150,7 @@ void workload_close(struct workload **workload)
     for (size_t i = 0; i < COUNT_OF(closing->crews); i++) {
         crew_deinit(&closing->crews[i]);
     }
+    troop_close(&closing->troop);
     committer_close(&closing->committer);
     for (size_t i = 0; i < MEMBER_COUNT; i++) {
         member_close(&closing->members[i]);
@@ -265,6 +269,11 @@ static bool has_verified_commits(void *context)
     return committer_is_done(context);
 }
 
+static bool has_shared_out(void *troop)
+{
+    return troop_is_settled(troop);
+}
+
 static bool members_agree(void *context)
 {
     const struct workload *workload = context;
@@ -286,6 +295,7 @@ void workload_finish(struct workload *workload)
         crew_deinit(passing);
     }
     drill_await_no_moves(drill);
+    troop_finish(workload->troop);
     committer_finish(workload->committer);
     for (size_t i = 0; i < MEMBER_COUNT; i++) {
         member_finish(workload->members[i]);
@@ -298,4 +308,6 @@ void workload_finish(struct workload *workload)
     drill_await(drill, "the committed offsets to be read back", has_verified_commits,
                 workload->committer, DRILL_PATIENCE_MS);
     drill_await(drill, "the group to settle", members_agree, workload, DRILL_PATIENCE_MS);
+    drill_await(drill, "each partition to have one owner", has_shared_out, workload->troop,
+                DRILL_PATIENCE_MS);
 }

@@ -1,6 +1,8 @@
 #include "tests/sim/clients/committer.h"
 
+#include "protocol/messages/delete_groups.h"
 #include "protocol/messages/offset_commit.h"
+#include "protocol/messages/offset_delete.h"
 #include "protocol/messages/offset_fetch.h"
 #include "tests/sim/clients/liaison.h"
 
@@ -9,12 +11,20 @@ enum {
     VERSION_WITH_ONE_GROUP = 7,
     VERSION_WITH_TOPIC_NAMES = 9,
     NEW_GROUP_PERCENT = 5,
+    DELETION_PERCENT = 40,
 };
 
-/* Its offset must end up between these two. */
+enum fate {
+    FATE_KEPT,
+    FATE_DOOMED, /* Its deletion is asked for, once, and may or may not happen. */
+    FATE_DELETED,
+};
+
+/* Unless it is deleted, its offset must end up between these two. */
 struct group {
     int64_t acknowledged;
     int64_t sent;
+    enum fate fate;
 };
 
 struct committer {
@@ -39,8 +49,58 @@ static void turn_to(struct committer *committer, size_t index)
 
 static void add_group(struct committer *committer)
 {
-    ARRAY_PUSH(committer->groups, (struct group){-1, -1});
+    ARRAY_PUSH(committer->groups, (struct group){-1, -1, FATE_KEPT});
     turn_to(committer, committer->groups.count - 1);
+}
+
+static void retire_group(struct committer *committer)
+{
+    if (!committer->is_finishing && site_chance(committer->liaison.site, DELETION_PERCENT)) {
+        committer->groups.items[committer->current].fate = FATE_DOOMED;
+    } else {
+        add_group(committer);
+    }
+}
+
+static void end_deletion(struct committer *committer, enum kafka_error error)
+{
+    if (error == KAFKA_NONE) {
+        committer->groups.items[committer->current].fate = FATE_DELETED;
+        committer->liaison.site->counts.offsets_deleted++;
+    }
+    add_group(committer);
+}
+
+static void on_group_deleted(void *committer, const void *response)
+{
+    const struct delete_groups_response *out = response;
+    end_deletion(committer,
+                 out != NULL ? out->results.items[0].error_code : KAFKA_NETWORK_EXCEPTION);
+}
+
+static void on_offset_deleted(void *committer, const void *response)
+{
+    const struct offset_delete_response *out = response;
+    const enum kafka_error error = out != NULL ? out->error_code : KAFKA_NETWORK_EXCEPTION;
+    end_deletion(committer,
+                 error == KAFKA_NONE ? out->topics.items[0].partitions.items[0].error_code : error);
+}
+
+static void delete_offset(struct committer *committer)
+{
+    struct bytes group_id = string_bytes(committer->liaison.group_id);
+    int32_t partition = 0;
+    struct offset_delete_request_topic topic = {bytes_of(committer->topic),
+                                                {.items = &partition, .count = 1}};
+    const struct offset_delete_request of_offset = {group_id, {.items = &topic, .count = 1}};
+    const struct delete_groups_request of_group = {{.items = &group_id, .count = 1}};
+    struct exchange exchange = {&offset_delete_api, 0, &of_offset, TIMEOUT_MS,
+                                .done = on_offset_deleted};
+    if (site_chance(committer->liaison.site, 50)) {
+        exchange = (struct exchange){&delete_groups_api, 0, &of_group, TIMEOUT_MS,
+                                     .done = on_group_deleted};
+    }
+    liaison_send(&committer->liaison, exchange);
 }
 
 static void on_committed(void *context, const void *response)
@@ -59,7 +119,7 @@ static void on_committed(void *context, const void *response)
         group->acknowledged = group->sent;
         liaison->site->counts.offsets_committed++;
         if (site_chance(liaison->site, NEW_GROUP_PERCENT)) {
-            add_group(committer);
+            retire_group(committer);
         }
     } else if (!liaison_absorb(liaison, error) && error != KAFKA_REQUEST_TIMED_OUT) {
         sim_fail(liaison->site->sim, "a commit of group %s was answered with %s",
@@ -96,7 +156,12 @@ static void on_read_back(void *context, const void *response)
     }
     const struct group *group = &committer->groups.items[committer->current];
     const int64_t offset = out->topics.items[0].partitions.items[0].committed_offset;
-    if (offset < group->acknowledged || offset > group->sent) {
+    if (group->fate == FATE_DELETED && offset != -1) {
+        sim_fail(liaison->site->sim, "group %s has offset %ld, after that was deleted",
+                 liaison->group_id.data, offset);
+    }
+    if ((offset != -1 || group->fate == FATE_KEPT) &&
+        (offset < group->acknowledged || offset > group->sent)) {
         sim_fail(liaison->site->sim,
                  "group %s has offset %ld, after committing %ld and sending %ld",
                  liaison->group_id.data, offset, group->acknowledged, group->sent);
@@ -136,7 +201,9 @@ static void act(void *context)
     if (committer->is_finishing && !committer->is_verifying) {
         begin_verifying(committer);
     }
-    if (!committer->is_verifying) {
+    if (!committer->is_verifying && ARRAY_LAST(committer->groups).fate == FATE_DOOMED) {
+        delete_offset(committer);
+    } else if (!committer->is_verifying) {
         commit(committer);
     } else if (!committer_is_done(committer)) {
         read_back(committer);

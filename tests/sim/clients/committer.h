@@ -1,4 +1,7 @@
-/* Commits rising offsets, and in the end checks that each group has kept its last one. */
+/*
+ * Commits rising offsets, and deletes some groups or their offsets. In the end it checks that those
+ * have stayed deleted, and that each other group has kept its last offset.
+ */
 #pragma once
 
 #include "tests/sim/clients/site.h"

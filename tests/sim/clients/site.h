@@ -22,6 +22,8 @@ struct site_counts {
     uint64_t offsets_committed;
     uint64_t deletions_acknowledged;
     uint64_t generations_joined;
+    uint64_t epochs_reached;
+    uint64_t offsets_deleted;
 };
 
 struct site {
