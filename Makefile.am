@@ -1,10 +1,10 @@
 # One non-recursive build. Each folder lists its own files in a Local.am.
 
-AM_CPPFLAGS = -I$(srcdir) -I$(builddir) -D_GNU_SOURCE $(DEPS_CFLAGS) $(QUORUM_CFLAGS) $(JSON_CFLAGS)
+AM_CPPFLAGS = -I$(srcdir) -I$(builddir) -D_GNU_SOURCE $(DEPS_CFLAGS) $(QUORUM_CFLAGS) \
+    $(JSON_CFLAGS) $(REGEX_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fno-omit-frame-pointer -fstack-protector-strong \
     -Wall -Wextra -Wconversion -Wshadow -Wswitch-enum -Wformat=2 -Wvla -Wundef \
     -Wstrict-prototypes -Wmissing-prototypes $(WERROR_FLAGS) $(SANITIZER_FLAGS)
-AM_CXXFLAGS = $(REGEX_CFLAGS) -Wall -Wextra $(WERROR_FLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 

@@ -6,7 +6,6 @@ AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Werror -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
-AC_PROG_CXX
 AM_PROG_AR
 AC_PROG_RANLIB
 AM_PATH_PYTHON([3.10])
@@ -15,9 +14,7 @@ PKG_CHECK_MODULES([DEPS], [libevent_core >= 2.1 libcrypto >= 3 libisal zlib libd
                            liblz4 libzstd])
 PKG_CHECK_MODULES([QUORUM], [raft sqlite3])
 PKG_CHECK_MODULES([JSON], [jansson])
-
-dnl RE2 is C++, and so are the few lines that let C call it.
-PKG_CHECK_MODULES([REGEX], [re2], [REGEX_LIBS="$REGEX_LIBS -lstdc++"])
+PKG_CHECK_MODULES([REGEX], [libpcre2-8])
 
 dnl controller/quorum guards the faults of these versions; another may have different ones.
 raft_version=`$PKG_CONFIG --modversion raft`

@@ -75,6 +75,9 @@ static enum kafka_error describe_consumers(struct request *request,
 static enum kafka_error describe(const struct groups *groups, struct request *request,
                                  struct consumer_group_describe_response_group *out)
 {
+    if (!groups_offer_consumer_protocol(groups)) {
+        return KAFKA_UNSUPPORTED_VERSION;
+    }
     if (!request_may(request, ACL_DESCRIBE, acl_group(out->group_id))) {
         return KAFKA_GROUP_AUTHORIZATION_FAILED;
     }

@@ -21,7 +21,8 @@ enum api_outcome api_consumer_group_heartbeat(struct groups *groups, struct requ
                                               const struct consumer_group_heartbeat_request *in,
                                               struct consumer_group_heartbeat_response *out)
 {
-    out->error_code = authorize(request, in);
+    out->error_code =
+        groups_offer_consumer_protocol(groups) ? authorize(request, in) : KAFKA_UNSUPPORTED_VERSION;
     if (out->error_code != KAFKA_NONE) {
         return API_REPLY;
     }

@@ -7,7 +7,7 @@
 static void describe_membership(const struct membership *membership, struct arena *arena,
                                 struct describe_groups_response_group *out)
 {
-    /* During a rebalance there is no protocol to read the members' bytes by. */
+    /* During a rebalance there is no protocol to choose the members' metadata by. */
     const bool is_stable = membership->state == GROUP_STABLE;
     const struct bytes protocol = string_bytes(membership->protocol);
     out->group_state = bytes_of(group_state_name(membership->state));
@@ -24,8 +24,8 @@ static void describe_membership(const struct membership *membership, struct aren
         described->client_host = arena_copy(arena, string_bytes(member->profile.client_host));
         if (is_stable) {
             described->member_metadata = arena_copy(arena, member_metadata(member, protocol));
-            described->member_assignment = arena_copy(arena, string_bytes(member->assignment));
         }
+        described->member_assignment = arena_copy(arena, string_bytes(member->assignment));
     }
 }
 

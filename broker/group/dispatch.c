@@ -44,7 +44,7 @@ static enum kafka_error find_consumers(struct group *group, struct heartbeat_cal
     if (epoch == EPOCH_JOINING) {
         return migration_upgrade(group, heartbeat, now);
     }
-    if (group->weight > 0) {
+    if (group_exists(group)) {
         return HEARTBEAT_REFUSE(heartbeat, KAFKA_GROUP_ID_NOT_FOUND,
                                 "Group %s is not a consumer group.", group->id.data);
     }

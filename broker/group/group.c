@@ -3,9 +3,9 @@
 #include "broker/group/deletion.h"
 #include "broker/group/migration.h"
 
-/* For the budget: a group's own structs, and a partition's place in the lists of its consumers. */
+/* For the budget: a group's own structs, and a topic or a partition in its consumers' lists. */
 #define GROUP_BASE_WEIGHT ((size_t)1024)
-#define PARTITION_WEIGHT ((size_t)160)
+#define ITEM_WEIGHT ((size_t)160)
 
 static void wake_answered(struct group *group)
 {
@@ -48,7 +48,7 @@ static void report_rebalance(struct group *group)
     const struct consumer_group *consumers = group->consumers;
     const struct membership *membership = &group->membership;
     if (consumers != NULL) {
-        if (consumer_group_is_stable(consumers) || !group_has_members(group)) {
+        if (consumer_group_is_stable(consumers)) {
             report(group, "epoch", consumers->epoch, &consumers->roster,
                    consumers->rebalance_reason);
         }
@@ -62,6 +62,12 @@ bool group_has_members(const struct group *group)
 {
     return group->consumers != NULL ? group->consumers->roster.members.count > 0
                                     : group->membership.state != GROUP_EMPTY;
+}
+
+bool group_exists(const struct group *group)
+{
+    return group_has_members(group) || group->membership.roster.invited.count > 0 ||
+           group->offsets.topics.count > 0 || !store_is_blank(group);
 }
 
 void group_open_consumers(struct group *group)
@@ -109,7 +115,8 @@ static size_t weigh(const struct group *group)
 {
     const struct consumer_group *consumers = group->consumers;
     const size_t members_weight =
-        consumers != NULL ? consumers->roster.weight + consumers->owners.count * PARTITION_WEIGHT
+        consumers != NULL ? consumers->roster.weight +
+                                (consumers->owners.count + consumers->mention_count) * ITEM_WEIGHT
                           : group->membership.roster.weight;
     return GROUP_BASE_WEIGHT + 2 * group->id.size + group->offsets.weight + members_weight;
 }
@@ -130,6 +137,10 @@ void group_settle(struct group *group)
     }
     group->had_members = group_has_members(group);
     store_advance(group);
+    if (!group_exists(group)) {
+        group_close(&group);
+        return;
+    }
     charge(group, weigh(group));
 
     const struct instant deadline = group->consumers != NULL
@@ -137,12 +148,8 @@ void group_settle(struct group *group)
                                         : membership_deadline(&group->membership);
     if (instant_before(deadline, NEVER)) {
         timer_start_at(&group->deadline, deadline);
-    } else if (group_has_members(group) || group->offsets.topics.count > 0 ||
-               !store_is_blank(group)) {
-        timer_stop(&group->deadline);
     } else {
-        group_close(&group);
-        return;
+        timer_stop(&group->deadline);
     }
     if (!timer_is_running(&group->sweep)) {
         timer_start(&group->sweep, table->settings->offsets_retention_check_interval_ms);

@@ -30,7 +30,7 @@ struct group {
     struct group_store store;
     struct timer deadline;
     struct timer sweep;
-    size_t weight; /* As the budget has it: 0 until the group is first settled. */
+    size_t weight; /* As the budget has it. */
     bool had_members;
     int32_t reported_generation;
 };
@@ -39,6 +39,9 @@ struct group {
 struct group *group_obtain(struct group_table *table, struct bytes id);
 
 bool group_has_members(const struct group *group);
+
+/* False for one that has just been added, or is about to be closed. */
+bool group_exists(const struct group *group);
 
 /* Gives the group the consumer protocol. The caller deals with any classic members. */
 void group_open_consumers(struct group *group);

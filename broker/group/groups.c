@@ -77,6 +77,18 @@ const struct image *groups_image(const struct groups *groups)
     return &groups->view->image;
 }
 
+bool groups_offer_consumer_protocol(const struct groups *groups)
+{
+    for (struct bytes rest = string_bytes(groups->settings->group_protocols);
+         !bytes_is_null(rest);) {
+        const struct bytes name = bytes_trim(bytes_split(&rest, ','));
+        if (bytes_equal(name, BYTES("consumer")) || bytes_equal(name, BYTES("CONSUMER"))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const struct broker_record *groups_locate(const struct groups *groups, struct bytes group_id)
 {
     return coordinator_locate(groups->coordinator, group_id);

@@ -20,6 +20,8 @@ void groups_close(struct groups **groups); /* Accepts NULL. */
 /* The topics that offsets are committed to. */
 const struct image *groups_image(const struct groups *groups);
 
+bool groups_offer_consumer_protocol(const struct groups *groups);
+
 /* The broker that coordinates the group, or NULL if none does at present. */
 const struct broker_record *groups_locate(const struct groups *groups, struct bytes group_id);
 

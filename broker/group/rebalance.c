@@ -80,7 +80,6 @@ static void enter_completing(struct membership *membership, struct instant now)
         struct member *member = entry->value;
         member->is_new = false;
         member->owes_sync = true;
-        string_deinit(&member->assignment);
         struct group_call *call = answer_release(membership, member, now);
         if (call != NULL) {
             answer_join(membership, CONTAINER_OF(call, struct join_call, call), member);

@@ -117,11 +117,16 @@ void roster_clear(struct roster *roster)
     }
 }
 
+struct member *roster_find(const struct roster *roster, struct bytes id, struct bytes instance_id)
+{
+    return bytes_is_null(instance_id) ? map_get(&roster->members, id)
+                                      : map_get(&roster->instances, instance_id);
+}
+
 enum kafka_error roster_identify(const struct roster *roster, struct bytes id,
                                  struct bytes instance_id, struct member **member)
 {
-    *member = bytes_is_null(instance_id) ? map_get(&roster->members, id)
-                                         : map_get(&roster->instances, instance_id);
+    *member = roster_find(roster, id, instance_id);
     if (*member == NULL) {
         return KAFKA_UNKNOWN_MEMBER_ID;
     }

@@ -102,6 +102,9 @@ bool roster_can_bear(const struct roster *roster, const struct group_limits *lim
 void roster_remove(struct roster *roster, struct member *member);
 void roster_clear(struct roster *roster);
 
+/* By its instance id, unless that is null. NULL if there is none. */
+struct member *roster_find(const struct roster *roster, struct bytes id, struct bytes instance_id);
+
 /* Sets `*member`, or gives UNKNOWN_MEMBER_ID or FENCED_INSTANCE_ID. */
 enum kafka_error roster_identify(const struct roster *roster, struct bytes id,
                                  struct bytes instance_id, struct member **member);

@@ -3,6 +3,7 @@
 #include "broker/group/group.h"
 
 #define RETRY_DELAY_MS 250
+#define TOO_LARGE_DELAY_MS 5000 /* Only a change of the members can help. */
 
 static bool has_changes(const struct group *group)
 {
@@ -106,7 +107,8 @@ static void plan_retry(struct group *group)
     } else if (store->revision == 0) {
         store->owes_deletion = true;
     }
-    timer_start(&store->rest, RETRY_DELAY_MS);
+    timer_start(&store->rest, store->write.error == KAFKA_MESSAGE_TOO_LARGE ? TOO_LARGE_DELAY_MS
+                                                                            : RETRY_DELAY_MS);
 }
 
 static void finish_write(void *context)

@@ -212,6 +212,7 @@ void settings_deinit(struct settings *settings)
 {
     string_deinit(&settings->data_path);
     string_deinit(&settings->rack);
+    string_deinit(&settings->group_protocols);
     string_deinit(&settings->file_name);
     ARRAY_DEINIT(settings->listeners);
     ARRAY_DEINIT(settings->voters);

@@ -126,6 +126,7 @@ struct settings {
     int32_t consumer_min_assignment_interval_ms;
     int32_t consumer_max_assignment_interval_ms;
     int32_t consumer_max_size;
+    struct string group_protocols;
     enum assignor_offer group_assignors;
     enum migration_policy group_migration_policy;
     int64_t group_memory_bytes;

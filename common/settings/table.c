@@ -233,6 +233,10 @@ static const struct setting rows[] = {
     {BROKER("group.consumer.max.assignment.interval.ms"),
      NUMBER(consumer_max_assignment_interval_ms, 0, INT32_MAX), .preset = "15000",
      .doc = "The longest `consumer.assignment.interval.ms` that a group may have."},
+    {BROKER("group.coordinator.rebalance.protocols"), FIELD(group_protocols), .type = SETTING_TEXT,
+     .preset = "classic,consumer",
+     .doc = "Unless it lists `consumer`, members with `group.protocol=consumer` are refused. The "
+            "classic protocol is always served, and no other is."},
     {BROKER("group.consumer.max.size"), NUMBER(consumer_max_size, 1, INT32_MAX),
      .preset = "2147483647", .doc = "The most members of a group with `group.protocol=consumer`."},
     {BROKER("group.consumer.assignors"), FIELD(group_assignors), .type = SETTING_CHOICE,

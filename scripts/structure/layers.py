@@ -14,7 +14,7 @@ PRIVATE = {
     "platform/linux/": "platform/linux/",
     "event2/": "platform/linux/",
     "raft.h": "controller/quorum/",
-    "re2/": "broker/group/consumer/",
+    "pcre2.h": "broker/group/consumer/",
     "jansson.h": "cli/",
     "sqlite3.h": "controller/quorum/",
 }

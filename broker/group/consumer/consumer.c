@@ -41,14 +41,17 @@ void consumer_remove(struct consumer_group *group, struct consumer *consumer, co
     consumer_detach(group, consumer);
     roster_remove(&group->roster, member);
     target_outdate(group, reason, now);
-    group->has_new_target_epoch |= group->roster.members.count == 0; /* For its timestamp. */
+    if (group->roster.members.count == 0) {
+        group->target_epoch = group->epoch;
+        group->has_new_target_epoch = true;
+        group->mention_count = 0;
+    }
 }
 
 struct consumer *consumer_foresee(const struct consumer_group *group, struct bytes id,
                                   struct bytes instance_id)
 {
-    return consumer_of(bytes_is_null(instance_id) ? map_get(&group->roster.members, id)
-                                                  : map_get(&group->roster.instances, instance_id));
+    return consumer_of(roster_find(&group->roster, id, instance_id));
 }
 
 struct consumer *consumer_admit(struct consumer_group *group, struct bytes id,
@@ -81,23 +84,40 @@ static struct string_array names_of(const struct consumer *consumer,
                                                       : profile->names;
 }
 
+static struct bytes regex_of(const struct consumer *consumer,
+                             const struct consumer_profile *profile)
+{
+    return bytes_is_null(profile->regex) && consumer != NULL ? consumer->subscription->regex
+                                                             : profile->regex;
+}
+
+static bool keeps_subscription(const struct consumer_profile *profile)
+{
+    return profile->names.is_null && bytes_is_null(profile->regex);
+}
+
+bool consumer_may_subscribe(const struct consumer_group *group, const struct consumer *consumer,
+                            const struct consumer_profile *profile)
+{
+    return keeps_subscription(profile) ||
+           subscription_has_room(&group->subscriptions, names_of(consumer, profile),
+                                 regex_of(consumer, profile));
+}
+
 size_t consumer_weigh(const struct consumer *consumer, struct bytes id, struct bytes instance_id,
                       const struct consumer_profile *profile)
 {
     size_t weight = member_weigh(profile->client_id, instance_id, profile->protocols) + id.size +
-                    profile->rack.size + profile->regex.size;
+                    profile->rack.size + regex_of(consumer, profile).size;
     if (consumer != NULL) {
         weight += bytes_is_null(instance_id) ? consumer->member->instance_id.size : 0;
         weight += bytes_is_null(profile->rack) ? consumer->rack.size : 0;
-        if (profile->names.is_null && bytes_is_null(profile->regex)) {
-            const struct subscription *kept = consumer->subscription;
-            return weight + kept->regex.size + kept->names.count * NAME_BASE_WEIGHT +
-                   kept->names_size;
-        }
-        weight += bytes_is_null(profile->regex) ? consumer->subscription->regex.size : 0;
     }
-    const struct string_array names = names_of(consumer, profile);
-    EACH (name, names) {
+    if (consumer != NULL && profile->names.is_null) {
+        const struct subscription *kept = consumer->subscription;
+        return weight + kept->names.count * NAME_BASE_WEIGHT + kept->names_size;
+    }
+    EACH (name, profile->names) {
         weight += NAME_BASE_WEIGHT + name->size;
     }
     return weight;
@@ -125,13 +145,12 @@ static bool update_timeout(int32_t *timeout_ms, int32_t given_ms)
 static bool update_subscription(struct consumer_group *group, struct consumer *consumer,
                                 const struct consumer_profile *profile)
 {
-    if (profile->names.is_null && bytes_is_null(profile->regex)) {
+    if (keeps_subscription(profile)) {
         return false;
     }
     struct subscription *former = consumer->subscription;
-    consumer->subscription =
-        subscription_retain(&group->subscriptions, names_of(consumer, profile),
-                            bytes_is_null(profile->regex) ? former->regex : profile->regex);
+    consumer->subscription = subscription_retain(&group->subscriptions, names_of(consumer, profile),
+                                                 regex_of(consumer, profile));
     const bool differs = consumer->subscription != former;
     subscription_release(&group->subscriptions, &former);
     return differs;

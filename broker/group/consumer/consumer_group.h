@@ -80,6 +80,7 @@ struct consumer_group {
     size_t reconciled_count; /* Of the members that are STABLE in the target's epoch. */
 
     int64_t topics_hash;
+    size_t mention_count;       /* Of existing topics, over all subscriptions. */
     int64_t topics_version;     /* Of the image, when they were last looked at. */
     bool is_surveyed;           /* That look is over. */
     struct instant next_target; /* None is made before. */
@@ -128,7 +129,7 @@ static inline bool consumer_group_is_stable(const struct consumer_group *group)
 /* Refuses what no group would take. */
 enum kafka_error heartbeat_check(struct heartbeat_call *call, const struct settings *settings);
 
-/* Whether a roster of either protocol has room for the checked call's member, which is new. */
+/* Whether a roster of either protocol has room for the checked call's member. */
 enum kafka_error heartbeat_check_room(struct heartbeat_call *call, const struct roster *roster,
                                       const struct group_limits *limits);
 

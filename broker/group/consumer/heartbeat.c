@@ -110,9 +110,10 @@ static struct consumer_profile profile_of(const struct heartbeat_call *call, enu
     return profile;
 }
 
-static enum kafka_error check_room(struct heartbeat_call *call, const struct roster *roster,
-                                   const struct group_limits *limits, const struct member *member)
+enum kafka_error heartbeat_check_room(struct heartbeat_call *call, const struct roster *roster,
+                                      const struct group_limits *limits)
 {
+    const struct member *member = roster_find(roster, call->member_id, call->in->instance_id);
     if (member == NULL && roster->members.count >= limits->max_size) {
         return HEARTBEAT_REFUSE(
             call, KAFKA_GROUP_MAX_SIZE_REACHED,
@@ -129,13 +130,17 @@ static enum kafka_error check_room(struct heartbeat_call *call, const struct ros
     return KAFKA_NONE;
 }
 
-enum kafka_error heartbeat_check_room(struct heartbeat_call *call, const struct roster *roster,
-                                      const struct group_limits *limits)
+/* `consumer` is NULL for a new one. */
+static enum kafka_error check_group(const struct consumer_group *group, struct heartbeat_call *call,
+                                    const struct consumer *consumer)
 {
-    const struct bytes instance_id = call->in->instance_id;
-    return check_room(call, roster, limits,
-                      bytes_is_null(instance_id) ? map_get(&roster->members, call->member_id)
-                                                 : map_get(&roster->instances, instance_id));
+    const struct consumer_profile profile = profile_of(call, ASSIGNOR_NONE);
+    if (!consumer_may_subscribe(group, consumer, &profile)) {
+        return HEARTBEAT_REFUSE(call, KAFKA_GROUP_MAX_SIZE_REACHED,
+                                "The group has %d different regular expressions already.",
+                                MAX_REGEX_SUBSCRIPTIONS);
+    }
+    return heartbeat_check_room(call, &group->roster, group->parts.limits);
 }
 
 /* Finding the member */
@@ -177,7 +182,7 @@ static enum kafka_error admit(struct consumer_group *group, struct heartbeat_cal
                                 BYTES_ARG(call->member_id), BYTES_ARG(instance_id),
                                 holder->member->id.data);
     }
-    const enum kafka_error error = heartbeat_check_room(call, &group->roster, group->parts.limits);
+    const enum kafka_error error = check_group(group, call, holder);
     if (error == KAFKA_NONE) {
         *consumer = consumer_admit(group, call->member_id, instance_id, now);
         consumer_set_duty(group, *consumer, NEVER);
@@ -217,7 +222,7 @@ static enum kafka_error recognize(const struct consumer_group *group, struct hea
             "coordinator (%d). The member must abandon all its partitions and rejoin.",
             claimed > actual ? "greater" : "smaller", claimed, actual);
     }
-    return check_room(call, &group->roster, group->parts.limits, (*consumer)->member);
+    return check_group(group, call, *consumer);
 }
 
 /* Answering */
@@ -261,6 +266,11 @@ static void advance(struct consumer_group *group, struct consumer *consumer,
                                                      : "a member's subscription changed",
                        now);
     }
+    /* As in Kafka, a new member gets the topics that it names without waiting for a search. */
+    struct subscription *subscription = consumer->subscription;
+    subscription->is_search_deferred |=
+        former_epoch == EPOCH_JOINING && subscription->member_count == 1 &&
+        subscription->names.count > 0 && subscription->regex.size > 0;
     consumer_renew_session(group, consumer, now);
     if (owned != NULL) {
         consumer->owes_receipt = in->member_epoch == EPOCH_JOINING && consumer->assigned.count > 0;

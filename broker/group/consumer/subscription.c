@@ -1,27 +1,24 @@
 #include "broker/group/consumer/subscription.h"
 
-#include "broker/group/consumer/regex.h"
+#include "broker/group/consumer/pattern.h"
 #include "common/buffer.h"
 #include "common/cursor.h"
 
+#define COMPILING_STEPS_PER_BYTE 50
+
 /* A pass over all topics' names, which can take many calls. */
 struct search {
-    struct regex *regex;
+    struct pattern *pattern;
     int64_t version;
     struct string next_name;
     struct map matches;
 };
 
-static struct regex *compile(struct bytes source, struct error *err)
-{
-    return regex_open(source.data, source.size, err->message, sizeof err->message);
-}
-
 bool subscription_check_regex(struct bytes regex, struct error *err)
 {
-    struct regex *compiled = compile(regex, err);
+    struct pattern *compiled = pattern_open(regex, err);
     const bool is_valid = compiled != NULL;
-    regex_close(&compiled);
+    pattern_close(&compiled);
     return is_valid;
 }
 
@@ -50,8 +47,8 @@ static struct subscription *open_subscription(struct bytes key)
     return subscription;
 }
 
-struct subscription *subscription_retain(struct map *shared, struct string_array names,
-                                         struct bytes regex)
+/* Those with a regular expression sort last. */
+static struct buffer make_key(struct string_array names, struct bytes regex)
 {
     struct map sorted = {0};
     EACH (name, names) {
@@ -63,7 +60,29 @@ struct subscription *subscription_retain(struct map *shared, struct string_array
         put_text(&key, entry->key);
     }
     map_deinit(&sorted);
+    return key;
+}
 
+bool subscription_has_room(const struct map *shared, struct string_array names, struct bytes regex)
+{
+    size_t count = 0;
+    for (const struct map_entry *entry = map_seek(shared, BYTES("\0\0\0\1")); entry != NULL;
+         entry = entry->next) {
+        count++;
+    }
+    if (regex.size == 0 || count < MAX_REGEX_SUBSCRIPTIONS) {
+        return true;
+    }
+    struct buffer key = make_key(names, regex);
+    const bool exists = map_get(shared, buffer_bytes(&key)) != NULL;
+    buffer_deinit(&key);
+    return exists;
+}
+
+struct subscription *subscription_retain(struct map *shared, struct string_array names,
+                                         struct bytes regex)
+{
+    struct buffer key = make_key(names, regex);
     struct subscription *subscription = map_get(shared, buffer_bytes(&key));
     if (subscription == NULL) {
         subscription = open_subscription(buffer_bytes(&key));
@@ -77,7 +96,7 @@ struct subscription *subscription_retain(struct map *shared, struct string_array
 static void close_search(struct search **search)
 {
     if (*search != NULL) {
-        regex_close(&(*search)->regex);
+        pattern_close(&(*search)->pattern);
         string_deinit(&(*search)->next_name);
         map_deinit(&(*search)->matches);
         memory_free(*search);
@@ -100,31 +119,26 @@ void subscription_release(struct map *shared, struct subscription **subscription
     memory_free(released);
 }
 
-/* What compiling costs, for each step of the result and each byte of the source. */
-#define COMPILING_STEPS 100
-
 static struct search *open_search(struct bytes source, int64_t version, int64_t *steps)
 {
     struct search *search = NEW(struct search);
     struct error ignored;
-    search->regex = compile(source, &ignored);
+    search->pattern = pattern_open(source, &ignored);
     search->version = version;
-    const size_t size = search->regex != NULL ? regex_steps(search->regex) : 0;
-    *steps -= (int64_t)(COMPILING_STEPS * (size + source.size));
+    *steps -= COMPILING_STEPS_PER_BYTE * (int64_t)source.size;
     return search;
 }
 
 /* True at the end of the topics. */
 static bool continue_search(struct search *search, const struct image *image, int64_t *steps)
 {
-    if (search->regex == NULL) {
+    if (search->pattern == NULL) {
         return true;
     }
     const struct map_entry *entry =
         map_seek(&image->topics_by_name, string_bytes(search->next_name));
     for (; entry != NULL && *steps > 0; entry = entry->next) {
-        *steps -= (int64_t)(regex_steps(search->regex) * entry->key.size);
-        if (regex_matches(search->regex, entry->key.data, entry->key.size)) {
+        if (pattern_matches(search->pattern, entry->key, steps)) {
             map_put(&search->matches, entry->key, search);
         }
     }

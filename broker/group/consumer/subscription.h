@@ -7,6 +7,9 @@
 #include "common/error.h"
 #include "metadata/image.h"
 
+/* In one group. Each can match every topic, however few bytes it has. */
+#define MAX_REGEX_SUBSCRIPTIONS 32
+
 struct subscription {
     struct string_array names; /* In order, and none twice. */
     size_t names_size;         /* Their bytes. */
@@ -17,6 +20,7 @@ struct subscription {
     /* The names that `regex` matched, in a search that began at this version of the topics. */
     struct map matches;
     int64_t searched_version; /* -1 until the first search has ended. */
+    bool is_search_deferred;  /* The next target is made from `names` alone. */
     struct search *search;    /* The one under way. */
 
     struct string key; /* In its group's map. `names` and `regex` point into it. */
@@ -27,6 +31,8 @@ struct image_topics {
 };
 
 bool subscription_check_regex(struct bytes regex, struct error *err);
+
+bool subscription_has_room(const struct map *shared, struct string_array names, struct bytes regex);
 
 /* Finds it in `shared`, or adds it. An invalid `regex` matches nothing. */
 struct subscription *subscription_retain(struct map *shared, struct string_array names,

@@ -62,8 +62,9 @@ static struct survey take_survey(const struct consumer_group *group)
     }
     ARRAY_DEINIT(topics);
 
-    /* Partitions are only ever added, so their total tells of any growth. */
-    uint32_t crc = 0;
+    /* Partitions are only ever added, so their total tells of any growth. The mentions tell of a
+     * search that has found what others subscribe to already. */
+    uint32_t crc = (uint32_t)survey.mention_count;
     MAP_EACH (entry, &survey.topics) {
         crc = crc32c_extend(crc, entry->key);
     }
@@ -201,15 +202,27 @@ void target_outdate(struct consumer_group *group, const char *reason, struct ins
     group->last_change = now;
 }
 
-static bool search_topics(struct consumer_group *group)
+enum search_outcome {
+    SEARCH_DONE,
+    SEARCH_DEFERRED, /* Some were left out, and the rest are done. */
+    SEARCH_UNDER_WAY,
+};
+
+static enum search_outcome search_topics(struct consumer_group *group)
 {
+    enum search_outcome outcome = SEARCH_DONE;
     int64_t steps = SEARCH_STEPS;
     MAP_EACH (entry, &group->subscriptions) {
-        if (!subscription_search(entry->value, group->parts.image, group->topics_version, &steps)) {
-            return false;
+        struct subscription *subscription = entry->value;
+        if (subscription->is_search_deferred) {
+            subscription->is_search_deferred = false;
+            outcome = SEARCH_DEFERRED;
+        } else if (!subscription_search(subscription, group->parts.image, group->topics_version,
+                                        &steps)) {
+            return SEARCH_UNDER_WAY;
         }
     }
-    return true;
+    return outcome;
 }
 
 /* The count tells of a target that a failover left only partly stored. */
@@ -233,12 +246,14 @@ void target_refresh(struct consumer_group *group, struct instant now)
         instant_before(now, group->next_target) || consumer_group_wants_downgrade(group)) {
         return;
     }
-    group->is_surveyed = search_topics(group);
-    if (!group->is_surveyed) {
+    const enum search_outcome outcome = search_topics(group);
+    group->is_surveyed = outcome == SEARCH_DONE;
+    if (outcome == SEARCH_UNDER_WAY) {
         group->last_change = now; /* Heartbeats drive the search, so they should come soon. */
         return;
     }
     struct survey survey = take_survey(group);
+    group->mention_count = survey.mention_count;
     if (group->epoch == group->target_epoch && !target_fits(group, &survey)) {
         target_outdate(group, "its topics changed", now);
     }

@@ -2,7 +2,7 @@
 #include "protocol/messages/delete_groups.h"
 #include "protocol/messages/list_groups.h"
 #include "protocol/messages/offset_fetch.h"
-#include "tests/sim/api/asks.h"
+#include "tests/sim/api/config_asks.h"
 #include "tests/sim/api/consumer_client.h"
 
 static struct drill *drill;
@@ -163,7 +163,7 @@ END_TEST
 START_TEST(a_regular_expression_follows_the_topics_that_match_it_whole)
 {
     begin(1, NULL);
-    static const char *const refused[] = {"(", "(a)\\1", "(?=a)", "(.{1000}){1000}"};
+    static const char *const refused[] = {"(", "(a)\\1", "(?=a)", "((ab){1000}){1000}"};
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
         a->regex = bytes_of(refused[i]);
         ck_assert_error(consumer_beat(a), INVALID_REGULAR_EXPRESSION);
@@ -378,7 +378,51 @@ START_TEST(with_its_memory_spent_a_broker_serves_the_groups_that_it_has)
 }
 END_TEST
 
-SUITE(consumer_group, a_partition_moves_only_once_its_owner_has_given_it_up,
+START_TEST(a_group_follows_its_own_settings)
+{
+    begin(1, NULL);
+    alter_group_settings((struct ask){.drill = drill, .broker = outsider.coordinator}, "billing",
+                         "consumer.session.timeout.ms=60000 consumer.heartbeat.interval.ms=7000 "
+                         "consumer.assignment.interval.ms=3000");
+    ck_assert_int_eq(interval_of(a), 7000);
+    ck_assert_error(consumer_beat(b), NONE);
+    ck_assert_state("Assigning");
+    stay_for(b, 55000);
+    ck_assert_state("Reconciling");
+    stay_for(b, 15000);
+    ck_assert_uint_eq(consumer_count(b), 6);
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(a_broker_can_be_kept_to_the_classic_protocol)
+{
+    begin(1, "group.coordinator.rebalance.protocols=classic");
+    ck_assert_error(consumer_beat(a), UNSUPPORTED_VERSION);
+    ck_assert_error(consumers_describe(&outsider)->error_code, UNSUPPORTED_VERSION);
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(named_topics_come_before_those_that_an_expression_matches)
+{
+    begin(1, NULL);
+    drill_topic(drill, "others", "partitions=2");
+    a->regex = BYTES("others");
+    struct consumer_group_heartbeat_request *request = consumer_request(a);
+    *string_array_push(&request->subscribed_topic_names, drill_arena(drill)) = BYTES("orders");
+    consumer_send(a, request);
+    ck_assert_uint_eq(consumer_count(a), 6);
+    request->member_epoch = a->base.generation;
+    consumer_send(a, request);
+    ck_assert_uint_eq(consumer_count(a), 8);
+    drill_close(&drill);
+}
+END_TEST
+
+SUITE(consumer_group, named_topics_come_before_those_that_an_expression_matches,
+      a_group_follows_its_own_settings, a_broker_can_be_kept_to_the_classic_protocol,
+      a_partition_moves_only_once_its_owner_has_given_it_up,
       members_are_told_to_heartbeat_soon_while_their_group_changes,
       a_member_that_missed_an_answer_goes_on_and_any_other_epoch_is_fenced,
       a_member_goes_when_its_session_or_its_time_to_revoke_ends,

@@ -114,6 +114,7 @@ START_TEST(a_member_that_waits_for_its_assignment_still_owns_what_it_had)
     begin("bidirectional");
     old_joins();
     ck_assert_bytes_eq(group_describe(&old)->group_state, BYTES("CompletingRebalance"));
+    ck_assert_uint_gt(group_describe(&old)->members.items[0].member_assignment.size, 0);
     ck_assert_error(consumer_beat(&modern), NONE);
     ck_assert_uint_eq(consumer_count(&modern), 0);
     sim_run_for(drill_sim(drill), GROUP_SESSION_MS + 100);

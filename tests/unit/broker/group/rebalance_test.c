@@ -253,6 +253,7 @@ START_TEST(assignments_of_too_many_bytes_are_not_kept)
     client_join(b);
     party->membership.limits.max_bytes = 2 * a->join->out->member_id.size - 1;
     client_sync(b);
+    string_deinit(&party->membership.leader->assignment);
     ck_assert_int_eq(client_sync(a), KAFKA_UNKNOWN_SERVER_ERROR);
     ck_assert_int_eq(answer_of(&b->sync->call), KAFKA_UNKNOWN_SERVER_ERROR);
     ck_assert_group(party, GROUP_PREPARING, 2);
