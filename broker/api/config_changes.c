@@ -205,8 +205,10 @@ static void add_defaults(struct forward_alter_configs_request *request,
             /* The image may change while the request waits. */
             *setting_array_push(&request->topic_defaults, arena) =
                 (struct setting){config->setting.name, arena_copy(arena, config->value)};
-            *setting_array_push(&request->file_defaults, arena) =
-                (struct setting){config->setting.name, config->setting.value};
+            if (!bytes_is_null(config->setting.broker_name)) {
+                *setting_array_push(&request->file_defaults, arena) =
+                    (struct setting){config->setting.broker_name, config->setting.value};
+            }
         }
     }
 }

@@ -120,6 +120,20 @@ static bool plan_heirs(const struct planning *planning, struct setting_array beq
     return batch->write_count == 0;
 }
 
+/* A broker's own settings come through that broker, so the file is its own. */
+static struct setting_array broker_defaults(const struct planning *planning)
+{
+    struct batch *batch = planning->batch;
+    const struct setting_array shared = image_broker_overrides(&batch->state->image, ALL_BROKERS);
+    struct setting_array defaults = {0};
+    EACH (from_file, planning->in->file_defaults) {
+        const struct bytes value = overrides_find(shared, from_file->name);
+        *setting_array_push(&defaults, &batch->arena) =
+            (struct setting){from_file->name, bytes_is_null(value) ? from_file->value : value};
+    }
+    return defaults;
+}
+
 static enum kafka_error plan_broker(struct planning *planning)
 {
     struct batch *batch = planning->batch;
@@ -132,7 +146,7 @@ static enum kafka_error plan_broker(struct planning *planning)
     const struct setting_array old = image_broker_overrides(image, broker_id);
     const struct setting_change_array changes = changes_to(planning, old);
     struct broker_overrides next = {broker_id, old};
-    if (!alter_broker(&next, changes, &batch->arena, &planning->err)) {
+    if (!alter_broker(&next, changes, broker_defaults(planning), &batch->arena, &planning->err)) {
         return KAFKA_INVALID_REQUEST;
     }
     if (!must_store(planning, old, next.settings)) {

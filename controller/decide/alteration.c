@@ -178,9 +178,9 @@ struct setting_array alteration_bequest(struct setting_array old, struct setting
 }
 
 bool alter_broker(struct broker_overrides *record, struct setting_change_array changes,
-                  struct arena *arena, struct error *err)
+                  struct setting_array defaults, struct arena *arena, struct error *err)
 {
-    record->settings = with_changes(record->settings, (struct setting_array){0}, changes, arena);
+    record->settings = with_changes(record->settings, defaults, changes, arena);
     if (record->settings.count > BROKER_MAX_OVERRIDES) {
         return error_set(err, "at most %d settings can be changed at run time",
                          BROKER_MAX_OVERRIDES);

@@ -11,12 +11,12 @@ struct setting_change_array alteration_as_replacement(struct setting_change_arra
 
 /*
  * These three change `record` to borrow from the arguments. After a failure it is of no use.
- * `defaults` are the values of a topic that has none of its own.
+ * `defaults` are the values of a topic or broker that has none of its own.
  */
 bool alter_topic(struct topic_record *record, struct setting_change_array changes,
                  struct setting_array defaults, struct arena *arena, struct error *err);
 bool alter_broker(struct broker_overrides *record, struct setting_change_array changes,
-                  struct arena *arena, struct error *err);
+                  struct setting_array defaults, struct arena *arena, struct error *err);
 bool alter_group(struct group_overrides *record, struct setting_change_array changes,
                  struct arena *arena, struct error *err);
 

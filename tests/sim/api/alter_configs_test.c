@@ -52,6 +52,19 @@ START_TEST(lists_are_appended_to_and_subtracted_from)
 }
 END_TEST
 
+START_TEST(a_list_that_a_broker_has_not_set_is_edited_from_the_value_in_force)
+{
+    struct drill *drill =
+        drill_open((struct drill_shape){.brokers = 1, .settings = "log.cleanup.policy=compact"});
+    const struct ask orders = ask_new_topic(drill, "orders", "");
+    alter_broker_settings(orders, "", "log.cleanup.policy+=delete");
+    ck_assert_str_eq(topic_value(orders, "cleanup.policy"), "compact,delete");
+    alter_broker_settings(orders, "1", "log.cleanup.policy-=compact");
+    ck_assert_str_eq(topic_value(orders, "cleanup.policy"), "delete");
+    drill_close(&drill);
+}
+END_TEST
+
 START_TEST(appends_through_different_brokers_at_once_are_all_kept)
 {
     struct drill *drill = drill_open((struct drill_shape){0});
@@ -258,6 +271,7 @@ END_TEST
 
 SUITE(alter_configs, any_broker_takes_a_change_and_shows_it_when_it_answers,
       lists_are_appended_to_and_subtracted_from,
+      a_list_that_a_broker_has_not_set_is_edited_from_the_value_in_force,
       appends_through_different_brokers_at_once_are_all_kept,
       a_refusal_says_why_and_changes_nothing, a_malformed_resource_fails_alone,
       a_list_cannot_grow_past_what_a_string_holds, validating_changes_nothing,
