@@ -3,6 +3,7 @@
 from local_cluster.command_line import exit_with
 from tests.interop.compacted import check_compacted
 from tests.interop.configs import check_configs
+from tests.interop.data_folders import check_data_folders
 from tests.interop.group_tools import check_group_tools
 from tests.interop.groups import check_groups
 from tests.interop.moves import check_moves
@@ -22,6 +23,7 @@ def main(_arguments):
         check_compacted(stage)
         check_groups(stage)
         check_moves(stage)
+        check_data_folders(stage)
     return 0
 
 
