@@ -4,16 +4,22 @@
 
 /* What the bytes of a classic member say. Its holdings must be freed. */
 struct reading {
+    struct member *member;
     struct consumer_profile profile;
     struct holdings assigned;
     struct holdings owned; /* When it last joined. A cooperative member may still have these. */
 };
 
+struct readings {
+    ARRAY_OF(struct reading);
+};
+
 /* NULL, or why the member cannot be moved. */
-static const char *read_member(const struct member *member, const struct image *image,
+static const char *read_member(struct member *member, const struct image *image,
                                struct arena *arena, struct reading *reading)
 {
     *reading = (struct reading){
+        .member = member,
         .profile =
             {
                 .client_id = string_bytes(member->profile.client_id),
@@ -68,24 +74,21 @@ static void grant_free(struct consumer_group *consumers, struct consumer *consum
     }
 }
 
-/* `readings` are of the members, in their order. */
-static void convert_members(struct consumer_group *consumers, const struct reading *readings,
+static void convert_members(struct consumer_group *consumers, const struct readings *readings,
                             struct instant now)
 {
-    const struct reading *reading = readings;
-    MAP_EACH (entry, &consumers->roster.members) {
-        struct consumer *consumer = consumer_attach(consumers, entry->value);
+    EACH (reading, *readings) {
+        struct consumer *consumer = consumer_attach(consumers, reading->member);
         (void)consumer_describe(consumers, consumer, &reading->profile);
         consumer_renew_session(consumers, consumer, now);
-        grant_free(consumers, consumer, &consumer->assigned, &reading++->assigned);
+        grant_free(consumers, consumer, &consumer->assigned, &reading->assigned);
         EACH (holding, consumer->assigned) {
             ARRAY_PUSH(consumer->target, *holding);
         }
     }
-    reading = readings;
-    MAP_EACH (entry, &consumers->roster.members) {
-        struct consumer *consumer = consumer_of(entry->value);
-        grant_free(consumers, consumer, &consumer->revoking, &reading++->owned);
+    EACH (reading, *readings) {
+        struct consumer *consumer = reading->member->consumer;
+        grant_free(consumers, consumer, &consumer->revoking, &reading->owned);
         reconcile_set(consumers, consumer, consumers->epoch,
                       consumer->revoking.count > 0 ? CONSUMER_REVOKING : CONSUMER_STABLE);
     }
@@ -125,12 +128,10 @@ enum kafka_error migration_upgrade(struct group *group, struct heartbeat_call *c
 {
     const struct roster *roster = &group->membership.roster;
     struct arena arena = {0};
-    struct {
-        ARRAY_OF(struct reading);
-    } readings = {0};
+    struct readings readings = {0};
     const char *obstacle = find_obstacle(group);
     MAP_EACH (entry, &roster->members) {
-        const struct member *member = entry->value;
+        struct member *member = entry->value;
         if (obstacle == NULL && !member->is_new) {
             ARRAY_PUSH(readings, (struct reading){0});
             obstacle = read_member(member, group->table->image, &arena, &ARRAY_LAST(readings));
@@ -144,7 +145,7 @@ enum kafka_error migration_upgrade(struct group *group, struct heartbeat_call *c
                                group->id.data, obstacle);
     if (error == KAFKA_NONE) {
         take_roster(group);
-        convert_members(group->consumers, readings.items, now);
+        convert_members(group->consumers, &readings, now);
     }
     EACH (reading, readings) {
         ARRAY_DEINIT(reading->assigned);
