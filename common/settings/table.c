@@ -234,7 +234,7 @@ static const struct setting rows[] = {
      NUMBER(consumer_max_assignment_interval_ms, 0, INT32_MAX), .preset = "15000",
      .doc = "The longest `consumer.assignment.interval.ms` that a group may have."},
     {BROKER("group.coordinator.rebalance.protocols"), FIELD(group_protocols), .type = SETTING_TEXT,
-     .preset = "classic,consumer",
+     .preset = "classic,consumer", .kafka_type = CONFIG_LIST,
      .doc = "Unless it lists `consumer`, members with `group.protocol=consumer` are refused. The "
             "classic protocol is always served, and no other is."},
     {BROKER("group.consumer.max.size"), NUMBER(consumer_max_size, 1, INT32_MAX),

@@ -57,6 +57,7 @@ CORRUPT_MESSAGE = 2
 UNKNOWN_TOPIC_OR_PARTITION = 3
 NOT_LEADER_OR_FOLLOWER = 6
 INVALID_TOPIC_EXCEPTION = 17
+UNKNOWN_MEMBER_ID = 25
 CLUSTER_AUTHORIZATION_FAILED = 31
 INVALID_TIMESTAMP = 32
 INVALID_CONFIG = 40
@@ -139,6 +140,12 @@ DIFFERENCES = [
         REPEATS, "DescribeConfigs|DescribeProducers|OffsetFetch: a repeat", INVALID_REQUEST, NONE
     ),
     # Groups.
+    refused(
+        "A heartbeat at epoch 0 with neither a rebalance timeout nor owned partitions",
+        "ConsumerGroupHeartbeat: a partial join",
+        UNKNOWN_MEMBER_ID,
+        INVALID_REQUEST,
+    ),
     Difference(
         "Mentions of one group in DescribeGroups or ConsumerGroupDescribe",
         "DescribeGroups|ConsumerGroupDescribe: a repeat",

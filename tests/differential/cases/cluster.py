@@ -91,6 +91,17 @@ def pages(s):
     page("all, from an unknown topic", cursor=(s.name("b"), 1), limit=1)
 
 
+def is_settled(answer):
+    """Just after an election, the leader knows nothing of its voters."""
+    if not succeeds(answer):
+        return False
+    log = answer["topics"][0]["partitions"][0]
+    return log["high_watermark"] > 0 and all(
+        each["log_end_offset"] > 0 and each.get("last_caught_up_timestamp") != -1
+        for each in log["current_voters"]
+    )
+
+
 def outline(answer):
     """Says of the quorum only what does not depend on its history."""
     log = answer["topics"][0]["partitions"][0]
@@ -108,7 +119,7 @@ def outline(answer):
 
 @case("DescribeQuorum")
 def quorum(s):
-    s.keep("the quorum", outline(s.ask(topics=[METADATA_LOG], until=succeeds)))
+    s.keep("the quorum", outline(s.ask(topics=[METADATA_LOG], until=is_settled)))
     s.check("no topics")
     s.check("another topic", topics=[METADATA_LOG | {"topic_name": "other"}])
     s.check("another partition", topics=[METADATA_LOG | {"partitions": [{"partition_index": 1}]}])

@@ -70,6 +70,7 @@ def malformed_heartbeats(s):
         "no rebalance timeout": {"rebalance_timeout_ms": -1},
         "no subscription": {"subscribed_topic_names": None},
         "no owned partitions": {"topic_partitions": None},
+        "a partial join": {"rebalance_timeout_ms": -1, "topic_partitions": None},
         "owned partitions": {"topic_partitions": owned},
         "an empty instance id": {"instance_id": ""},
         "an empty rack": {"rack_id": ""},
