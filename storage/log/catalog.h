@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "storage/log/label.h"
 #include "storage/log/store_private.h"
 
 struct catalog *catalog_open(struct log_store *store);

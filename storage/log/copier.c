@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "common/map.h"
+#include "storage/log/copy.h"
 
 enum {
     FILES_PER_STEP = 256

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "storage/log/folder.h"
+#include "storage/log/label.h"
 
 #define NOTHING_STALE INT64_MAX
 

@@ -5,6 +5,7 @@
 #include "storage/log/catalog.h"
 #include "storage/log/checkpoint.h"
 #include "storage/log/cleaner.h"
+#include "storage/log/copy.h"
 #include "storage/log/failure.h"
 #include "storage/log/flush.h"
 #include "storage/log/keeper.h"

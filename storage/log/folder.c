@@ -1,17 +1,9 @@
 #include "storage/log/folder.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-
-#include "storage/log/failure.h"
-
-#define COPY_STEP (256 * KIB)
-
-/* Kafka's file, with Kafka's two lines, and a third unless the rank is 0. */
-#define LABEL_FILE "partition.metadata"
-#define TOPIC_ID_PREFIX "version: 0\ntopic_id: "
-#define RANK_PREFIX "rank: "
 
 enum {
     OFFSET_DIGITS = 20,
@@ -84,88 +76,6 @@ bool segment_discard(struct segment_name segment, struct error *err)
             err->code == ENOENT);
 }
 
-/* `data` has room for `size` bytes, all of which the file has. */
-static bool read_what_is_left(struct copy *copy, uint8_t *data, size_t size, struct error *err)
-{
-    size_t got = 0;
-    memset(data, 0, size);
-    if (file_read(copy->from, copy->from_position, data, size, &got, err)) {
-        return true;
-    }
-    for (size_t at = 0; at < size; at += FILE_BLOCK_SIZE) {
-        if (!file_read(copy->from, copy->from_position + (int64_t)at, data + at,
-                       MIN(FILE_BLOCK_SIZE, size - at), &got, err)) {
-            if (!failure_means_loss(err)) {
-                return false;
-            }
-            copy->has_holes = true;
-        }
-    }
-    return true;
-}
-
-bool file_copy(struct copy *copy, int64_t limit, struct error *err)
-{
-    int64_t end = 0;
-    bool ok = file_size(copy->from, &end, err);
-    end = MIN(end, limit);
-    uint8_t *data = memory_alloc(COPY_STEP);
-    while (ok && copy->from_position < end) {
-        const size_t size = MIN((size_t)(end - copy->from_position), COPY_STEP);
-        ok = read_what_is_left(copy, data, size, err) &&
-             file_write(copy->to, copy->to_position, &(struct bytes){data, size}, 1, err);
-        copy->from_position += (int64_t)size;
-        copy->to_position += (int64_t)size;
-    }
-    memory_free(data);
-    return ok;
-}
-
-static struct path aside_path(struct segment_name segment, const char *aside)
-{
-    segment.folder = aside;
-    return segment_path(segment, SEGMENT_SUFFIX);
-}
-
-static bool make_aside(struct dir *root, const char *aside, struct error *err)
-{
-    return (dir_make(root, aside, err) || err->code == EEXIST) &&
-           (dir_sync(root, err) || sync_failed(err));
-}
-
-bool segment_copy_aside(struct segment_name segment, int64_t position, const char *aside,
-                        struct error *err)
-{
-    struct dir *root = segment.root;
-    const struct path path = aside_path(segment, aside);
-    struct copy copy = {.from_position = position};
-    copy.from = file_open(root, segment_path(segment, SEGMENT_SUFFIX).text, FILE_READ, err);
-    if (copy.from == NULL) {
-        return err->code == ENOENT;
-    }
-    if (make_aside(root, aside, err)) {
-        copy.to = file_open(root, path.text, FILE_CREATE | FILE_EMPTY, err);
-    }
-    const bool ok = copy.to != NULL && file_copy(&copy, INT64_MAX, err) &&
-                    file_sync(copy.to, err) && folder_sync(root, aside, err);
-    if (!ok) {
-        struct error ignored; /* All that is lost by leaving it is space. */
-        (void)dir_remove(root, path.text, &ignored);
-    }
-    file_close(&copy.to);
-    file_close(&copy.from);
-    return ok;
-}
-
-bool segment_link_aside(struct segment_name segment, const char *aside, struct error *err)
-{
-    return make_aside(segment.root, aside, err) &&
-           (dir_link(segment.root, segment_path(segment, SEGMENT_SUFFIX).text,
-                     aside_path(segment, aside).text, err) ||
-            err->code == ENOENT || err->code == EEXIST) &&
-           folder_sync(segment.root, aside, err);
-}
-
 bool sync_failed(struct error *err)
 {
     err->code = EIO;
@@ -222,75 +132,6 @@ bool sync_set_run(struct sync_set *set, struct dir *root, struct error *err)
 void sync_set_deinit(struct sync_set *set)
 {
     dir_listing_deinit(&set->names);
-}
-
-static struct path label_path(const char *folder)
-{
-    return path_format("%s/" LABEL_FILE, folder);
-}
-
-static struct path label_text(struct folder_label label)
-{
-    const struct path rank = path_format("\n" RANK_PREFIX "%" PRId64, label.rank);
-    return path_format(TOPIC_ID_PREFIX "%s%s", uuid_format(label.topic_id).text,
-                       label.rank != 0 ? rank.text : "");
-}
-
-static bool write_label(struct dir *root, const char *folder, struct folder_label label,
-                        struct error *err)
-{
-    const struct path text = label_text(label);
-    const struct bytes content = bytes_of(text.text);
-    struct file *file = file_open(root, label_path(folder).text, FILE_CREATE | FILE_EMPTY, err);
-    const bool ok = file != NULL && file_write(file, 0, &content, 1, err);
-    file_close(&file);
-    return ok;
-}
-
-bool folder_replace_label(struct dir *root, const char *folder, struct folder_label label,
-                          struct error *err)
-{
-    return file_replace(root, label_path(folder).text, bytes_of(label_text(label).text), 0, err);
-}
-
-bool folder_create(struct dir *root, const char *folder, struct folder_label label,
-                   struct sync_set *syncs, struct error *err)
-{
-    const struct segment_name first = {root, folder, 0};
-    sync_set_add_file(syncs, label_path(folder).text);
-    sync_set_add_file(syncs, segment_path(first, SEGMENT_SUFFIX).text);
-    sync_set_add_folder(syncs, folder);
-    return (dir_make(root, folder, err) || err->code == EEXIST) &&
-           write_label(root, folder, label, err) &&
-           segment_file_truncate(first, SEGMENT_SUFFIX, 0, err);
-}
-
-/* The rest of the line, if `*text` starts with `prefix`; and `*text` moves past that line. */
-static struct bytes take_field(struct bytes *text, struct bytes prefix)
-{
-    if (!bytes_start_with(*text, prefix)) {
-        return BYTES("");
-    }
-    *text = bytes_range(*text, prefix.size, text->size);
-    return bytes_trim(bytes_split(text, '\n'));
-}
-
-bool folder_read_label(struct dir *root, const char *folder, struct folder_label *label,
-                       struct error *err)
-{
-    struct buffer content = {0};
-    const bool ok = file_load(root, label_path(folder).text, KIB, &content, err) ||
-                    err->code == ENOENT || err->code == EFBIG;
-    struct bytes text = buffer_bytes(&content);
-    if (!uuid_parse(take_field(&text, BYTES(TOPIC_ID_PREFIX)), &label->topic_id)) {
-        label->topic_id = (struct uuid){0};
-    }
-    if (!bytes_to_int64(take_field(&text, BYTES(RANK_PREFIX)), &label->rank) || label->rank < 0 ||
-        label->rank > INT64_MAX - INT32_MAX) {
-        label->rank = 0;
-    }
-    buffer_deinit(&content);
-    return ok;
 }
 
 struct path folder_name(struct bytes topic_name, int32_t index)

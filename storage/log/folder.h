@@ -42,28 +42,6 @@ bool segment_file_truncate(struct segment_name segment, const char *suffix, int6
 /* Removes the index and renames the batches to segment_path(TRASH_SUFFIX). Syncs nothing. */
 bool segment_discard(struct segment_name segment, struct error *err);
 
-/* How far file_copy has got. */
-struct copy {
-    struct file *from;
-    struct file *to;
-    int64_t from_position;
-    int64_t to_position;
-    bool has_holes; /* Blocks that cannot be read become zeroes. */
-};
-
-/* Goes on until `from_position` is `limit`, or the end of the file. Syncs nothing. */
-bool file_copy(struct copy *copy, int64_t limit, struct error *err);
-
-/*
- * Copies the bytes from `position` on to a file of the same name in the folder `aside`, which it
- * makes if need be. Durable on return, and may be repeated. A missing segment has nothing to copy.
- */
-bool segment_copy_aside(struct segment_name segment, int64_t position, const char *aside,
-                        struct error *err);
-
-/* The same for a whole segment that is about to be removed, at no cost in time or space. */
-bool segment_link_aside(struct segment_name segment, const char *aside, struct error *err);
-
 /*
  * For a sync that has failed. Returns false, and makes sure that `err` does not pass for one after
  * which a chore is repeated. The syncs in this header have done so already.
@@ -85,25 +63,6 @@ bool sync_set_try(const struct sync_set *set, struct dir *root, struct error *er
 /* The same, and empties the set. */
 bool sync_set_run(struct sync_set *set, struct dir *root, struct error *err);
 void sync_set_deinit(struct sync_set *set);
-
-/* Whose a log's folder is. */
-struct folder_label {
-    struct uuid topic_id;
-    int64_t rank; /* Of two folders of one log, the later has the higher. */
-};
-
-/* Makes a log's folder, with an empty segment at offset 0. It is durable once `syncs` has run.
- * The folder may be left from an attempt that failed. */
-bool folder_create(struct dir *root, const char *folder, struct folder_label label,
-                   struct sync_set *syncs, struct error *err);
-
-/* Durable on return, and so are the folder's other names. */
-bool folder_replace_label(struct dir *root, const char *folder, struct folder_label label,
-                          struct error *err);
-
-/* `*label` is zeroed if its file is missing or damaged. */
-bool folder_read_label(struct dir *root, const char *folder, struct folder_label *label,
-                       struct error *err);
 
 /* TOPIC-INDEX. Parsing is false unless `name` has that form. */
 struct path folder_name(struct bytes topic_name, int32_t index);

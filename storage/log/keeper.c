@@ -1,5 +1,6 @@
 #include "storage/log/keeper.h"
 
+#include "storage/log/copy.h"
 #include "storage/log/cut.h"
 #include "storage/log/space.h"
 

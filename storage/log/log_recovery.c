@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "storage/log/copy.h"
 #include "storage/log/segment_reader.h"
 
 #define SCAN_READ_AHEAD MIB

@@ -1,6 +1,7 @@
 #include "storage/log/renewal.h"
 
 #include "storage/log/catalog.h"
+#include "storage/log/copy.h"
 #include "storage/log/failure.h"
 #include "storage/log/history.h"
 #include "storage/log/scrub.h"
