@@ -29,9 +29,8 @@ static void draw_compaction(struct site *site, struct keyed_topic *keyed, struct
         buffer_format(spec, " max.compaction.lag.ms=1000");
     }
     keyed->keys.may_purge = site_chance(site, 80);
-    if (keyed->keys.may_purge) {
-        buffer_format(spec, " delete.retention.ms=%d", SITE_CHOOSE(site, 0, 0, 500, 4000));
-    }
+    buffer_format(spec, " delete.retention.ms=%d",
+                  keyed->keys.may_purge ? SITE_CHOOSE(site, 0, 0, 500, 4000) : INT32_MAX);
 }
 
 static struct keyer_habits draw(const struct plan *plan, struct keyed_topic *keyed,

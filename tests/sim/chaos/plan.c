@@ -29,6 +29,7 @@ static void draw_settings(struct site *dice, const struct plan *plan, struct buf
     }
     buffer_format(text, " log.cleaner.backoff.ms=%d", SITE_CHOOSE(dice, 200, 2000));
     buffer_format(text, " log.cleaner.dedupe.buffer.size=%d", SITE_CHOOSE(dice, 1024, 65536));
+    buffer_format(text, " log.cleaner.delete.retention.ms=0"); /* For the offsets topic. */
     buffer_format(text, " offsets.topic.segment.bytes=%d", SITE_CHOOSE(dice, 4096, 1 << 30));
     /* The offsets topic must not follow this. */
     buffer_format(text, " durability=%s", plan->has_relaxed_topics ? "relaxed" : "sync");

@@ -57,6 +57,9 @@ static void append(struct trial *trial)
 static void check_search(struct trial *trial)
 {
     const struct book *book = &trial->book;
+    if (book->items == NULL) {
+        return;
+    }
     const int64_t start = log_start_offset(trial->log);
     const int64_t end = log_end_offset(trial->log);
     const bool wants_latest = below(trial, 2) == 0;
