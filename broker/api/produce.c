@@ -309,11 +309,11 @@ static bool must_wait_for_room(struct produce *produce)
     return true;
 }
 
-/* A batch that is being inspected was given room already, and waits only for its finding. */
+/* An inspection can make a batch far larger than it came, so room is asked for after each. */
 static bool must_wait_to_append(struct produce *produce)
 {
-    return produce->inspection != NULL ? inspection_finding(produce->inspection) == NULL
-                                       : must_wait_for_room(produce);
+    return (produce->inspection != NULL && inspection_finding(produce->inspection) == NULL) ||
+           must_wait_for_room(produce);
 }
 
 /* True when the request is finished. */

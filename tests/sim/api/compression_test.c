@@ -1,5 +1,6 @@
 /* A topic's compression.type, and the limits that go with it. */
 #include "protocol/batch_layout.h"
+#include "protocol/internal/operator.h"
 #include "tests/sim/api/config_asks.h"
 
 static struct records batch_of(struct drill *drill, enum codec codec, size_t record_count)
@@ -162,7 +163,36 @@ START_TEST(a_default_that_changes_binds_the_topics_with_no_value_of_their_own)
 }
 END_TEST
 
-SUITE(compression, small_and_large_batches_of_any_codec_get_the_one_that_the_topic_has_now,
+START_TEST(batches_that_grow_on_their_way_wait_for_the_disk)
+{
+    enum {
+        BATCHES = 60,
+        RECORDS = 3000,
+    };
+    struct drill *drill =
+        drill_open((struct drill_shape){.brokers = 1, .settings = "log.memory.bytes=1048576"});
+    const struct ask orders = ask_new_topic(drill, "orders", "compression.type=uncompressed");
+    const struct records packed = batch_of(drill, CODEC_ZSTD, RECORDS);
+    struct produce_request request = *produce_of(orders, packed);
+    for (int i = 1; i < BATCHES; i++) {
+        produce_request_partition_array_push(&request.topics.items->partitions, drill_arena(drill))
+            ->records = packed;
+    }
+    sim_hang_lanes(drill_machine(orders.broker), "log-write");
+    drill_send(drill_connect(orders.broker), &produce_api, 12, &request);
+    sim_run_for(drill_sim(drill), 1000);
+
+    const struct describe_replica_response *position =
+        drill_request(orders.broker, &describe_replica_api, 0,
+                      &(struct describe_replica_request){orders.topic_id, 0});
+    ck_assert_int_gt(position->end_offset, 0);
+    ck_assert_int_lt(position->end_offset, (int64_t)BATCHES * RECORDS / 2);
+    drill_abandon(&drill);
+}
+END_TEST
+
+SUITE(compression, batches_that_grow_on_their_way_wait_for_the_disk,
+      small_and_large_batches_of_any_codec_get_the_one_that_the_topic_has_now,
       the_level_binds_only_what_the_broker_compresses,
       a_large_batch_is_compressed_off_the_loop_and_keeps_its_place,
       the_size_limits_hold_for_what_is_stored_and_for_each_record,
