@@ -123,6 +123,8 @@ static const struct {
     {BROKER "broker.rack=\"a\"", "file:5: broker.rack must be written without quotes"},
     {BROKER "broker.rack=a # b", "file:5: broker.rack is followed by a comment"},
     {BROKER "broker.rack=C:\\users", "file:5: a backslash and a u"},
+    {BROKER "log.cleaner.enabled=false", "file:5: unknown setting"},
+    {BROKER "log.flush.interval.message=1", "file:5: unknown setting"},
     {BROKER "broker.id=2", "file:5: broker.id differs from node.id"},
     {BROKER "log.cleanup.policy=shred", "file:5: log.cleanup.policy must be a list of compact or"},
     {BROKER "log.flush.interval.ms=5\ndurability=relaxed",
