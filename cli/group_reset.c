@@ -26,11 +26,16 @@ static bool add_operand(struct reset *reset, struct bytes operand)
     if (bytes_is_null(operand)) {
         shift.indexes = route_all(&shift.route);
     }
+    bool *is_named = arena_alloc(&router->invocation->arena, shift.route.count, sizeof *is_named);
     while (!bytes_is_null(operand)) {
-        if (!route_parse_index(&shift.route, bytes_split(&operand, ','),
-                               int32_array_push(&shift.indexes, &router->invocation->arena))) {
+        int32_t index = 0;
+        if (!route_parse_index(&shift.route, bytes_split(&operand, ','), &index)) {
             return false;
         }
+        if (!is_named[index]) {
+            *int32_array_push(&shift.indexes, &router->invocation->arena) = index;
+        }
+        is_named[index] = true;
     }
     ARRAY_PUSH(*reset, shift);
     return true;
@@ -49,7 +54,11 @@ static bool add_all_committed(struct reset *reset)
         if (!route_load(&shift.route)) {
             return false;
         }
-        shift.indexes = route_all(&shift.route);
+        EACH (partition, topic->partitions) {
+            if ((size_t)partition->partition_index < shift.route.count) {
+                *int32_array_push(&shift.indexes, arena) = partition->partition_index;
+            }
+        }
         ARRAY_PUSH(*reset, shift);
     }
     if (reset->count == 0) {
@@ -147,12 +156,13 @@ const struct command group_reset_command = {
     .name = "reset",
     .synopsis = " GROUP [TOPIC[:N,...]]... --to POSITION [OPTION]...",
     .summary = "move a group's committed offsets",
-    .help = "Shows the new offsets, asks, and commits them. With no topic, it takes all in which\n"
-            "the group has committed. The group's members must have stopped.\n\n" POSITION_HELP
-            "the committed offset.\n\n"
-            "Examples:\n"
-            "  ballast group reset billing --to 2027-01-31T08:00:00Z\n"
-            "  ballast group reset billing orders:0,3 --to +1 --yes\n",
+    .help =
+        "Shows the new offsets, asks, and commits them. With no topic, it takes each partition\n"
+        "in which the group has committed. The group's members must have stopped.\n\n" POSITION_HELP
+        "the committed offset.\n\n"
+        "Examples:\n"
+        "  ballast group reset billing --to 2027-01-31T08:00:00Z\n"
+        "  ballast group reset billing orders:0,3 --to +1 --yes\n",
     .options = OPTION_BIT(TO) | OPTION_BIT(YES) | BROKER_OPTIONS,
     .operands = OPERANDS_ONE_OR_MORE,
     .run = run,

@@ -121,7 +121,7 @@ bool membership_leave(struct membership *membership, const int64_t *offsets)
 {
     struct arena arena = {0};
     enum kafka_error error = KAFKA_NONE;
-    const bool ok = commit(membership, offsets, &error) &&
+    const bool ok = (offsets == NULL || commit(membership, offsets, &error)) &&
                     send_heartbeat(membership, EPOCH_LEAVING, &(struct errand){.arena = &arena}) &&
                     coordinator_accepts(&membership->coordinator, error);
     arena_deinit(&arena);

@@ -23,5 +23,5 @@ bool membership_is_due(const struct membership *membership);
  */
 bool membership_beat(struct membership *membership, const int64_t *offsets, bool *has_changed);
 
-/* Commits too. */
+/* Commits `offsets` first, unless that is NULL. */
 bool membership_leave(struct membership *membership, const int64_t *offsets);

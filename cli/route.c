@@ -15,6 +15,10 @@ static bool take_topic(struct route *route, const struct metadata_response_topic
                   BYTES_ARG(route->name));
         return router_fail(router, EXIT_FAILED);
     }
+    if (topic->partitions.count < route->least_count) {
+        router->client.chosen = NULL;
+        return router_refused(router, KAFKA_LEADER_NOT_AVAILABLE, route->name, BYTES_NULL);
+    }
     struct arena *lasting = &router->invocation->arena;
     if (route->count == 0) {
         route->name = arena_copy(lasting, topic->name);

@@ -14,6 +14,7 @@ struct route {
     struct bytes name;
     struct uuid id;
     bool may_create;
+    size_t least_count; /* A broker that knows of fewer partitions is behind. */
 
     struct route_partition *items;
     size_t count;

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 from functools import partial
+from pathlib import Path
 
 from tests.interop import wire
 from tests.interop.guarding.command import FORGERY
@@ -162,6 +163,41 @@ def check_groups(stage):
     ballast(stage, "topic", "delete", TOPIC)
 
 
+def check_sharing(stage):
+    create(stage, "shared", 2)
+    produce(stage, b"a\n", "shared", "--partition", 0)
+    reading = command(stage, "consume", "shared", "--group", "crowd", "--until-end")
+    members = [subprocess.Popen(reading, stdout=subprocess.PIPE) for _ in range(3)]
+    try:
+        read = [member.communicate(timeout=PATIENCE_SECONDS)[0] for member in members]
+    finally:
+        for member in members:
+            member.kill()
+    expect(b"".join(read) == b"a\n", f"three members of one group read {read}")
+
+    reset = partial(ballast, stage, "--timeout", PATIENCE_SECONDS, "group", "reset", "few", "--yes")
+    produce(stage, numbers(5), "shared", "--partition", 0)
+    expect_in(reset("shared:0,0", "--to", "+1"), "NEW shared 0 - 1 Reset")
+    expect_in(reset("--to", "+1"), "NEW shared 0 1 2 Reset")
+
+    with Path("/dev/full").open("wb") as full:
+        reading = command(stage, "consume", "shared", "--group", "few")
+        done = subprocess.run(reading, stdout=full, stderr=subprocess.PIPE, check=False)
+    expect(done.returncode == 1, f"{done}")
+    expect_in(ballast(stage, "group", "describe", "few"), "Empty", "shared 0 2 6")
+
+    with subprocess.Popen(command(stage, "consume", "shared"), stdout=subprocess.PIPE) as reader:
+        try:
+            expect(reader.stdout.read(12) == b"a\n" + numbers(5), "it began elsewhere")
+            ballast(stage, "topic", "alter", "shared", "--partitions", 3)
+            await_equal("a new partition", lambda: all(len(view) == 3 for view in wire.views(stage, "shared")), True)
+            produce(stage, b"late\n", "shared", "--partition", 2)
+            expect(reader.stdout.readline() == b"late\n", "it missed the new partition")
+        finally:
+            reader.kill()
+    ballast(stage, "topic", "delete", "shared")
+
+
 def check_failover(stage):
     create(stage, "moving", 3)
     reading = command(stage, "consume", "moving", "--max-records", 3000)
@@ -198,5 +234,6 @@ def check_records(stage):
         check_positions(stage)
     with step("ballast reads in a group, and shows, resets and deletes groups"):
         check_groups(stage)
+        check_sharing(stage)
     with step("ballast produce and consume outlast the loss of each broker"):
         check_failover(stage)
