@@ -13,6 +13,9 @@
 
 #define PARTITION_COUNT 3
 
+/* Each roll takes real syncs, so a log of the simulator's 1 KiB segments takes minutes to copy. */
+#define SEGMENT_MIN_BYTES (64 * 1024)
+
 /* librdkafka's side of the load. */
 struct numbered {
     struct drill *drill;
@@ -129,7 +132,8 @@ static int64_t numbered_finish(struct numbered *numbered)
 static void run(uint64_t seed, int64_t span_ms)
 {
     struct drill *drill = open_cluster(seed);
-    const struct plan plan = {.drill = drill, .loss_tolerance = 1};
+    const struct plan plan = {
+        .drill = drill, .loss_tolerance = 1, .segment_min_bytes = SEGMENT_MIN_BYTES};
     struct workload *workload = workload_open(&plan);
     struct numbered numbered;
     numbered_start(&numbered, drill);

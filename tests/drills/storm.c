@@ -204,7 +204,9 @@ static void await_recovery(struct storm *storm)
     struct drill *drill = storm->drill;
     drill_await(drill, "every controller to be a voter", has_every_voter, storm, DRILL_PATIENCE_MS);
     const bool has_sound_files = is_repaired(storm);
-    survey_await_health(drill, DRILL_PATIENCE_MS);
+
+    /* A new replica has to copy all that the run has written so far. */
+    survey_await_health(drill, DRILL_PATIENCE_MS + sim_elapsed_ms(drill->sim) / 10);
     sim_note(drill->sim, "every ISR is whole");
     if (has_sound_files) {
         storm->loser = NULL;

@@ -102,7 +102,8 @@ const char *plan_topic(const struct plan *plan)
     struct buffer text = {0};
     buffer_format(&text, "replicas=%d min.insync.replicas=%d", replicas, min_isr);
     buffer_format(&text, " partitions=%d", SITE_CHOOSE(site, 1, 1, 2, 3, 6));
-    buffer_format(&text, " segment.bytes=%d", scale * SITE_CHOOSE(site, tiny, 10000, 1 << 24));
+    const int32_t segment_bytes = scale * SITE_CHOOSE(site, tiny, 10000, 1 << 24);
+    buffer_format(&text, " segment.bytes=%d", MAX(segment_bytes, plan->segment_min_bytes));
     buffer_format(&text, " index.interval.bytes=%d", SITE_CHOOSE(site, 0, 300, 4096));
     const bool is_relaxed = plan->has_relaxed_topics && site_chance(site, 70);
     buffer_format(&text, " durability=%s", is_relaxed ? "relaxed" : "sync");
