@@ -134,7 +134,7 @@ static void run(uint64_t seed, int64_t span_ms)
     struct drill *drill = open_cluster(seed);
     const struct plan plan = {
         .drill = drill, .loss_tolerance = 1, .segment_min_bytes = SEGMENT_MIN_BYTES};
-    struct workload *workload = workload_open(&plan);
+    struct workload *workload = workload_open(&plan, NULL);
     struct numbered numbered;
     numbered_start(&numbered, drill);
 
