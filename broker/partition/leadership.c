@@ -55,6 +55,7 @@ void leadership_begin(struct partition *partition)
         .lag_max_ms = partition->owner->settings->replica_lag_max_ms,
     };
     log_set_high_watermark(partition->log, partition->leadership.rules.high_watermark);
+    log_note_source(partition->log, 0);
     take_replicas(partition);
 }
 

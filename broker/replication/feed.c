@@ -205,7 +205,8 @@ static void open_stream(struct feed *feed, struct partition *partition,
     stream->next_offset = position->fetch_offset;
     stream->sent_watermark = -1;
     stream->sent_deleted_end = position->deleted_end;
-    stream->clean_end = log_compaction(partition_log(partition)).clean_end;
+    const struct log_compaction compaction = log_compaction(partition_log(partition));
+    stream->clean_end = MAX(compaction.clean_end, compaction.copied_clean_end);
     log_pin(partition_log(partition), &stream->pin, position->fetch_offset);
     stream->on_append.wake = &stream->changed;
     stream->on_watermark.wake = &stream->changed;
@@ -246,6 +247,16 @@ void feed_end_stream(struct feed *feed, struct partition *partition)
     }
 }
 
+/* An empty log has no epoch to show that what it deleted is not what this log has there now. */
+static bool may_have_deleted_lost_records(const struct partition *partition,
+                                          const struct replica_fetch_request_partition *position)
+{
+    const struct partition_record *record = partition_record(partition);
+    return position->last_epoch < 0 &&
+           position->deleted_end > log_deleted_end(partition_log(partition)) &&
+           (record->lossy_epoch >= 0 || record->doubtful_epoch > 0);
+}
+
 /* True if the follower's log is a prefix of this leader's. Otherwise `answer` says what is wrong.
  */
 static bool check_position(const struct partition *partition, int32_t broker_id,
@@ -266,6 +277,12 @@ static bool check_position(const struct partition *partition, int32_t broker_id,
         return false;
     }
     const struct log *log = partition_log(partition);
+    if (may_have_deleted_lost_records(partition, position)) {
+        answer->is_diverged = true;
+        answer->diverging_epoch = -1;
+        answer->diverging_end_offset = answer->first_offset;
+        return false;
+    }
     const struct epoch_end ours = log_epoch_end(log, position->last_epoch);
     answer->is_diverged = divergence_is_found(position->fetch_offset, position->last_epoch, ours,
                                               log_end_offset(log));
@@ -282,15 +299,18 @@ static bool check_compaction(const struct log *log,
     const struct log_compaction ours = log_compaction(log);
 
     /* It may hold a record whose tombstone has gone from here. A stream's pin prevents that. */
-    if (is_new && position->last_epoch >= 0 &&
-        ours.purged_end > MAX(position->fetch_offset, position->copied_clean_end)) {
-        answer->is_outdated = true;
-        answer->copy_from = -1;
-    } else if (position->bad_offset >= 0 && !log_is_flawed(log) &&
-               position->bad_offset < MAX(ours.thinned_end, position->thinned_end)) {
-        answer->is_outdated = true;
-        answer->copy_from = position->bad_offset;
+    const bool has_missed_tombstone =
+        is_new && position->last_epoch >= 0 &&
+        ours.purged_end > MAX(position->fetch_offset, position->copied_clean_end);
+    if (log_is_flawed(log)) {
+        /* The follower may have the only sound copy, so it gives up nothing for this one. */
+        answer->error_code = has_missed_tombstone ? KAFKA_STORAGE_ERROR : KAFKA_NONE;
+        return !has_missed_tombstone;
     }
+    const bool has_no_patch = position->bad_offset >= 0 &&
+                              position->bad_offset < MAX(ours.thinned_end, position->thinned_end);
+    answer->is_outdated = has_missed_tombstone || has_no_patch;
+    answer->copy_from = has_missed_tombstone ? -1 : position->bad_offset;
     return !answer->is_outdated;
 }
 

@@ -50,7 +50,6 @@ struct pull {
     int64_t reported_start;
     int64_t reported_durable_end;
     int64_t reported_deleted_end;
-    int64_t copied_clean_end;
 };
 
 #define STREAM_KEY(stream) bytes_at(&(stream), sizeof(int32_t))
@@ -110,7 +109,7 @@ static void report(struct pull *pull, struct replica_fetch_request_partition *ou
         .durable_end = pull->reported_durable_end,
         .log_start_offset = pull->reported_start,
         .deleted_end = pull->reported_deleted_end,
-        .copied_clean_end = pull->copied_clean_end,
+        .copied_clean_end = log_compaction(log).copied_clean_end,
         .bad_offset = may_be_cut ? log_patch_wanted(log) : -1,
         .thinned_end = log_compaction(log).thinned_end,
     };
@@ -211,10 +210,6 @@ static void take_answer(struct fetcher *fetcher,
     struct pull *pull = map_get(&fetcher->streams, STREAM_KEY(answer->stream));
     if (pull == NULL) {
         return;
-    }
-    const struct log *log = partition_log(pull->partition);
-    if (log_end_offset(log) == log_first_offset(log)) {
-        pull->copied_clean_end = answer->clean_end;
     }
     const enum follow_step step =
         follower_take(pull->partition, answer, loop_diag(fetcher->parts->loop));

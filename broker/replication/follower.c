@@ -128,6 +128,9 @@ static enum follow_step append(struct partition *partition,
 {
     struct log *log = partition_log(partition);
     const int64_t known_watermark = partition_high_watermark(partition);
+    if (answer->records.bytes.size > 0) {
+        log_note_source(log, answer->clean_end);
+    }
     const char *fault = NULL;
     struct batch batch = {0};
     for (struct bytes rest = answer->records.bytes; rest.size > 0 && fault == NULL;) {

@@ -45,6 +45,7 @@ void cleanliness_cut(struct cleanliness *cleanliness, int64_t offset)
     cleanliness->clean_end = MIN(cleanliness->clean_end, offset);
     cleanliness->thinned_end = MIN(cleanliness->thinned_end, offset);
     cleanliness->purged_end = MIN(cleanliness->purged_end, offset);
+    cleanliness->copied_clean_end = MIN(cleanliness->copied_clean_end, offset);
     while (cleanliness->graves.count > 0 && ARRAY_LAST(cleanliness->graves).from >= offset) {
         cleanliness->graves.count--;
     }
@@ -58,6 +59,7 @@ void cleanliness_encode(const struct cleanliness *cleanliness, struct buffer *ou
     buffer_put_int64(out, cleanliness->clean_end);
     buffer_put_int64(out, cleanliness->thinned_end);
     buffer_put_int64(out, cleanliness->purged_end);
+    buffer_put_int64(out, cleanliness->copied_clean_end);
     buffer_put_int32(out, (int32_t)cleanliness->graves.count);
     EACH (grave, cleanliness->graves) {
         buffer_put_int64(out, grave->from);
@@ -71,6 +73,7 @@ void cleanliness_decode(struct cleanliness *cleanliness, struct cursor *in)
     cleanliness->clean_end = cursor_int64(in);
     cleanliness->thinned_end = cursor_int64(in);
     cleanliness->purged_end = cursor_int64(in);
+    cleanliness->copied_clean_end = cursor_int64(in);
     for (int32_t left = cursor_int32(in); left > 0 && !in->failed; left--) {
         struct grave grave = {.from = cursor_int64(in)};
         grave.to = cursor_int64(in);

@@ -14,9 +14,10 @@ struct grave {
 };
 
 struct cleanliness {
-    int64_t clean_end;   /* Below it, no key has two records. */
-    int64_t thinned_end; /* From it on, every batch is as it was first appended. */
-    int64_t purged_end;  /* From it on, no tombstone has been removed for its age. */
+    int64_t clean_end;        /* Below it, no key has two records. */
+    int64_t thinned_end;      /* From it on, every batch is as it was first appended. */
+    int64_t purged_end;       /* From it on, no tombstone has been removed for its age. */
+    int64_t copied_clean_end; /* As in log_compaction. */
     struct {
         ARRAY_OF(struct grave); /* Few, in order, and all below clean_end. */
     } graves;

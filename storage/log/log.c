@@ -106,7 +106,14 @@ struct log_compaction log_compaction(const struct log *log)
 {
     const struct cleanliness *cleanliness = &log->summary.cleanliness;
     return (struct log_compaction){cleanliness->clean_end, cleanliness->thinned_end,
-                                   cleanliness->purged_end};
+                                   cleanliness->purged_end, cleanliness->copied_clean_end};
+}
+
+void log_note_source(struct log *log, int64_t clean_end)
+{
+    const int64_t end = log_end_offset(log);
+    int64_t *copied = &log->summary.cleanliness.copied_clean_end;
+    *copied = end == log_first_offset(log) ? clean_end : MIN(*copied, MAX(clean_end, end));
 }
 
 void log_pin(struct log *log, struct log_pin *pin, int64_t offset)

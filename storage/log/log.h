@@ -53,9 +53,15 @@ struct log_compaction {
     int64_t clean_end;   /* Below it, no key has two records. */
     int64_t thinned_end; /* From it on, every batch is as it was first appended. */
     int64_t purged_end;  /* From it on, no tombstone has been removed for its age. */
+
+    /* No tombstone below it, which may lie past the end, deletes a record that the log holds. */
+    int64_t copied_clean_end;
 };
 
 struct log_compaction log_compaction(const struct log *log);
+
+/* No tombstone below `clean_end` deletes a record that is appended from now on. */
+void log_note_source(struct log *log, int64_t clean_end);
 
 /* Embedded in its owner, which takes `node` off its list with list_remove to let go. */
 struct log_pin {

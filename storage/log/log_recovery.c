@@ -319,7 +319,7 @@ static bool recover_files(struct log_recovery *recovery, bool has_summary,
 }
 
 /* The watermark is stored lazily, but only what was committed is ever compacted or deleted. */
-static void settle_offsets(struct log_recovery *recovery)
+static void settle_offsets(struct log_recovery *recovery, int64_t stored_end)
 {
     const struct log_history *history = recovery->history;
     struct summary *summary = &recovery->summary;
@@ -327,6 +327,12 @@ static void settle_offsets(struct log_recovery *recovery)
         MIN(MAX(summary->deleted_end, history->deleted_end), summary->end_offset);
     summary->high_watermark = MAX(MAX(summary->high_watermark, history->high_watermark),
                                   summary->cleanliness.thinned_end);
+
+    /* What the stored summary lacks may have come from a leader that was less clean. */
+    if (summary->end_offset != stored_end) {
+        summary->cleanliness.copied_clean_end =
+            MIN(summary->cleanliness.copied_clean_end, stored_end);
+    }
 }
 
 bool log_recover(struct log_recovery *recovery, struct error *err)
@@ -336,9 +342,10 @@ bool log_recover(struct log_recovery *recovery, struct error *err)
         summary_init(&recovery->summary, 0);
     }
     recovery->is_as_stored = has_summary;
+    const int64_t stored_end = recovery->summary.end_offset;
     struct found_files files = {0};
     const bool ok = recover_files(recovery, has_summary, &files, err);
     ARRAY_DEINIT(files);
-    settle_offsets(recovery);
+    settle_offsets(recovery, stored_end);
     return ok || error_wrap(err, "recovering %s", recovery->folder);
 }

@@ -46,6 +46,16 @@ static bool is_deleted(const struct log *log, const struct segment *segment)
            summary_segment_end(&log->summary, segment) <= log->summary.deleted_end;
 }
 
+/* One that compaction has emptied has no time of its own, and must not hold the next one up. */
+static int64_t newest_ms(const struct summary *summary, const struct segment *segment)
+{
+    const bool may_be_emptied = segment->max_timestamp_ms < 0 &&
+                                segment != summary_active(summary) && segment[1].size > 0 &&
+                                segment[1].base_offset <= summary->cleanliness.thinned_end;
+    return may_be_emptied ? MIN(segment_newest_ms(segment), segment_newest_ms(segment + 1))
+                          : segment_newest_ms(segment);
+}
+
 /* When `segment` may go, if it is the oldest of a log of `size` bytes. */
 static int64_t due_wall_ms(const struct log *log, const struct segment *segment, int64_t size)
 {
@@ -61,7 +71,7 @@ static int64_t due_wall_ms(const struct log *log, const struct segment *segment,
     }
     return settings->retention_ms < 0
                ? DUE_NEVER
-               : due_after(segment_newest_ms(segment), settings->retention_ms);
+               : due_after(newest_ms(&log->summary, segment), settings->retention_ms);
 }
 
 static int64_t log_due_wall_ms(const struct log *log)

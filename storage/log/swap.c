@@ -14,6 +14,7 @@ void swap_encode(const struct swap *swap, struct buffer *out)
     buffer_put_int64(out, (int64_t)swap->tag);
     segment_encode(&swap->segment, out);
     buffer_put_int64(out, swap->end_offset);
+    buffer_put_int64(out, swap->high_watermark);
     buffer_put_int64(out, swap->thinned_end);
     buffer_put_int64(out, swap->purged_end);
 }
@@ -24,6 +25,7 @@ struct swap swap_decode(struct bytes bytes)
     struct swap swap = {.tag = (uint64_t)cursor_int64(&in)};
     swap.segment = segment_decode(&in);
     swap.end_offset = cursor_int64(&in);
+    swap.high_watermark = cursor_int64(&in);
     swap.thinned_end = cursor_int64(&in);
     swap.purged_end = cursor_int64(&in);
     return swap;
@@ -69,7 +71,7 @@ static void replace(const struct swap *swap, struct summary *summary, struct seg
 void swap_summary(const struct swap *swap, struct summary *summary)
 {
     const int64_t base_offset = swap->segment.base_offset;
-    const int64_t high_watermark = MAX(summary->high_watermark, swap->end_offset);
+    const int64_t high_watermark = MAX(summary->high_watermark, swap->high_watermark);
     struct segment *first = summary_segment_at(summary, base_offset);
     if (first->base_offset == base_offset) {
         if (summary_active(summary)->base_offset >= swap->end_offset) {

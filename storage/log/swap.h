@@ -14,6 +14,7 @@ struct swap {
     uint64_t tag; /* In the names of the new files. */
     struct segment segment;
     int64_t end_offset;
+    int64_t high_watermark; /* Past every record for whose sake another was removed. */
     int64_t thinned_end; /* These two are at least what the new segment adds to the cleanliness. */
     int64_t purged_end;
 };

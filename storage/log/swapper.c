@@ -16,6 +16,7 @@ void swapper_begin(struct swapper *swapper, struct log *log, const struct swap *
 {
     swapper->log = log;
     swapper->swap = *swap;
+    swapper->swap.high_watermark = MIN(log_high_watermark(log), log_end_offset(log));
     string_set(&swapper->folder, string_bytes(log->folder));
     chores_submit(&swapper->store->chores, LANE_CHECKPOINT, &swapper->syncing);
 }

@@ -266,6 +266,50 @@ START_TEST(a_bad_batch_in_a_compacted_segment_is_copied_again_from_the_leader)
 }
 END_TEST
 
+START_TEST(an_outdated_follower_keeps_its_log_while_its_leader_has_a_bad_batch)
+{
+    struct drill *drill = drill_open(
+        (struct drill_shape){.brokers = 2, .settings = BRISK " log.scrub.interval.ms=500"});
+    const struct ask users = ask_new_topic(drill, "users", COMPACT "on=1,2 delete.retention.ms=0");
+    put(users, "a=1 b=1");
+    drill_stop(drill_broker(drill, 2));
+    put(users, "a");
+    let_clean(drill);
+    drill_flip_bit(users.broker, "users-0/00000000000000000000.log", 50);
+    sim_run_for(drill_sim(drill), 2000);
+    drill_restart(drill_broker(drill, 2));
+    sim_run_for(drill_sim(drill), 3000);
+    ck_assert_int_gt(ask_log_size(ask_broker(users, 2)), 0);
+    drill_abandon(&drill);
+}
+END_TEST
+
+START_TEST(a_long_copy_of_a_purged_log_goes_on_after_its_follower_restarts)
+{
+    struct drill *drill = open_brisk(2);
+    const struct ask users = ask_new_topic(drill, "users", COMPACT "on=1,2 delete.retention.ms=0");
+    const struct ask follower = ask_broker(users, 2);
+    drill_stop(follower.broker);
+    for (int i = 0; i < 60; i++) {
+        put(users, (const char *)arena_format(drill_arena(drill), "k%d=%01000d", i, 0).data);
+    }
+    put(users, "gone");
+    let_clean(drill);
+    alter_topic_settings(users, LEADER_LIST "=*");
+    alter_broker_settings(users, "", LEADER_RATE "=10000");
+    drill_restart(follower.broker);
+    sim_run_for(drill_sim(drill), 2000);
+    const int64_t size = ask_log_size(follower);
+    ck_assert(size > 0 && size < ask_log_size(users) / 2);
+
+    drill_stop(follower.broker);
+    drill_restart(follower.broker);
+    drill_await(drill, "a whole ISR", has_whole_isr, (void *)&users, DRILL_PATIENCE_MS);
+    ck_assert_uint_eq(said(drill, "copying all of it again"), 0);
+    drill_abandon(&drill);
+}
+END_TEST
+
 static enum kafka_error commit(struct ask ask, int32_t partition, int64_t offset)
 {
     const struct offset_commit_request request = {
@@ -335,6 +379,8 @@ SUITE(compaction, a_live_topic_can_be_made_compacted_and_a_reader_still_reaches_
       a_batch_with_records_that_have_no_key_is_refused_and_they_are_named,
       a_follower_goes_on_from_the_middle_of_what_its_leader_has_removed,
       a_bad_batch_in_a_compacted_segment_is_copied_again_from_the_leader,
+      an_outdated_follower_keeps_its_log_while_its_leader_has_a_bad_batch,
+      a_long_copy_of_a_purged_log_goes_on_after_its_follower_restarts,
       the_offsets_topic_stays_small_and_loads_right_while_it_is_cleaned)
 
 LOOP_SUITE(missed_tombstone, 2, a_follower_that_missed_a_tombstone_does_not_bring_its_key_back)

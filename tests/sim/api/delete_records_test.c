@@ -172,7 +172,37 @@ START_TEST(a_leader_that_has_lost_its_checkpoint_learns_the_start_from_its_follo
 }
 END_TEST
 
-SUITE(delete_records, a_leader_that_has_lost_its_checkpoint_learns_the_start_from_its_followers,
+START_TEST(an_emptied_follower_deletes_nothing_that_a_lossy_leader_took_since)
+{
+    struct drill *drill = drill_open(
+        (struct drill_shape){.brokers = 2, .settings = "log.retention.check.interval.ms=500"});
+    const struct ask orders =
+        ask_new_topic(drill, "orders", "on=1,2 unclean.leader.election.enable=true");
+    const struct ask successor = ask_broker(orders, 2);
+    append_records(orders, 5);
+    drill_stop(successor.broker);
+    append_records(orders, 5);
+    ck_assert_int_eq(delete_before(orders, -1)->low_watermark, 10);
+    drill_kill(orders.broker);
+    drill_restart(successor.broker);
+    sim_run_for(drill_sim(drill), 1000);
+    await_leader(successor, 2);
+    append_records(successor, 15);
+
+    /* It frees its segments after it has become a follower, and before its first report. */
+    sim_cut(drill_machine(orders.broker), drill_machine(successor.broker));
+    drill_restart(orders.broker);
+    sim_run_for(drill_sim(drill), 1500);
+    drill_heal(drill);
+    sim_run_for(drill_sim(drill), 3000);
+    ck_assert_uint_eq(ask_metadata(successor)->partitions.items[0].isr_nodes.count, 2);
+    ck_assert_int_le(start_offset(successor), 5);
+    drill_abandon(&drill);
+}
+END_TEST
+
+SUITE(delete_records, an_emptied_follower_deletes_nothing_that_a_lossy_leader_took_since,
+      a_leader_that_has_lost_its_checkpoint_learns_the_start_from_its_followers,
       the_start_moves_into_a_batch_and_never_back_and_the_space_is_freed,
       a_timeout_of_0_still_waits_for_the_disk, each_refusal_has_kafkas_error,
       the_answer_waits_for_every_disk_in_the_isr_so_it_survives_their_power)

@@ -290,6 +290,27 @@ START_TEST(the_rate_limit_paces_a_pass_and_a_change_of_policy_ends_it)
 }
 END_TEST
 
+START_TEST(a_segment_that_has_lost_every_record_expires_with_the_next)
+{
+    begin();
+    APPEND({.key = 1, .timestamp_ms = 1});
+    commit();
+    struct book_entry entries[20];
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        entries[i] = (struct book_entry){.key = (int32_t)i, .timestamp_ms = 1};
+    }
+    entries[0].key = SEALING_KEY;
+    book_append(&book, rig, subject, entries, COUNT_OF(entries));
+    commit();
+    sim_run_for(rig->sim, CHECKS_MS);
+    settings->cleanup_policy |= CLEANUP_DELETE;
+    settings->retention_ms = HOUR_MS;
+    log_configure(subject, settings);
+    ck_assert_uint_eq(census_after(3000).records, 1);
+    end();
+}
+END_TEST
+
 START_TEST(producers_and_epochs_can_be_rebuilt_from_a_compacted_log)
 {
     begin();
@@ -399,6 +420,8 @@ static bool survives_fault_at(uint64_t operation, int kind)
     ck_assert_uint_eq(sim_count_diagnostics(rig->sim, "not as they were left"), 0);
     ck_assert_uint_eq(rig_count_names(rig, "t-0", ".cleaned"), 0);
     const bool is_purged = census_after(0).tombstones == 0;
+    const bool is_thinned = log_compaction(subject).thinned_end > 0;
+    ck_assert(!is_thinned || log_high_watermark(subject) == (int64_t)book.count);
     ck_assert(!is_purged || log_compaction(subject).purged_end >= 37);
     log_set_high_watermark(subject, log_end_offset(subject));
     ck_assert_uint_eq(census_after(CHECKS_MS).records, 5 + 1);
@@ -427,6 +450,7 @@ SUITE(cleaner, each_key_keeps_its_last_record_in_its_own_codec,
       the_longest_lag_closes_an_idle_segment_and_overrides_the_ratio,
       more_keys_than_the_map_holds_take_several_passes_even_within_a_batch,
       the_rate_limit_paces_a_pass_and_a_change_of_policy_ends_it,
+      a_segment_that_has_lost_every_record_expires_with_the_next,
       producers_and_epochs_can_be_rebuilt_from_a_compacted_log,
       a_bad_batch_stops_the_cleaner_and_takes_no_patch_where_the_log_was_compacted,
       reads_and_searches_during_swaps_give_what_the_log_holds)
