@@ -2,6 +2,9 @@
 
 #include "broker/group/migration.h"
 
+/* Of one group. They are deleted in one turn. */
+#define OFFSETS_MAX_WEIGHT (128 * MIB)
+
 /* A consumer group has filled the response already, from what may not have been stored yet. */
 static void answer_once_stored(struct group *group, struct group_call *call, enum kafka_error error)
 {
@@ -17,6 +20,7 @@ void dispatch_join(struct group *group, struct join_call *join, struct instant n
 {
     if (group->consumers != NULL && !group_has_members(group)) {
         group_forget_members(group);
+        group->store.keeps_date = group->offsets.topics.count > 0; /* They age from it. */
     }
     if (group->consumers != NULL) {
         answer_once_stored(group, &join->call, consumer_group_join(group->consumers, join, now));
@@ -124,7 +128,9 @@ enum kafka_error dispatch_commit(struct group *group, const struct member_claim 
     if (error != KAFKA_NONE) {
         return error;
     }
-    if (group_budget_is_spent(table->limits.budget) && needs_memory(group, entries, count)) {
+    const bool is_full =
+        group_budget_is_spent(table->limits.budget) || group->offsets.weight >= OFFSETS_MAX_WEIGHT;
+    if (is_full && needs_memory(group, entries, count)) {
         return KAFKA_INVALID_COMMIT_OFFSET_SIZE;
     }
     return submit_commit(group, entries, count, write);

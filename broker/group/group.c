@@ -102,6 +102,7 @@ void group_forget_members(struct group *group)
     group_close_consumers(group);
     group_clear_membership(group);
     group->store.owes_deletion = !store_is_blank(group);
+    group->store.keeps_date = false;
 }
 
 static void charge(struct group *group, size_t weight)

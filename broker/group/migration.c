@@ -15,13 +15,15 @@ struct readings {
 };
 
 /* NULL, or why the member cannot be moved. */
-static const char *read_member(struct member *member, const struct image *image,
+static const char *read_member(const struct group *group, struct member *member,
                                struct arena *arena, struct reading *reading)
 {
+    const struct image *image = group->table->image;
     *reading = (struct reading){
         .member = member,
         .profile =
             {
+                .group_id = string_bytes(group->id),
                 .client_id = string_bytes(member->profile.client_id),
                 .rebalance_timeout_ms = -1,
                 .session_timeout_ms = -1,
@@ -39,6 +41,11 @@ static const char *read_member(struct member *member, const struct image *image,
          !stored_decode_prefix(&classic_assignment_stored, string_bytes(member->assignment), arena,
                                &assignment, &ignored))) {
         return "the embedded consumer protocol is malformed";
+    }
+    /* Its record would hold all its protocols, where the classic one holds only the elected. */
+    if (consumer_weigh(NULL, string_bytes(member->id), string_bytes(member->instance_id),
+                       &reading->profile) > group->table->consumer_limits.member_max_bytes) {
+        return "a member's metadata is too large";
     }
     reading->assigned = holdings_from_names(assignment.assigned_partitions, image);
     return assignment.user_data.size > 0 ? "an unsupported custom assignor is in use" : NULL;
@@ -134,7 +141,7 @@ enum kafka_error migration_upgrade(struct group *group, struct heartbeat_call *c
         struct member *member = entry->value;
         if (obstacle == NULL && !member->is_new) {
             ARRAY_PUSH(readings, (struct reading){0});
-            obstacle = read_member(member, group->table->image, &arena, &ARRAY_LAST(readings));
+            obstacle = read_member(group, member, &arena, &ARRAY_LAST(readings));
         }
     }
     const enum kafka_error error =

@@ -34,7 +34,8 @@ static struct committed_offset *obtain(struct offsets *offsets, const struct off
         offsets->weight += TOPIC_BASE_WEIGHT + key->topic.size;
     }
     offset = NEW(struct committed_offset);
-    offsets->weight += OFFSET_BASE_WEIGHT;
+    offset->key_size = key->group_id.size + key->topic.size;
+    offsets->weight += OFFSET_BASE_WEIGHT + offset->key_size;
     offset->partition = key->partition;
     struct partition_key storage;
     map_put(partitions, partition_key(&storage, key->partition), offset);
@@ -54,7 +55,7 @@ static void prune(struct offsets *offsets, struct bytes topic_name, struct commi
         offsets->weight -= TOPIC_BASE_WEIGHT + topic_name.size;
         memory_free(map_remove(&offsets->topics, topic_name));
     }
-    offsets->weight -= OFFSET_BASE_WEIGHT + offset->metadata.size;
+    offsets->weight -= OFFSET_BASE_WEIGHT + offset->key_size + offset->metadata.size;
     string_deinit(&offset->metadata);
     memory_free(offset);
 }

@@ -13,6 +13,7 @@ struct committed_offset {
     struct uuid topic_id; /* None while it only holds the place of a commit on its way. */
     int64_t commit_timestamp_ms;
     int64_t expire_timestamp_ms; /* -1 unless the commit chose its own retention. */
+    size_t key_size;             /* Of its record, which its tombstone will need again. */
     size_t awaited_count;        /* Commits that were submitted and have not been applied. */
 };
 
@@ -24,7 +25,7 @@ struct offset_entry {
 
 struct offsets {
     struct map topics; /* By name: a map of struct committed_offset, in order of partition. */
-    size_t weight;     /* About the bytes that they take. */
+    size_t weight;     /* About the bytes that they take, and that deleting them would write. */
 };
 
 /* Notes a commit that is being submitted, so that a deletion made meanwhile can allow for it. */

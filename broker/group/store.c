@@ -40,7 +40,6 @@ static void draft_membership(struct group *group, struct draft *draft)
     group->store.revision = membership_snapshot(&group->membership, &arena, &value);
     value.state_timestamp_ms = loop_wall_ms(group->table->loop);
     draft_picture(group, &value, draft);
-    group->store.has_picture = true;
     arena_deinit(&arena);
 }
 
@@ -52,10 +51,16 @@ static void draft_changes(struct group *group, struct draft *draft)
 {
     struct group_store *store = &group->store;
     store->revision = 0;
-    store->drops_picture = store->has_picture && !group->membership.wants_store;
+    store->drops_picture = false;
     if (group->membership.wants_store) {
         draft_membership(group, draft);
+    } else if (group->consumers == NULL && store->keeps_date) {
+        draft_picture(
+            group, &(struct membership_value){.state_timestamp_ms = group->emptied_wall_ms}, draft);
+    } else {
+        store->drops_picture = store->has_picture;
     }
+    store->has_picture |= draft->count > 0;
     store->discarding = store->discards;
     store->discards = (struct map){0};
     MAP_EACH (entry, &store->discarding) {
@@ -103,7 +108,7 @@ static void plan_retry(struct group *group)
         map_put(&store->discards, entry->key, store);
     }
     if (group->consumers != NULL) {
-        consumer_group_change_all(group->consumers);
+        consumer_group_draft_failed(group->consumers, loop_now(group->table->loop));
     } else if (store->revision == 0) {
         store->owes_deletion = true;
     }

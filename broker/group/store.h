@@ -10,8 +10,9 @@
 struct group;
 
 struct group_store {
-    bool has_picture;    /* The log may hold a record of the classic membership. */
-    bool owes_deletion;  /* Its records must go. */
+    bool has_picture;   /* The log may hold a record of the classic membership. */
+    bool owes_deletion; /* Its records must go. */
+    bool keeps_date;    /* But for a picture without members, which tells when the last one went. */
     struct map discards; /* The keys of consumers' records that must go with the next write. */
 
     /* The write that is under way. */

@@ -17,6 +17,25 @@ void consumer_group_change_all(struct consumer_group *group)
     }
 }
 
+void consumer_await_naming(const struct consumer_group *group, struct consumer *consumer)
+{
+    /* A static member's next try takes over from it, so it leaves no ghost. */
+    if (consumer->member->instance_id.data == NULL) {
+        consumer->naming_draft = group->draft_count + 1;
+    }
+}
+
+void consumer_group_draft_failed(struct consumer_group *group, struct instant now)
+{
+    MAP_EACH (entry, &group->roster.members) {
+        struct consumer *consumer = consumer_of(entry->value);
+        if (consumer->naming_draft > 0 && consumer->naming_draft == group->draft_count) {
+            consumer_remove(group, consumer, "a member could not be told its id", now);
+        }
+    }
+    consumer_group_change_all(group);
+}
+
 bool consumer_group_has_changes(const struct consumer_group *group)
 {
     return group->has_new_epoch || group->has_new_target_epoch || !list_is_empty(&group->changed);
@@ -136,6 +155,7 @@ static void draft_consumer(struct bytes group_id, struct consumer *consumer, str
 void consumer_group_draft(struct consumer_group *group, int64_t wall_ms, struct draft *draft)
 {
     const struct bytes id = group->parts.id;
+    group->draft_count++;
     if (group->has_new_epoch) {
         add(draft, &group_epoch_key_stored, &(struct group_epoch_key){id},
             &group_epoch_value_stored,

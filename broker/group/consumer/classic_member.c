@@ -39,6 +39,9 @@ static void enrol(struct consumer_group *group, struct join_call *join, struct b
                   struct instant now)
 {
     struct consumer *consumer = consumer_admit(group, id, join->in->group_instance_id, now);
+    if (join->in->member_id.size == 0) {
+        consumer_await_naming(group, consumer);
+    }
     if (consumer_describe(group, consumer, profile)) {
         target_outdate(group, "a classic member joined", now);
     }
@@ -60,6 +63,7 @@ enum kafka_error consumer_group_join(struct consumer_group *group, struct join_c
     const struct join_group_request *in = join->in;
     struct arena *arena = join->call.arena;
     struct consumer_profile profile = {
+        .group_id = in->group_id,
         .client_id = join->client_id,
         .client_host = join->client_host,
         .rebalance_timeout_ms = join->rebalance_timeout_ms,

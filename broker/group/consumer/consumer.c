@@ -3,6 +3,7 @@
 
 #include "metadata/group_settings.h"
 
+#define RECORDS_PER_CONSUMER 3
 #define NAME_BASE_WEIGHT ((size_t)32)
 
 struct consumer *consumer_attach(struct consumer_group *group, struct member *member)
@@ -107,8 +108,9 @@ bool consumer_may_subscribe(const struct consumer_group *group, const struct con
 size_t consumer_weigh(const struct consumer *consumer, struct bytes id, struct bytes instance_id,
                       const struct consumer_profile *profile)
 {
-    size_t weight = member_weigh(profile->client_id, instance_id, profile->protocols) + id.size +
-                    profile->rack.size + regex_of(consumer, profile).size;
+    size_t weight = member_weigh(profile->client_id, instance_id, profile->protocols) +
+                    RECORDS_PER_CONSUMER * (profile->group_id.size + id.size) + profile->rack.size +
+                    regex_of(consumer, profile).size;
     if (consumer != NULL) {
         weight += bytes_is_null(instance_id) ? consumer->member->instance_id.size : 0;
         weight += bytes_is_null(profile->rack) ? consumer->rack.size : 0;

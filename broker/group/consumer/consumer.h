@@ -12,6 +12,7 @@ enum consumer_record {
 
 /* What a member says about itself. Null, -1 and ASSIGNOR_NONE keep what it has said before. */
 struct consumer_profile {
+    struct bytes group_id;
     struct bytes client_id;
     struct bytes client_host;
     struct bytes rack;
@@ -81,6 +82,9 @@ void consumer_set_duty(struct consumer_group *group, struct consumer *consumer, 
 
 void consumer_note_change(struct consumer_group *group, struct consumer *consumer,
                           unsigned records);
+
+/* Its id is of our making. Unless the next draft is stored, it never hears it, and is removed. */
+void consumer_await_naming(const struct consumer_group *group, struct consumer *consumer);
 
 /* Adds the keys of its records to the discards. */
 void consumer_discard(struct consumer_group *group, struct consumer *consumer);

@@ -56,8 +56,9 @@ struct consumer {
     struct instant duty_end; /* For revoking or, in the classic protocol, to join or to sync. */
 
     struct list_node changed;
-    unsigned changes; /* enum consumer_record: those that must be stored. */
-    bool is_recorded; /* The log may hold its records. */
+    unsigned changes;     /* enum consumer_record: those that must be stored. */
+    int64_t naming_draft; /* If we made up its id: the draft after which it hears that. */
+    bool is_recorded;     /* The log may hold its records. */
 };
 
 /* All are borrowed. */
@@ -88,6 +89,7 @@ struct consumer_group {
     const char *rebalance_reason;
 
     struct list changed; /* struct consumer */
+    int64_t draft_count;
     bool has_new_epoch;
     bool has_new_target_epoch;
 };
@@ -171,8 +173,11 @@ bool consumer_group_has_changes(const struct consumer_group *group);
 /* Adds the records that have changed. They must follow the tombstones of the discards. */
 void consumer_group_draft(struct consumer_group *group, int64_t wall_ms, struct draft *draft);
 
-/* After a draft has failed: the next one holds everything. */
+/* The next draft holds everything. */
 void consumer_group_change_all(struct consumer_group *group);
+
+/* The last draft may not have been stored, and the calls that waited for it have been refused. */
+void consumer_group_draft_failed(struct consumer_group *group, struct instant now);
 
 /* Adds the keys of all its records to the discards. */
 void consumer_group_discard(struct consumer_group *group);

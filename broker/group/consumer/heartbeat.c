@@ -94,6 +94,7 @@ static struct consumer_profile profile_of(const struct heartbeat_call *call, enu
 {
     const struct consumer_group_heartbeat_request *in = call->in;
     struct consumer_profile profile = {
+        .group_id = in->group_id,
         .client_id = call->client_id,
         .client_host = call->client_host,
         .rack = in->rack_id,
@@ -186,6 +187,9 @@ static enum kafka_error admit(struct consumer_group *group, struct heartbeat_cal
     if (error == KAFKA_NONE) {
         *consumer = consumer_admit(group, call->member_id, instance_id, now);
         consumer_set_duty(group, *consumer, NEVER);
+        if (call->in->member_id.size == 0) {
+            consumer_await_naming(group, *consumer);
+        }
     }
     return error;
 }

@@ -59,6 +59,7 @@ static bool restore_profile(struct restoring *restoring, struct bytes key_bytes,
         return false;
     }
     struct consumer_profile profile = {
+        .group_id = group->parts.id,
         .client_id = value.client_id,
         .client_host = value.client_host,
         .rack = value.rack_id,

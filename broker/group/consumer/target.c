@@ -10,7 +10,7 @@
 #define SEARCH_STEPS 1000000
 
 /*
- * After a target, the next waits a millisecond for so many members, partitions and subscribed
+ * After a survey, the next waits a millisecond for so many members, partitions and subscribed
  * topics. Members that come in a burst then share a few targets, and those take little of the loop.
  */
 #define ITEMS_PER_MS 50
@@ -185,10 +185,9 @@ static void make_target(struct consumer_group *group, struct survey *survey, str
     group->last_change = now;
 
     const struct consumer_group_parts *parts = &group->parts;
-    const size_t items = consumers.count + survey->partition_count + survey->mention_count;
-    const int64_t interval_ms =
-        group_effective_settings(parts->image, parts->id, parts->settings).assignment_interval_ms;
-    group->next_target = instant_after(now, MAX(interval_ms, (int64_t)(items / ITEMS_PER_MS)));
+    group->next_target = instant_after(
+        now,
+        group_effective_settings(parts->image, parts->id, parts->settings).assignment_interval_ms);
     ARRAY_DEINIT(consumers);
 }
 
@@ -260,5 +259,9 @@ void target_refresh(struct consumer_group *group, struct instant now)
     if (group->epoch != group->target_epoch) {
         make_target(group, &survey, now);
     }
+    const size_t items =
+        group->roster.members.count + survey.partition_count + survey.mention_count;
+    const struct instant rested = instant_after(now, (int64_t)(items / ITEMS_PER_MS));
+    group->next_target.us = MAX(group->next_target.us, rested.us);
     end_survey(&survey);
 }

@@ -420,8 +420,68 @@ START_TEST(named_topics_come_before_those_that_an_expression_matches)
 }
 END_TEST
 
-SUITE(consumer_group, named_topics_come_before_those_that_an_expression_matches,
-      a_group_follows_its_own_settings, a_broker_can_be_kept_to_the_classic_protocol,
+START_TEST(a_refused_classic_join_does_not_age_an_empty_group)
+{
+    begin(1, "offsets.retention.minutes=1 offsets.retention.check.interval.ms=1000");
+    consumers_settle(a, 1);
+    ck_assert_error(group_commit(&a->base, 7), NONE);
+    stay_for(a, 70000);
+    ck_assert_error(consumer_leave(a, -1), NONE);
+    group_ask(&outsider, &join_group_api, group_join_request(&outsider));
+    sim_run_for(drill_sim(drill), 1000);
+    replace_coordinator();
+    sim_run_for(drill_sim(drill), 40000);
+    ck_assert_int_eq(group_committed(&outsider), 7);
+    sim_run_for(drill_sim(drill), 25000);
+    ck_assert_bytes_eq(group_describe(&outsider)->group_state, BYTES("Dead"));
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(a_member_that_never_heard_its_id_is_not_kept)
+{
+    begin(1, "offsets.commit.timeout.ms=200");
+    consumers_settle(a, 1);
+    sim_hang_lanes(drill_machine(outsider.coordinator), "");
+    b->base.member_id = BYTES("");
+    for (int i = 0; i < 2; i++) {
+        const struct consumer_group_heartbeat_response *refused = drill_request(
+            outsider.coordinator, &consumer_group_heartbeat_api, 0, consumer_request(b));
+        ck_assert_error(refused->error_code, COORDINATOR_NOT_AVAILABLE);
+    }
+    drill_heal(drill);
+    sim_run_for(drill_sim(drill), 1000);
+    replace_coordinator();
+    ck_assert_uint_eq(consumers_describe(&outsider)->members.count, 1);
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(a_long_group_id_counts_for_every_record_that_repeats_it)
+{
+    begin(1, "group.memory.bytes=200000");
+    outsider.group_id = arena_format(drill_arena(drill), "%030000d", 1);
+    int32_t count = 0;
+    while (count < 6 && commit_to(&outsider, 9, count) == KAFKA_NONE) {
+        count++;
+    }
+    ck_assert_int_lt(count, 6);
+    ck_assert_error(delete_group(), NONE);
+
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        members[i].base.group_id = outsider.group_id;
+    }
+    consumers_settle(members, 2);
+    ck_assert_error(consumer_beat(c), GROUP_MAX_SIZE_REACHED);
+    drill_close(&drill);
+}
+END_TEST
+
+SUITE(consumer_group, a_refused_classic_join_does_not_age_an_empty_group,
+      a_member_that_never_heard_its_id_is_not_kept,
+      a_long_group_id_counts_for_every_record_that_repeats_it,
+      named_topics_come_before_those_that_an_expression_matches, a_group_follows_its_own_settings,
+      a_broker_can_be_kept_to_the_classic_protocol,
       a_partition_moves_only_once_its_owner_has_given_it_up,
       members_are_told_to_heartbeat_soon_while_their_group_changes,
       a_member_that_missed_an_answer_goes_on_and_any_other_epoch_is_fenced,

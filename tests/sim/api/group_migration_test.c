@@ -6,6 +6,7 @@
 static struct drill *drill;
 static struct group_client old;
 static struct int32_array old_owns;
+static struct bytes old_user_data;
 static struct consumer_client modern;
 
 static struct bytes encode(const struct stored_type *type, const void *message)
@@ -22,6 +23,7 @@ static const struct join_group_response *old_joins(void)
 {
     const struct classic_subscription subscription = {
         .topics = ITEMS(struct bytes, BYTES("orders")),
+        .user_data = old_user_data,
         .owned_partitions = ITEMS(struct named_partitions, {BYTES("orders"), old_owns}),
     };
     old.subscription = encode(&classic_subscription_stored, &subscription);
@@ -55,6 +57,7 @@ static void begin(const char *policy)
     drill_topic(drill, "orders", "partitions=4");
     old = group_client_of(drill, "billing");
     old_owns = (struct int32_array){0};
+    old_user_data = BYTES_NULL;
     modern = consumer_client_of(&old, "modern");
     old_rebalances(BYTES_NULL);
 }
@@ -166,7 +169,19 @@ START_TEST(a_group_with_an_assignor_of_its_own_is_left_alone)
 }
 END_TEST
 
-SUITE(group_migration, a_group_moves_to_the_consumer_protocol_and_back_with_its_members,
+START_TEST(a_group_with_a_member_too_large_for_its_new_record_is_left_alone)
+{
+    begin("bidirectional");
+    old_user_data = bytes_at(arena_alloc(drill_arena(drill), 600, KIB), 600 * KIB);
+    old_rebalances(BYTES_NULL);
+    ck_assert_error(consumer_beat(&modern), GROUP_ID_NOT_FOUND);
+    ck_assert_error(group_heartbeat(&old), NONE);
+    drill_close(&drill);
+}
+END_TEST
+
+SUITE(group_migration, a_group_with_a_member_too_large_for_its_new_record_is_left_alone,
+      a_group_moves_to_the_consumer_protocol_and_back_with_its_members,
       a_member_that_waits_for_its_assignment_still_owns_what_it_had,
       a_group_that_may_only_move_up_stays_there,
       without_migration_only_an_empty_group_changes_its_protocol,
