@@ -107,9 +107,9 @@ void sim_on_exit(struct sim_node *node, void (*close)(void *context), void *cont
 void sim_crash(struct sim_node *node);
 
 /*
- * As a crash, but a peer hears nothing until something that it sent meets the restarted machine,
- * and the disk loses what was not synced: each such block is lost, kept or torn, and each such
- * change of a name is lost or kept. Also works after a crash.
+ * As a crash, but a peer hears nothing until something that it sent, or after 30 s a keepalive,
+ * meets the restarted machine, and the disk loses what was not synced: each such block is lost,
+ * kept or torn, and each such change of a name is lost or kept. Also works after a crash.
  */
 void sim_power_cut(struct sim_node *node);
 

@@ -5,6 +5,7 @@
 enum {
     EPHEMERAL_PORTS_START = 32768,
     EPHEMERAL_PORTS = 28000,
+    KEEPALIVE_IDLE_MS = 30000, /* As platform/linux sets it. */
 };
 
 struct address sim_address(const struct sim_node *node, uint16_t port)
@@ -83,6 +84,7 @@ static void drop_packets(struct list *packets)
 static void stop_sending(struct socket *end)
 {
     timer_stop(&end->landing);
+    timer_stop(&end->keepalive);
     drop_packets(&end->sent);
 }
 
@@ -184,12 +186,21 @@ static void land(void *context)
     free_if_useless(from->connection);
 }
 
+static void probe(void *context)
+{
+    struct socket *end = context;
+    if (end->state != END_GONE) {
+        network_send(end, PACKET_DATA, 0);
+    }
+}
+
 static void init_end(struct socket *end, struct connection *connection, struct sim_node *node)
 {
     end->connection = connection;
     end->node = node;
     end->other = end == &connection->client ? &connection->server : &connection->client;
     timer_init(&end->landing, &node->sim->kernel, land, end);
+    timer_init(&end->keepalive, &node->sim->kernel, probe, end);
 }
 
 struct socket *network_connect(struct sim_node *node, const struct address *address)
@@ -241,9 +252,11 @@ static void forget_if_on(struct socket *end, const struct sim_node *node)
     if (end->node == node && end->state != END_UNBORN) {
         stop_sending(end);
         forget(end);
-        /* A peer with a full window sends nothing but probes, which this stands for. */
-        if (end->other->unread > 0 && end->other->state != END_GONE) {
-            network_send(end->other, PACKET_DATA, 0);
+        /* A peer with a full window sends nothing but probes. So does an idle one, much later. */
+        if (end->other->unread > 0) {
+            probe(end->other);
+        } else if (end->other->state == END_OPEN) {
+            timer_start(&end->other->keepalive, KEEPALIVE_IDLE_MS);
         }
     }
 }

@@ -51,6 +51,7 @@ struct socket {
     struct flow *flow;
     struct list sent; /* Packets on their way to `other`. */
     struct timer landing;
+    struct timer keepalive; /* Runs only once the other end has vanished. */
     struct list received;
     size_t unread; /* Bytes that this end wrote and the other has not read. */
 

@@ -77,6 +77,21 @@ START_TEST(a_peer_hears_of_a_power_cut_only_after_the_restart)
 }
 END_TEST
 
+START_TEST(a_peer_that_only_reads_hears_of_a_power_cut_by_keepalive)
+{
+    struct pair *pair = pair_open(_i);
+    sim_power_cut(pair->client);
+    socket_close(&pair->transfer.client);
+    sim_restart(pair->client);
+    ck_assert(!pair_ends(pair));
+    sim_run_for(pair->sim, 20000);
+    ck_assert(pair_ends(pair));
+    transfer_deinit(&pair->transfer);
+    sim_close(&pair->sim);
+    memory_free(pair);
+}
+END_TEST
+
 START_TEST(a_pause_and_a_cut_delay_bytes_but_lose_none)
 {
     struct pair *pair = pair_open(_i);
@@ -179,6 +194,7 @@ END_TEST
 LOOP_SUITE(sim_world, 10, a_peer_hears_of_a_crash_at_once,
            a_hold_lets_exactly_its_allowance_through,
            a_peer_hears_of_a_power_cut_only_after_the_restart,
+           a_peer_that_only_reads_hears_of_a_power_cut_by_keepalive,
            a_pause_and_a_cut_delay_bytes_but_lose_none,
            a_reset_ends_a_connection_between_live_nodes, the_seed_decides_the_trace,
            a_hung_lane_is_busy_until_it_is_released, stopping_the_loop_ends_the_process_once,
