@@ -19,6 +19,16 @@ struct numbered_producer {
     struct worker worker;
 };
 
+/* Every call and delivery fails after a fatal error, and none of them says what it was. */
+static void fail_if_fatal(const struct numbered_producer *producer)
+{
+    char reason[1024];
+    if (rd_kafka_fatal_error(producer->client, reason, sizeof reason) !=
+        RD_KAFKA_RESP_ERR_NO_ERROR) {
+        timeline_fail(producer->timeline, "the producer gave up: %s", reason);
+    }
+}
+
 static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *context)
 {
     (void)client;
@@ -26,6 +36,7 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
     int64_t number = -1;
     ASSERT(bytes_to_int64(bytes_at(message->payload, message->len), &number));
     if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        fail_if_fatal(producer);
         timeline_fail(producer->timeline, "writing record %" PRId64 ": %s", number,
                       rd_kafka_err2str(message->err));
     }
@@ -50,6 +61,7 @@ static void send_record(struct numbered_producer *producer, int32_t partition)
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
         producer->sent_counts[partition]++;
     } else if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) {
+        fail_if_fatal(producer);
         timeline_fail(producer->timeline, "the producer gave up: %s", rd_kafka_err2str(code));
     }
 }
