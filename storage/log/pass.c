@@ -3,6 +3,7 @@
 #include "storage/log/rewrite.h"
 #include "storage/log/segment_reader.h"
 #include "storage/log/sifter.h"
+#include "storage/log/stretches.h"
 
 #define READ_AHEAD MIB
 #define STEP_BYTES ((int64_t)(4 * MIB))
@@ -42,6 +43,7 @@ struct pass {
     struct segment_reader reader;
     int64_t step_records;
     struct sifter sifter;
+    struct stretches stretches;
     struct rewrite rewrite;
     size_t merged_count;
     struct pass_report report;
@@ -96,6 +98,7 @@ void pass_close(struct pass **pass)
     sifter_deinit(&closing->sifter);
     rewrite_deinit(&closing->rewrite);
     ARRAY_DEINIT(closing->sources);
+    ARRAY_DEINIT(closing->stretches);
     ARRAY_DEINIT(closing->remembered);
     ARRAY_DEINIT(closing->epochs);
     string_deinit(&closing->folder);
@@ -160,6 +163,19 @@ static void end_learning(struct pass *pass)
     pass->at = 0;
 }
 
+static bool learn_batch(struct pass *pass, const struct source *source, const struct batch *batch)
+{
+    const struct batch_header *header = &batch->header;
+    if (!sifter_learn(&pass->sifter, batch, &pass->report.err)) {
+        return false;
+    }
+    if (sifter_knows(&pass->sifter, header) &&
+        !batch_offsets_contain(&pass->remembered, header->base_offset)) {
+        stretches_add(&pass->stretches, header, header->base_offset == source->segment.base_offset);
+    }
+    return true;
+}
+
 static bool learn(struct pass *pass)
 {
     if (pass->at == pass->sources.count || pass->sifter.is_full) {
@@ -173,8 +189,7 @@ static bool learn(struct pass *pass)
     }
     struct batch batch;
     const enum scan_status status = read_batch(pass, source, &batch);
-    const bool ok = status == SCAN_BATCH ? sifter_learn(&pass->sifter, &batch, &pass->report.err)
-                                         : status == SCAN_END;
+    const bool ok = status == SCAN_BATCH ? learn_batch(pass, source, &batch) : status == SCAN_END;
     source->end_record = key_map_record_count(pass->sifter.map);
     pass->at += status == SCAN_END;
     return ok;
@@ -279,6 +294,15 @@ static bool copy(struct pass *pass)
     const struct source *source = &pass->sources.items[pass->at];
     if (!is_reading(pass)) {
         return begin_reading(pass, source);
+    }
+    struct index_entry *at = &pass->reader.at;
+    const struct stretch *stretch =
+        at->offset < source->end_offset ? stretches_at(&pass->stretches, at->offset) : NULL;
+    if (stretch != NULL && sifter_pass_over(&pass->sifter, stretch->record_count)) {
+        at->offset = stretch->gap.end_offset;
+        at->position += stretch->size;
+        return rewrite_add(&pass->rewrite, &(struct batch){.header = stretch->gap},
+                           &pass->report.err);
     }
     struct batch batch;
     const enum scan_status status = read_batch(pass, source, &batch);

@@ -150,13 +150,28 @@ static bool sift_records(struct sifter *sifter, struct batch *batch, struct erro
     return true;
 }
 
+bool sifter_knows(const struct sifter *sifter, const struct batch_header *header)
+{
+    return !is_exempt(header) && header->base_offset >= sifter->dirty_from &&
+           header->end_offset <= sifter->learned_end;
+}
+
+bool sifter_pass_over(struct sifter *sifter, size_t count)
+{
+    if (key_map_count_last(sifter->map, sifter->next_record, sifter->next_record + count) > 0) {
+        return false;
+    }
+    sifter->next_record += count;
+    return true;
+}
+
 bool sifter_sift(struct sifter *sifter, struct batch *batch, struct error *err)
 {
     struct batch_header *header = &batch->header;
     if (is_exempt(header) || header->base_offset >= sifter->learned_end) {
         return true;
     }
-    if (header->base_offset >= sifter->dirty_from && header->end_offset <= sifter->learned_end) {
+    if (sifter_knows(sifter, header)) {
         const size_t count = (size_t)header->record_count;
         const size_t last_count =
             key_map_count_last(sifter->map, sifter->next_record, sifter->next_record + count);

@@ -36,6 +36,12 @@ struct sifter {
 /* Learns the batch's dirty records, or as many as fit before `is_full` is set. */
 bool sifter_learn(struct sifter *sifter, const struct batch *batch, struct error *err);
 
+/* Whether it has learned every record of that batch, and judges them by their numbers. */
+bool sifter_knows(const struct sifter *sifter, const struct batch_header *header);
+
+/* In place of sifting the next `count` records, which it knows. False if any of them survives. */
+bool sifter_pass_over(struct sifter *sifter, size_t count);
+
 /*
  * Takes from `batch` what does not survive. Its bytes may then borrow from the sifter until the
  * next call. If its record count becomes 0, only its header means anything.

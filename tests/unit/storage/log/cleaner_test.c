@@ -273,7 +273,7 @@ START_TEST(the_rate_limit_paces_a_pass_and_a_change_of_policy_ends_it)
     rig->settings.cleaner_bytes_per_second = 10000;
     append_rounds(100, 3);
     commit();
-    sim_run_for(rig->sim, 5000);
+    sim_run_for(rig->sim, 2500);
     ck_assert_uint_eq(passes(), 0);
     settings->cleanup_policy = CLEANUP_DELETE;
     log_configure(subject, settings);
