@@ -292,7 +292,7 @@ void catalog_plan(struct catalog *catalog)
 static bool create_folders(struct catalog *catalog, struct error *err)
 {
     struct dir *root = catalog->store->root;
-    struct sync_set syncs = {.spoiled = &catalog->chore.spoiled};
+    struct sync_set syncs = {.chore = &catalog->chore};
     bool ok = true;
     LIST_EACH (change, &catalog->taken, struct change, node) {
         const struct log *log = change->log;

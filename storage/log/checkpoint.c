@@ -253,10 +253,6 @@ static bool store_frame(void *context, struct error *err)
     if (!sync_set_try(&checkpointer->syncs, root, err)) {
         return false;
     }
-    /* The kernel reports a file's lost pages once, and the write lane may have been first. */
-    if (checkpointer->store->chores.spoiled_count > 0) {
-        return error_set_errno(err, EAGAIN, "storing a checkpoint");
-    }
     sync_set_deinit(&checkpointer->syncs);
     drop_cached_pages(checkpointer);
     return checkpointer->rewrites ? file_replace(root, CHECKPOINT_FILE, frame, 0, err)
@@ -297,7 +293,8 @@ struct checkpointer *checkpointer_open(struct log_store *store)
     checkpointer->store = store;
     checkpointer->chore =
         (struct chore){.work = store_frame, .done = finish, .context = checkpointer};
-    checkpointer->syncs.spoiled = &checkpointer->chore.spoiled;
+    checkpointer->syncs.chore = &checkpointer->chore;
+    checkpointer->chore.chores = &store->chores; /* A rewrite syncs without being submitted. */
     timer_init(&checkpointer->timer, store->loop, on_timer, checkpointer);
     return checkpointer;
 }

@@ -13,10 +13,14 @@ static bool may_be_repeated(struct chore *chore)
         return false;
     }
     if (chore->spoiled.data != NULL) {
-        chore->chores->spoiled_count++;
         return ++chore->spoiled_count <= SPOILED_MAX;
     }
     return failure_is_lack_of_space(&chore->err) || failure_is_passing(&chore->err);
+}
+
+bool chores_must_wait(const struct chores *chores, enum chore_lane lane)
+{
+    return chores->must_wait[lane] || (lane != LANE_SWEEP && chores->spoiled_count > 0);
 }
 
 static void run(void *context)
@@ -26,8 +30,7 @@ static void run(void *context)
     if (chore->outcome != CHORE_WAITING || chores->must_stop) {
         return;
     }
-    const bool has_turn =
-        chore->goes_first || (!chores->must_wait[chore->lane] && chores->spoiled_count == 0);
+    const bool has_turn = chore->goes_first || !chores_must_wait(chores, chore->lane);
     if (has_turn && chore->work(chore->context, &chore->err)) {
         chore->outcome = CHORE_SUCCEEDED;
     } else if (!has_turn || may_be_repeated(chore)) {
@@ -52,7 +55,8 @@ static void note_waiting(struct chores *chores, struct chore *returned)
 {
     const bool waits = returned->outcome == CHORE_WAITING && !chores->must_stop;
     returned->lacked_space = waits && failure_is_lack_of_space(&returned->err);
-    returned->was_hindered = waits && failure_is_passing(&returned->err);
+    returned->was_hindered = (waits && failure_is_passing(&returned->err)) ||
+                             (returned->lacked_space && returned->goes_first);
     chores->wants_space |= returned->lacked_space;
     if (returned->was_hindered && !chores->is_hindered) {
         chores->hindered_since = loop_now(chores->loop);
@@ -123,6 +127,12 @@ void chores_init(struct chores *chores, struct loop *loop, const char *path,
     chores->lanes[LANE_CHECKPOINT] = lane_open(loop, "log-checkpoint");
     chores->lanes[LANE_SWEEP] = lane_open(loop, "log-sweep");
     timer_init(&chores->retry, loop, retry, chores);
+    chores->syncing = name_locks_open();
+}
+
+void chores_deinit(struct chores *chores)
+{
+    name_locks_close(&chores->syncing);
 }
 
 void chores_submit(struct chores *chores, enum chore_lane lane, struct chore *chore)
@@ -142,6 +152,13 @@ void chores_resume(struct chores *chores)
     timer_start(&chores->retry, 0);
 }
 
+void chore_spoil(struct chore *chore, const char *path)
+{
+    ASSERT(chore->spoiled.data == NULL);
+    string_set(&chore->spoiled, bytes_of(path));
+    chore->chores->spoiled_count++;
+}
+
 struct chore *chores_find_spoiled(const struct chores *chores)
 {
     LIST_EACH (chore, &chores->submitted, struct chore, node) {
@@ -155,6 +172,7 @@ struct chore *chores_find_spoiled(const struct chores *chores)
 void chore_note_replaced(struct chore *chore)
 {
     string_deinit(&chore->spoiled);
+    chore->chores->replaced_count++;
     chore->chores->spoiled_count--;
     chores_resume(chore->chores);
 }

@@ -3,8 +3,8 @@
  *
  * One that finds the disk full, or fails for a reason that passes, is tried again, whole, until it
  * succeeds, and its lane's later ones wait behind it. One that names a file as *spoiled*, since a
- * sync or a write of it has failed, stops all lanes until that file has been replaced by a new one.
- * Any other failure is the end of all of them.
+ * sync or a write of it has failed, stops all but the sweeping until that file has been replaced by
+ * a new one. Any other failure is the end of all of them.
  */
 #pragma once
 
@@ -13,6 +13,7 @@
 #include "common/bytes.h"
 #include "common/error.h"
 #include "platform/job.h"
+#include "platform/name_lock.h"
 
 enum chore_lane {
     LANE_WRITE,      /* All that touches the journal or a live log's files, in order. */
@@ -31,9 +32,11 @@ struct chores {
     atomic_bool must_wait[CHORE_LANES];
     struct timer retry;
     atomic_int spoiled_count;
-    bool lacks_space; /* Some chore is waiting for it. */
-    bool wants_space; /* One has just found none. Whoever provides some resets this. */
-    bool is_hindered; /* Some chore is waiting for a failure to pass. */
+    atomic_uint replaced_count; /* Of spoiled files, since the start. */
+    struct name_locks *syncing; /* Held from before a sync until its failure is on record. */
+    bool lacks_space;           /* Some chore is waiting for it. */
+    bool wants_space;           /* One has just found none. Whoever provides some resets this. */
+    bool is_hindered;           /* Some chore is waiting for a failure to pass. */
     struct instant hindered_since;
 
     atomic_bool must_stop;
@@ -47,7 +50,7 @@ struct chore {
     void (*done)(void *context);                    /* Never called after a failure. */
     void *context;
     bool goes_first;       /* It waits behind no chore that has failed. */
-    struct string spoiled; /* For `work` to set as it fails. */
+    struct string spoiled; /* The path given to chore_spoil. */
 
     struct chores *chores;
     enum chore_lane lane;
@@ -69,6 +72,9 @@ struct chore {
 void chores_init(struct chores *chores, struct loop *loop, const char *path,
                  struct task *after_each);
 
+/* After chores_stop. */
+void chores_deinit(struct chores *chores);
+
 void chores_submit(struct chores *chores, enum chore_lane lane, struct chore *chore);
 
 static inline bool chore_is_pending(const struct chore *chore)
@@ -79,11 +85,19 @@ static inline bool chore_is_pending(const struct chore *chore)
 /* Tries those that wait again, without the usual pause. */
 void chores_resume(struct chores *chores);
 
+/* Whether a chore for that lane would have to wait for a retry or a replacement. Any thread. */
+bool chores_must_wait(const struct chores *chores, enum chore_lane lane);
+
+/* For `work`, which must then fail. */
+void chore_spoil(struct chore *chore, const char *path);
+
 /* A chore that waits for its spoiled file to be replaced; or NULL. */
 struct chore *chores_find_spoiled(const struct chores *chores);
 void chore_note_replaced(struct chore *chore);
 
-/* How long that lane has been busy with one chore, or hindered. Waiting for space does not count.
+/*
+ * How long that lane has been busy with one chore, or hindered. Waiting for space counts only for
+ * a chore that goes first, since nothing that could free some gets past that.
  */
 int64_t chores_busy_ms(const struct chores *chores, enum chore_lane lane);
 

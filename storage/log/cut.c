@@ -234,7 +234,7 @@ static bool shorten_all(void *context, struct error *err)
 {
     struct cutter *cutter = context;
     struct log_store *store = cutter->store;
-    struct sync_set syncs = {.spoiled = &cutter->shortening.spoiled};
+    struct sync_set syncs = {.chore = &cutter->shortening};
     bool ok = true;
     EACH (cut, cutter->cuts) {
         ok = ok && (!cut->log->cutting.set_aside || link_aside(cut, err));

@@ -330,7 +330,7 @@ struct flusher *flusher_open(struct log_store *store)
     struct flusher *flusher = NEW(struct flusher);
     flusher->store = store;
     flusher->chore = (struct chore){.work = run_round, .done = finish_round, .context = flusher};
-    flusher->round.spoiled = &flusher->chore.spoiled;
+    flusher->round.chore = &flusher->chore;
     timer_init(&flusher->idle_timer, store->loop, on_idle_timer, flusher);
     return flusher;
 }

@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "storage/log/chore.h"
+
 enum {
     OFFSET_DIGITS = 20,
     TAG_DIGITS = 16,
@@ -92,34 +94,57 @@ void sync_set_add_folder(struct sync_set *set, const char *path)
     ARRAY_PUSH(set->names, (struct dir_entry){string_copy(bytes_of(path)), true});
 }
 
-static bool sync_file(const struct sync_set *set, struct dir *root, const char *path,
-                      struct error *err)
+static bool sync_file(struct chore *chore, struct dir *root, const char *path, struct error *err)
 {
     struct file *file = file_open(root, path, FILE_WRITE, err);
     if (file == NULL) {
         return false;
     }
+    struct name_lock lock = {.name = path};
+    name_lock_take(chore->chores->syncing, &lock);
     const bool ok = file_sync(file, err) || sync_failed(err);
-    if (!ok && set->spoiled != NULL) {
-        string_set(set->spoiled, bytes_of(path));
+    if (!ok) {
+        chore_spoil(chore, path);
     }
+    name_lock_release(chore->chores->syncing, &lock);
     file_close(&file);
     return ok;
 }
 
-bool sync_set_try(const struct sync_set *set, struct dir *root, struct error *err)
+static bool sync_everything(struct chores *chores, struct dir *root, struct error *err)
 {
-    if (set->names.count > SEPARATE_SYNCS_MAX) {
-        return dir_sync_everything(root, err) || sync_failed(err);
+    struct name_lock lock = {.name = "."};
+    name_lock_take(chores->syncing, &lock);
+    const bool ok = dir_sync_everything(root, err) || sync_failed(err);
+    if (!ok) {
+        chores->must_stop = true;
     }
+    name_lock_release(chores->syncing, &lock);
+    return ok;
+}
+
+static bool sync_each(const struct sync_set *set, struct dir *root, struct error *err)
+{
     EACH (entry, set->names) {
         const char *path = entry->name.data;
-        if (!(entry->is_dir ? folder_sync(root, path, err) : sync_file(set, root, path, err)) &&
+        if (!(entry->is_dir ? folder_sync(root, path, err)
+                            : sync_file(set->chore, root, path, err)) &&
             err->code != ENOENT) {
             return false;
         }
     }
     return true;
+}
+
+bool sync_set_try(const struct sync_set *set, struct dir *root, struct error *err)
+{
+    struct chores *chores = set->chore->chores;
+    if (!(set->names.count > SEPARATE_SYNCS_MAX ? sync_everything(chores, root, err)
+                                                : sync_each(set, root, err))) {
+        return false;
+    }
+    return set->names.count == 0 || (chores->spoiled_count == 0 && !chores->must_stop) ||
+           error_set_errno(err, EAGAIN, "syncing after another sync has failed");
 }
 
 bool sync_set_run(struct sync_set *set, struct dir *root, struct error *err)

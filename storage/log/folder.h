@@ -48,16 +48,19 @@ bool segment_discard(struct segment_name segment, struct error *err);
  */
 bool sync_failed(struct error *err);
 
-/* Files and folders that are to be synced together. Zeroed is empty. */
+/* Files and folders that a chore is to sync together. Empty if only `chore` is set. */
 struct sync_set {
     struct dir_listing names;
-    struct string *spoiled; /* Optional. Gets the path of a file whose sync fails: see chore.h. */
+    struct chore *chore; /* A file whose sync fails is spoiled in its name: see chore.h. */
 };
 
 void sync_set_add_file(struct sync_set *set, const char *path);
 void sync_set_add_folder(struct sync_set *set, const char *path);
 
-/* Syncs those that still exist. */
+/*
+ * Syncs those that still exist. The kernel reports a file's lost pages only once, so this fails
+ * with EAGAIN if another lane's sync has failed, and may have taken the report.
+ */
 bool sync_set_try(const struct sync_set *set, struct dir *root, struct error *err);
 
 /* The same, and empties the set. */

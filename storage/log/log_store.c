@@ -154,6 +154,7 @@ void log_store_close(struct log_store **store)
     tail_pool_deinit(&closing->tails);
     while (list_pop(&closing->room_waiters) != NULL) {
     }
+    chores_deinit(&closing->chores);
     ARRAY_DEINIT(closing->futures);
     task_cancel(&closing->plan);
     memory_free(closing);

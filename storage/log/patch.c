@@ -80,7 +80,7 @@ static bool write_batches(void *context, struct error *err)
     if (!ok) {
         return false;
     }
-    struct sync_set syncs = {.spoiled = &patcher->chore.spoiled};
+    struct sync_set syncs = {.chore = &patcher->chore};
     sync_set_add_file(&syncs, path.text);
     sync_set_add_folder(&syncs, name.folder);
     return sync_set_run(&syncs, name.root, err);

@@ -76,6 +76,7 @@ static void on_renewed(void *context)
     struct log *log = find_log(renewer);
     if (log != NULL) {
         log_note_rewrite(log, renewer->base_offset);
+        scrub_distrust(log, renewer->base_offset); /* A check may have read the old file since. */
         scrub_resume_check(log);
     }
     chore_note_replaced(renewer->waiting);

@@ -16,7 +16,7 @@ static bool write_journal(const struct round *round, struct journal *journal, st
 
 static bool create_segment(const struct round *round, struct segment_name name, struct error *err)
 {
-    struct sync_set syncs = {.spoiled = round->spoiled};
+    struct sync_set syncs = {.chore = round->chore};
 
     /* An index can outlive a segment that was lost. */
     if (!folder_erase(name.root, segment_path(name, INDEX_SUFFIX).text, false, err) ||
@@ -32,7 +32,7 @@ static bool create_segment(const struct round *round, struct segment_name name, 
 static bool close_segment(const struct round *round, const struct segment_write *write,
                           struct error *err)
 {
-    struct sync_set syncs = {.spoiled = round->spoiled};
+    struct sync_set syncs = {.chore = round->chore};
     segment_writer_close(write->writer);
     sync_set_add_file(&syncs, segment_path(write->name, SEGMENT_SUFFIX).text);
     sync_set_add_file(&syncs, segment_path(write->name, INDEX_SUFFIX).text);
@@ -50,7 +50,7 @@ static bool write_segment(const struct round *round, const struct segment_write 
                                &round->parts.items[write->parts.first], write->parts.count,
                                write->path, err)) {
         if (err->code == EIO) {
-            string_set(round->spoiled, bytes_of(segment_path(write->name, SEGMENT_SUFFIX).text));
+            chore_spoil(round->chore, segment_path(write->name, SEGMENT_SUFFIX).text);
         }
         return false;
     }
@@ -86,7 +86,13 @@ static bool write_all(struct round *round, struct journal *journal, struct segme
 bool round_run(struct round *round, struct dir *root, struct journal *journal,
                struct segment_writers *writers, struct error *err)
 {
-    struct sync_set syncs = {.spoiled = round->spoiled};
+    /* Whichever chore has had a file replaced, the new one may lack what went to the old. */
+    const unsigned replaced_count = round->chore->chores->replaced_count;
+    if (round->replaced_count != replaced_count) {
+        round->replaced_count = replaced_count;
+        round->steps_done = MIN(round->steps_done, 1);
+    }
+    struct sync_set syncs = {.chore = round->chore};
     bool ok = write_all(round, journal, writers, err);
     EACH (write, round->written) {
         if (write->syncs && !write->closes) {
@@ -95,9 +101,6 @@ bool round_run(struct round *round, struct dir *root, struct journal *journal,
     }
     ok = ok && sync_set_run(&syncs, root, err);
     sync_set_deinit(&syncs);
-    if (round->spoiled->data != NULL) {
-        round->steps_done = 1; /* The new file may lack what went to the old one. */
-    }
     ok = ok && (!round->closes_idle_files || segment_writers_close_idle(writers, err));
     if (ok && round->turns_journal) {
         journal_turn(journal);

@@ -1,6 +1,7 @@
 /* One round of writing as the write lane sees it: a list of what to write, made by flush.c. */
 #pragma once
 
+#include "storage/log/chore.h"
 #include "storage/log/journal.h"
 #include "storage/log/segment_index.h"
 #include "storage/log/segment_writer.h"
@@ -44,8 +45,9 @@ struct round {
     bool syncs_journal;
     bool turns_journal; /* At the end. */
     bool closes_idle_files;
-    size_t steps_done;      /* A round that is repeated goes on from there. */
-    struct string *spoiled; /* Its chore's. */
+    size_t steps_done;       /* A round that is repeated goes on from there. */
+    unsigned replaced_count; /* The chores', when it was last run. */
+    struct chore *chore;
 
     /* How things stand afterwards. */
     int64_t generation;

@@ -101,14 +101,17 @@ static void set_flaw(struct log *log, int64_t offset)
 
 void scrub_distrust(struct log *log, int64_t base_offset)
 {
-    if (log_is_flawed(log) || base_offset >= log_end_offset(log) ||
-        summary_segment_at(&log->summary, base_offset)->base_offset != base_offset) {
+    struct summary *summary = &log->summary;
+    if (base_offset >= log_end_offset(log) ||
+        summary_segment_at(summary, base_offset)->base_offset != base_offset) {
         return;
     }
     drop_step(&log->store->scrubber->checks, &log->scrubbing.check);
     list_remove(&log->scrubbing.check.node);
     log->scrubbing.check.log = NULL;
-    set_flaw(log, base_offset);
+    summary->distrusted_end =
+        MAX(summary->distrusted_end, MAX(summary->flaw_offset, base_offset) + 1);
+    set_flaw(log, log_is_flawed(log) ? MIN(summary->flaw_offset, base_offset) : base_offset);
     log->scrubbing.awaits_patch = false;
 }
 
@@ -123,6 +126,9 @@ void scrub_note_shortened(struct log *log)
 {
     drop_step(&log->store->scrubber->checks, &log->scrubbing.check);
     drop_step(&log->store->scrubber->round, &log->scrubbing.round);
+    if (log_is_flawed(log) && log->scrubbing.check.at.offset < log_first_offset(log)) {
+        begin_check(log, log->summary.flaw_offset);
+    }
     keep_inside(log, &log->scrubbing.check);
     keep_inside(log, &log->scrubbing.round);
     log->scrubbing.awaits_patch &= log_is_flawed(log);
@@ -157,6 +163,8 @@ static void take_check_step(struct reader *reader, struct log *log, const struct
 {
     struct log_cursor *cursor = &log->scrubbing.check;
     struct diag *diag = loop_diag(log->store->loop);
+    const int64_t next_base =
+        summary_segment_end(&log->summary, summary_segment_at(&log->summary, cursor->at.offset));
     cursor->at = verdict->reached;
     if (verdict->failure != NULL && !failure_means_loss(verdict->failure)) {
         timer_start(&reader->pause, RETRY_MS);
@@ -168,10 +176,13 @@ static void take_check_step(struct reader *reader, struct log *log, const struct
         }
         list_remove(&cursor->node);
         set_flaw(log, cursor->at.offset);
+    } else if (verdict->is_at_end && next_base < log->summary.distrusted_end) {
+        cursor->at = start_of_segment(log, next_base);
     } else if (verdict->is_at_end) {
         list_remove(&cursor->node);
         if (log_is_flawed(log)) {
             diag_info(diag, "%s is whole again", log->folder.data);
+            log->summary.distrusted_end = 0;
             set_flaw(log, -1);
             join_round(log); /* Suspicions about its other segments were put off. */
         }

@@ -13,7 +13,7 @@ void scrubber_close(struct scrubber **scrubber);
 /* Has the segment that holds `offset` checked, unless the log has a flaw or a check already. */
 void scrub_suspect(struct log *log, int64_t offset);
 
-/* Counts that segment as a flaw, unless the log has one, until a check has found it whole. */
+/* Counts that segment as a flaw until a check has found it whole. Calls off any check. */
 void scrub_distrust(struct log *log, int64_t base_offset);
 
 /* Has the check of a flawed log go on: after a patch, a renewal or recovery. */

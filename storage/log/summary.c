@@ -121,7 +121,9 @@ void summary_cut(struct summary *summary, struct segment *segment, struct index_
     summary->indexed_position = end.position;
     summary->end_offset = end.offset;
     summary->high_watermark = MIN(summary->high_watermark, end.offset);
+    summary->distrusted_end = MIN(summary->distrusted_end, end.offset);
     if (summary->flaw_offset >= end.offset) {
+        summary->distrusted_end = 0;
         summary->flaw_offset = -1;
     }
     cleanliness_cut(&summary->cleanliness, end.offset);
@@ -138,7 +140,8 @@ void summary_drop_before(struct summary *summary, int64_t offset)
     ARRAY_REMOVE(summary->segments, 0, count);
     summary->high_watermark = MAX(summary->high_watermark, summary_start(summary));
     if (summary->flaw_offset < summary_start(summary)) {
-        summary->flaw_offset = -1;
+        summary->flaw_offset =
+            summary_start(summary) < summary->distrusted_end ? summary_start(summary) : -1;
     }
     cleanliness_drop_graves(&summary->cleanliness, summary_start(summary));
     epochs_drop_before(&summary->epochs, summary_start(summary));
@@ -150,6 +153,7 @@ void summary_encode(const struct summary *summary, struct buffer *out)
     buffer_put_int64(out, summary->high_watermark);
     buffer_put_int64(out, summary->lost_end);
     buffer_put_int64(out, summary->flaw_offset);
+    buffer_put_int64(out, summary->distrusted_end);
     buffer_put_int64(out, summary->deleted_end);
     cleanliness_encode(&summary->cleanliness, out);
     buffer_put_int32(out, (int32_t)summary->segments.count);
@@ -167,6 +171,7 @@ bool summary_decode(struct summary *summary, struct bytes bytes)
     summary->high_watermark = cursor_int64(&in);
     summary->lost_end = cursor_int64(&in);
     summary->flaw_offset = cursor_int64(&in);
+    summary->distrusted_end = cursor_int64(&in);
     summary->deleted_end = cursor_int64(&in);
     cleanliness_decode(&summary->cleanliness, &in);
     for (int32_t left = cursor_int32(&in); left > 0 && !in.failed; left--) {

@@ -47,6 +47,8 @@ struct summary {
     int64_t high_watermark;
     int64_t lost_end;    /* Where the log ended before damage shortened it; or 0. */
     int64_t flaw_offset; /* Of a batch that has gone bad in its file; or -1. */
+    int64_t
+        distrusted_end;  /* The flaw lasts until the segments that start before it are checked. */
     int64_t deleted_end; /* Clients have deleted the records before it. */
     struct cleanliness cleanliness;
     struct epochs epochs;

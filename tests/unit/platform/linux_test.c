@@ -1,10 +1,13 @@
-/* What only a real process has: signals, a limit on descriptors, and standard error. */
+/* What only a real process has: signals, threads, a limit on descriptors, and standard error. */
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "platform/job.h"
+#include "platform/name_lock.h"
 #include "platform/process.h"
 #include "tests/unit/platform/rig.h"
 #include "tests/unit/platform/transfer.h"
@@ -135,6 +138,61 @@ START_TEST(all_that_arrived_while_the_loop_stood_still_is_heard_before_any_timer
 }
 END_TEST
 
-SUITE(process, sigterm_schedules_the_task, a_diagnostic_is_one_line_with_the_time_and_the_level,
+enum {
+    TURNS = 20
+};
+
+struct tally {
+    struct rig *rig;
+    struct name_locks *locks;
+    int count;
+    int jobs_left;
+};
+
+static void count_under_lock(void *context)
+{
+    struct tally *tally = context;
+    for (int turn = 0; turn < TURNS; turn++) {
+        struct name_lock lock = {.name = "tally"};
+        name_lock_take(tally->locks, &lock);
+        const int before = tally->count;
+        sched_yield();
+        tally->count = before + 1;
+        name_lock_release(tally->locks, &lock);
+    }
+}
+
+static void on_counted(void *context)
+{
+    struct tally *tally = context;
+    if (--tally->jobs_left == 0) {
+        rig_finish(tally->rig);
+    }
+}
+
+START_TEST(a_name_lock_excludes_only_those_who_want_that_name)
+{
+    struct tally tally = {.rig = rig_open(), .locks = name_locks_open(), .jobs_left = 2};
+    struct name_lock other = {.name = "other"};
+    name_lock_take(tally.locks, &other);
+    struct lane *lanes[2];
+    struct job jobs[2];
+    for (size_t i = 0; i < COUNT_OF(lanes); i++) {
+        lanes[i] = lane_open(tally.rig->loop, "count");
+        jobs[i] = (struct job){.work = count_under_lock, .done = on_counted, .context = &tally};
+        lane_submit(lanes[i], &jobs[i]);
+    }
+    rig_run(tally.rig);
+    ck_assert_int_eq(tally.count, TURNS + TURNS);
+    lane_close(&lanes[0]);
+    lane_close(&lanes[1]);
+    name_lock_release(tally.locks, &other);
+    name_locks_close(&tally.locks);
+    rig_close(&tally.rig);
+}
+END_TEST
+
+SUITE(process, a_name_lock_excludes_only_those_who_want_that_name, sigterm_schedules_the_task,
+      a_diagnostic_is_one_line_with_the_time_and_the_level,
       accepting_waits_while_only_the_reserve_of_descriptors_is_left,
       all_that_arrived_while_the_loop_stood_still_is_heard_before_any_timer)

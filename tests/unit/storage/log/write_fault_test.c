@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "storage/log/folder.h"
+#include "storage/log/scrub.h"
 #include "tests/unit/storage/log/rig.h"
 
 #define SEGMENT_0 "t-0/00000000000000000000.log"
@@ -156,6 +157,141 @@ START_TEST(a_peer_restores_what_the_journal_never_had)
 }
 END_TEST
 
+static bool is_renewing(void *context)
+{
+    (void)context;
+    return lines("as a new file") > 0;
+}
+
+/* The next sync fails, and the kernel forgets the file's pages before it is renewed. */
+static void spoil(const char *path)
+{
+    sim_fail_sync_at(rig->node, 1, EIO);
+    ck_assert(sim_run_until(rig->sim, is_renewing, NULL, 6000));
+    struct file *file = file_open(rig->dir, path, FILE_READ, &rig->err);
+    file_drop_cache(file, 0, INT32_MAX);
+    file_close(&file);
+    sim_run_for(rig->sim, 500);
+}
+
+static void set_durability(enum durability durability)
+{
+    rig->settings.topic_defaults.durability = durability;
+    find_logs();
+}
+
+START_TEST(a_round_that_waits_during_a_renewal_writes_its_batches_again)
+{
+    size_t waits = 0;
+    for (uint64_t operation = 1; operation <= 3; operation++) {
+        begin(INT32_MAX);
+        set_durability(DURABILITY_RELAXED);
+        sim_hang_lanes(rig->node, "log-checkpoint");
+        append(5000);
+        sim_run_for(rig->sim, 6000);
+        append(20000);
+        set_durability(DURABILITY_SYNC);
+        sim_fail_at(rig->node, operation, EMFILE);
+        sim_run_for(rig->sim, 10);
+        if (lines("a write has to wait: opening") > 0) {
+            waits++;
+            sim_release_lanes(rig->node);
+            spoil(SEGMENT_0);
+            check_whole_after_power_cut();
+        }
+        end();
+    }
+    ck_assert_uint_gt(waits, 0);
+}
+END_TEST
+
+static bool sync_first_segment(struct chore *chore)
+{
+    struct sync_set syncs = {.chore = chore};
+    sync_set_add_file(&syncs, SEGMENT_0);
+    return sync_set_run(&syncs, rig->dir, &chore->err);
+}
+
+/* Simulated jobs never overlap, so this stands for two that have both been given their turn. */
+START_TEST(a_sync_does_not_count_once_another_lane_has_taken_the_error)
+{
+    begin(INT32_MAX);
+    struct chore first = {.chores = &rig->store->chores};
+    struct chore second = first;
+    ck_assert(sync_first_segment(&second));
+    sim_fail_sync_at(rig->node, 1, EIO);
+    ck_assert(!sync_first_segment(&first));
+    ck_assert(!sync_first_segment(&second));
+    ck_assert_int_eq(second.err.code, EAGAIN);
+    chore_note_replaced(&first);
+    ck_assert(sync_first_segment(&second));
+    end();
+}
+END_TEST
+
+START_TEST(a_renewed_file_is_checked_though_its_log_has_another_flaw)
+{
+    enum {
+        PATCH,
+        RESTART,
+        RETENTION,
+        WAYS
+    };
+    for (int way = 0; way < WAYS; way++) {
+        begin(350000);
+        set_durability(DURABILITY_RELAXED);
+        model_append_many(&model, rig, subject, 4, 100000);
+        sim_run_for(rig->sim, 6000);
+        log_set_high_watermark(subject, 4);
+        rig_flip_byte(rig, SEGMENT_0, 1000);
+        scrub_suspect(subject, 0);
+        ck_assert(sim_run_until(rig->sim, is_flawed, subject, 100));
+        append(200000);
+        spoil("t-0/00000000000000000003.log");
+        if (way == RESTART) {
+            rig_shut_down(rig, 5);
+            rig_start(rig);
+            find_logs();
+            sim_run_for(rig->sim, 50);
+        }
+        if (way == RETENTION) {
+            rig->settings.topic_defaults.retention_bytes = 250000;
+            find_logs();
+        } else {
+            ck_assert(log_patch(subject, model.items[0].bytes));
+        }
+        sim_run_for(rig->sim, 2000);
+        ck_assert_int_eq(log_patch_wanted(subject), 4);
+        ck_assert(log_patch(subject, model.items[4].bytes));
+        sim_run_for(rig->sim, 50);
+        check_whole_after_power_cut();
+        end();
+    }
+}
+END_TEST
+
+START_TEST(a_renewal_without_room_counts_as_a_stall_and_the_trash_makes_room)
+{
+    begin(INT32_MAX);
+    model_append_many(&model, rig, subject, 8, 400000);
+    model_append_many(&others, rig, other, 12, 400000);
+    sim_hang_lanes(rig->node, "log-sweep");
+    log_store_remove(rig->store, rig_id(0, 1), LOG_PURGE);
+    sim_run_for(rig->sim, 2100);
+    sim_fill_disk(rig->node, 0);
+    append(600000);
+    spoil(SEGMENT_0);
+    sim_run_for(rig->sim, 3000);
+    ck_assert_int_ge(log_store_busy_ms(rig->store), 3000);
+
+    sim_release_lanes(rig->node);
+    sim_run_for(rig->sim, 1000);
+    ck_assert_int_eq(log_durable_end(subject), 9);
+    ck_assert_int_le(log_store_busy_ms(rig->store), 1);
+    end();
+}
+END_TEST
+
 /* Another program takes all that is free, while appends are on their way. */
 static void begin_without_room(void)
 {
@@ -277,7 +413,12 @@ END_TEST
 SUITE(log_write_faults, a_failed_sync_of_a_logs_file_is_final_for_that_file_only,
       a_lack_of_descriptors_only_delays_a_write,
       the_journal_restores_what_a_failed_sync_has_dropped,
-      a_peer_restores_what_the_journal_never_had, a_deletion_frees_a_disk_that_has_no_room_at_all,
+      a_peer_restores_what_the_journal_never_had,
+      a_round_that_waits_during_a_renewal_writes_its_batches_again,
+      a_sync_does_not_count_once_another_lane_has_taken_the_error,
+      a_renewed_file_is_checked_though_its_log_has_another_flaw,
+      a_renewal_without_room_counts_as_a_stall_and_the_trash_makes_room,
+      a_deletion_frees_a_disk_that_has_no_room_at_all,
       retention_frees_a_disk_that_has_no_room_at_all,
       a_store_starts_and_stops_on_a_disk_that_has_no_room_at_all,
       a_cut_that_meets_a_missing_segment_damages_only_its_log,
