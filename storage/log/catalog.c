@@ -191,7 +191,7 @@ void log_store_set_aside_unwatched(struct log_store *store)
 {
     MAP_EACH (entry, &store->catalog->by_id) {
         struct log *log = entry->value;
-        if (log->watcher == NULL) {
+        if (log->watcher == NULL && !log->may_be_outdated) {
             set_aside(store->catalog, log);
         }
     }
@@ -231,11 +231,12 @@ uint64_t catalog_admit(struct catalog *catalog, struct log_id id, const char *fo
                                    .summary_entry = string_copy(summary_entry)});
 }
 
-uint64_t catalog_relabel(struct catalog *catalog, const char *folder, struct folder_label label)
+uint64_t catalog_relabel(const struct log *log, bool is_moving)
 {
-    return enqueue(catalog, (struct change){.kind = CHANGE_RELABEL,
-                                            .to = string_copy(bytes_of(folder)),
-                                            .label = label});
+    return enqueue(log->store->catalog,
+                   (struct change){.kind = CHANGE_RELABEL,
+                                   .to = string_copy(string_bytes(log->folder)),
+                                   .label = {log->id.topic_id, log->rank, is_moving}});
 }
 
 uint64_t catalog_discard(struct catalog *catalog, struct log_id id, const char *folder)
@@ -296,8 +297,10 @@ static bool create_folders(struct catalog *catalog, struct error *err)
     bool ok = true;
     LIST_EACH (change, &catalog->taken, struct change, node) {
         const struct log *log = change->log;
-        ok = ok && folder_create(root, log->folder.data,
-                                 (struct folder_label){log->id.topic_id, log->rank}, &syncs, err);
+        ok = ok &&
+             folder_create(root, log->folder.data,
+                           (struct folder_label){.topic_id = log->id.topic_id, .rank = log->rank},
+                           &syncs, err);
     }
     ok = ok && sync_set_run(&syncs, root, err) && (dir_sync(root, err) || sync_failed(err));
     sync_set_deinit(&syncs);

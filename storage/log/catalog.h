@@ -27,6 +27,9 @@ struct log *catalog_find_folder(const struct catalog *catalog, struct bytes fold
 /* Wakes whoever waits for a log or a deletion, since the store has failed. */
 void catalog_note_failure(struct catalog *catalog);
 
+/* Stores the log's rank in its label. Returns a ticket. */
+uint64_t catalog_relabel(const struct log *log, bool is_moving);
+
 /* The rest is for handover.c. */
 
 /* The log's folder is on disk, and the store may write to it. */
@@ -38,7 +41,6 @@ void catalog_transfer(struct log *log, struct log_store *target);
 /* These change a folder whose log is elsewhere, or held. Each returns a ticket. */
 uint64_t catalog_admit(struct catalog *catalog, struct log_id id, const char *folder,
                        struct bytes summary_entry);
-uint64_t catalog_relabel(struct catalog *catalog, const char *folder, struct folder_label label);
 uint64_t catalog_discard(struct catalog *catalog, struct log_id id, const char *folder);
 
 bool catalog_has_made(const struct catalog *catalog, uint64_t ticket);

@@ -21,7 +21,7 @@ void handover_begin(struct handover *handover, struct log *log, struct log_store
         .target = target,
         .id = log->id,
         .folder = path_format("%s", log->folder.data),
-        .label = {log->id.topic_id, log->rank + 1},
+        .label = {.topic_id = log->id.topic_id, .rank = log->rank + 1, .is_moving = true},
     };
     log->moving.handover = handover;
     observe(handover, wake);
@@ -51,6 +51,7 @@ void handover_hold(struct log *log)
     struct handover *handover = log->moving.handover;
     const struct segment *active = summary_active(&log->summary);
     handover->stage = HANDOVER_FLUSHING;
+    handover->held_since = loop_now(log->store->loop);
     handover->end = (struct file_place){active->base_offset, active->size};
     checkpoint_put_summary(&handover->summary, log);
     handover->source->defers_checkpoints = true;
@@ -71,14 +72,32 @@ static void await(struct handover *handover, struct log_store *store, uint64_t t
     handover->ticket = ticket;
 }
 
+int64_t handover_held_ms(const struct handover *handover)
+{
+    return handover->log != NULL && handover->stage != HANDOVER_ASKED
+               ? instant_ms_between(handover->held_since, loop_now(handover->source->loop))
+               : 0;
+}
+
+/* The log must not be held behind other changes or chores, which can wait for long. */
+static bool is_prompt(const struct log_store *store)
+{
+    return catalog_is_idle(store->catalog) && !chores_must_wait(&store->chores, LANE_WRITE);
+}
+
 void handover_commit(struct handover *handover)
 {
-    /* The log must not be held behind other changes, which can wait for long. */
-    if (!files_are_settled(handover->log) || !catalog_is_idle(handover->source->catalog) ||
-        !catalog_is_idle(handover->target->catalog)) {
+    if (!files_are_settled(handover->log) || !is_prompt(handover->source) ||
+        !is_prompt(handover->target)) {
         handover_release(handover);
         return;
     }
+    handover->stage = HANDOVER_LABELLING;
+    await(handover, handover->source, catalog_relabel(handover->log, true));
+}
+
+static void arrive(struct handover *handover)
+{
     handover->stage = HANDOVER_ARRIVING;
     handover->target->defers_checkpoints = true;
     await(handover, handover->target,
@@ -131,6 +150,7 @@ static void change_store(struct handover *handover)
     tail_move(&handover->target->tails, &log->tail);
     log_release_reads(log);
     log->rank = handover->label.rank;
+    catalog_relabel(log, false);
     leave(handover, handover->source);
     resume_checkpoints(handover->source);
     log_tell_watcher(log);
@@ -139,10 +159,9 @@ static void change_store(struct handover *handover)
 /* The copy may have taken the log's name after all, and must lose to it at the next start. */
 static void retreat(struct handover *handover)
 {
-    handover->log->rank = ++handover->label.rank;
+    handover->log->rank = handover->label.rank + 1;
     handover->stage = HANDOVER_RETREATING;
-    await(handover, handover->source,
-          catalog_relabel(handover->source->catalog, handover->folder.text, handover->label));
+    await(handover, handover->source, catalog_relabel(handover->log, false));
 }
 
 bool handover_advance(struct handover *handover)
@@ -161,7 +180,10 @@ bool handover_advance(struct handover *handover)
     if (!is_made && !log_store_has_failed(handover->awaited)) {
         return false;
     }
-    if (handover->stage == HANDOVER_ARRIVING) {
+    if (handover->stage == HANDOVER_LABELLING && is_made) {
+        (files_are_settled(handover->log) && is_prompt(handover->target) ? arrive
+                                                                         : retreat)(handover);
+    } else if (handover->stage == HANDOVER_ARRIVING) {
         (is_made ? change_store : retreat)(handover);
     } else {
         (handover->log != NULL ? handover_release : end)(handover);

@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <inttypes.h>
 
-/* Kafka's file, with Kafka's two lines, and a third unless the rank is 0. */
+/* Kafka's file, with Kafka's two lines, one for a rank other than 0, and one during a move. */
 #define LABEL_FILE "partition.metadata"
 #define TOPIC_ID_PREFIX "version: 0\ntopic_id: "
 #define RANK_PREFIX "rank: "
+#define MOVING_PREFIX "moving: "
 
 static struct path label_path(const char *folder)
 {
@@ -16,8 +17,9 @@ static struct path label_path(const char *folder)
 static struct path label_text(struct folder_label label)
 {
     const struct path rank = path_format("\n" RANK_PREFIX "%" PRId64, label.rank);
-    return path_format(TOPIC_ID_PREFIX "%s%s", uuid_format(label.topic_id).text,
-                       label.rank != 0 ? rank.text : "");
+    return path_format(TOPIC_ID_PREFIX "%s%s%s", uuid_format(label.topic_id).text,
+                       label.rank != 0 ? rank.text : "",
+                       label.is_moving ? "\n" MOVING_PREFIX "true" : "");
 }
 
 static bool write_label(struct dir *root, const char *folder, struct folder_label label,
@@ -73,6 +75,7 @@ bool folder_read_label(struct dir *root, const char *folder, struct folder_label
         label->rank > INT64_MAX - INT32_MAX) {
         label->rank = 0;
     }
+    label->is_moving = bytes_equal(take_field(&text, BYTES(MOVING_PREFIX)), BYTES("true"));
     buffer_deinit(&content);
     return ok;
 }

@@ -6,7 +6,8 @@
 
 struct folder_label {
     struct uuid topic_id;
-    int64_t rank; /* Of two folders of one log, the later has the higher. */
+    int64_t rank;   /* Of two folders of one log, the later has the higher. */
+    bool is_moving; /* Another data folder may have a later one. */
 };
 
 /* Makes a log's folder, with an empty segment at offset 0. It is durable once `syncs` has run.

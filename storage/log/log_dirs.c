@@ -24,7 +24,7 @@ int64_t log_dirs_clean_epoch(const struct log_dirs *dirs)
     return dirs->clean_epoch;
 }
 
-struct log *log_dirs_find(const struct log_dirs *dirs, struct log_id id)
+struct log *log_dirs_find_any(const struct log_dirs *dirs, struct log_id id)
 {
     EACH (store, dirs->stores) {
         struct log *log = log_store_find(*store, id);
@@ -33,6 +33,12 @@ struct log *log_dirs_find(const struct log_dirs *dirs, struct log_id id)
         }
     }
     return NULL;
+}
+
+struct log *log_dirs_find(const struct log_dirs *dirs, struct log_id id)
+{
+    struct log *log = log_dirs_find_any(dirs, id);
+    return log != NULL && !log->may_be_outdated ? log : NULL;
 }
 
 static bool is_offline(const struct log_dirs *dirs, const struct log_store *store)
@@ -78,10 +84,10 @@ struct log *log_dirs_create(struct log_dirs *dirs, struct log_id id, struct byte
                             int32_t partition_epoch)
 {
     int64_t rank = partition_epoch * RANKS_PER_EPOCH;
-    const struct log *offline = log_dirs_find(dirs, id);
+    const struct log *offline = log_dirs_find_any(dirs, id);
     if (offline != NULL) {
         rank = MAX(rank, offline->rank + 2); /* A move may have left a copy that is one higher. */
-        log_store_remove(offline->store, id, LOG_DELETE);
+        log_store_remove(offline->store, id, offline->may_be_outdated ? LOG_SET_ASIDE : LOG_DELETE);
     }
     const struct path folder = folder_name(topic_name, id.index);
     EACH (store, dirs->stores) {
@@ -97,6 +103,11 @@ struct log *log_dirs_create(struct log_dirs *dirs, struct log_id id, struct byte
 
 void log_dirs_remove(struct log_dirs *dirs, struct log_id id, enum log_disposal disposal)
 {
+    /* The caller cannot see such a log, so it cannot know that it is not the last copy. */
+    const struct log *log = log_dirs_find_any(dirs, id);
+    if (log != NULL && log->may_be_outdated && disposal == LOG_DELETE) {
+        disposal = LOG_SET_ASIDE;
+    }
     EACH (store, dirs->stores) {
         log_store_remove(*store, id, disposal);
     }
@@ -143,7 +154,7 @@ bool log_dirs_have_failed(const struct log_dirs *dirs)
 
 int64_t log_dirs_busy_ms(const struct log_dirs *dirs)
 {
-    int64_t busy_ms = 0;
+    int64_t busy_ms = mover_held_ms(dirs->mover);
     EACH (store, dirs->stores) {
         if (!is_offline(dirs, *store)) {
             busy_ms = MAX(busy_ms, log_store_busy_ms(*store));

@@ -44,7 +44,10 @@ const struct identity *log_dirs_identity(const struct log_dirs *dirs);
 /* -1 unless log_store_clean_epoch is the same for all. */
 int64_t log_dirs_clean_epoch(const struct log_dirs *dirs);
 
-/* In any store, failed or not; or NULL. */
+/*
+ * In any store, failed or not; or NULL. A log whose move was interrupted is not found while
+ * log_dirs_may_hide_logs, since the folder that is missing may have a later copy.
+ */
 struct log *log_dirs_find(const struct log_dirs *dirs, struct log_id id);
 
 /* Whether the log is in a store that has failed, of several. A sole store's stay readable. */
@@ -71,7 +74,7 @@ bool log_dirs_are_crowded(const struct log_dirs *dirs);
 /* Whether every folder is offline. */
 bool log_dirs_have_failed(const struct log_dirs *dirs);
 
-/* The highest log_store_busy_ms. */
+/* The highest log_store_busy_ms, or for how long a move has been holding a log. */
 int64_t log_dirs_busy_ms(const struct log_dirs *dirs);
 
 /* LOG_DIR_NOT_FOUND for a path that the settings lack, and STORAGE_ERROR for one that is offline.

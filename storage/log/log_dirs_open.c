@@ -93,7 +93,7 @@ static void resolve_twins(struct log_dirs *dirs, struct log *a, struct log *b)
 {
     const struct log *kept = is_later(b, a) ? b : a;
     struct log *lost = kept == a ? b : a;
-    const bool was_moved = kept->rank != lost->rank &&
+    const bool was_moved = lost->may_be_outdated && kept->rank != lost->rank &&
                            kept->rank / RANKS_PER_EPOCH == lost->rank / RANKS_PER_EPOCH &&
                            !log_is_damaged(kept) && log_end_offset(kept) >= log_end_offset(lost);
     diag_warn(loop_diag(dirs->loop), "%s is in both %s and %s: keeping the first, which is later",
@@ -106,9 +106,31 @@ static void resolve_all_twins(struct log_dirs *dirs)
 {
     for (size_t i = 1; i < dirs->stores.count; i++) {
         LIST_EACH (log, &dirs->stores.items[i]->established, struct log, in_store) {
-            struct log *first = log_dirs_find(dirs, log->id);
+            struct log *first = log_dirs_find_any(dirs, log->id);
             if (first != log) {
                 resolve_twins(dirs, first, log);
+            }
+        }
+    }
+}
+
+/* Only with every folder here is it certain that a log that is left is the latest. */
+static void decide_interrupted_moves(struct log_dirs *dirs)
+{
+    EACH (store, dirs->stores) {
+        LIST_EACH (log, &(*store)->established, struct log, in_store) {
+            if (!log->may_be_outdated || log_dirs_find_any(dirs, log->id) != log) {
+                continue;
+            }
+            if (log_dirs_may_hide_logs(dirs)) {
+                diag_error(loop_diag(dirs->loop),
+                           "%s is offline: it was being moved, and an offline data folder may have "
+                           "a later copy",
+                           log->folder.data);
+            } else {
+                log->may_be_outdated = false;
+                log->rank += 2; /* Past a copy in a folder that was taken out of the settings. */
+                catalog_relabel(log, false);
             }
         }
     }
@@ -142,6 +164,7 @@ struct log_dirs *log_dirs_open(struct loop *loop, const struct settings *setting
         return NULL;
     }
     resolve_all_twins(dirs);
+    decide_interrupted_moves(dirs);
     resume_moves(dirs);
     return dirs;
 }

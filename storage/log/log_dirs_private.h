@@ -21,3 +21,6 @@ struct log_dirs {
     struct mover *mover;
     struct map preferences; /* Stores, by a log's folder. */
 };
+
+/* As log_dirs_find, and also one that may be outdated. */
+struct log *log_dirs_find_any(const struct log_dirs *dirs, struct log_id id);

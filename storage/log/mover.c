@@ -16,6 +16,10 @@ enum {
     THROTTLED_STEPS_PER_SECOND = 10,
     PAUSE_MS = 100,
     LAST_COPY_MAX_MS = 1000,
+    TIMEOUTS_MAX = 10,
+
+    /* The free space is measured again within this time. */
+    SECOND_LOOK_MS = 2000,
 };
 
 struct move {
@@ -27,6 +31,10 @@ struct move {
     struct file_place reached;
     struct instant pass_began;
     int64_t pass_size;
+    bool has_begun;   /* What an earlier run had copied has been removed. */
+    bool lacked_room; /* At its last turn. */
+    int timeout_count;
+    struct instant rests_until;
     struct copier copier; /* The job's own while it runs. */
 };
 
@@ -60,6 +68,7 @@ static struct move *add_move(struct mover *mover, struct log_id id, struct log_s
     struct move *move = NEW(struct move);
     move->mover = mover;
     move->target = target;
+    move->rests_until = loop_now(mover->loop);
     move->copier.to_root = target->root;
     move->copier.to = folder_future_name(id);
     list_append(&mover->moves, &move->node);
@@ -119,6 +128,11 @@ void mover_move(struct mover *mover, struct log *log, struct log_store *target)
     move->copier.from_root = log->store->root;
     move->copier.from = path_format("%s", log->folder.data);
     log->moving = (struct log_moving){.move = move, .stale_from = 0};
+}
+
+int64_t mover_held_ms(const struct mover *mover)
+{
+    return handover_held_ms(&mover->handover);
 }
 
 struct log_future mover_future(const struct log *log)
@@ -218,6 +232,9 @@ static void on_worked(void *context)
         free_move(move); /* If that has failed, the next start tries again. */
         return;
     }
+    if (mover->kind == JOB_FINISH) {
+        timer_stop(&mover->pause);
+    }
     if (move->log == NULL) {
         return;
     }
@@ -235,7 +252,6 @@ static void on_worked(void *context)
     } else if (mover->kind == JOB_STEP) {
         on_stepped(mover, move);
     } else if (is_held) {
-        timer_stop(&mover->pause);
         handover_commit(&mover->handover);
     }
 }
@@ -256,9 +272,32 @@ static void take_step(struct mover *mover, struct move *move)
         move->pass_size = 0;
     }
     mover->kind = JOB_STEP;
-    mover->step_size =
-        MAX(MIN(*mover->bytes_per_second / THROTTLED_STEPS_PER_SECOND, STEP_SIZE_MAX), 1);
+
+    /* The first step only clears the way: until then, nobody knows whether there is room. */
+    const int64_t most = move->has_begun ? STEP_SIZE_MAX : 1;
+    mover->step_size = MAX(MIN(*mover->bytes_per_second / THROTTLED_STEPS_PER_SECOND, most), 1);
+    move->has_begun = true;
     submit(mover, move);
+}
+
+static void rest(struct move *move, int64_t span_ms)
+{
+    move->rests_until = instant_after(loop_now(move->mover->loop), span_ms);
+}
+
+static bool must_wait(const struct mover *mover, const struct move *move)
+{
+    const struct log *log = move->log;
+    return log->watcher == NULL || !log_is_established(log) || log_is_busy(log) ||
+           log_is_flawed(log) || cleaner_is_at(log) || *mover->bytes_per_second == 0 ||
+           chores_must_wait(&move->target->chores, LANE_WRITE) ||
+           instant_before(loop_now(mover->loop), move->rests_until);
+}
+
+static bool remainder_fits(const struct move *move)
+{
+    return gauge_can_spare(move->target->gauge,
+                           log_size_bytes(move->log) - mover_future(move->log).size_bytes);
 }
 
 static void take_turn(struct mover *mover, struct move *move)
@@ -271,12 +310,18 @@ static void take_turn(struct mover *mover, struct move *move)
         give_up(move, "a data folder has failed");
     } else if (log_store_space(move->target).level != SPACE_AMPLE) {
         give_up(move, "that data folder is nearly full");
-    } else if (log->watcher == NULL || !log_is_established(log) || log_is_busy(log) ||
-               log_is_flawed(log) || cleaner_is_at(log) || *mover->bytes_per_second == 0) {
+    } else if (must_wait(mover, move)) {
         yield_turn(move);
         timer_start(&mover->pause, PAUSE_MS);
-    } else {
+    } else if (!move->has_begun || remainder_fits(move)) {
+        move->lacked_room = false;
         take_step(mover, move);
+    } else if (move->lacked_room) {
+        give_up(move, "that data folder has too little room for it");
+    } else {
+        move->lacked_room = true;
+        rest(move, SECOND_LOOK_MS);
+        task_schedule(&mover->wake);
     }
 }
 
@@ -329,11 +374,21 @@ static void advance(void *context)
     }
 }
 
+/* A slow target must not hold up the log, at length or again and again. */
+static void time_out(struct mover *mover, struct move *move)
+{
+    handover_release(&mover->handover);
+    rest(move, (int64_t)LAST_COPY_MAX_MS << move->timeout_count);
+    if (++move->timeout_count == TIMEOUTS_MAX) {
+        give_up(move, "the last copy keeps taking too long");
+    }
+}
+
 static void on_pause_over(void *context)
 {
     struct mover *mover = context;
     if (mover->is_working && mover->handover.stage == HANDOVER_COPYING) {
-        handover_release(&mover->handover); /* A slow target must not hold up the log. */
+        time_out(mover, mover->handing);
     }
     advance(mover);
 }

@@ -28,5 +28,8 @@ void mover_erase(struct mover *mover, struct log_id id, struct log_store *store)
 /* For a log that is about to be removed, and for one whose name another topic's log will take. */
 void mover_forget(struct log *log);
 
+/* For how long the end of a move has been holding a log; or 0. */
+int64_t mover_held_ms(const struct mover *mover);
+
 /* This is log_dirs_future. */
 struct log_future mover_future(const struct log *log);

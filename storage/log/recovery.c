@@ -104,6 +104,7 @@ static bool recover_folder(struct recovery *recovery, const char *folder, int32_
     }
     struct log *opened = log_open(store, id, bytes_of(folder), &log.summary);
     opened->rank = label.rank;
+    opened->may_be_outdated = label.is_moving;
     catalog_adopt(store->catalog, opened);
     if (log.has_set_aside) {
         catalog_adopt_aside(store->catalog, bytes_of(aside.text));

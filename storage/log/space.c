@@ -153,9 +153,20 @@ void gauge_count(struct gauge *gauge, int64_t size)
     task_schedule(&gauge->store->plan);
 }
 
+static int64_t bytes_left_after(const struct gauge *gauge, int64_t size)
+{
+    return bytes_left(gauge, &gauge->last) - unmeasured_bytes(gauge) - size;
+}
+
+bool gauge_can_spare(const struct gauge *gauge, int64_t size)
+{
+    const int64_t reserve = reserve_bytes(gauge, &gauge->last);
+    return bytes_left_after(gauge, size) >= reserve + reserve / MARGIN_DIVISOR;
+}
+
 bool gauge_admits(struct gauge *gauge, int64_t size)
 {
-    const int64_t left = bytes_left(gauge, &gauge->last) - unmeasured_bytes(gauge) - size;
+    const int64_t left = bytes_left_after(gauge, size);
     if (gauge->level == SPACE_NONE || left < reserve_bytes(gauge, &gauge->last) / 2) {
         return false;
     }

@@ -25,5 +25,8 @@ void gauge_plan(struct gauge *gauge);
 /* For bytes that were written other than by an append. */
 void gauge_count(struct gauge *gauge, int64_t size);
 
+/* Whether clients could still write, with a margin, after `size` more bytes. */
+bool gauge_can_spare(const struct gauge *gauge, int64_t size);
+
 /* Whether a copy of `size` bytes would leave the level above SPACE_NONE. If so, it is counted. */
 bool gauge_admits(struct gauge *gauge, int64_t size);

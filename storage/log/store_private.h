@@ -88,7 +88,9 @@ struct log {
     struct log_store *store;
     struct log_id id;
     struct string folder;
-    int64_t rank;              /* Of the folder's label. */
+    int64_t rank; /* Of the folder's label. */
+    bool
+        may_be_outdated; /* A start found it in mid-move. While this holds, it is not to be used. */
     struct list_node in_store; /* In the store's `established`, while its folder is there. */
     struct task *watcher;
     struct topic_settings settings;

@@ -1,7 +1,7 @@
 /* Several data folders, and moves between them. */
 #include <errno.h>
 
-#include "storage/log/folder.h"
+#include "storage/log/handover.h"
 #include "storage/log/log_dirs.h"
 #include "tests/unit/storage/log/rig.h"
 
@@ -232,8 +232,75 @@ START_TEST(a_target_that_hangs_holds_the_log_for_a_second_at_most)
         sim_run_for(rig->sim, 1100);
         ck_assert_int_eq(log_durable_end(subject), log_end_offset(subject));
         sim_release_lanes(rig->node);
-        sim_run_for(rig->sim, MOVE_MS);
+        sim_run_for(rig->sim, 1100);
         check_whole_in(B);
+        end();
+    }
+}
+END_TEST
+
+START_TEST(a_move_that_cannot_fit_leaves_the_target_its_room)
+{
+    begin(1);
+    model_append_many(&model, rig, subject, 35, 200000);
+    sim_limit_folder(rig->node, "data/b", (int64_t)(8 * MIB));
+    sim_run_for(rig->sim, 1100);
+    rate = 2000000;
+    log_dirs_move(dirs, subject, store(B));
+    sim_run_for(rig->sim, 5000);
+    ck_assert_uint_eq(sim_count_diagnostics(rig->sim, "refusing clients' writes"), 0);
+    ck_assert_uint_eq(sim_count_diagnostics(rig->sim, "cannot move t-0 to data/b"), 1);
+    check_whole_in(A);
+    end();
+}
+END_TEST
+
+static bool is_in_last_copy(void *context)
+{
+    const struct log *log = context;
+    return log->moving.handover != NULL && log->moving.handover->stage == HANDOVER_COPYING;
+}
+
+START_TEST(a_slow_target_is_tried_ever_more_rarely_and_then_given_up)
+{
+    begin(1);
+    log_dirs_move(dirs, subject, store(B));
+    for (int attempt = 0; attempt < 10; attempt++) {
+        const int64_t began_ms = sim_elapsed_ms(rig->sim);
+        ck_assert(sim_run_until(rig->sim, is_in_last_copy, subject, 300000));
+        ck_assert_int_ge(sim_elapsed_ms(rig->sim) - began_ms, (400 << attempt) - 400);
+        sim_hang_lanes(rig->node, "log-move");
+        sim_run_for(rig->sim, 1100);
+        sim_release_lanes(rig->node);
+    }
+    sim_run_for(rig->sim, 300);
+    ck_assert_uint_eq(sim_count_diagnostics(rig->sim, "cannot move t-0 to data/b"), 1);
+    check_whole_in(A);
+    end();
+}
+END_TEST
+
+static bool fail_with(void *code, struct error *err)
+{
+    return error_set_errno(err, *(int *)code, "writing");
+}
+
+START_TEST(a_target_whose_writes_wait_holds_no_log_unnoticed)
+{
+    for (int64_t ms = 0; ms < 16; ms++) {
+        begin(1);
+        int code = ms == 0 ? EMFILE : ENOSPC;
+        struct chore obstacle = {.work = fail_with, .context = &code};
+        log_dirs_move(dirs, subject, store(B));
+        keep_appending(ms);
+        chores_submit(&store(B)->chores, LANE_WRITE, &obstacle);
+        keep_appending(20);
+        sim_run_for(rig->sim, 2000);
+        if (log_store_of(subject) == store(A) &&
+            log_durable_end(subject) < log_end_offset(subject)) {
+            ck_assert_int_gt(ms, 0);
+            ck_assert_int_ge(log_dirs_busy_ms(dirs), 1900);
+        }
         end();
     }
 }
@@ -269,6 +336,21 @@ START_TEST(a_move_can_be_overtaken_at_any_moment)
 }
 END_TEST
 
+/* A log that is offered must have all that was confirmed, and keep what it confirms. */
+static int64_t serve_from_one_folder(const char *paths, int64_t durable_end)
+{
+    start(paths);
+    log_dirs_set_aside_unwatched(dirs);
+    if (subject != NULL) {
+        ck_assert_int_ge(log_end_offset(subject), durable_end);
+        model_cut(&model, log_end_offset(subject));
+        model_append_many(&model, rig, subject, 1, 100);
+        durable_end = log_durable_end(subject);
+    }
+    shut_down();
+    return durable_end;
+}
+
 static bool survives_fault(int kind, uint64_t operation)
 {
     begin(operation);
@@ -279,12 +361,16 @@ static bool survives_fault(int kind, uint64_t operation)
         sim_fail_at(rig->node, operation, kind == 2 ? EIO : EMFILE);
     }
     log_dirs_move(dirs, subject, store(B));
-    int64_t durable_end = keep_appending(14);
+    int64_t durable_end = keep_appending(20);
     const bool has_struck = sim_disk_counts(rig->node).operations - before >= operation;
     sim_run_for(rig->sim, 300);
     durable_end = MAX(durable_end, keep_appending(4));
 
     stop(kind == 0 ? sim_crash : sim_power_cut);
+    if (kind % 2 == 0) {
+        durable_end = serve_from_one_folder("data/a,data/absent", durable_end);
+        durable_end = serve_from_one_folder("data/absent,data/b", durable_end);
+    }
     start("data/a,data/b");
     ck_assert_ptr_nonnull(subject);
     ck_assert(!log_is_damaged(subject));
@@ -308,6 +394,38 @@ START_TEST(a_move_loses_nothing_to_a_fault_at_any_file_operation)
         operation++;
     }
     ck_assert_uint_gt(operation, 100);
+}
+END_TEST
+
+static bool is_arriving(void *context)
+{
+    const struct log *log = context;
+    return log->moving.handover != NULL && log->moving.handover->stage == HANDOVER_ARRIVING;
+}
+
+START_TEST(a_log_needs_the_other_folder_only_until_its_move_is_decided)
+{
+    begin(1);
+    log_dirs_move(dirs, subject, store(B));
+    ck_assert(sim_run_until(rig->sim, is_arriving, subject, MOVE_MS));
+    stop(sim_crash);
+    start("data/a,data/absent");
+    ck_assert_ptr_null(subject);
+    shut_down();
+
+    start("data/a,data/b");
+    shut_down();
+    start("data/a,data/absent");
+    ck_assert_ptr_nonnull(subject);
+    shut_down();
+
+    start("data/a,data/b");
+    sim_run_for(rig->sim, 200);
+    stop(sim_power_cut);
+    start("data/absent,data/b");
+    ck_assert_ptr_nonnull(subject);
+    model_check_log(&model, rig, subject);
+    end();
 }
 END_TEST
 
@@ -393,7 +511,11 @@ END_TEST
 SUITE(log_dirs, a_new_log_goes_to_the_folder_with_room_and_the_fewest_logs,
       a_move_keeps_to_its_rate_shows_its_lag_and_can_be_called_off,
       a_move_to_a_full_folder_is_given_up, a_target_that_hangs_holds_the_log_for_a_second_at_most,
-      a_move_goes_on_after_a_restart, only_the_same_folders_make_a_restart_clean,
+      a_move_that_cannot_fit_leaves_the_target_its_room,
+      a_slow_target_is_tried_ever_more_rarely_and_then_given_up,
+      a_target_whose_writes_wait_holds_no_log_unnoticed,
+      a_log_needs_the_other_folder_only_until_its_move_is_decided, a_move_goes_on_after_a_restart,
+      only_the_same_folders_make_a_restart_clean,
       a_folder_of_another_cluster_and_a_copied_one_are_refused)
 
 LOOP_SUITE(log_moves, 4, a_log_moves_there_and_back_while_it_takes_appends,
