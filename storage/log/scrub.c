@@ -199,11 +199,10 @@ static void take_round_step(struct reader *reader, struct log *log, const struct
     if (verdict->failure != NULL) {
         scrub_suspect(log, cursor->at.offset);
     }
-    if (verdict->reached.offset >= log->scrubbing.round_end) {
-        list_remove(&cursor->node);
-    } else if (verdict->failure == NULL && !verdict->is_at_end) {
+    const bool has_more = verdict->reached.offset < log->scrubbing.round_end;
+    if (has_more && verdict->failure == NULL && !verdict->is_at_end) {
         cursor->at = verdict->reached;
-    } else if (segment != summary_active(&log->summary) && !log_is_flawed(log)) {
+    } else if (has_more && segment != summary_active(&log->summary) && !log_is_flawed(log)) {
         cursor->at = start_of_segment(log, segment[1].base_offset);
     } else {
         list_remove(&cursor->node);
