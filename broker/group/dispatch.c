@@ -50,10 +50,10 @@ static enum kafka_error find_consumers(struct group *group, struct heartbeat_cal
     }
     if (group_exists(group)) {
         return HEARTBEAT_REFUSE(heartbeat, KAFKA_GROUP_ID_NOT_FOUND,
-                                "Group %s is not a consumer group.", group->id.data);
+                                "group %s does not use the consumer protocol", group->id.data);
     }
-    return HEARTBEAT_REFUSE(heartbeat, KAFKA_GROUP_ID_NOT_FOUND, "%s %s not found.",
-                            epoch > 0 ? "Consumer group" : "Group", group->id.data);
+    return HEARTBEAT_REFUSE(heartbeat, KAFKA_GROUP_ID_NOT_FOUND, "there is no group %s",
+                            group->id.data);
 }
 
 void dispatch_consumer_heartbeat(struct group *group, struct heartbeat_call *heartbeat,

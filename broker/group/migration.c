@@ -145,11 +145,10 @@ enum kafka_error migration_upgrade(struct group *group, struct heartbeat_call *c
         }
     }
     const enum kafka_error error =
-        obstacle == NULL
-            ? heartbeat_check_room(call, roster, &group->table->consumer_limits)
-            : HEARTBEAT_REFUSE(call, KAFKA_GROUP_ID_NOT_FOUND,
-                               "Cannot upgrade classic group %s to consumer group because %s.",
-                               group->id.data, obstacle);
+        obstacle == NULL ? heartbeat_check_room(call, roster, &group->table->consumer_limits)
+                         : HEARTBEAT_REFUSE(call, KAFKA_GROUP_ID_NOT_FOUND,
+                                            "group %s stays on the classic protocol, since %s",
+                                            group->id.data, obstacle);
     if (error == KAFKA_NONE) {
         take_roster(group);
         convert_members(group->consumers, &readings, now);

@@ -8,10 +8,10 @@
  * group's heartbeats are a load.
  */
 #define CALM_PER_INTERVAL 4
-#define MIN_INTERVAL_MS 25
+#define MIN_INTERVAL_MS 200
 #define MAX_HEARTBEATS_PER_MS 4
 
-/* Checking. The messages are Kafka's, which clients show to their users. */
+/* Checking. Clients show the messages to their users. */
 
 static bool is_blank(struct bytes text)
 {
@@ -27,18 +27,18 @@ static const char *find_flaw(const struct heartbeat_call *call)
         bool is_present;
         const char *message;
     } flaws[] = {
-        {is_blank(call->member_id), "MemberId can't be empty."},
-        {is_blank(in->group_id), "GroupId can't be empty."},
-        {is_blank(in->instance_id), "InstanceId can't be empty."},
-        {is_blank(in->rack_id), "RackId can't be empty."},
+        {is_blank(call->member_id), "the member's id is blank"},
+        {is_blank(in->group_id), "group.id is blank"},
+        {is_blank(in->instance_id), "group.instance.id is blank"},
+        {is_blank(in->rack_id), "client.rack is blank"},
         {joins && in->rebalance_timeout_ms == -1,
-         "RebalanceTimeoutMs must be provided in first request."},
+         "a member that joins must give its rebalance timeout"},
         {joins && (in->topic_partitions.is_null || in->topic_partitions.count > 0),
-         "TopicPartitions must be empty when (re-)joining."},
+         "a member that joins must say that it owns no partitions"},
         {joins && in->subscribed_topic_names.is_null && bytes_is_null(in->subscribed_topic_regex),
-         "Either SubscribedTopicNames or SubscribedTopicRegex must be non-null when (re-)joining."},
+         "a member that joins must subscribe, by names or by a regular expression"},
         {in->member_epoch == EPOCH_AWAY && bytes_is_null(in->instance_id),
-         "InstanceId can't be null."},
+         "only a static member can leave for a while"},
     };
     for (size_t i = 0; i < COUNT_OF(flaws); i++) {
         if (flaws[i].is_present) {
@@ -62,30 +62,28 @@ enum kafka_error heartbeat_check(struct heartbeat_call *call, const struct setti
     if (in->member_epoch == EPOCH_JOINING && in->rebalance_timeout_ms == -1 &&
         in->topic_partitions.is_null) {
         return HEARTBEAT_REFUSE(call, KAFKA_UNKNOWN_MEMBER_ID,
-                                "A member that (re-)joins must send every field.");
+                                "a member that joins must send every field");
     }
     const char *flaw = find_flaw(call);
     if (flaw != NULL) {
         return HEARTBEAT_REFUSE(call, KAFKA_INVALID_REQUEST, "%s", flaw);
     }
     if (in->member_epoch < EPOCH_AWAY) {
-        return HEARTBEAT_REFUSE(call, KAFKA_INVALID_REQUEST,
-                                "MemberEpoch is %d, but must be greater than or equal to -2.",
+        return HEARTBEAT_REFUSE(call, KAFKA_INVALID_REQUEST, "%d is no member epoch",
                                 in->member_epoch);
     }
     if (!bytes_is_null(in->server_assignor) &&
         assignor_named(settings, in->server_assignor) == ASSIGNOR_NONE) {
         return HEARTBEAT_REFUSE(call, KAFKA_UNSUPPORTED_ASSIGNOR,
-                                "ServerAssignor %.*s is not supported. Supported assignors: %s.",
+                                "there is no assignor \"%.*s\" here, only %s",
                                 BYTES_ARG(in->server_assignor), offers[settings->group_assignors]);
     }
     struct error err;
     if (in->member_epoch >= EPOCH_JOINING && in->subscribed_topic_regex.size > 0 &&
         !subscription_check_regex(in->subscribed_topic_regex, &err)) {
-        return HEARTBEAT_REFUSE(
-            call, KAFKA_INVALID_REGULAR_EXPRESSION,
-            "SubscribedTopicRegex `%.*s` is not a valid regular expression: %s.",
-            BYTES_ARG(in->subscribed_topic_regex), err.message);
+        return HEARTBEAT_REFUSE(call, KAFKA_INVALID_REGULAR_EXPRESSION,
+                                "cannot subscribe to \"%.*s\": %s",
+                                BYTES_ARG(in->subscribed_topic_regex), err.message);
     }
     return KAFKA_NONE;
 }
@@ -116,17 +114,16 @@ enum kafka_error heartbeat_check_room(struct heartbeat_call *call, const struct 
 {
     const struct member *member = roster_find(roster, call->member_id, call->in->instance_id);
     if (member == NULL && roster->members.count >= limits->max_size) {
-        return HEARTBEAT_REFUSE(
-            call, KAFKA_GROUP_MAX_SIZE_REACHED,
-            "The consumer group has reached its maximum capacity of %zu members.",
-            limits->max_size);
+        return HEARTBEAT_REFUSE(call, KAFKA_GROUP_MAX_SIZE_REACHED,
+                                "the group has %zu members, and may have no more",
+                                limits->max_size);
     }
     const struct consumer_profile profile = profile_of(call, ASSIGNOR_NONE);
     const size_t weight =
         consumer_weigh(consumer_of(member), call->member_id, call->in->instance_id, &profile);
     if (!roster_can_bear(roster, limits, member, weight)) {
         return HEARTBEAT_REFUSE(call, KAFKA_GROUP_MAX_SIZE_REACHED,
-                                "The coordinator has no room for a member of %zu bytes.", weight);
+                                "the coordinator has no room for a member of %zu bytes", weight);
     }
     return KAFKA_NONE;
 }
@@ -138,7 +135,7 @@ static enum kafka_error check_group(const struct consumer_group *group, struct h
     const struct consumer_profile profile = profile_of(call, ASSIGNOR_NONE);
     if (!consumer_may_subscribe(group, consumer, &profile)) {
         return HEARTBEAT_REFUSE(call, KAFKA_GROUP_MAX_SIZE_REACHED,
-                                "The group has %d different regular expressions already.",
+                                "the group has %d different regular expressions already",
                                 MAX_REGEX_SUBSCRIPTIONS);
     }
     return heartbeat_check_room(call, &group->roster, group->parts.limits);
@@ -156,15 +153,15 @@ static enum kafka_error identify(const struct consumer_group *group, struct hear
     *consumer = consumer_of(member);
     if (error == KAFKA_FENCED_INSTANCE_ID) {
         return HEARTBEAT_REFUSE(
-            call, error, "Static member %.*s with instance id %.*s was fenced by member %s.",
+            call, error, "member %.*s has lost group.instance.id %.*s to member %s",
             BYTES_ARG(call->member_id), BYTES_ARG(instance_id), member->id.data);
     }
     if (error != KAFKA_NONE && !bytes_is_null(instance_id)) {
-        return HEARTBEAT_REFUSE(call, error, "Instance id %.*s is unknown.",
+        return HEARTBEAT_REFUSE(call, error, "no member has group.instance.id %.*s",
                                 BYTES_ARG(instance_id));
     }
     if (error != KAFKA_NONE) {
-        return HEARTBEAT_REFUSE(call, error, "Member %.*s is not a member of group %.*s.",
+        return HEARTBEAT_REFUSE(call, error, "there is no member %.*s in group %.*s",
                                 BYTES_ARG(call->member_id), BYTES_ARG(group->parts.id));
     }
     return KAFKA_NONE;
@@ -177,11 +174,10 @@ static enum kafka_error admit(struct consumer_group *group, struct heartbeat_cal
     const struct consumer *holder = consumer_foresee(group, call->member_id, instance_id);
     if (holder != NULL && holder->epoch != EPOCH_AWAY && !consumer_is_classic(holder) &&
         !bytes_equal(string_bytes(holder->member->id), call->member_id)) {
-        return HEARTBEAT_REFUSE(call, KAFKA_UNRELEASED_INSTANCE_ID,
-                                "Static member %.*s with instance id %.*s cannot join the group "
-                                "because the instance id is owned by %s member.",
-                                BYTES_ARG(call->member_id), BYTES_ARG(instance_id),
-                                holder->member->id.data);
+        return HEARTBEAT_REFUSE(
+            call, KAFKA_UNRELEASED_INSTANCE_ID,
+            "member %.*s cannot take group.instance.id %.*s until member %s has left",
+            BYTES_ARG(call->member_id), BYTES_ARG(instance_id), holder->member->id.data);
     }
     const enum kafka_error error = check_group(group, call, holder);
     if (error == KAFKA_NONE) {
@@ -222,9 +218,8 @@ static enum kafka_error recognize(const struct consumer_group *group, struct hea
     if (claimed != actual && !may_have_missed(group, *consumer, claimed, owned)) {
         return HEARTBEAT_REFUSE(
             call, KAFKA_FENCED_MEMBER_EPOCH,
-            "The consumer group member has a %s member epoch (%d) than the one known by the group "
-            "coordinator (%d). The member must abandon all its partitions and rejoin.",
-            claimed > actual ? "greater" : "smaller", claimed, actual);
+            "the member is at epoch %d, not %d, so it must give up its partitions and join again",
+            actual, claimed);
     }
     return check_group(group, call, *consumer);
 }

@@ -84,7 +84,7 @@ START_TEST(members_are_told_to_heartbeat_soon_while_their_group_changes)
 {
     begin(1, "group.consumer.heartbeat.interval.ms=4000");
     ck_assert_int_eq(interval_of(a), 4000); /* It reports its new partitions by itself. */
-    ck_assert_int_lt(interval_of(b), 100);
+    ck_assert_int_eq(interval_of(b), 200);
     consumers_settle(members, 2);
     stay_for(b, 20000);
     ck_assert_int_eq(interval_of(b), 4000);
