@@ -69,6 +69,7 @@ static enum errand_verdict keep_results(void *context, const void *answer)
         return ERRAND_AGAIN;
     }
     EACH (result, response->results) {
+        creation->request.topics.items[creation->results.count].topic_id = result->topic_id;
         struct forward_create_topics_response_result *kept =
             forward_create_topics_response_result_array_push(&creation->results, creation->arena);
         *kept = *result;

@@ -2,17 +2,12 @@
 #include "controller/decide/alteration.h"
 #include "metadata/overrides.h"
 
-/* Its logs would be deleted by a StopReplica that was meant for the topic's last life. */
-static bool is_being_removed(const struct state *state, struct uuid topic_id)
-{
-    MAP_EACH (entry, &state->image.brokers) {
-        const struct broker_record *broker = entry->value;
-        if (state_has_removals(state, broker->broker_id, topic_id)) {
-            return true;
-        }
-    }
-    return false;
-}
+/*
+ * The sender chooses this much of an id, which shows a resend to be one. The rest is drawn here,
+ * since a copy of the request can arrive after its topic has been deleted, and no id may live
+ * twice.
+ */
+#define SENDERS_ID_BYTES 8
 
 static enum kafka_error check_identity(const struct state *state,
                                        const struct forward_create_topics_request_topic *wish,
@@ -38,11 +33,6 @@ static enum kafka_error check_identity(const struct state *state,
     if (topic_name_is_reserved(folded_name)) {
         error_set(err, "the name is reserved for an internal topic");
         return KAFKA_INVALID_TOPIC_EXCEPTION;
-    }
-    if (uuid_is_none(wish->topic_id) || image_topic_by_id(&state->image, wish->topic_id) != NULL ||
-        is_being_removed(state, wish->topic_id)) {
-        error_set(err, "the topic id %s is not a new one", uuid_format(wish->topic_id).text);
-        return KAFKA_INVALID_REQUEST;
     }
     return KAFKA_NONE;
 }
@@ -71,14 +61,15 @@ static bool plan_topic(const struct office *office, const struct petition *petit
     struct forward_create_topics_response_result *result =
         &out->results.items[petition->planned_count];
     const struct bytes folded_name = topic_name_fold(wish->name, &batch->arena);
-    if (!batch_has_room_for(batch, folded_name) ||
-        !batch_has_room_for(batch, KEY_BYTES(topic_key(wish->topic_id)))) {
+    if (!batch_has_room_for(batch, folded_name)) {
         return false;
     }
 
-    const struct image_topic *made = image_topic_by_id(&office->state.image, wish->topic_id);
-    if (made != NULL && bytes_equal(made->record.name, wish->name)) {
+    const struct image_topic *made = image_topic_by_name(&office->state.image, wish->name);
+    if (made != NULL &&
+        memcmp(made->record.topic_id.data, wish->topic_id.data, SENDERS_ID_BYTES) == 0) {
         /* An earlier copy of this request made it. */
+        result->topic_id = made->record.topic_id;
         result->partition_count = made->record.partition_count;
         result->replication_factor = partition_factor(&made->partitions[0]);
         return true;
@@ -98,9 +89,12 @@ static bool plan_topic(const struct office *office, const struct petition *petit
     }
     result->partition_count = shape.partition_count;
     result->replication_factor = shape.factor;
+    result->topic_id = loop_random_uuid(office->term.loop);
+    memcpy(result->topic_id.data, wish->topic_id.data, SENDERS_ID_BYTES);
     if (!in->validate_only) {
-        const struct forward_create_topics_request_topic heir =
+        struct forward_create_topics_request_topic heir =
             with_inheritance(*wish, &office->state.image);
+        heir.topic_id = result->topic_id;
         const struct new_topic topic = decide_new_topic(&heir, shape, sites, &batch->arena);
         batch_create_topic(batch, &topic);
     }

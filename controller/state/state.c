@@ -13,15 +13,6 @@ const struct removal *state_removal(const struct state *state, struct key key)
     return map_get(&state->removals, KEY_BYTES(key));
 }
 
-bool state_has_removals(const struct state *state, int32_t broker_id, struct uuid topic_id)
-{
-    const struct map_entry *first =
-        map_seek(&state->removals, KEY_BYTES(removal_key(broker_id, topic_id, 0)));
-    const struct removal *removal = first != NULL ? first->value : NULL;
-    return removal != NULL && removal->broker_id == broker_id &&
-           uuid_equal(removal->topic_id, topic_id);
-}
-
 struct broker_load state_broker_load(const struct state *state, int32_t broker_id)
 {
     const struct broker_load *load = map_get(&state->loads, KEY_BYTES(broker_key(broker_id)));

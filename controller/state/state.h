@@ -44,7 +44,4 @@ void state_deinit(struct state *state);
 const struct partition_record *state_partition(const struct state *state, struct key key);
 const struct removal *state_removal(const struct state *state, struct key key);
 
-/* Whether that broker has yet to delete any log of the topic. */
-bool state_has_removals(const struct state *state, int32_t broker_id, struct uuid topic_id);
-
 struct broker_load state_broker_load(const struct state *state, int32_t broker_id);

@@ -151,6 +151,9 @@ stage_create(struct stage *stage, struct forward_create_topics_request_topic *wi
     const struct forward_create_topics_response *response =
         stage_call(stage, &forward_create_topics_api, &request);
     ck_assert_int_eq(response->error_code, KAFKA_NONE);
+    for (size_t i = 0; i < count; i++) {
+        wishes[i].topic_id = response->results.items[i].topic_id;
+    }
     return response->results.items;
 }
 

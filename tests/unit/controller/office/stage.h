@@ -37,6 +37,8 @@ const void *stage_call(struct stage *stage, const struct api *api, const void *r
 
 struct forward_create_topics_request_topic stage_wish(struct stage *stage, const char *name,
                                                       int32_t partition_count);
+
+/* Leaves the ids that the topics got in `wishes`. */
 const struct forward_create_topics_response_result *
 stage_create(struct stage *stage, struct forward_create_topics_request_topic *wishes, size_t count);
 

@@ -72,15 +72,27 @@ START_TEST(a_creation_can_be_resent_to_the_next_controller)
 }
 END_TEST
 
-START_TEST(one_request_cannot_make_two_topics_of_one_name_or_id)
+START_TEST(a_creation_that_arrives_again_after_the_deletion_does_not_bring_the_id_back)
+{
+    struct stage *stage = stage_open(_i);
+    struct forward_create_topics_request_topic wish = stage_wish(stage, "orders", 1);
+    ck_assert_int_eq(create(stage, wish), KAFKA_NONE);
+    const struct uuid deleted = delete_named(stage, "orders")->topic_id;
+    sim_run_for(stage->sim, 1000);
+    ck_assert_int_eq(create(stage, wish), KAFKA_NONE);
+    ck_assert(!uuid_equal(delete_named(stage, "orders")->topic_id, deleted));
+    stage_close(&stage);
+}
+END_TEST
+
+START_TEST(one_request_cannot_make_two_topics_of_one_name)
 {
     struct stage *stage = stage_open(_i);
     struct forward_create_topics_request_topic wishes[] = {
         stage_wish(stage, "a.b", 1), stage_wish(stage, "a_b", 1), stage_wish(stage, "c", 1),
-        stage_wish(stage, "d", 1), stage_wish(stage, "no/", 1)};
-    wishes[3].topic_id = wishes[2].topic_id;
+        stage_wish(stage, "no/", 1)};
     const enum kafka_error expected[] = {KAFKA_NONE, KAFKA_INVALID_TOPIC_EXCEPTION, KAFKA_NONE,
-                                         KAFKA_INVALID_REQUEST, KAFKA_INVALID_TOPIC_EXCEPTION};
+                                         KAFKA_INVALID_TOPIC_EXCEPTION};
     const struct forward_create_topics_response_result *results =
         stage_create(stage, wishes, COUNT_OF(wishes));
     for (size_t i = 0; i < COUNT_OF(wishes); i++) {
@@ -94,14 +106,13 @@ START_TEST(a_deletion_reaches_a_broker_that_was_down_and_is_then_forgotten)
 {
     struct stage *stage = stage_open(_i);
     struct actor *third = &stage->actors[3];
-    const struct forward_create_topics_request_topic wish = stage_wish(stage, "orders", 4);
-    create(stage, wish);
+    struct forward_create_topics_request_topic wish = stage_wish(stage, "orders", 4);
+    stage_create(stage, &wish, 1);
     sim_crash(third->node);
     ck_assert(uuid_equal(delete_named(stage, "orders")->topic_id, wish.topic_id));
     sim_run_for(stage->sim, 50);
     ck_assert_uint_eq(stage->actors[1].stopped_count, 4);
     ck_assert_ptr_null(image_topic_by_id(&stage->actors[1].image, wish.topic_id));
-    ck_assert_int_eq(create(stage, wish), KAFKA_INVALID_REQUEST); /* A late copy. */
 
     stage_restart_controller(stage);
     stage_restart(stage, third);
@@ -205,9 +216,10 @@ START_TEST(the_next_controller_finishes_a_half_committed_fencing)
 }
 END_TEST
 
-SUITE(topics, the_offsets_topic_is_made_unasked_and_is_nobodys_to_touch,
+SUITE(topics, a_creation_that_arrives_again_after_the_deletion_does_not_bring_the_id_back,
+      the_offsets_topic_is_made_unasked_and_is_nobodys_to_touch,
       a_creation_can_be_resent_to_the_next_controller,
-      one_request_cannot_make_two_topics_of_one_name_or_id,
+      one_request_cannot_make_two_topics_of_one_name,
       a_deletion_reaches_a_broker_that_was_down_and_is_then_forgotten,
       a_session_gets_everything_once_and_then_only_changes, a_refused_push_is_made_up_for,
       a_resent_proposal_learns_its_outcome_and_applies_once,
