@@ -190,7 +190,11 @@ def check_sharing(stage):
         try:
             expect(reader.stdout.read(12) == b"a\n" + numbers(5), "it began elsewhere")
             ballast(stage, "topic", "alter", "shared", "--partitions", 3)
-            await_equal("a new partition", lambda: all(len(view) == 3 for view in wire.views(stage, "shared")), True)
+            await_equal(
+                "a new partition",
+                lambda: all(len(view) == 3 for view in wire.views(stage, "shared")),
+                True,
+            )
             produce(stage, b"late\n", "shared", "--partition", 2)
             expect(reader.stdout.readline() == b"late\n", "it missed the new partition")
         finally:
