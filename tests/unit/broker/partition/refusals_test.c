@@ -17,8 +17,8 @@ START_TEST(later_batches_wait_for_the_first_that_was_refused)
     ck_assert(!refusals_admit(&refusals, orders, BATCH(1, 0, 60), start));
     ck_assert(refusals_admit(&refusals, orders, BATCH(1, 1, 60), start));
     ck_assert(refusals_admit(&refusals, orders, BATCH(2, 0, 60), start));
-    ck_assert(refusals_admit(&refusals, (struct destination){orders.topic_name, 1}, BATCH(1, 0, 60),
-                             start));
+    ck_assert(
+        refusals_admit(&refusals, (struct destination){orders.topic, 1}, BATCH(1, 0, 60), start));
     ck_assert(
         refusals_admit(&refusals, (struct destination){BYTES("other"), 0}, BATCH(1, 0, 60), start));
 
