@@ -197,7 +197,9 @@ static void submit(struct log_read *read, void (*look)(struct lookup *lookup))
 {
     read->look = look;
     read->lookup.found = read->result;
-    if (read->lookup.range.from < read->log->held_end) {
+
+    /* A shutdown finishes a swap, and so releases the reads, after it has closed their lane. */
+    if (read->lookup.range.from < read->log->held_end || read->log->store->is_shutting_down) {
         return;
     }
     read->job = (struct job){.work = work, .done = on_done, .discard = on_discard, .context = read};

@@ -43,6 +43,10 @@ void diagnostics_init(struct sim *sim)
     (void)sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort}, NULL);
 #ifdef __SANITIZE_ADDRESS__
     __sanitizer_set_death_callback(print_last_words);
+#else
+    /* Once, so that the same instruction then ends the process. */
+    (void)sigaction(
+        SIGSEGV, &(struct sigaction){.sa_handler = on_abort, .sa_flags = (int)SA_RESETHAND}, NULL);
 #endif
 }
 

@@ -359,6 +359,28 @@ START_TEST(a_bad_batch_stops_the_cleaner_and_takes_no_patch_where_the_log_was_co
 }
 END_TEST
 
+START_TEST(a_shutdown_at_any_moment_of_a_swap_starts_no_read_that_waited_for_it)
+{
+    bool is_cleaned = false;
+    for (int64_t span_ms = 0; !is_cleaned; span_ms++) {
+        begin();
+        sim_conditions(rig->sim)->job_delay_us = 5000;
+        append_rounds(3, 10);
+        commit();
+        sim_run_for(rig->sim, span_ms);
+        is_cleaned = passes() > 0;
+        struct log_read *read =
+            log_read_open(subject, (struct log_range){0, 3, .max_bytes = MIB}, &rig->idle);
+        ck_assert(log_store_shut_down(rig->store, 1, &rig->err));
+        log_read_close(&read);
+        restart(sim_power_cut);
+        ck_assert_int_eq(log_store_clean_epoch(rig->store), 1);
+        census_after(0);
+        end();
+    }
+}
+END_TEST
+
 START_TEST(reads_and_searches_during_swaps_give_what_the_log_holds)
 {
     begin();
@@ -453,6 +475,7 @@ SUITE(cleaner, each_key_keeps_its_last_record_in_its_own_codec,
       a_segment_that_has_lost_every_record_expires_with_the_next,
       producers_and_epochs_can_be_rebuilt_from_a_compacted_log,
       a_bad_batch_stops_the_cleaner_and_takes_no_patch_where_the_log_was_compacted,
+      a_shutdown_at_any_moment_of_a_swap_starts_no_read_that_waited_for_it,
       reads_and_searches_during_swaps_give_what_the_log_holds)
 
 LOOP_SUITE(cleaner_faults, 5, a_fault_at_any_operation_of_a_cleaning_loses_and_revives_nothing)
