@@ -33,8 +33,11 @@ static void draw_settings(struct site *dice, const struct plan *plan, struct buf
     buffer_format(text, " offsets.topic.segment.bytes=%d", SITE_CHOOSE(dice, 4096, 1 << 30));
     /* The offsets topic must not follow this. */
     buffer_format(text, " durability=%s", plan->has_relaxed_topics ? "relaxed" : "sync");
+    /* Compaction waits for a move between folders, so the slowest must end within the checks' wait.
+     */
+    const int32_t slow_rate = plan->is_bulky ? 1000000 : 100000;
     buffer_format(text, " replica.alter.log.dirs.io.max.bytes.per.second=%d",
-                  SITE_CHOOSE(dice, 100000, INT32_MAX, INT32_MAX));
+                  SITE_CHOOSE(dice, slow_rate, INT32_MAX, INT32_MAX));
     buffer_put_int8(text, '\0');
 }
 
