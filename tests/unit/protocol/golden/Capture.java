@@ -1,10 +1,10 @@
-// Prints java.txt: bytes that Kafka's own classes encode.
+// Prints bytes that Kafka's own classes encode.
 //
-//     java -cp "$KAFKA/libs/*" Capture.java > java.txt
+//     java -cp "$KAFKA/libs/*" Capture.java KEY:VERSION... > java-4.txt
 //
-// with Kafka 3.9.2, the last release that has the oldest versions. Given KEY:VERSION arguments,
-// it prints only those frames. That is how Kafka 4.4 makes java-4.txt, once the import of
-// org.apache.kafka.common.record is changed to org.apache.kafka.common.record.internal.
+// with Kafka 4.4 prints those frames. With no arguments it prints all, which is how Kafka 3.9.2,
+// the last release that has the oldest versions, makes java.txt. For that release, take
+// ".internal" off the import of org.apache.kafka.common.record.
 
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
@@ -17,7 +17,7 @@ import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.internals.RecordHeader;
 import org.apache.kafka.common.protocol.*;
 import org.apache.kafka.common.protocol.types.*;
-import org.apache.kafka.common.record.*;
+import org.apache.kafka.common.record.internal.*;
 import org.apache.kafka.common.requests.*;
 
 public class Capture {
