@@ -52,13 +52,18 @@ enum exit_status command_fail(struct invocation *invocation, enum exit_status st
     return status;
 }
 
+void command_word_refusal(struct error *err, enum kafka_error code, struct bytes message)
+{
+    const struct bytes reason = message.size > 0 ? message : bytes_of(kafka_error_text(code));
+    error_set(err, "%.*s (%s)", BYTES_ARG(reason), kafka_error_name(code));
+}
+
 enum exit_status command_refused(struct invocation *invocation, struct bytes act,
                                  enum kafka_error code, struct bytes message)
 {
-    const struct bytes reason = message.size > 0 ? message : bytes_of(kafka_error_text(code));
     struct error err;
-    error_set(&err, "cannot %.*s: %.*s (%s)", BYTES_ARG(act), BYTES_ARG(reason),
-              kafka_error_name(code));
+    command_word_refusal(&err, code, message);
+    error_wrap(&err, "cannot %.*s", BYTES_ARG(act));
     return command_fail(invocation, code == KAFKA_REQUEST_TIMED_OUT ? EXIT_UNANSWERED : EXIT_FAILED,
                         &err);
 }

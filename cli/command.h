@@ -79,3 +79,6 @@ enum exit_status command_fail(struct invocation *invocation, enum exit_status st
 /* Explains why the cluster would not do `act`. `message` is the broker's, if it sent one. */
 enum exit_status command_refused(struct invocation *invocation, struct bytes act,
                                  enum kafka_error code, struct bytes message);
+
+/* Sets `err` to the broker's `message` or, with none, the meaning of `code`; and then its name. */
+void command_word_refusal(struct error *err, enum kafka_error code, struct bytes message);

@@ -67,9 +67,8 @@ bool router_error_passes(enum kafka_error code)
 bool router_refused(struct router *router, enum kafka_error code, struct bytes subject,
                     struct bytes message)
 {
-    const struct bytes reason = message.size > 0 ? message : bytes_of(kafka_error_text(code));
-    error_set(&router->failure, "%.*s: %.*s (%s)", BYTES_ARG(subject), BYTES_ARG(reason),
-              kafka_error_name(code));
+    command_word_refusal(&router->failure, code, message);
+    error_wrap(&router->failure, "%.*s", BYTES_ARG(subject));
     return router_fail(router, router_error_passes(code) ? EXIT_UNANSWERED : EXIT_FAILED);
 }
 
