@@ -2,15 +2,10 @@
  */
 #include "tests/sim/drills/stage.h"
 
-static struct stage open_stage(int seed, const char *spec)
-{
-    return stage_open((struct drill_shape){.seed = (uint64_t)seed}, spec);
-}
-
 /* Also Redpanda #3003. */
 START_TEST(a_returning_leader_drops_what_only_it_had_and_acknowledges_none_of_it)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     drill_isolate_from_peers(stage.a);
     struct drill_call *waiting = stage_send_write(&stage, drill_connect(stage.a), ACKS_ALL, 20);
     drill_await_leader_other_than(stage.orders, stage.a);
@@ -27,7 +22,7 @@ END_TEST
 /* KAFKA-6361. */
 START_TEST(three_leaders_in_a_row_take_writes_that_nobody_copies)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     stage_cut(stage.a, stage.b);
     stage_cut(stage.a, stage.c);
     stage_cut(stage.b, stage.c);
@@ -46,7 +41,7 @@ END_TEST
 /* KAFKA-10706. */
 START_TEST(a_follower_finds_its_place_after_elections_with_no_writes_between_them)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     drill_isolate_from_peers(stage.a);
     stage_append(&stage, stage.a, NULL, 20);
     drill_await_leader_other_than(stage.orders, stage.a);
@@ -67,7 +62,7 @@ END_TEST
 /* KAFKA-18723. Broker 3 hears of nothing until the response has drained. */
 START_TEST(a_response_that_drains_while_its_sender_rewrites_its_tail_is_of_one_epoch)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     stage_cut(stage.a, stage.b);
     sim_hold(stage.a->machine, stage.c->machine, DRILL_INTERNAL_PORT, 2000);
     sim_hold(stage.controller->machine, stage.c->machine, DRILL_INTERNAL_PORT, 0);
@@ -91,7 +86,7 @@ END_TEST
 
 START_TEST(a_leader_that_restarts_unseen_does_not_resume_its_epoch)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
 
     /* Broker 2 gets these, and the leader's own disk does not. */
     drill_kill(stage.controller);
@@ -114,7 +109,7 @@ END_TEST
 
 START_TEST(a_sync_that_began_before_a_cut_vouches_for_nothing_after_it)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     stage_cut(stage.a, stage.b);
     stage_hang_disk(stage.c);
     stage_append(&stage, stage.a, stage.c, 50);

@@ -11,11 +11,6 @@ enum {
     UNCOPIED = 7 /* Records that one replica lacks. */
 };
 
-static struct stage open_stage(int seed, const char *spec)
-{
-    return stage_open((struct drill_shape){.seed = (uint64_t)seed}, spec);
-}
-
 static void expect_wait_for_b(struct stage *stage)
 {
     drill_restart(stage->a);
@@ -31,7 +26,7 @@ static void expect_wait_for_b(struct stage *stage)
 
 START_TEST(the_last_broker_in_sync_returns_first_with_a_cut_log)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     stage_leave_a_alone(&stage);
     drill_stop(stage.a);
     stage_cut_log(stage.a);
@@ -41,7 +36,7 @@ END_TEST
 
 START_TEST(the_last_broker_in_sync_returns_first_with_an_empty_disk)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     stage_leave_a_alone(&stage);
     drill_wipe(stage.a);
     expect_wait_for_b(&stage);
@@ -69,7 +64,7 @@ END_TEST
 /* The report's second case. */
 START_TEST(all_crash_together_and_the_shortest_returns_first)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3 durability=relaxed");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3 durability=relaxed");
     drill_pause(stage.controller);
     stage_lose_unsynced(stage.a);
     drill_kill(stage.b);
@@ -90,7 +85,7 @@ END_TEST
 
 START_TEST(with_one_witness_the_followers_keep_their_logs_and_the_partition_waits_for_an_operator)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3 min.insync.replicas=1");
     stage_leave_a_alone(&stage);
     drill_wipe(stage.a);
     drill_restart(stage.b);
@@ -121,7 +116,7 @@ END_TEST
 
 START_TEST(what_a_recovery_discards_is_set_aside_even_by_a_replica_that_crashed_at_once)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     stage.orders->ledger.is_waived = true;
     drill_kill(stage.c);
     drill_await_isr_size(stage.orders, 2);
@@ -145,7 +140,7 @@ END_TEST
 
 START_TEST(with_one_witness_a_log_cut_without_a_trace_waits_for_its_last_follower)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3 min.insync.replicas=1");
     stage_leave_a_alone(&stage);
     stage_roll_back(stage.a);
     drill_restart(stage.a);

@@ -10,11 +10,6 @@ enum {
     FEW = 7,
 };
 
-static struct stage open_stage(int seed, const char *spec)
-{
-    return stage_open((struct drill_shape){.seed = (uint64_t)seed}, spec);
-}
-
 static void assert_contains(struct bytes text, const char *part)
 {
     ck_assert_msg(text.size > 0 && memmem(text.data, text.size, part, strlen(part)) != NULL,
@@ -23,7 +18,7 @@ static void assert_contains(struct bytes text, const char *part)
 
 START_TEST(an_explanation_says_why_a_broker_leads_and_where_each_replica_is)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     drill_kill(stage.a);
     drill_await_leader_other_than(stage.orders, stage.a);
     for (int round = 0; round < 5; round++) { /* More changes than are remembered. */
@@ -59,7 +54,7 @@ END_TEST
 
 START_TEST(with_no_controller_a_broker_explains_what_it_last_heard)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     const struct explain_partition_response *preview = drill_explain(stage.b, "orders", 0);
     drill_kill(stage.controller);
     const struct explain_partition_request request = {.topic = BYTES("orders")};
@@ -75,7 +70,7 @@ END_TEST
 
 START_TEST(a_sole_witness_with_an_empty_disk_waits_and_recovery_keeps_the_followers_records)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3 min.insync.replicas=1");
     stage_leave_a_alone(&stage);
     drill_wipe(stage.a);
     drill_restart(stage.a);
@@ -104,7 +99,7 @@ END_TEST
 
 START_TEST(a_loss_is_accepted_only_once)
 {
-    struct stage stage = open_stage(_i, "on=1");
+    struct stage stage = stage_open_plain(_i, "on=1");
     stage.orders->ledger.is_waived = true;
     drill_stop(stage.a);
     stage_cut_log(stage.a);
@@ -125,7 +120,7 @@ END_TEST
 
 START_TEST(a_follower_keeps_what_the_sole_witness_has_lost_unawares)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3 min.insync.replicas=1");
     stage_leave_a_alone(&stage);
     stage_roll_back(stage.a);
     drill_restart(stage.b);
@@ -158,7 +153,7 @@ static void lead_from_a_short_log(struct stage *stage)
 
 START_TEST(a_follower_that_returns_late_and_knows_no_watermark_erases_nothing)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3 min.insync.replicas=1");
     lead_from_a_short_log(&stage);
     const int64_t kept = drill_position(stage.a, stage.orders)->end_offset;
     drill_restart(stage.b);
@@ -172,7 +167,7 @@ END_TEST
 /* Broker 1 leads from a short log. Broker 2 returns, and halts. */
 static struct stage open_with_halted_followers(int seed)
 {
-    struct stage stage = open_stage(seed, "on=1,2,3 min.insync.replicas=1");
+    struct stage stage = stage_open_plain(seed, "on=1,2,3 min.insync.replicas=1");
     sim_run_for(stage.sim, CHECKPOINT_MS);
     lead_from_a_short_log(&stage);
     drill_restart(stage.b);
@@ -257,7 +252,7 @@ END_TEST
 
 START_TEST(a_relaxed_log_that_returns_first_waits_for_a_second_even_with_one_witness_required)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3 min.insync.replicas=1 durability=relaxed");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3 min.insync.replicas=1 durability=relaxed");
     stage_leave_a_alone(&stage);
     stage_lose_unsynced(stage.a);
     drill_restart(stage.a);
@@ -270,7 +265,7 @@ END_TEST
 
 START_TEST(a_silent_leader_is_deposed_before_logs_are_compared)
 {
-    struct stage stage = open_stage(_i, "on=1,2 min.insync.replicas=1");
+    struct stage stage = stage_open_plain(_i, "on=1,2 min.insync.replicas=1");
     ck_assert_int_eq(drill_recover(stage.c, drill_explain(stage.c, "orders", 0), -1),
                      KAFKA_ELECTION_NOT_NEEDED);
     drill_kill(stage.b);
@@ -292,7 +287,7 @@ END_TEST
 
 START_TEST(a_partition_whose_brokers_are_all_gone_starts_again_on_another)
 {
-    struct stage stage = open_stage(_i, "on=1");
+    struct stage stage = stage_open_plain(_i, "on=1");
     stage.orders->ledger.is_waived = true;
     drill_kill(stage.a);
     stage_await_view(&stage, stage.b, NULL, 0);

@@ -23,6 +23,11 @@ struct stage stage_open(struct drill_shape shape, const char *spec)
     return stage;
 }
 
+struct stage stage_open_plain(int seed, const char *spec)
+{
+    return stage_open((struct drill_shape){.seed = (uint64_t)seed}, spec);
+}
+
 void stage_cut(struct drill_node *a, struct drill_node *b)
 {
     sim_note(a->drill->sim, "cut %s <-> %s", sim_node_name(a->machine), sim_node_name(b->machine));

@@ -32,6 +32,9 @@ struct stage {
 #define STAGE_RECORDS 100
 struct stage stage_open(struct drill_shape shape, const char *spec);
 
+/* On the default cluster and settings. */
+struct stage stage_open_plain(int seed, const char *spec);
+
 /* Faults */
 
 void stage_cut(struct drill_node *a, struct drill_node *b);

@@ -13,11 +13,6 @@ enum {
     NO_EPOCH = -1,
 };
 
-static struct stage open_stage(int seed, const char *spec)
-{
-    return stage_open((struct drill_shape){.seed = (uint64_t)seed}, spec);
-}
-
 static enum kafka_error ask_latest(struct drill_node *broker, int32_t leader_epoch)
 {
     struct list_offsets_request_partition question = {.current_leader_epoch = leader_epoch,
@@ -53,7 +48,7 @@ static struct drill_call *send_write(const struct stage *stage, enum acks acks)
 /* Redpanda #2954. */
 START_TEST(an_isolated_leader_stops_serving_within_the_bound)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     drill_isolate_from_peers(stage.a);
     struct drill_call *waiting = send_write(&stage, ACKS_ALL);
     const int64_t start_us = sim_elapsed_us(stage.sim);
@@ -78,7 +73,7 @@ static bool has_stopped_coordinating(void *broker)
 /* KAFKA-20634. Its successor writes another commit where the unreplicated one was. */
 START_TEST(an_isolated_coordinator_reports_no_commit_done_and_gives_no_stale_offsets)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     struct group_client client = group_client_of(stage.drill, GROUP);
     struct drill_node *old = client.coordinator;
     ck_assert_int_eq(group_commit(&client, 1), KAFKA_NONE);
@@ -108,7 +103,7 @@ END_TEST
 
 START_TEST(followers_tell_an_old_leader_of_the_new_epoch)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     drill_isolate_from_controllers(stage.a);
     drill_await_leader_other_than(stage.orders, stage.a);
     time_wait(&stage, "the news from a follower", has_stopped_leading, stage.a, MOMENT_MS);
@@ -118,7 +113,7 @@ END_TEST
 
 START_TEST(a_leader_that_nobody_could_replace_goes_on)
 {
-    struct stage stage = open_stage(_i, "on=1");
+    struct stage stage = stage_open_plain(_i, "on=1");
     drill_isolate_from_peers(stage.a);
     sim_run_for(stage.sim, LONG_WAIT_MS);
     ck_assert_int_eq(stage_outcome(send_write(&stage, ACKS_ALL)), KAFKA_NONE);
@@ -128,7 +123,7 @@ END_TEST
 
 START_TEST(with_no_controller_one_idle_follower_keeps_a_leader_serving)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     drill_kill(stage.controller);
     drill_pause(stage.b);
     sim_run_for(stage.sim, LONG_WAIT_MS);
@@ -146,7 +141,7 @@ END_TEST
 
 START_TEST(a_replaced_leader_gives_no_latest_offset_to_a_client_that_knows_better)
 {
-    struct stage stage = open_stage(_i, "on=1,2,3");
+    struct stage stage = stage_open_plain(_i, "on=1,2,3");
     drill_isolate_from_peers(stage.a);
     drill_await_leader_other_than(stage.orders, stage.a);
     drill_produce(stage.orders, ACKS_ALL, 10);
