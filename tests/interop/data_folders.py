@@ -5,6 +5,8 @@ import re
 from functools import partial
 
 from kafka.protocol import admin
+from kafka.protocol.api import Request, Response
+from kafka.protocol.types import Array, Int16, Int32, Schema, String
 
 from tests.interop import clients, wire
 from tests.interop.configs import configs_tool
@@ -14,6 +16,26 @@ from tests.interop.stage import await_equal, expect, run, step
 TOPIC = "refiled"
 RATE = "replica.alter.log.dirs.io.max.bytes.per.second"
 LINES = "".join(f"{number:01000}\n" for number in range(1000))
+
+
+class FolderChosen(Response):
+    API_KEY, API_VERSION = 34, 1
+    SCHEMA = Schema(
+        ("throttle_time_ms", Int32),
+        ("topics", Array(("name", String()), ("results", Array(("n", Int32), ("error", Int16))))),
+    )
+
+
+class ChooseFolder(Request):
+    """AlterReplicaLogDirs, which kafka-python lacks."""
+
+    API_KEY, API_VERSION, RESPONSE_TYPE = 34, 1, FolderChosen
+    SCHEMA = Schema(
+        (
+            "dirs",
+            Array(("path", String()), ("topics", Array(("name", String()), ("n", Array(Int32))))),
+        ),
+    )
 
 
 def add_folder(stage, broker, folder):
@@ -56,6 +78,8 @@ def check_move(stage, broker, second):
     reassign = partial(stage.run_tool, "reassign-partitions", "--reassignment-json-file", plan)
     configs_tool(stage, "--alter", "--broker", "1", "--add-config", f"{RATE}=1")
     await_equal("shown", lambda: RATE in configs_tool(stage, "--describe", "--broker", "1"), True)
+    # The tool names the folder only after it has started the move, and the new log can come first.
+    wire.ask(broker, ChooseFolder([(target, [(TOPIC, [1])])]))
     reassign("--execute", "--replica-alter-log-dirs-throttle", "2")
     first, other = f"{TOPIC}-0", f"{TOPIC}-1"
     moving = {(source, first, False), (target, first, True), (target, other, False)}
