@@ -48,4 +48,5 @@ include tests/client/Local.am
 include tests/drills/Local.am
 include tests/interop/Local.am
 include bench/Local.am
+include bench/clients/Local.am
 endif

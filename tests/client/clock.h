@@ -24,6 +24,15 @@ static inline void clock_sleep_ms(int64_t span_ms)
     nanosleep(&(struct timespec){span_ms / 1000, span_ms % 1000 * 1000000}, NULL);
 }
 
+/* Makes no system call if the time has come. */
+static inline void clock_sleep_until(struct instant due)
+{
+    if (instant_before(clock_now(), due)) {
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+                        &(struct timespec){due.us / 1000000, due.us % 1000000 * 1000}, NULL);
+    }
+}
+
 /*
  * Pauses, then says whether there is time for another try:
  *

@@ -69,6 +69,13 @@ rd_kafka_t *standard_producer_open(const struct topic *topic, const char *const 
     return open_client(RD_KAFKA_PRODUCER, conf, topic, own_settings, settings, err);
 }
 
+rd_kafka_t *standard_reader_open(const struct topic *topic, const char *const *settings,
+                                 struct error *err)
+{
+    const char *const own_settings[] = {"check.crcs=true", NULL};
+    return open_client(RD_KAFKA_CONSUMER, rd_kafka_conf_new(), topic, own_settings, settings, err);
+}
+
 rd_kafka_t *standard_consumer_open(const struct topic *topic, const char *const *settings,
                                    const char *group, struct error *err)
 {

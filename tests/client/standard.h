@@ -16,6 +16,10 @@ rd_kafka_t *standard_producer_open(const struct topic *topic, const char *const 
                                    delivery_callback *on_delivery, void *context,
                                    struct error *err);
 
+/* In no group: the caller starts each partition. */
+rd_kafka_t *standard_reader_open(const struct topic *topic, const char *const *settings,
+                                 struct error *err);
+
 /* A member of `group`, subscribed to the topic. It starts at the first record. */
 rd_kafka_t *standard_consumer_open(const struct topic *topic, const char *const *settings,
                                    const char *group, struct error *err);

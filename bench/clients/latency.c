@@ -1,0 +1,112 @@
+/*
+ * End-to-end latency on a running cluster of three brokers, on a topic that it creates and deletes.
+ *
+ * It prints "flowing" once the clients have caught up with the schedule. It answers each line of
+ * standard input with a line of JSON about the records that have come due since the one before, and
+ * stops at the end of the input.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "bench/clients/traffic.h"
+#include "tests/client/arguments.h"
+#include "tests/client/clock.h"
+
+enum {
+    PARTITION_COUNT = 12,
+    RATE_MAX = 10000000,
+    WHOLE_TIMEOUT_MS = 180000,
+
+    /* Connecting holds up the first records, and their backlog the next. */
+    LEAD_IN_WINDOWS = 3,
+    LEAD_IN_WINDOW_MS = 100,
+};
+
+static int compare(const void *left, const void *right)
+{
+    const int64_t *pair[] = {left, right};
+    return (*pair[0] > *pair[1]) - (*pair[0] < *pair[1]);
+}
+
+/* The least latency that so many thousandths of the records kept to. */
+static double quantile_ms(const struct latencies *sorted, size_t thousandths)
+{
+    const size_t rank = (sorted->count * thousandths + 999) / 1000;
+    return (double)sorted->items[rank - 1] / 1000;
+}
+
+static bool end_window(struct traffic *traffic, bool prints, struct error *err)
+{
+    struct latencies window = {0};
+    if (!traffic_take(traffic, &window, err)) {
+        return false;
+    }
+    if (prints) {
+        qsort(window.items, window.count, sizeof *window.items, compare);
+        printf("{\"records\": %zu, \"p50\": %.3f, \"p99\": %.3f, \"p999\": %.3f, \"max\": %.3f}\n",
+               window.count, quantile_ms(&window, 500), quantile_ms(&window, 990),
+               quantile_ms(&window, 999), quantile_ms(&window, 1000));
+    }
+    ARRAY_DEINIT(window);
+    return true;
+}
+
+static bool measure(const struct topic *topic, struct traffic_shape shape, struct error *err)
+{
+    struct traffic *traffic = traffic_open(topic, shape, err);
+    if (traffic == NULL) {
+        return false;
+    }
+    bool is_sound = true;
+    for (int i = 0; is_sound && i < LEAD_IN_WINDOWS; i++) {
+        clock_sleep_ms(LEAD_IN_WINDOW_MS);
+        is_sound = end_window(traffic, false, err);
+    }
+    if (is_sound) {
+        puts("flowing");
+    }
+    for (int letter; is_sound && (letter = getchar()) != EOF;) {
+        is_sound = letter != '\n' || end_window(traffic, true, err);
+    }
+    traffic_close(&traffic);
+    return is_sound;
+}
+
+static bool parse_shape(const struct arguments *arguments, struct traffic_shape *shape)
+{
+    return arguments->operand_count == 2 &&
+           bytes_to_int64(bytes_of(arguments->operands[0]), &shape->records_per_second) &&
+           bytes_to_int64(bytes_of(arguments->operands[1]), &shape->linger_ms) &&
+           shape->records_per_second > 0 && shape->records_per_second <= RATE_MAX;
+}
+
+int main(int argc, char **argv)
+{
+    struct arguments arguments = {.port = 9092};
+    ARRAY_PUSH(arguments.settings, "min.insync.replicas=2");
+    struct traffic_shape shape;
+    if (!arguments_parse(&arguments, argc, argv) || arguments.span_ms != 0 ||
+        !parse_shape(&arguments, &shape)) {
+        fputs("usage: latency [--port P] [--set TOPIC_SETTING=VALUE]... RECORDS_PER_SECOND "
+              "LINGER_MS\n",
+              stderr);
+        ARRAY_DEINIT(arguments.settings);
+        return 2;
+    }
+
+    setlinebuf(stdout);
+    struct string name = string_format("loadgen-%d", getpid());
+    const struct topic topic = {name.data, PARTITION_COUNT, arguments.port};
+    struct error err;
+    const bool is_sound = topic_create(&topic, arguments.settings.items, &err) &&
+                          topic_await_whole(&topic, WHOLE_TIMEOUT_MS, &err) &&
+                          measure(&topic, shape, &err) && topic_check_whole(&topic, &err) &&
+                          topic_delete(&topic, &err);
+    if (!is_sound) {
+        fprintf(stderr, "latency: %s\n", err.message);
+    }
+    string_deinit(&name);
+    ARRAY_DEINIT(arguments.settings);
+    return is_sound ? EXIT_SUCCESS : EXIT_FAILURE;
+}
