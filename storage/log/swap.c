@@ -39,14 +39,22 @@ static bool put_in_place(const struct swap *swap, struct segment_name name, cons
            err->code == ENOENT;
 }
 
+/* Freeing its blocks is slow, so a second name leaves that to the sweeper. */
+static bool keep_as_trash(struct segment_name name, struct error *err)
+{
+    return dir_link(name.root, segment_path(name, SEGMENT_SUFFIX).text,
+                    segment_path(name, TRASH_SUFFIX).text, err) ||
+           err->code == ENOENT || err->code == EEXIST;
+}
+
 bool swap_files(const struct swap *swap, struct dir *root, const char *folder, struct error *err)
 {
     const struct segment_name name = {root, folder, swap->segment.base_offset};
     struct file *cleaned =
         file_open(root, swap_path(swap, folder, SEGMENT_SUFFIX).text, FILE_READ, err);
 
-    /* A rename over the old file would free its blocks, which is slow. */
-    const bool ok = cleaned != NULL ? segment_discard(name, err) : err->code == ENOENT;
+    /* The name never lacks a file, so the log keeps its start even if the journal is lost. */
+    const bool ok = cleaned != NULL ? keep_as_trash(name, err) : err->code == ENOENT;
     file_close(&cleaned);
     return ok && put_in_place(swap, name, SEGMENT_SUFFIX, err) &&
            put_in_place(swap, name, INDEX_SUFFIX, err);

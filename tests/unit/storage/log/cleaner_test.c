@@ -461,7 +461,23 @@ START_TEST(a_fault_at_any_operation_of_a_cleaning_loses_and_revives_nothing)
 }
 END_TEST
 
-SUITE(cleaner, each_key_keeps_its_last_record_in_its_own_codec,
+START_TEST(a_crash_in_a_swap_leaves_the_oldest_segment_even_if_the_journal_is_lost)
+{
+    for (uint64_t operation = 1; operation <= 50; operation++) {
+        begin_with_seed(operation);
+        append_rounds(6, 6);
+        commit();
+        sim_crash_at(rig->node, operation);
+        sim_run_for(rig->sim, CHECKS_MS);
+        rig_stop(rig, sim_crash);
+        ck_assert_int_gt(rig_file_size(rig, "t-0/00000000000000000000.log"), 0);
+        end();
+    }
+}
+END_TEST
+
+SUITE(cleaner, a_crash_in_a_swap_leaves_the_oldest_segment_even_if_the_journal_is_lost,
+      each_key_keeps_its_last_record_in_its_own_codec,
       small_segments_are_merged_and_their_gaps_joined_within_each_epoch,
       a_segment_that_loses_nothing_is_not_written_again,
       nothing_past_the_watermark_goes_or_replaces_anything,
