@@ -17,6 +17,18 @@ struct found_files {
     ARRAY_OF(struct found_file);
 };
 
+/* A walk over batches whose leader epochs, which no CRC covers, only their order can vouch for. */
+struct scan {
+    struct summary *summary;
+    int64_t last_offset; /* Of the last batch that it has read. */
+    int64_t sound_end;   /* Where that order shows a wrong epoch. */
+};
+
+static struct scan scan_into(struct summary *summary)
+{
+    return (struct scan){summary, .last_offset = -1, .sound_end = INT64_MAX};
+}
+
 static struct segment_name name_of(const struct log_recovery *recovery, int64_t base_offset)
 {
     return (struct segment_name){recovery->root, recovery->folder, base_offset};
@@ -142,9 +154,22 @@ static void note_journaled(const struct log_recovery *recovery, struct summary *
     }
 }
 
-static bool note_stored(const struct log_recovery *recovery, struct summary *summary, int64_t limit,
+/* Where the epoch falls, the wrong one is this batch's, or that of a lone batch before it. */
+static bool keeps_order(struct scan *scan, const struct batch_header *batch)
+{
+    const struct epochs *epochs = &scan->summary->epochs;
+    if (epochs->count > 0 && batch->leader_epoch < epochs_last(epochs)) {
+        const bool was_lone = ARRAY_LAST(*epochs).offset == scan->last_offset;
+        scan->sound_end = was_lone ? scan->last_offset : batch->base_offset;
+    }
+    scan->last_offset = batch->base_offset;
+    return batch->base_offset < scan->sound_end;
+}
+
+static bool note_stored(const struct log_recovery *recovery, struct scan *scan, int64_t limit,
                         struct error *err)
 {
+    struct summary *summary = scan->summary;
     const struct segment *active = summary_active(summary);
     const struct index_entry from = {summary->end_offset, active->size, active->max_timestamp_ms};
     const int64_t wall_ms = loop_wall_ms(recovery->loop);
@@ -153,7 +178,8 @@ static bool note_stored(const struct log_recovery *recovery, struct summary *sum
     if (segment_reader_init(&reader, name_of(recovery, active->base_offset), from, limit,
                             SCAN_READ_AHEAD, err)) {
         struct batch batch;
-        while ((status = segment_reader_next(&reader, &batch, err)) == SCAN_BATCH) {
+        while ((status = segment_reader_next(&reader, &batch, err)) == SCAN_BATCH &&
+               keeps_order(scan, &batch.header)) {
             summary_note(summary, &batch.header, wall_ms, recovery->index_interval_bytes);
         }
     }
@@ -162,9 +188,10 @@ static bool note_stored(const struct log_recovery *recovery, struct summary *sum
 }
 
 /* Goes on from the end of the summary's active segment, for as long as the batches are sound. */
-static bool scan(const struct log_recovery *recovery, struct summary *summary, int64_t limit,
-                 struct error *err)
+static bool scan_active(const struct log_recovery *recovery, struct scan *scan, int64_t limit,
+                        struct error *err)
 {
+    struct summary *summary = scan->summary;
     struct segment *active = summary_active(summary);
     EACH (run, recovery->history->runs) {
         if (run->base_offset == active->base_offset && run->position == active->size &&
@@ -172,7 +199,7 @@ static bool scan(const struct log_recovery *recovery, struct summary *summary, i
             note_journaled(recovery, summary, run);
         }
     }
-    if (active->size < limit && !note_stored(recovery, summary, limit, err)) {
+    if (active->size < limit && !note_stored(recovery, scan, limit, err)) {
         return false;
     }
     const struct segment_name name = name_of(recovery, active->base_offset);
@@ -204,7 +231,8 @@ static bool mend_index(struct log_recovery *recovery, struct segment *segment, s
     }
     struct summary scratch;
     summary_init(&scratch, segment->base_offset);
-    const bool ok = scan(recovery, &scratch, segment->size, err);
+    struct scan scan = scan_into(&scratch);
+    const bool ok = scan_active(recovery, &scan, segment->size, err);
     segment->index_count = summary_active(&scratch)->index_count;
     summary_deinit(&scratch);
     return ok;
@@ -231,18 +259,21 @@ static bool set_aside_rest(struct log_recovery *recovery, const struct found_fil
     return true;
 }
 
-/* Takes the summary to the end of the sound batches. */
-static bool extend(struct log_recovery *recovery, const struct found_files *files,
-                   int64_t known_end, struct error *err)
+/* Takes the summary to the end of the sound batches. If it overshoots, it changes no segment. */
+static bool extend(struct log_recovery *recovery, struct scan *scan,
+                   const struct found_files *files, int64_t known_end, struct error *err)
 {
     struct summary *summary = &recovery->summary;
     for (size_t i = summary->segments.count - 1;; i++) {
         const struct found_file *file = &files->items[i];
         if (file->size > summary_active(summary)->size) {
             recovery->is_as_stored = false;
-            if (!scan(recovery, summary, file->size, err)) {
+            if (!scan_active(recovery, scan, file->size, err)) {
                 return false;
             }
+        }
+        if (summary->end_offset > scan->sound_end) {
+            return true;
         }
         const bool goes_on = i + 1 < files->count && file[1].base_offset == summary->end_offset;
         if (!goes_on && summary->end_offset < known_end) {
@@ -283,6 +314,45 @@ static void distrust(struct log_recovery *recovery, int64_t start)
     recovery->is_as_stored = false;
 }
 
+/*
+ * Puts files of zeroes in the place of missing oldest segments, so that they are patched like any
+ * bad batches. To remove a segment that is known to be bad is how an operator gives it up.
+ */
+static bool stand_in_for_oldest(struct log_recovery *recovery, int64_t start,
+                                struct found_files *files, struct error *err)
+{
+    struct summary *summary = &recovery->summary;
+    const int64_t first_found = files->items[0].base_offset;
+    if (first_found == start || summary_start(summary) != start ||
+        (summary->flaw_offset >= 0 && summary->flaw_offset < first_found)) {
+        return true;
+    }
+    diag_error(loop_diag(recovery->loop),
+               "%s lacks its segments from offset %" PRId64 " to %" PRId64
+               ", and needs a peer's copy; to give them up, stop the broker and remove them again",
+               recovery->folder, start, first_found);
+    recovery->is_as_stored = false;
+    summary->distrusted_end =
+        MAX(summary->distrusted_end, MAX(summary->flaw_offset + 1, first_found));
+    summary->flaw_offset = start;
+
+    struct found_files all = {0};
+    bool ok = true;
+    EACH (segment, summary->segments) {
+        if (ok && segment->base_offset < first_found) {
+            ARRAY_PUSH(all, (struct found_file){segment->base_offset, segment->size});
+            ok = segment_file_truncate(name_of(recovery, segment->base_offset), SEGMENT_SUFFIX,
+                                       segment->size, err);
+        }
+    }
+    EACH (file, *files) {
+        ARRAY_PUSH(all, *file);
+    }
+    ARRAY_DEINIT(*files);
+    *files = all;
+    return ok;
+}
+
 static bool recover_files(struct log_recovery *recovery, bool has_summary,
                           struct found_files *files, struct error *err)
 {
@@ -302,6 +372,9 @@ static bool recover_files(struct log_recovery *recovery, bool has_summary,
     known_end = MAX(known_end, ARRAY_LAST(*files).base_offset);
 
     summary_drop_before(summary, start);
+    if (has_summary && !stand_in_for_oldest(recovery, start, files, err)) {
+        return false;
+    }
     if (!sizes_agree(summary, files)) {
         if (has_summary && summary_start(summary) == start) {
             diag_warn(loop_diag(recovery->loop),
@@ -315,7 +388,14 @@ static bool recover_files(struct log_recovery *recovery, bool has_summary,
             return false;
         }
     }
-    return extend(recovery, files, known_end, err);
+    struct scan scan = scan_into(summary);
+    bool ok = extend(recovery, &scan, files, known_end, err);
+    if (ok && summary->end_offset > scan.sound_end) {
+        known_end = MAX(known_end, summary->end_offset);
+        distrust(recovery, files->items[0].base_offset);
+        ok = extend(recovery, &scan, files, known_end, err);
+    }
+    return ok;
 }
 
 /* The watermark is stored lazily, but only what was committed is ever compacted or deleted. */

@@ -115,7 +115,10 @@ bool inflict_bit_flip(struct faults *faults, struct victim *victim)
 
 bool inflict_lost_tails(struct faults *faults, struct victim *victim)
 {
-    if (victim->node->role != ROLE_BROKER || !faults_admit_loss(faults, victim)) {
+    /* A wrong epoch that keeps the order cannot be told from a right one without the checkpoint. */
+    const bool would_hide_flip = victim->flip.path != NULL && victim->flip.is_in_epoch;
+    if (victim->node->role != ROLE_BROKER || would_hide_flip ||
+        !faults_admit_loss(faults, victim)) {
         return false;
     }
     drill_kill(victim->node);

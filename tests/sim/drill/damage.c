@@ -17,6 +17,27 @@ static uint32_t checksum_around(struct dir *data, const char *path, int64_t posi
     return ok ? crc32c(bytes_at(bytes, got)) : 0;
 }
 
+static bool is_in_epoch(struct dir *data, const char *path, int64_t position)
+{
+    enum {
+        LENGTH_AT = 8,
+        EPOCH_AT = 12,
+        EPOCH_END = 16,
+    };
+    struct error err;
+    struct file *file = file_open(data, path, FILE_READ, &err);
+    int64_t batch_at = 0;
+    uint8_t length[sizeof(int32_t)];
+    size_t got = 0;
+    while (file != NULL && batch_at + EPOCH_END <= position &&
+           file_read(file, batch_at + LENGTH_AT, length, sizeof length, &got, &err) &&
+           got == sizeof length) {
+        batch_at += EPOCH_AT + (int64_t)(uint32_t)load_int32(length);
+    }
+    file_close(&file);
+    return position >= batch_at + EPOCH_AT && position < batch_at + EPOCH_END;
+}
+
 /* Returns the position, or -1. */
 static int64_t flip_at(struct dir *data, const char *path, int64_t percent, struct error *err)
 {
@@ -77,6 +98,7 @@ struct flip drill_flip_old_bit(struct drill_node *broker, const char *folder)
         if (flip.position >= 0) {
             flip.path = (const char *)arena_copy(&broker->drill->arena, bytes_of(path.text)).data;
             flip.checksum = checksum_around(data, flip.path, flip.position);
+            flip.is_in_epoch = is_in_epoch(data, flip.path, flip.position);
         }
     }
     dir_close(&data);

@@ -12,6 +12,7 @@ struct flip {
     const char *path;
     int64_t position;
     uint32_t checksum; /* Of the bytes around it, so that other records in their place differ. */
+    bool is_in_epoch;  /* Of a batch. No CRC covers that: only the checkpoint has it too. */
 };
 
 /* At random, in a closed segment of the log in `folder`. With none, `path` is NULL. */

@@ -151,15 +151,66 @@ START_TEST(what_lies_behind_a_gap_is_set_aside)
 }
 END_TEST
 
-START_TEST(removing_the_oldest_segment_only_moves_the_start)
+static void patch_from(int64_t offset)
+{
+    sim_run_for(rig->sim, 1000);
+    ck_assert_int_eq(log_patch_wanted(subject), offset);
+    struct buffer batches = {0};
+    for (size_t i = (size_t)offset; i < model.count; i++) {
+        buffer_put(&batches, model.items[i].bytes);
+    }
+    ck_assert(log_patch(subject, buffer_bytes(&batches)));
+    buffer_deinit(&batches);
+    sim_run_for(rig->sim, 1000);
+}
+
+START_TEST(missing_oldest_segments_are_patched_like_bad_batches)
+{
+    begin();
+    rig_remove(rig, SEGMENT_0);
+    rig_remove(rig, INDEX_0);
+    rig_remove(rig, SEGMENT_10);
+    start();
+    ck_assert_int_eq(log_store_clean_epoch(rig->store), -1);
+    ck_assert_int_eq(log_start_offset(subject), 0);
+    ck_assert_int_eq(log_durable_end(subject), 0);
+    patch_from(0);
+    patch_from(10);
+    ck_assert(!log_is_flawed(subject));
+    check_log(25, false);
+    end();
+}
+END_TEST
+
+START_TEST(removing_an_oldest_segment_that_is_known_to_be_bad_gives_it_up)
 {
     begin();
     rig_remove(rig, SEGMENT_0);
     start();
+    rig_shut_down(rig, BROKER_EPOCH);
+    rig_remove(rig, SEGMENT_0);
+    start();
     ck_assert_int_eq(log_start_offset(subject), 10);
-    ck_assert_int_eq(log_store_clean_epoch(rig->store), -1);
+    ck_assert(!log_is_flawed(subject));
     check_log(25, false);
     end();
+}
+END_TEST
+
+/* In mid-segment, as the last of one, and as the first of the next. */
+START_TEST(without_a_checkpoint_a_leader_epoch_out_of_order_is_damage)
+{
+    for (int64_t offset = 8; offset <= 10; offset++) {
+        for (int64_t byte = 12; byte < 16; byte++) {
+            begin();
+            rig_remove(rig, "checkpoint");
+            rig_flip_byte(rig, offset < 10 ? SEGMENT_0 : SEGMENT_10,
+                          offset % 10 * batch_size + byte);
+            start();
+            check_log(offset, true);
+            end();
+        }
+    }
 }
 END_TEST
 
@@ -335,7 +386,9 @@ END_TEST
 SUITE(log_recovery, a_clean_shutdown_is_believed_once_and_no_segment_is_read,
       a_missing_log_is_not_an_empty_one, a_torn_tail_is_dropped_and_is_no_damage,
       a_log_cut_at_a_batch_boundary_is_damaged_until_it_grows_back,
-      what_lies_behind_a_gap_is_set_aside, removing_the_oldest_segment_only_moves_the_start,
+      what_lies_behind_a_gap_is_set_aside, missing_oldest_segments_are_patched_like_bad_batches,
+      removing_an_oldest_segment_that_is_known_to_be_bad_gives_it_up,
+      without_a_checkpoint_a_leader_epoch_out_of_order_is_damage,
       a_flipped_bit_in_an_old_batch_fails_only_the_read_that_meets_it,
       a_cut_that_meets_a_bad_batch_reports_damage_and_keeps_the_bytes,
       a_bad_frame_in_the_journal_is_damage_if_a_later_one_was_synced,
