@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,7 +21,7 @@
 enum {
     REPLAY_INTERVAL = 16, /* Every so many seeds, one is run twice. */
     JOB_LIMIT = 256,
-    HANG_SECONDS = 600,
+    HANG_CPU_SECONDS = 300,
     EXIT_USAGE = 2,
 };
 
@@ -101,7 +102,7 @@ static int64_t now_seconds(void)
 
 _Noreturn static void run_child(struct slot *slot, const struct options *options)
 {
-    alarm(HANG_SECONDS);
+    (void)setrlimit(RLIMIT_CPU, &(struct rlimit){HANG_CPU_SECONDS, HANG_CPU_SECONDS});
     const uint64_t seed = (uint64_t)slot->seed;
     const uint64_t hash = run_seed(seed, &slot->coverage);
 
