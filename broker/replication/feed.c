@@ -307,8 +307,9 @@ static bool check_compaction(const struct log *log,
         answer->error_code = has_missed_tombstone ? KAFKA_STORAGE_ERROR : KAFKA_NONE;
         return !has_missed_tombstone;
     }
-    const bool has_no_patch = position->bad_offset >= 0 &&
-                              position->bad_offset < MAX(ours.thinned_end, position->thinned_end);
+    const int64_t patches_from =
+        MAX(log_first_offset(log), MAX(ours.thinned_end, position->thinned_end));
+    const bool has_no_patch = position->bad_offset >= 0 && position->bad_offset < patches_from;
     answer->is_outdated = has_missed_tombstone || has_no_patch;
     answer->copy_from = has_missed_tombstone ? -1 : position->bad_offset;
     return !answer->is_outdated;

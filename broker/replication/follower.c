@@ -90,7 +90,7 @@ static enum follow_step copy_again(struct partition *partition,
     }
     diag_warn(diag,
               NAME_FORMAT ": setting aside offsets from %" PRId64 " to copy them again, since "
-                          "compaction has left leader %d no patch for the bad batch there",
+                          "leader %d has no patch for the bad batch there",
               NAME_ARG(partition), answer->copy_from, leader);
     log_cut(log, answer->copy_from, true);
     return FOLLOW_RESTART;

@@ -128,6 +128,61 @@ START_TEST(a_sole_replica_with_a_bad_batch_serves_the_rest_and_takes_no_writes)
 }
 END_TEST
 
+static void remove_segment(struct drill_node *broker)
+{
+    struct error err;
+    struct dir *data = node_open_data(broker);
+    ck_assert(dir_remove(data, SEGMENT, &err) && dir_sync_everything(data, &err));
+    node_close_data(broker, &data);
+}
+
+START_TEST(a_replica_that_lacks_its_oldest_segment_gets_it_back_before_it_leads)
+{
+    struct drill *drill = drill_open((struct drill_shape){.seed = (uint64_t)_i});
+    struct drill_topic *orders = fill(drill, "on=1,2,3 segment.bytes=4000");
+    drill_stop(drill_broker(drill, 1));
+    remove_segment(drill_broker(drill, 1));
+    drill_restart(drill_broker(drill, 1));
+    drill_await_isr_size(orders, 3);
+
+    drill_stop(drill_broker(drill, 2));
+    drill_stop(drill_broker(drill, 3));
+    ck_assert_int_eq(drill_node_id(drill_leader(orders)), 1);
+    ck_assert_int_eq(drill_consume_all(orders), RECORDS);
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(a_follower_rejoins_when_the_others_no_longer_have_its_bad_batch)
+{
+    struct drill *drill =
+        drill_open((struct drill_shape){.seed = (uint64_t)_i, .settings = SCRUBBING});
+    struct drill_topic *orders = fill(drill, "on=1,2,3 segment.bytes=4000");
+
+    /* The first two lose a segment, and then give it up. */
+    drill_stop(drill_broker(drill, 3));
+    for (int round = 0; round < 2; round++) {
+        for (int32_t id = 1; id <= 2; id++) {
+            drill_stop(drill_broker(drill, id));
+            remove_segment(drill_broker(drill, id));
+        }
+        for (int32_t id = 1; id <= 2; id++) {
+            drill_restart(drill_broker(drill, id));
+        }
+        drill_leader(orders);
+    }
+    drill_await_isr_size(orders, 2);
+
+    drill_isolate_from_peers(drill_broker(drill, 3));
+    drill_restart(drill_broker(drill, 3));
+    drill_flip_bit(drill_broker(drill, 3), SEGMENT, 50);
+    drill_await_lines(drill, "orders-0 has a bad batch", 1);
+    drill_heal(drill);
+    drill_await_isr_size(orders, 3);
+    drill_abandon(&drill);
+}
+END_TEST
+
 /* NATS #7549. The one that was harmed while it was down returns first, and may be trusted. */
 START_TEST(flipped_bits_in_one_broker_of_three_lose_nothing)
 {
@@ -157,4 +212,6 @@ LOOP_SUITE(corrupt_segment, 4, a_leader_that_reads_a_bad_batch_steps_down_and_is
            replicas_that_all_have_a_different_bad_batch_mend_each_other,
            a_flawed_follower_stays_out_of_the_isr_until_a_sound_copy_returns,
            a_sole_replica_with_a_bad_batch_serves_the_rest_and_takes_no_writes,
+           a_replica_that_lacks_its_oldest_segment_gets_it_back_before_it_leads,
+           a_follower_rejoins_when_the_others_no_longer_have_its_bad_batch,
            flipped_bits_in_one_broker_of_three_lose_nothing)
