@@ -1,1 +1,1 @@
-"""The benchmark. `bench/run` starts `compare`."""
+"""The benchmark. `bench/run` starts `main`, which runs the modules of `tables`."""

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench.workloads import MEGABYTE
+from bench.rows import MEGABYTE
 
 APPEND_BYTES = 1 << 20
 

@@ -1,84 +1,86 @@
-"""The benchmark's figures, as Markdown for people and as JSON for programs."""
+"""A table's results, as Markdown for people and as JSON for programs."""
 
 import json
-import statistics
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from bench.workloads import MEGABYTE, Case, Run
+from bench.rows import Row, figure, median
 
-
-def figure(value: float) -> str:
-    """Three significant digits, or all of those before the point."""
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+VERDICTS = {True: "met", False: "**missed**", None: ""}
+WORDED_COLUMNS = ("", "Target", "Verdict")
 
 
-def table_row(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+def cell(value: float | str | None) -> str:
+    return value if isinstance(value, str) else "" if value is None else figure(value)
+
+
+def ratio(gain: float | None) -> str:
+    return "" if gain is None else f"{figure(gain)}x"
+
+
+def grid(lines: Sequence[Mapping[str, str]]) -> str:
+    """Each line maps headings to cells. A column that is empty throughout is left out."""
+    headings = dict.fromkeys(heading for line in lines for heading in line)
+    shown = [each for each in headings if any(line.get(each) for line in lines)]
+    rule = ["---" if each in WORDED_COLUMNS else "--:" for each in shown]
+    body = [[line.get(each, "") for each in shown] for line in lines]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (shown, rule, *body))
+
+
+def cells_of(row: Row) -> dict[str, str]:
+    return {
+        "": f"{row.label}, {row.unit}" if row.unit else row.label,
+        "Ballast": cell(median(row.ballast)),
+        "Kafka": cell(median(row.kafka)),
+        "Gain": ratio(row.gain),
+        "Target": row.target.text if row.target else "",
+        "Verdict": VERDICTS[row.is_met],
+        **{heading: cell(value) for heading, value in row.columns.items()},
+    }
+
+
+def record_of(row: Row) -> dict[str, object]:
+    target = row.target.text if row.target else None
+    return {**vars(row), "target": target, "gain": row.gain, "is_met": row.is_met}
 
 
 @dataclass
 class Report:
+    name: str
+    title: str
     machine: str
-    sides: list[str]  # Ours first.
-    start_seconds: dict[str, float] = field(default_factory=dict)
-    idle_memory_bytes: dict[str, int] = field(default_factory=dict)
-    warm_up: str = ""
-    disk_rates: list[float] = field(default_factory=list)
-    runs: dict[Case, dict[str, list[Run]]] = field(default_factory=dict)
+    parts: list[Row | str] = field(default_factory=list)
+    failure: str = ""
+    seconds: float = 0
 
-    def add(self, case: Case, side: str, run: Run) -> None:
-        self.runs.setdefault(case, {}).setdefault(side, []).append(run)
-
-    def _medians(self, case: Case, name: str) -> list[float]:
-        runs = self.runs[case]
-        return [statistics.median(getattr(run, name) for run in runs[side]) for side in self.sides]
-
-    def _columns(self, case: Case) -> dict[str, str]:
-        rates = self._medians(case, "rate")
-        memories = self._medians(case, "memory_bytes")
-        columns = {
-            "Workload": f"{case.workload.name}, {case.workload.unit}",
-            "Durability": case.durability,
-        }
-        columns |= {side: figure(rate) for side, rate in zip(self.sides, rates, strict=True)}
-        if len(self.sides) > 1:
-            columns["Ratio"] = f"{rates[0] / rates[1]:.1f}x"
-        for side, cores in zip(self.sides, self._medians(case, "server_cores"), strict=True):
-            columns[f"{side} cores"] = f"{cores:.2f}"
-        for side, memory in zip(self.sides, memories, strict=True):
-            columns[f"{side} MB"] = figure(memory / MEGABYTE)
-        if len(self.sides) > 1:
-            columns["Memory ratio"] = f"1/{memories[1] / memories[0]:.1f}"
-        return columns
+    @property
+    def rows(self) -> list[Row]:
+        return [part for part in self.parts if isinstance(part, Row)]
 
     def markdown(self) -> str:
-        rows = [self._columns(case) for case in self.runs]
-        lines = [table_row(list(rows[0])), "|---|---|" + "--:|" * (len(rows[0]) - 2)]
-        lines += [table_row(list(row.values())) for row in rows]
-        lines += [
-            "",
-            f"- Medians of {len(self.disk_rates)} on {self.machine}. Three brokers, replication"
-            " factor 3, `min.insync.replicas=2`, acks=all.",
-            "- Cores and MB are the servers' CPU during a run and their `RssAnon` after it.",
-            f"- The disk takes synced 1 MiB appends at {figure(statistics.median(self.disk_rates))}"
-            " MB/s, which the three replicas share.",
-        ]
-        lines += [
-            f"- {side} served {self.start_seconds[side]:.2f} s after a cold start, in"
-            f" {figure(self.idle_memory_bytes[side] / MEGABYTE)} MB."
-            for side in self.sides
-        ]
-        if self.warm_up:
-            lines.append(f"- {self.warm_up}")
-        return "\n".join(lines)
+        """Rows that follow each other share a grid, and each text is a paragraph."""
+        blocks: list[list[dict[str, str]] | str] = [f"## {self.title}"]
+        for part in self.parts:
+            if isinstance(part, str):
+                blocks.append(part)
+            elif isinstance(blocks[-1], list):
+                blocks[-1].append(cells_of(part))
+            else:
+                blocks.append([cells_of(part)])
+        if self.failure:
+            blocks.append(f"**This table failed:** {self.failure}")
+        blocks.append(f"`bench/run --table {self.name}`: {self.seconds:.0f} s on {self.machine}.")
+        return "\n\n".join(each if isinstance(each, str) else grid(each) for each in blocks) + "\n"
 
-    def json(self) -> str:
-        figures = {name: value for name, value in vars(self).items() if name != "runs"}
-        figures["runs"] = [
-            {**asdict(case), "side": side, **asdict(run)}
-            for case, sides in self.runs.items()
-            for side, runs in sides.items()
-            for run in runs
-        ]
-        return json.dumps(figures, indent=2) + "\n"
+    def summary(self) -> str:
+        verdicts = [row.is_met for row in self.rows]
+        counts = f"{verdicts.count(True)} met, {verdicts.count(False)} missed"
+        return f"{self.name:12}{self.seconds:5.0f} s  {counts}{', FAILED' if self.failure else ''}"
+
+    def save(self, folder: Path) -> None:
+        record = {name: value for name, value in vars(self).items() if name != "parts"}
+        record["rows"] = [record_of(row) for row in self.rows]
+        record["notes"] = [part for part in self.parts if isinstance(part, str)]
+        (folder / f"{self.name}.json").write_text(json.dumps(record, indent=2) + "\n")
+        (folder / f"{self.name}.md").write_text(self.markdown())

@@ -1,9 +1,10 @@
-"""What is measured."""
+"""The five produce workloads, which also warm Kafka."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-MEGABYTE = 1_000_000
+from bench.rows import MEGABYTE
+from bench.sides import Side, Usage
+
 DURABILITIES = ("relaxed", "sync")
 
 
@@ -14,8 +15,16 @@ class Workload:
     name: str
     unit: str = "MB/s"
 
-    def rate(self, totals: Mapping[str, float]) -> float:
+    def run(self, side: Side, durability: str, seconds: float) -> Usage:
+        """Returns once the run's files are gone."""
+        arguments = [f"--seconds={seconds}", *side.durability(durability), self.name]
+        usage = side.watch(side.program("loadgen", *arguments))
+        side.await_deletion()
+        return usage
+
+    def rate(self, usage: Usage) -> float:
         """Bytes are those of the values alone, counted once for all three replicas."""
+        totals = usage.totals
         done = totals["bytes"] / MEGABYTE if self.unit == "MB/s" else totals["requests"]
         return done / totals["seconds"]
 
@@ -26,27 +35,4 @@ WORKLOADS = (
     Workload("single"),
     Workload("small", "requests/s"),
     Workload("wide"),
-    Workload("librdkafka-1k"),
-    Workload("librdkafka-100"),
 )
-
-
-@dataclass(frozen=True)
-class Case:
-    workload: Workload
-    durability: str
-
-    def __str__(self) -> str:
-        return f"{self.workload.name}, {self.durability}"
-
-
-@dataclass(frozen=True)
-class Run:
-    """One timed run of one case on one side."""
-
-    rate: float
-    seconds: float
-    server_cores: float
-    client_cores: float
-    idle_side_cores: float
-    memory_bytes: int

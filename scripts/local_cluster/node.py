@@ -37,7 +37,6 @@ class Process:
     is_paused: bool
     is_exiting: bool
     has_ended: bool
-    cpu_seconds: float
 
     @staticmethod
     def read(pid: int) -> "Process | None":
@@ -46,7 +45,7 @@ class Process:
             fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
         except (FileNotFoundError, ProcessLookupError):
             return None
-        state, flags, user, system, threads, started = (fields[i] for i in (0, 6, 11, 12, 17, 19))
+        state, flags, threads, started = (fields[i] for i in (0, 6, 17, 19))
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return Process(
             pid=pid,
@@ -55,7 +54,6 @@ class Process:
             is_exiting=bool(int(flags) & EXITING_FLAG),
             # Ports and file locks are held until the last thread is gone.
             has_ended=state in (b"Z", b"X") and int(threads) <= 1,
-            cpu_seconds=(int(user) + int(system)) / os.sysconf("SC_CLK_TCK"),
         )
 
 

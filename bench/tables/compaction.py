@@ -12,12 +12,12 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bench.arena import Arena
+from bench.rows import MEGABYTE, Row
 from bench.sides import TOPIC_PREFIX, Side
-from bench.workloads import MEGABYTE
 from local_cluster.node import ClusterError, wait_until
 
-BROKER_SETTINGS = ("log.cleaner.backoff.ms=200",)
-
+WARM_SECONDS = 30
 SEGMENT_BYTES = 64 << 20
 CLEANING_SECONDS = 300
 RECORDS_PER_WRITE = 10_000
@@ -38,6 +38,13 @@ class Shape:
     keys: int = 300_000
 
 
+SHAPES = {
+    "Values of 100 B": Shape(),
+    "The same with lz4": Shape(codec="lz4"),
+    "Values of 1,000 B": Shape(value_bytes=1000, records=400_000, keys=40_000),
+}
+
+
 @functools.cache
 def values(size: int) -> list[bytes]:
     """Words from a small stock, which lz4 takes to about half."""
@@ -56,16 +63,8 @@ def lines(shape: Shape) -> Iterator[bytes]:
         yield b"".join([b"user-%011d:%b\n" % pair for pair in pairs])
 
 
-def administer(side: Side, *arguments: str) -> None:
-    """The `ballast` command speaks Kafka's protocol, so it serves for both sides."""
-    servers = side.cluster.plan.bootstrap_servers()
-    command = [str(side.build / "ballast"), "--bootstrap-server", servers, "topic", *arguments]
-    if subprocess.call(command, stdout=subprocess.DEVNULL) != 0:
-        raise ClusterError(f"{side.name} failed on topic {arguments[0]}")
-
-
 def fill(side: Side, topic: str, shape: Shape) -> None:
-    command = ["kcat", "-P", "-b", side.cluster.plan.bootstrap_servers(), "-t", topic, "-K:"]
+    command = ["kcat", "-P", "-b", side.servers, "-t", topic, "-K:"]
     command += ["-z", shape.codec, "-X", "batch.size=65536", "-X", "linger.ms=100"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as kcat:
         assert kcat.stdin
@@ -84,20 +83,27 @@ def logged_rate(side: Side, topic: str) -> float | None:
     return None
 
 
-def measure(side: Side, shape: Shape) -> float:
+def compact(side: Side, shape: Shape) -> float:
     """MB/s of one pass over all closed segments of a new topic, which has one replica."""
     topic = f"{TOPIC_PREFIX}compaction-{uuid.uuid4().hex[:8]}"
     settings = ["cleanup.policy=delete", f"segment.bytes={SEGMENT_BYTES}"]
     counts = ["--partitions=1", "--replication-factor=1"]
-    administer(side, "create", topic, *counts, *(f"--set={each}" for each in settings))
+    side.administer("topic", "create", topic, *counts, *(f"--set={each}" for each in settings))
     try:
         fill(side, topic, shape)
         os.sync()
-        administer(side, "alter", topic, "--set=cleanup.policy=compact")
+        side.administer("topic", "alter", topic, "--set=cleanup.policy=compact")
         wait_until(lambda: logged_rate(side, topic) is not None, CLEANING_SECONDS, 0.5)
         rate = logged_rate(side, topic)
     finally:
-        administer(side, "delete", topic)
+        side.administer("topic", "delete", topic)
     if rate is None:
         raise ClusterError(f"{side.name} has not compacted {topic}")
     return rate
+
+
+def measure(arena: Arena) -> Iterator[Row | str]:
+    shapes = {label: shape for label, shape in SHAPES.items() if arena.wants(label)}
+    arena.warm(lambda side: [compact(side, shape) for shape in shapes.values()], WARM_SECONDS)
+    for label, shape in shapes.items():
+        yield Row(label, "MB/s", *arena.alternate(label, functools.partial(compact, shape=shape)))

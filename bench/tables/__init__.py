@@ -1,0 +1,25 @@
+"""The benchmark's tables. Each module has a function `measure`, and a line in TABLES."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from bench.arena import Arena
+from bench.rows import Row
+from bench.tables import compaction, groups, produce
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    measure: Callable[[Arena], Iterator[Row | str]]  # A text is a paragraph of Markdown.
+    is_default: bool = True
+
+
+# They run in this order. One that restarts a broker of the shared Kafka leaves it cold, and so
+# comes after those that need it warm.
+TABLES = (
+    Table("produce", "Produce workloads", produce.measure),
+    Table("compaction", "Compaction", compaction.measure),
+    Table("groups", "Consumer groups", groups.measure),
+)
