@@ -1,12 +1,12 @@
+#include "bench/replay.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "bench/load.h"
 #include "tests/client/clock.h"
 
-#define MAX_IN_FLIGHT 5
 #define RETRY_PAUSE_MS 20
 
 /* One connection and its request. */
@@ -22,7 +22,7 @@ struct stream {
 
 struct replay {
     struct topic topic;
-    struct workload workload;
+    struct shape shape;
     struct arena arena;
     struct {
         ARRAY_OF(struct stream);
@@ -40,14 +40,14 @@ static void add_streams(struct replay *replay, int32_t broker)
         }
     }
     size_t turn = 0;
-    for (int32_t i = 0; led.count > 0 && i < replay->workload.connections_per_broker; i++) {
+    for (int32_t i = 0; led.count > 0 && i < replay->shape.connections_per_broker; i++) {
         struct int32_array partitions = {0};
-        while (partitions.count < MIN((size_t)replay->workload.batches_per_request, led.count)) {
+        while (partitions.count < MIN((size_t)replay->shape.batches_per_request, led.count)) {
             *int32_array_push(&partitions, &replay->arena) = led.items[turn++ % led.count];
         }
         struct stream stream = {
             .broker = topic_broker_address(&replay->topic, broker),
-            .request = writes_make_request(&replay->topic, partitions, replay->workload.batch,
+            .request = writes_make_request(&replay->topic, partitions, replay->shape.batch,
                                            &replay->arena),
         };
         request_encode(PRODUCE, &stream.request, &stream.frame);
@@ -85,11 +85,11 @@ static bool await_ready(struct replay *replay, struct error *err)
 }
 
 /* Each request gets a system call of its own, as it does in real clients. */
-static bool send_requests(struct stream *stream, bool may_begin, struct error *err)
+static bool send_requests(struct stream *stream, int32_t max_in_flight, struct error *err)
 {
     for (;;) {
         if (stream->unsent == 0) {
-            if (!may_begin || stream->begun - stream->answered == MAX_IN_FLIGHT) {
+            if (stream->begun - stream->answered >= max_in_flight) {
                 return true;
             }
             request_set_correlation_id(&stream->frame, stream->begun++);
@@ -117,8 +117,8 @@ static bool count_records(struct replay *replay, const struct produce_response *
             return error_set(err, "an answer gives offset %" PRId64 " of partition %d",
                              partition->base_offset, partition->index);
         }
-        replay->end_offsets[partition->index] += replay->workload.batch.record_count;
-        totals->records += replay->workload.batch.record_count;
+        replay->end_offsets[partition->index] += replay->shape.batch.record_count;
+        totals->records += replay->shape.batch.record_count;
     }
     totals->requests++;
     return true;
@@ -163,22 +163,23 @@ static bool run(struct replay *replay, int64_t span_ms, struct load_totals *tota
         watches[i] = (struct pollfd){replay->streams.items[i].connection.socket, 0, POLLOUT};
     }
 
-    *totals = (struct load_totals){0};
     const struct instant start = clock_now();
     for (;;) {
         const bool may_begin = instant_before(clock_now(), instant_after(start, span_ms));
+        const int32_t max_in_flight = may_begin ? replay->shape.max_in_flight : 0;
         bool awaits_answers = false;
         for (size_t i = 0; i < count; i++) {
             struct stream *stream = &replay->streams.items[i];
             const short ready = watches[i].revents;
             if (((ready & ~POLLOUT) != 0 && !take_answers(replay, stream, totals, err)) ||
-                (ready != 0 && !send_requests(stream, may_begin, err))) {
+                (ready != 0 && !send_requests(stream, max_in_flight, err))) {
                 return error_wrap(err, "at %s", address_format(&stream->broker).text);
             }
             watches[i].events = stream->unsent > 0 ? POLLIN | POLLOUT : POLLIN;
             awaits_answers = awaits_answers || stream->answered < stream->begun;
         }
         if (!awaits_answers) {
+            totals->bytes = totals->records * (int64_t)replay->shape.batch.value_size;
             totals->elapsed_us = clock_now().us - start.us;
             return true;
         }
@@ -189,18 +190,23 @@ static bool run(struct replay *replay, int64_t span_ms, struct load_totals *tota
     }
 }
 
-bool replay_load(const struct load *load, struct load_totals *totals, struct error *err)
+bool replay_load(const struct topic *topic, int64_t *end_offsets, void *context, struct error *err)
 {
-    struct replay replay = {.topic = *load->topic, .workload = *load->workload};
-    replay.end_offsets = load->end_offsets;
+    const struct replay_plan *plan = context;
+    struct replay replay = {.topic = *topic, .shape = plan->shape};
+    replay.end_offsets = end_offsets;
     for (int32_t broker = 1; broker <= BROKER_COUNT; broker++) {
         add_streams(&replay, broker);
     }
 
     bool is_sound = await_ready(&replay, err);
+    struct load_totals totals = {0};
     if (is_sound) {
-        load->on_timing();
-        is_sound = run(&replay, load->span_ms, totals, err);
+        harness_begin_timing();
+        is_sound = run(&replay, plan->span_ms, &totals, err);
+    }
+    if (is_sound) {
+        harness_end_timing(totals);
     }
 
     EACH (stream, replay.streams) {

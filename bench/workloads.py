@@ -10,14 +10,25 @@ DURABILITIES = ("relaxed", "sync")
 
 @dataclass(frozen=True)
 class Workload:
-    """One of those that loadgen.c defines."""
+    """bench/shape.h explains the figures."""
 
     name: str
+    partitions: int = 12
+    batches: int = 1
+    records: int = 1
+    size: int = 1024
+    connections: int = 1
+    in_flight: int = 5
     unit: str = "MB/s"
+
+    @property
+    def operands(self) -> list[str]:
+        names = ("partitions", "batches", "records", "size", "connections", "in_flight")
+        return [f"{name.replace('_', '-')}={getattr(self, name)}" for name in names]
 
     def run(self, side: Side, durability: str, seconds: float) -> Usage:
         """Returns once the run's files are gone."""
-        arguments = [f"--seconds={seconds}", *side.durability(durability), self.name]
+        arguments = [f"--seconds={seconds}", *side.durability(durability), *self.operands]
         usage = side.watch(side.program("loadgen", *arguments))
         side.await_deletion()
         return usage
@@ -30,9 +41,9 @@ class Workload:
 
 
 WORKLOADS = (
-    Workload("bulk"),
-    Workload("typical"),
-    Workload("single"),
-    Workload("small", "requests/s"),
-    Workload("wide"),
+    Workload("bulk", records=256, connections=4),
+    Workload("typical", batches=4, records=15, connections=4),
+    Workload("single", partitions=1, records=15),
+    Workload("small", size=100, connections=16, unit="requests/s"),
+    Workload("wide", partitions=999, batches=333),
 )

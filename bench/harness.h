@@ -1,0 +1,33 @@
+/*
+ * What the load programs share: a topic for one run, and the lines by which bench/run knows when
+ * to sample the servers.
+ */
+#pragma once
+
+#include "tests/client/arguments.h"
+#include "tests/client/topics.h"
+
+#define READY_TIMEOUT_MS 180000
+#define SILENCE_TIMEOUT_MS 90000
+
+struct load_totals {
+    int64_t requests; /* 0 where the client hides them. */
+    int64_t records;
+    int64_t bytes;      /* Of the values alone. */
+    int64_t elapsed_us; /* From the first request to the last answer. */
+};
+
+/* Fills the zeroed `end_offsets` with where each partition ends, by the answers that it got. */
+typedef bool load_fn(const struct topic *topic, int64_t *end_offsets, void *context,
+                     struct error *err);
+
+/*
+ * Creates a topic with the settings of `arguments`, applies `load`, and deletes the topic. Fails
+ * unless every ISR is whole after the load, and every partition ends where the load says.
+ */
+bool harness_run(const struct arguments *arguments, int32_t partition_count, load_fn *load,
+                 void *context, struct error *err);
+
+/* The measured part lies between these two. The second prints a line of JSON. */
+void harness_begin_timing(void);
+void harness_end_timing(struct load_totals totals);
