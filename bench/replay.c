@@ -154,7 +154,7 @@ static bool take_answers(struct replay *replay, struct stream *stream, struct lo
     return is_good;
 }
 
-static bool run(struct replay *replay, int64_t span_ms, struct load_totals *totals,
+static bool run(struct replay *replay, const struct replay_plan *plan, struct load_totals *totals,
                 struct error *err)
 {
     const size_t count = replay->streams.count;
@@ -165,7 +165,7 @@ static bool run(struct replay *replay, int64_t span_ms, struct load_totals *tota
 
     const struct instant start = clock_now();
     for (;;) {
-        const bool may_begin = instant_before(clock_now(), instant_after(start, span_ms));
+        const bool may_begin = instant_before(clock_now(), instant_after(start, plan->span_ms));
         const int32_t max_in_flight = may_begin ? replay->shape.max_in_flight : 0;
         bool awaits_answers = false;
         for (size_t i = 0; i < count; i++) {
@@ -177,6 +177,9 @@ static bool run(struct replay *replay, int64_t span_ms, struct load_totals *tota
             }
             watches[i].events = stream->unsent > 0 ? POLLIN | POLLOUT : POLLIN;
             awaits_answers = awaits_answers || stream->answered < stream->begun;
+        }
+        if (plan->pace != NULL && !plan->pace(plan->pace_context, !awaits_answers, err)) {
+            return false;
         }
         if (!awaits_answers) {
             totals->bytes = totals->records * (int64_t)replay->shape.batch.value_size;
@@ -203,7 +206,7 @@ bool replay_load(const struct topic *topic, int64_t *end_offsets, void *context,
     struct load_totals totals = {0};
     if (is_sound) {
         harness_begin_timing();
-        is_sound = run(&replay, plan->span_ms, &totals, err);
+        is_sound = run(&replay, plan, &totals, err);
     }
     if (is_sound) {
         harness_end_timing(totals);

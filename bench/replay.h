@@ -10,6 +10,10 @@
 struct replay_plan {
     struct shape shape;
     int64_t span_ms;
+
+    /* May be NULL. It may block, and is called after each turn of sending and receiving. */
+    bool (*pace)(void *context, bool is_last, struct error *err);
+    void *pace_context;
 };
 
 /*

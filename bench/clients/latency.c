@@ -7,16 +7,15 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "bench/clients/traffic.h"
-#include "tests/client/arguments.h"
+#include "bench/harness.h"
 #include "tests/client/clock.h"
 
 enum {
     PARTITION_COUNT = 12,
     RATE_MAX = 10000000,
-    WHOLE_TIMEOUT_MS = 180000,
+    LINGER_MAX_MS = 1000,
 
     /* Connecting holds up the first records, and their backlog the next. */
     LEAD_IN_WINDOWS = 3,
@@ -52,9 +51,11 @@ static bool end_window(struct traffic *traffic, bool prints, struct error *err)
     return true;
 }
 
-static bool measure(const struct topic *topic, struct traffic_shape shape, struct error *err)
+static bool measure(const struct topic *topic, int64_t *end_offsets, void *shape, struct error *err)
 {
-    struct traffic *traffic = traffic_open(topic, shape, err);
+    struct traffic *traffic = topic_await_whole(topic, READY_TIMEOUT_MS, err)
+                                  ? traffic_open(topic, *(struct traffic_shape *)shape, err)
+                                  : NULL;
     if (traffic == NULL) {
         return false;
     }
@@ -69,16 +70,8 @@ static bool measure(const struct topic *topic, struct traffic_shape shape, struc
     for (int letter; is_sound && (letter = getchar()) != EOF;) {
         is_sound = letter != '\n' || end_window(traffic, true, err);
     }
-    traffic_close(&traffic);
+    traffic_close(&traffic, end_offsets);
     return is_sound;
-}
-
-static bool parse_shape(const struct arguments *arguments, struct traffic_shape *shape)
-{
-    return arguments->operand_count == 2 &&
-           bytes_to_int64(bytes_of(arguments->operands[0]), &shape->records_per_second) &&
-           bytes_to_int64(bytes_of(arguments->operands[1]), &shape->linger_ms) &&
-           shape->records_per_second > 0 && shape->records_per_second <= RATE_MAX;
 }
 
 int main(int argc, char **argv)
@@ -86,27 +79,23 @@ int main(int argc, char **argv)
     struct arguments arguments = {.port = 9092};
     ARRAY_PUSH(arguments.settings, "min.insync.replicas=2");
     struct traffic_shape shape;
-    if (!arguments_parse(&arguments, argc, argv) || arguments.span_ms != 0 ||
-        !parse_shape(&arguments, &shape)) {
+    int status = EXIT_SUCCESS;
+    if (arguments_parse(&arguments, argc, argv) && arguments.span_ms == 0 &&
+        arguments_take_number(&arguments, 1, RATE_MAX, &shape.records_per_second) &&
+        arguments_take_number(&arguments, 0, LINGER_MAX_MS, &shape.linger_ms) &&
+        arguments.operand_count == 0) {
+        setlinebuf(stdout);
+        struct error err;
+        if (!harness_run(&arguments, PARTITION_COUNT, measure, &shape, &err)) {
+            fprintf(stderr, "latency: %s\n", err.message);
+            status = EXIT_FAILURE;
+        }
+    } else {
         fputs("usage: latency [--port P] [--set TOPIC_SETTING=VALUE]... RECORDS_PER_SECOND "
               "LINGER_MS\n",
               stderr);
-        ARRAY_DEINIT(arguments.settings);
-        return 2;
+        status = 2;
     }
-
-    setlinebuf(stdout);
-    struct string name = string_format("loadgen-%d", getpid());
-    const struct topic topic = {name.data, PARTITION_COUNT, arguments.port};
-    struct error err;
-    const bool is_sound = topic_create(&topic, arguments.settings.items, &err) &&
-                          topic_await_whole(&topic, WHOLE_TIMEOUT_MS, &err) &&
-                          measure(&topic, shape, &err) && topic_check_whole(&topic, &err) &&
-                          topic_delete(&topic, &err);
-    if (!is_sound) {
-        fprintf(stderr, "latency: %s\n", err.message);
-    }
-    string_deinit(&name);
     ARRAY_DEINIT(arguments.settings);
-    return is_sound ? EXIT_SUCCESS : EXIT_FAILURE;
+    return status;
 }

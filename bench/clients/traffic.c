@@ -26,6 +26,7 @@ struct traffic {
     rd_kafka_t *producer;
     rd_kafka_t *consumer;
     pthread_t sender;
+    int64_t sent; /* The sender's own. */
     pthread_t receiver;
     atomic_bool is_stopping;
 
@@ -64,12 +65,13 @@ static void *send_records(void *context)
     struct arena arena = {0};
     uint8_t value[VALUE_SIZE];
     memcpy(value, writes_make_value(sizeof value, &arena).data, sizeof value);
-    for (int64_t number = 0; !traffic->is_stopping;) {
+    while (!traffic->is_stopping) {
+        const int64_t number = traffic->sent;
         clock_sleep_until(due_at(traffic, number));
         store_int64(value, number);
         if (rd_kafka_produce(topic, (int32_t)(number % traffic->topic->partition_count),
                              RD_KAFKA_MSG_F_COPY, value, sizeof value, NULL, 0, NULL) == 0) {
-            number++;
+            traffic->sent++;
         } else if (rd_kafka_last_error() == RD_KAFKA_RESP_ERR__QUEUE_FULL) {
             clock_sleep_ms(1);
         } else {
@@ -168,7 +170,7 @@ struct traffic *traffic_open(const struct topic *topic, struct traffic_shape sha
     return traffic;
 }
 
-void traffic_close(struct traffic **traffic)
+void traffic_close(struct traffic **traffic, int64_t *end_offsets)
 {
     struct traffic *closing = *traffic;
     *traffic = NULL;
@@ -176,6 +178,10 @@ void traffic_close(struct traffic **traffic)
     pthread_join(closing->sender, NULL);
     pthread_join(closing->receiver, NULL);
     rd_kafka_flush(closing->producer, STRAGGLER_TIMEOUT_MS);
+    const int32_t count = closing->topic->partition_count;
+    for (int32_t partition = 0; partition < count; partition++) {
+        end_offsets[partition] += closing->sent / count + (partition < closing->sent % count);
+    }
     rd_kafka_destroy(closing->producer);
     rd_kafka_destroy(closing->consumer);
     pthread_mutex_destroy(&closing->mutex);

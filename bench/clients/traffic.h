@@ -24,7 +24,9 @@ struct latencies {
 /* Borrows `topic`, which must be empty. The records flow on threads of their own. */
 struct traffic *traffic_open(const struct topic *topic, struct traffic_shape shape,
                              struct error *err);
-void traffic_close(struct traffic **traffic);
+
+/* Waits for the answers that are due, and adds each partition's records to `end_offsets`. */
+void traffic_close(struct traffic **traffic, int64_t *end_offsets);
 
 /* Waits for all that have come due since the last call, which are at least one to a partition. */
 bool traffic_take(struct traffic *traffic, struct latencies *out, struct error *err);

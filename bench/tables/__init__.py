@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bench.arena import Arena
 from bench.rows import Row
-from bench.tables import compaction, groups, produce
+from bench.tables import compaction, groups, latency, produce, producers, tail
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,10 @@ class Table:
 # comes after those that need it warm.
 TABLES = (
     Table("produce", "Produce workloads", produce.measure),
+    Table("producers", "Real producers", producers.measure),
+    Table("producers-all", "Real producers, every case", producers.measure_all, is_default=False),
+    Table("tail", "Consuming from the tail", tail.measure),
+    Table("latency", "End-to-end latency", latency.measure),
     Table("compaction", "Compaction", compaction.measure),
     Table("groups", "Consumer groups", groups.measure),
 )

@@ -61,3 +61,21 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv)
     arguments->operand_count = argc - optind;
     return true;
 }
+
+bool arguments_take_word(struct arguments *arguments, const char **word)
+{
+    if (arguments->operand_count == 0) {
+        return false;
+    }
+    *word = *arguments->operands++;
+    arguments->operand_count--;
+    return true;
+}
+
+bool arguments_take_number(struct arguments *arguments, int64_t min, int64_t max, int64_t *number)
+{
+    const char *word = NULL;
+    return arguments->operand_count > 0 &&
+           bytes_to_int64(bytes_of(arguments->operands[0]), number) && *number >= min &&
+           *number <= max && arguments_take_word(arguments, &word);
+}

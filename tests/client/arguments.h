@@ -15,3 +15,7 @@ struct arguments {
 
 /* Overrides the defaults in `arguments`, and ends its settings with NULL. */
 bool arguments_parse(struct arguments *arguments, int argc, char **argv);
+
+/* These take the first of the operands, if there is one and it fits. */
+bool arguments_take_word(struct arguments *arguments, const char **word);
+bool arguments_take_number(struct arguments *arguments, int64_t min, int64_t max, int64_t *number);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define RECEIVE_SIZE (64 * KIB)
+#define RECEIVE_SIZE_MAX (16 * MIB)
 
 /* After the frame's size, the API's key and its version. */
 #define CORRELATION_ID_POSITION (FRAME_PREFIX_SIZE + 4)
@@ -73,12 +74,17 @@ bool connection_receive(struct connection *connection, struct error *err)
         connection->taken = 0;
     }
 
-    uint8_t *room = buffer_extend(input, RECEIVE_SIZE);
+    /* Room for all of a large frame, so that few calls bring it. */
+    const size_t announced =
+        input->size >= FRAME_PREFIX_SIZE ? (uint32_t)load_int32(input->data) : 0;
+    const size_t size =
+        RECEIVE_SIZE + MIN(announced - MIN(announced, input->size), RECEIVE_SIZE_MAX);
+    uint8_t *room = buffer_extend(input, size);
     ssize_t received;
     do {
-        received = recv(connection->socket, room, RECEIVE_SIZE, 0);
+        received = recv(connection->socket, room, size, 0);
     } while (received < 0 && errno == EINTR);
-    input->size -= RECEIVE_SIZE - (size_t)MAX(received, 0);
+    input->size -= size - (size_t)MAX(received, 0);
 
     if (received < 0) {
         return error_set_errno(err, errno == EAGAIN ? ETIMEDOUT : errno, "awaiting an answer");

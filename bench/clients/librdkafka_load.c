@@ -1,0 +1,199 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "bench/clients/producers.h"
+#include "common/assert.h"
+#include "tests/client/clock.h"
+#include "tests/client/standard.h"
+
+/* Between two looks at the clock and at the answers. */
+#define BURST_BYTES (64 * KIB)
+
+/* A client, and the thread that feeds it. */
+struct producer {
+    const struct producers_plan *plan;
+    rd_kafka_t *client;
+    rd_kafka_topic_t *topic;
+    pthread_t thread;
+    struct instant end;
+    struct bytes corpus;
+    size_t position;
+    int64_t *acknowledged; /* By partition. */
+    rd_kafka_resp_err_t failure;
+};
+
+struct producers {
+    ARRAY_OF(struct producer);
+};
+
+static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *context)
+{
+    (void)client;
+    struct producer *producer = context;
+    if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        producer->failure = message->err;
+    } else {
+        producer->acknowledged[message->partition]++;
+    }
+}
+
+static void send_record(struct producer *producer, int32_t partition)
+{
+    const size_t size = (size_t)producer->plan->value_size;
+    if (producer->position + size > producer->corpus.size) {
+        producer->position = 0;
+    }
+    void *value = (void *)(producer->corpus.data + producer->position);
+    producer->position += size;
+    while (producer->failure == RD_KAFKA_RESP_ERR_NO_ERROR &&
+           rd_kafka_produce(producer->topic, partition, 0, value, size, NULL, 0, NULL) != 0) {
+        if (rd_kafka_last_error() != RD_KAFKA_RESP_ERR__QUEUE_FULL) {
+            producer->failure = rd_kafka_last_error();
+        } else if (rd_kafka_poll(producer->client, SILENCE_TIMEOUT_MS) == 0) {
+            producer->failure = RD_KAFKA_RESP_ERR__TIMED_OUT;
+        }
+    }
+}
+
+static void await_answers(struct producer *producer)
+{
+    if (producer->failure == RD_KAFKA_RESP_ERR_NO_ERROR &&
+        rd_kafka_flush(producer->client, READY_TIMEOUT_MS) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        producer->failure = RD_KAFKA_RESP_ERR__TIMED_OUT;
+    }
+}
+
+static void *write_at_full_speed(void *context)
+{
+    struct producer *producer = context;
+    while (producer->failure == RD_KAFKA_RESP_ERR_NO_ERROR &&
+           instant_before(clock_now(), producer->end)) {
+        for (size_t size = 0; size < BURST_BYTES; size += (size_t)producer->plan->value_size) {
+            send_record(producer, RD_KAFKA_PARTITION_UA);
+        }
+        rd_kafka_poll(producer->client, 0);
+    }
+    await_answers(producer);
+    return NULL;
+}
+
+/* Moves the producers' counts to `end_offsets`, and adds their sum to `total`. */
+static bool collect(struct producers *producers, const struct topic *topic, int64_t *end_offsets,
+                    int64_t *total, struct error *err)
+{
+    EACH (producer, *producers) {
+        if (producer->failure != RD_KAFKA_RESP_ERR_NO_ERROR) {
+            return error_set(err, "librdkafka: %s", rd_kafka_err2str(producer->failure));
+        }
+        for (int32_t partition = 0; partition < topic->partition_count; partition++) {
+            end_offsets[partition] += producer->acknowledged[partition];
+            *total += producer->acknowledged[partition];
+            producer->acknowledged[partition] = 0;
+        }
+    }
+    return true;
+}
+
+static bool run(struct producers *producers, const struct producers_plan *plan,
+                const struct topic *topic, int64_t *end_offsets, struct error *err)
+{
+    EACH (producer, *producers) {
+        for (int32_t partition = 0; partition < topic->partition_count; partition++) {
+            send_record(producer, partition);
+        }
+    }
+    EACH (producer, *producers) {
+        await_answers(producer);
+    }
+    if (!collect(producers, topic, end_offsets, &(int64_t){0}, err)) {
+        return false;
+    }
+
+    harness_begin_timing();
+    const struct instant start = clock_now();
+    EACH (producer, *producers) {
+        producer->end = instant_after(start, plan->span_ms);
+        ASSERT(pthread_create(&producer->thread, NULL, write_at_full_speed, producer) == 0);
+    }
+    EACH (producer, *producers) {
+        pthread_join(producer->thread, NULL);
+    }
+    struct load_totals totals = {.elapsed_us = clock_now().us - start.us};
+    if (!collect(producers, topic, end_offsets, &totals.records, err)) {
+        return false;
+    }
+    totals.bytes = totals.records * plan->value_size;
+    harness_end_timing(totals);
+    return true;
+}
+
+static bool open_producers(struct producers *producers, const struct producers_plan *plan,
+                           const struct topic *topic, struct bytes corpus, struct arena *arena,
+                           struct error *err)
+{
+    const char *const settings[] = {
+        (const char *)arena_format(arena, "compression.type=%s", plan->codec).data,
+        (const char *)arena_format(arena, "queue.buffering.max.kbytes=%" PRId64,
+                                   plan->buffer_bytes / (int64_t)KIB)
+            .data,
+        NULL,
+    };
+    ARRAY_RESERVE(*producers, (size_t)plan->count); /* A client keeps its producer's address. */
+    for (size_t i = 0; i < (size_t)plan->count; i++) {
+        struct producer *producer = &producers->items[i];
+        *producer = (struct producer){
+            .plan = plan,
+            .corpus = corpus,
+            .position = corpus.size / (size_t)plan->count * i,
+            .acknowledged = arena_alloc(arena, (size_t)topic->partition_count, sizeof(int64_t)),
+        };
+        producer->client = standard_producer_open(topic, settings, on_delivery, producer, err);
+        if (producer->client == NULL) {
+            return false;
+        }
+        producer->topic = rd_kafka_topic_new(producer->client, topic->name, NULL);
+        producers->count++;
+    }
+    return true;
+}
+
+static bool map_corpus(const struct producers_plan *plan, struct bytes *corpus, struct error *err)
+{
+    const int file = open(plan->corpus_path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        return error_set_errno(err, errno, "opening %s", plan->corpus_path);
+    }
+    const off_t size = lseek(file, 0, SEEK_END);
+    const void *data = size >= plan->value_size ? mmap(NULL, (size_t)size, PROT_READ,
+                                                       MAP_PRIVATE | MAP_POPULATE, file, 0)
+                                                : MAP_FAILED;
+    close(file);
+    *corpus = bytes_at(data, (size_t)size);
+    return data != MAP_FAILED || error_set(err, "cannot read a value from %s", plan->corpus_path);
+}
+
+bool librdkafka_load(const struct topic *topic, int64_t *end_offsets, void *context,
+                     struct error *err)
+{
+    const struct producers_plan *plan = context;
+    struct bytes corpus = BYTES_NULL;
+    if (!topic_await_whole(topic, READY_TIMEOUT_MS, err) || !map_corpus(plan, &corpus, err)) {
+        return false;
+    }
+    struct arena arena = {0};
+    struct producers producers = {0};
+    const bool is_sound = open_producers(&producers, plan, topic, corpus, &arena, err) &&
+                          run(&producers, plan, topic, end_offsets, err);
+    EACH (producer, producers) {
+        rd_kafka_topic_destroy(producer->topic);
+        rd_kafka_destroy(producer->client);
+    }
+    ARRAY_DEINIT(producers);
+    arena_deinit(&arena);
+    munmap((void *)corpus.data, corpus.size);
+    return is_sound;
+}
