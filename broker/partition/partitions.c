@@ -182,6 +182,7 @@ static enum kafka_error describe_log(struct partition *partition, int32_t leader
     result->is_damaged = log_is_damaged(log);
     result->is_flawed = log_is_flawed(log);
     result->sound_end = log_durable_end(log);
+    result->deleted_end = log_deleted_end(log);
     return KAFKA_NONE;
 }
 

@@ -19,6 +19,7 @@ enum standing {
 struct log_report {
     int64_t end_offset;
     int64_t high_watermark;
+    int64_t deleted_end;
     int32_t last_epoch;
     bool is_damaged;
     bool is_flawed; /* It has a bad batch, which starts at `sound_end`. */

@@ -69,7 +69,8 @@ static struct tally count_reports(const struct partition_facts *facts, struct ar
 
 /*
  * A witness can have lost its tail without knowing. Logs that end in the same epoch agree, so a
- * longer one holds all that the witness has, and electing it can only keep more.
+ * longer one holds all that the witness has, and electing it can only keep more. But one that has
+ * missed a deletion would undo it, and had stopped copying by then, so its surplus is uncommitted.
  */
 static const struct replica_facts *furthest_beyond(const struct partition_facts *facts,
                                                    const struct replica_facts *witness)
@@ -80,7 +81,7 @@ static const struct replica_facts *furthest_beyond(const struct partition_facts 
         const struct log_report *report = replica->report;
         if (report != NULL && replica->standing == STANDING_LIVE && !report->is_damaged &&
             (report->last_epoch == base->last_epoch || base->end_offset == 0) &&
-            is_more_recent(report, furthest->report)) {
+            report->deleted_end >= base->deleted_end && is_more_recent(report, furthest->report)) {
             furthest = replica;
         }
     }

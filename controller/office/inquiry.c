@@ -55,6 +55,7 @@ static void take_result(struct inquiry *inquiry,
     memory_free(map_remove(&inquiry->open, KEY_BYTES(key)));
     const struct log_report report = {.end_offset = result->end_offset,
                                       .high_watermark = result->high_watermark,
+                                      .deleted_end = result->deleted_end,
                                       .last_epoch = result->last_epoch,
                                       .is_damaged = result->is_damaged,
                                       .is_flawed = result->is_flawed,

@@ -205,6 +205,19 @@ START_TEST(a_longer_copy_of_the_witnesses_log_wins)
 }
 END_TEST
 
+START_TEST(a_longer_copy_that_has_missed_a_deletion_does_not_win)
+{
+    const struct scene scene = {
+        .witnesses = "1",
+        .suspects = "1",
+        .min_isr = 1,
+        .reports = {[1] = REPORT(.end_offset = 4, .last_epoch = 2, .deleted_end = 3),
+                    [2] = REPORT(.end_offset = 5, .last_epoch = 2, .deleted_end = 3),
+                    [3] = REPORT(.end_offset = 6, .last_epoch = 2, .deleted_end = 1)}};
+    ck_assert_str_eq(outcome(scene), "leader 2, isr [2], witnesses [2], suspects []");
+}
+END_TEST
+
 START_TEST(an_unclean_election_prefers_a_witness_that_seems_whole)
 {
     ck_assert_str_eq(
@@ -292,6 +305,7 @@ END_TEST
 
 SUITE(recovery, an_unclean_election_waits_for_a_live_witness,
       a_longer_copy_of_the_witnesses_log_wins,
+      a_longer_copy_that_has_missed_a_deletion_does_not_win,
       an_unclean_election_prefers_a_witness_that_seems_whole,
       the_wait_after_a_loss_names_those_who_may_have_the_records,
       one_report_is_not_enough_even_if_one_copy_was,
