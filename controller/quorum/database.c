@@ -266,15 +266,8 @@ static bool load(struct database *database, struct loop *loop, struct stored_sta
     load_standing(database, &state->standing);
     load_log(database, state);
     expect(database, has_started || database->commit_count == 0, SEAL_NAME " is missing");
-    if (!check(database, err) || (has_started && !open_seal(database, err))) {
-        return false;
-    }
-
-    /* After a failed sync, what was just read may be in the cache alone. This writes it again. */
-    sql_script(database->sql, "PRAGMA wal_checkpoint(TRUNCATE)");
-    return check(database, err) &&
-           (has_started || (seal_create(database->dir, err) && open_seal(database, err))) &&
-           seal_write(database->seal, database->commit_count, err);
+    return check(database, err) && (has_started || seal_create(database->dir, err)) &&
+           open_seal(database, err) && seal_write(database->seal, database->commit_count, err);
 }
 
 struct database *database_open(struct loop *loop, struct dir *dir, struct stored_state *state,

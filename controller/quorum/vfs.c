@@ -141,6 +141,23 @@ static int device_guarantees(sqlite3_file *base)
     return 0;
 }
 
+/*
+ * After a failed sync, parts of a file are in the cache alone, and no later sync writes them. A
+ * checkpoint is no cure: a power cut could leave a part of the log to be replayed over all of it.
+ */
+static bool write_again(struct vfs *vfs, struct file *file)
+{
+    uint8_t piece[16 * FILE_BLOCK_SIZE];
+    size_t got = sizeof piece;
+    for (int64_t position = 0; got == sizeof piece; position += (int64_t)got) {
+        if (!file_read(file, position, piece, sizeof piece, &got, &vfs->failure) ||
+            (got > 0 && !write_with_spare(vfs, file, position, bytes_at(piece, got)))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static int open_file(sqlite3_vfs *base, const char *name, sqlite3_file *storage, int flags,
                      int *granted_flags)
 {
@@ -154,6 +171,7 @@ static int open_file(sqlite3_vfs *base, const char *name, sqlite3_file *storage,
     /* The file or its name may be in the cache alone: just made, or left by a killed process. */
     const unsigned mode = (flags & SQLITE_OPEN_CREATE) != 0 ? FILE_CREATE : FILE_WRITE;
     if (!ATTEMPT(vfs, (opened->file = file_open(vfs->dir, name, mode, &vfs->failure)) != NULL &&
+                          ((flags & SQLITE_OPEN_WAL) == 0 || write_again(vfs, opened->file)) &&
                           file_sync(opened->file, &vfs->failure) &&
                           dir_sync(vfs->dir, &vfs->failure))) {
         file_close(&opened->file);

@@ -156,9 +156,9 @@ START_TEST(a_failed_write_stops_the_voter_and_reports_no_commit)
 END_TEST
 
 /* False once a start has fewer operations than that. */
-static bool cut_power_in_start(size_t earlier_writes, uint64_t operation)
+static bool cut_power_in_start(int seed, size_t earlier_writes, uint64_t operation)
 {
-    struct council *council = council_open((int)operation, 1);
+    struct council *council = council_open(100 * seed + (int)operation, 1);
     struct member *lone = &council->items[0];
     if (earlier_writes > 0) {
         council_start(council);
@@ -180,7 +180,7 @@ START_TEST(a_start_may_lose_power_at_any_point)
 {
     for (size_t writes = 0; writes <= 2; writes += 2) {
         uint64_t operation = 1;
-        while (cut_power_in_start(writes, operation)) {
+        while (cut_power_in_start(_i, writes, operation)) {
             operation++;
         }
         ck_assert_uint_gt(operation, 10);
@@ -263,9 +263,11 @@ END_TEST
 SUITE(quorum_database, snapshots_bound_the_log, large_entries_bring_a_snapshot_forward,
       a_follower_a_little_behind_a_snapshot_is_sent_entries,
       a_follower_far_behind_is_sent_the_snapshot, a_large_snapshot_and_a_long_log_travel_in_pieces,
-      a_failed_write_stops_the_voter_and_reports_no_commit, a_start_may_lose_power_at_any_point,
-      a_voter_that_lost_a_file_does_not_start, a_damaged_or_newer_database_is_refused,
+      a_failed_write_stops_the_voter_and_reports_no_commit, a_voter_that_lost_a_file_does_not_start,
+      a_damaged_or_newer_database_is_refused,
       damage_in_the_middle_of_the_write_ahead_log_is_refused)
+
+LOOP_SUITE(quorum_start, 24, a_start_may_lose_power_at_any_point)
 
 /* Pages are mostly empty, so half of the flips aim at a page's header or at its last rows. */
 static uint64_t draw_place(struct sim *sim)
