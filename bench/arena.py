@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from bench.rows import figure
+from bench.rows import MEGABYTE, figure
 from bench.sides import BALLAST, KAFKA, Side, System, Usage
 from bench.workloads import DURABILITIES, WORKLOADS
 from local_cluster.cluster import run_installer
@@ -45,7 +45,7 @@ def progress(text: str) -> None:
 def describe(result: object) -> str:
     if isinstance(result, Usage):
         cores = {"server cores": result.server_cores, "client cores": result.client_cores}
-        result = {**result.totals, **cores}
+        result = {**result.totals, **cores, "MB": result.memory_bytes / MEGABYTE}
     if isinstance(result, dict):
         return ", ".join(f"{name} {describe(value)}" for name, value in result.items())
     return figure(result) if isinstance(result, float | int) else str(result)
@@ -206,7 +206,7 @@ class Arena:
         rates = []
         for durability in DURABILITIES:
             for workload in WORKLOADS:
-                rates.append(workload.rate(workload.run(side, durability, seconds)))
+                rates.append(workload.rate(workload.run(side, durability, seconds).totals))
                 progress(f"warming {side.name}: {workload.name}, {durability}: {figure(rates[-1])}")
         return statistics.geometric_mean(rates)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.rows import Row, figure, median
+from bench.rows import Gains, Part, Row, figure, median
 
 VERDICTS = {True: "met", False: "**missed**", None: ""}
 WORDED_COLUMNS = ("", "Target", "Verdict")
@@ -28,6 +28,12 @@ def grid(lines: Sequence[Mapping[str, str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (shown, rule, *body))
 
 
+def verdict(row: Row) -> str:
+    first = row.target.first if row.target else None
+    is_fallback = row.is_met and first is not None and first.judge(row) is False
+    return "met by the second" if is_fallback else VERDICTS[row.is_met]
+
+
 def cells_of(row: Row) -> dict[str, str]:
     return {
         "": f"{row.label}, {row.unit}" if row.unit else row.label,
@@ -35,9 +41,21 @@ def cells_of(row: Row) -> dict[str, str]:
         "Kafka": cell(median(row.kafka)),
         "Gain": ratio(row.gain),
         "Target": row.target.text if row.target else "",
-        "Verdict": VERDICTS[row.is_met],
+        "Verdict": verdict(row),
         **{heading: cell(value) for heading, value in row.columns.items()},
     }
+
+
+def gains_grid(gains: Gains) -> str:
+    def sum_up(row: Row) -> str:
+        return "{Gain} ({Target}: {Verdict})".format_map(cells_of(row))
+
+    return grid(
+        [
+            {"": name, **{heading: sum_up(row) for heading, row in line.items()}}
+            for name, line in gains.lines.items()
+        ]
+    )
 
 
 def record_of(row: Row) -> dict[str, object]:
@@ -50,13 +68,19 @@ class Report:
     name: str
     title: str
     machine: str
-    parts: list[Row | str] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
     failure: str = ""
     seconds: float = 0
 
     @property
     def rows(self) -> list[Row]:
-        return [part for part in self.parts if isinstance(part, Row)]
+        rows = []
+        for part in self.parts:
+            if isinstance(part, Row):
+                rows.append(part)
+            elif isinstance(part, Gains):
+                rows += [row for line in part.lines.values() for row in line.values()]
+        return rows
 
     def markdown(self) -> str:
         """Rows that follow each other share a grid, and each text is a paragraph."""
@@ -64,6 +88,8 @@ class Report:
         for part in self.parts:
             if isinstance(part, str):
                 blocks.append(part)
+            elif isinstance(part, Gains):
+                blocks.append(gains_grid(part))
             elif isinstance(blocks[-1], list):
                 blocks[-1].append(cells_of(part))
             else:

@@ -18,17 +18,21 @@ def median(runs: Sequence[float]) -> float | None:
 
 @dataclass(frozen=True)
 class Target:
-    """`judge` gives None if it lacks a figure, as it does when Kafka is left out."""
+    """`judge` gives None if it lacks a figure, as it does when Kafka is left out.
+
+    `a | b` is met by either, and its verdict says so if only `b` is.
+    """
 
     text: str
     judge: Callable[["Row"], bool | None]
+    first: "Target | None" = None  # Of two.
 
     def __or__(self, other: "Target") -> "Target":
         def judge_either(row: Row) -> bool | None:
             verdicts = [self.judge(row), other.judge(row)]
             return True if True in verdicts else None if None in verdicts else False
 
-        return Target(f"{self.text}, or {other.text}", judge_either)
+        return Target(f"{self.text}, or {other.text}", judge_either, self)
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,16 @@ class Row:
     @property
     def is_met(self) -> bool | None:
         return self.target.judge(self) if self.target else None
+
+
+@dataclass(frozen=True)
+class Gains:
+    """A grid that shows only each row's gain and verdict. The keys are its line and its column."""
+
+    lines: Mapping[str, Mapping[str, Row]]
+
+
+Part = Row | Gains | str  # A text is a paragraph of Markdown.
 
 
 def times(factor: float) -> Target:

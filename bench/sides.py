@@ -124,9 +124,7 @@ class Side:
         if subprocess.call(command, env=environment, stdout=subprocess.DEVNULL) != 0:
             raise ClusterError(f"{self.name} did not start")
         self.start_seconds = time.monotonic() - began
-        self.idle_memory_bytes = {
-            node.name: self.memory_bytes([node]) for node in self.cluster.nodes
-        }
+        self.idle_memory_bytes = self.memory_by_node()
 
     def revive(self) -> None:
         """Starts the nodes that are down, and returns when the cluster serves."""
@@ -148,6 +146,9 @@ class Side:
 
     def memory_bytes(self, nodes: Sequence[Node] = ()) -> int:
         return sum(memory_bytes(process.pid) for process in self.processes(nodes))
+
+    def memory_by_node(self) -> dict[str, int]:
+        return {node.name: self.memory_bytes([node]) for node in self.cluster.nodes}
 
     def program(self, name: str, *arguments: str) -> list[str]:
         """The command for a load program of bench/, pointed at this side."""

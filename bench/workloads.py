@@ -1,5 +1,6 @@
 """The five produce workloads, which also warm Kafka."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bench.rows import MEGABYTE
@@ -33,9 +34,8 @@ class Workload:
         side.await_deletion()
         return usage
 
-    def rate(self, usage: Usage) -> float:
+    def rate(self, totals: Mapping[str, float]) -> float:
         """Bytes are those of the values alone, counted once for all three replicas."""
-        totals = usage.totals
         done = totals["bytes"] / MEGABYTE if self.unit == "MB/s" else totals["requests"]
         return done / totals["seconds"]
 

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from bench.arena import Arena
-from bench.rows import Row
-from bench.tables import compaction, groups, latency, produce, producers, tail
+from bench.rows import Part
+from bench.tables import compaction, groups, latency, produce, producers, shapes, tail
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
     title: str
-    measure: Callable[[Arena], Iterator[Row | str]]  # A text is a paragraph of Markdown.
+    measure: Callable[[Arena], Iterator[Part]]
     is_default: bool = True
 
 
@@ -20,6 +20,8 @@ class Table:
 # comes after those that need it warm.
 TABLES = (
     Table("produce", "Produce workloads", produce.measure),
+    Table("shapes", "Shapes between the workloads", shapes.measure),
+    Table("sweep", "Ballast alone over many shapes", shapes.sweep, is_default=False),
     Table("producers", "Real producers", producers.measure),
     Table("producers-all", "Real producers, every case", producers.measure_all, is_default=False),
     Table("tail", "Consuming from the tail", tail.measure),
