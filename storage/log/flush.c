@@ -24,6 +24,9 @@
 /* A crash loses the index entries of at most this many bytes before a checkpoint. */
 #define UNINDEXED_MAX ((int64_t)(512 * KIB))
 
+/* Each roll costs four syncs, and a round must end long before it looks like a stalled disk. */
+#define ROLLS_PER_ROUND 16
+
 /* Files and memory that have not been used for this long are given back. */
 #define IDLE_MS 20000
 
@@ -50,6 +53,7 @@ struct flusher {
     struct instant round_began;
     int64_t paced_size; /* What the round writes directly only because the pace allows it. */
     int64_t journal_size;
+    bool is_behind; /* The last round had to leave rolls for later. */
     struct timer idle_timer;
     bool closes_idle_files;
 };
@@ -154,14 +158,24 @@ static enum write_path choose_path(struct flusher *flusher, struct log *log, int
     return WRITE_DIRECT_IF_LARGE;
 }
 
-static void plan_segment_writes(struct round *round, struct log *log, enum write_path path,
-                                bool sync)
+static struct segment *filed_segment(const struct log *log)
+{
+    return summary_segment_at(&log->summary, log->flushing.filed_base);
+}
+
+static int64_t pending_rolls(const struct log *log)
+{
+    const struct segment *active = summary_active(&log->summary);
+    return active->base_offset != log->flushing.filed_base ? active - filed_segment(log) : 0;
+}
+
+/* Writes all that the log has up to the end of `last`, and closes the segments before that. */
+static void plan_segment_writes(struct round *round, struct log *log, const struct segment *last,
+                                enum write_path path, bool sync)
 {
     const struct summary *summary = &log->summary;
     const struct log_flushing *flushing = &log->flushing;
-    const struct segment *active = summary_active(summary);
-    for (struct segment *segment = summary_segment_at(summary, flushing->filed_base);
-         segment <= active; segment++) {
+    for (struct segment *segment = filed_segment(log); segment <= last; segment++) {
         const int64_t from = MAX(log->tail.written_end, segment->base_offset);
         const int64_t to = summary_segment_end(summary, segment);
         struct segment_write write = {
@@ -175,7 +189,7 @@ static void plan_segment_writes(struct round *round, struct log *log, enum write
             .unpads = flushing->must_settle || must_complete(log),
             .syncs = sync,
             .releases = flushing->is_last_round,
-            .closes = segment != active,
+            .closes = segment != last,
         };
         if (write.closes || index_is_due(log)) {
             write.index_entries = take_index_entries(round, log, segment);
@@ -209,13 +223,62 @@ static void plan_log(struct flusher *flusher, struct log *log)
         plan_journal_entry(&flusher->round, log, promise.is_synced);
     }
     if (promise.is_written) {
-        plan_segment_writes(&flusher->round, log, choose_path(flusher, log, fresh),
-                            promise.is_synced && skips_journal);
+        plan_segment_writes(&flusher->round, log, summary_active(&log->summary),
+                            choose_path(flusher, log, fresh), promise.is_synced && skips_journal);
     }
     flushing->must_write = flushing->must_settle = flushing->is_last_round = false;
     ARRAY_PUSH(flusher->promises, promise);
     if (promise.is_last) {
         handover_hold(log);
+    }
+}
+
+/* Takes the log through its first `rolls` only. All that was asked of it stays asked. */
+static void plan_first_rolls(struct flusher *flusher, struct log *log, int64_t rolls)
+{
+    const struct segment *last = filed_segment(log) + rolls;
+    const struct promise promise = {
+        .log = log,
+        .end_offset = summary_segment_end(&log->summary, last),
+        .active_base = last->base_offset,
+        .is_written = true,
+        .is_synced = log->flushing.sync_wanted > log->flushing.synced_end,
+    };
+    plan_segment_writes(&flusher->round, log, last, choose_path(flusher, log, 0),
+                        promise.is_synced);
+    ARRAY_PUSH(flusher->promises, promise);
+}
+
+static bool has_too_many_rolls(const struct flusher *flusher)
+{
+    int64_t rolls = 0;
+    LIST_EACH (log, &flusher->queue, struct log, flushing.in_queue) {
+        rolls += pending_rolls(log);
+    }
+    return rolls > ROLLS_PER_ROUND;
+}
+
+/* Leaves in the queue the logs whose rolls do not all fit. */
+static void plan_logs(struct flusher *flusher, bool checkpoints)
+{
+    int64_t rolls_left = ROLLS_PER_ROUND;
+    struct log *unfinished = NULL;
+    LIST_EACH (log, &flusher->queue, struct log, flushing.in_queue) {
+        const int64_t rolls = pending_rolls(log);
+        if (rolls <= rolls_left) {
+            list_remove(&log->flushing.in_queue);
+            log->flushing.is_last_round =
+                log->moving.handover != NULL && handover_take_round(log, checkpoints);
+            plan_log(flusher, log);
+        } else if (rolls_left > 0) {
+            plan_first_rolls(flusher, log, rolls_left);
+            unfinished = log;
+        }
+        rolls_left -= MIN(rolls, rolls_left);
+    }
+    if (unfinished != NULL) {
+        list_remove(&unfinished->flushing.in_queue); /* It goes behind the others. */
+        flush_request(unfinished);
     }
 }
 
@@ -235,18 +298,17 @@ void flusher_plan(struct flusher *flusher)
         return;
     }
     tail_pool_find_laggards(&store->tails, hurry);
-    const bool checkpoints = checkpoint_begin(store->checkpointer, flusher->journal_size);
+
+    /* A checkpoint's round must write all of every log. */
+    flusher->is_behind = has_too_many_rolls(flusher);
+    const bool checkpoints =
+        !flusher->is_behind && checkpoint_begin(store->checkpointer, flusher->journal_size);
     if (!checkpoints && !flusher->closes_idle_files && list_is_empty(&flusher->queue)) {
         return;
     }
     flusher->round_began = loop_now(store->loop);
     flusher->paced_size = 0;
-    while (!list_is_empty(&flusher->queue)) {
-        struct log *log = LIST_POP(&flusher->queue, struct log, flushing.in_queue);
-        log->flushing.is_last_round =
-            log->moving.handover != NULL && handover_take_round(log, checkpoints);
-        plan_log(flusher, log);
-    }
+    plan_logs(flusher, checkpoints);
     if (checkpoints) {
         checkpoint_capture(store->checkpointer);
     }
@@ -323,6 +385,11 @@ static void on_idle_timer(void *context)
 int64_t flusher_journal_size(const struct flusher *flusher)
 {
     return flusher->journal_size;
+}
+
+bool flusher_is_behind(const struct flusher *flusher)
+{
+    return flusher->is_behind;
 }
 
 struct flusher *flusher_open(struct log_store *store)

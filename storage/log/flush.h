@@ -13,6 +13,9 @@ void flusher_plan(struct flusher *flusher);
 /* The size of the journal's generation after the last round. */
 int64_t flusher_journal_size(const struct flusher *flusher);
 
+/* True while more segments wait to be closed than one round takes. Appends should wait then. */
+bool flusher_is_behind(const struct flusher *flusher);
+
 /* Puts the log in the next round, as soon as it is established. */
 void flush_request(struct log *log);
 

@@ -29,7 +29,7 @@ static bool awaits_checkpoint(const struct log_store *store)
 static bool has_room(const struct log_store *store)
 {
     return log_store_space(store).level != SPACE_NONE && tail_pool_has_room(&store->tails) &&
-           !awaits_checkpoint(store);
+           !awaits_checkpoint(store) && !flusher_is_behind(store->flusher);
 }
 
 static void plan(void *context)
