@@ -314,8 +314,6 @@ static bool move_folders(struct catalog *catalog, struct error *err)
     LIST_EACH (change, &catalog->taken, struct change, node) {
         if (change->log != NULL) {
             segment_writer_close(&change->log->writer);
-            journal_add(&store->disk.journal,
-                        (struct entry){.kind = ENTRY_GONE, .id = change->log->id}, NULL, 0);
         }
         /* An operator may have removed a folder that was aside. */
         if (!dir_rename(store->root, change->from.data, change->to.data, err) &&
@@ -323,8 +321,16 @@ static bool move_folders(struct catalog *catalog, struct error *err)
             return false;
         }
     }
-    return (dir_sync(store->root, err) || sync_failed(err)) &&
-           journal_write(&store->disk.journal, true, err);
+    if (!dir_sync(store->root, err)) {
+        return sync_failed(err);
+    }
+    LIST_EACH (change, &catalog->taken, struct change, node) {
+        if (change->log != NULL) {
+            journal_add(&store->disk.journal,
+                        (struct entry){.kind = ENTRY_GONE, .id = change->log->id}, NULL, 0);
+        }
+    }
+    return journal_write(&store->disk.journal, true, err);
 }
 
 static bool make_changes(void *context, struct error *err)

@@ -56,7 +56,7 @@ static void note_waiting(struct chores *chores, struct chore *returned)
     const bool waits = returned->outcome == CHORE_WAITING && !chores->must_stop;
     returned->lacked_space = waits && failure_is_lack_of_space(&returned->err);
     returned->was_hindered = (waits && failure_is_passing(&returned->err)) ||
-                             (returned->lacked_space && returned->goes_first);
+                             (returned->lacked_space && returned->holds_up_all);
     chores->wants_space |= returned->lacked_space;
     if (returned->was_hindered && !chores->is_hindered) {
         chores->hindered_since = loop_now(chores->loop);

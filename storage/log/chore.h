@@ -50,6 +50,7 @@ struct chore {
     void (*done)(void *context);                    /* Never called after a failure. */
     void *context;
     bool goes_first;       /* It waits behind no chore that has failed. */
+    bool holds_up_all;     /* Then its wait for space counts as a stall. */
     struct string spoiled; /* The path given to chore_spoil. */
 
     struct chores *chores;
@@ -95,10 +96,7 @@ void chore_spoil(struct chore *chore, const char *path);
 struct chore *chores_find_spoiled(const struct chores *chores);
 void chore_note_replaced(struct chore *chore);
 
-/*
- * How long that lane has been busy with one chore, or hindered. Waiting for space counts only for
- * a chore that goes first, since nothing that could free some gets past that.
- */
+/* How long that lane has been busy with one chore, or hindered. */
 int64_t chores_busy_ms(const struct chores *chores, enum chore_lane lane);
 
 /* Ends the threads. From then on only chores_finish_next runs chores. Safe to repeat. */

@@ -113,8 +113,11 @@ struct renewer *renewer_open(struct log_store *store)
 {
     struct renewer *renewer = NEW(struct renewer);
     renewer->store = store;
-    renewer->chore =
-        (struct chore){.work = renew, .done = on_renewed, .context = renewer, .goes_first = true};
+    renewer->chore = (struct chore){.work = renew,
+                                    .done = on_renewed,
+                                    .context = renewer,
+                                    .goes_first = true,
+                                    .holds_up_all = true};
     return renewer;
 }
 

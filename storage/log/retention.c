@@ -103,11 +103,18 @@ void retention_note_growth(struct log *log)
     }
 }
 
-void retention_resume(struct log *log)
+static void note_raised(struct log *log)
 {
-    if (log_is_established(log) && log_deleted_end(log) > log_durable_deleted_end(log)) {
+    if (log_is_established(log)) {
         list_include(&log->store->retention->raised, &log->expiring.in_raised);
         task_schedule(&log->store->plan);
+    }
+}
+
+void retention_resume(struct log *log)
+{
+    if (log_deleted_end(log) > log_durable_deleted_end(log)) {
+        note_raised(log);
     }
     retention_catch_up(log);
 }
@@ -130,7 +137,11 @@ static int64_t find_start(struct log *log, int64_t wall_ms)
     const struct segment *segment = summary->segments.items;
     for (int64_t size = summary->size; due_wall_ms(log, segment, size) <= wall_ms; segment++) {
         const int64_t end = summary_segment_end(summary, segment);
-        if (end > summary->high_watermark) {
+
+        /* A patch that has been overtaken would make its file again. */
+        const bool may_be_patched = log->store->retention->chore.goes_first && log_is_flawed(log) &&
+                                    end > summary->flaw_offset;
+        if (end > summary->high_watermark || may_be_patched) {
             break;
         }
         if (end > log->flushing.filed_base) {
@@ -145,6 +156,12 @@ static int64_t find_start(struct log *log, int64_t wall_ms)
     return segment->base_offset;
 }
 
+static void put_start(struct retention *retention, const struct log *log)
+{
+    entry_put(&retention->entries,
+              &(struct entry){.kind = ENTRY_START, .id = log->id, .offset = log_first_offset(log)});
+}
+
 static void trim(struct retention *retention, struct log *log, int64_t wall_ms)
 {
     const int64_t start = find_start(log, wall_ms);
@@ -155,9 +172,8 @@ static void trim(struct retention *retention, struct log *log, int64_t wall_ms)
          segment++) {
         ARRAY_PUSH(retention->expired, (struct log_offset){log, segment->base_offset});
     }
-    entry_put(&retention->entries,
-              &(struct entry){.kind = ENTRY_START, .id = log->id, .offset = start});
     summary_drop_before(&log->summary, start);
+    put_start(retention, log);
     log_overtake_reads(log, start);
     scrub_note_shortened(log);
     log->checkpointing.folder_needs_sync = true;
@@ -170,6 +186,7 @@ static void take_raised(struct retention *retention)
     while (!list_is_empty(&retention->raised)) {
         struct log *log = LIST_POP(&retention->raised, struct log, expiring.in_raised);
         ARRAY_PUSH(retention->deleted_ends, (struct log_offset){log, log_deleted_end(log)});
+        put_start(retention, log);
         entry_put(&retention->entries, &(struct entry){.kind = ENTRY_DELETED,
                                                        .id = log->id,
                                                        .offset = log_deleted_end(log),
@@ -177,12 +194,25 @@ static void take_raised(struct retention *retention)
     }
 }
 
+/*
+ * While a chore waits for space, this one goes first, since it may be what frees some. Among those
+ * that it overtakes can be the round of a checkpoint, which has the old starts and voids the
+ * journal's entries. So it then relies on none of them, and they are written again in their turn.
+ */
 void retention_plan(struct retention *retention)
 {
-    if (chore_is_pending(&retention->chore) || retention->store->is_shutting_down) {
+    struct chore *chore = &retention->chore;
+    const bool goes_first = retention->store->chores.lacks_space;
+    if (chore_is_pending(chore) || retention->store->is_shutting_down) {
+        if (goes_first && !chore->is_on_lane) {
+            chore->goes_first = true;
+        }
         return;
     }
-    take_raised(retention);
+    chore->goes_first = goes_first;
+    if (!goes_first) {
+        take_raised(retention);
+    }
     const int64_t wall_ms = retention->calendar.checking_wall_ms;
     struct log *log = NULL;
     for (size_t count = 0;
@@ -194,7 +224,7 @@ void retention_plan(struct retention *retention)
         enter(log, MAX(log_due_wall_ms(log), wall_ms + 1));
     }
     if (retention->entries.size > 0) {
-        chores_submit(&retention->store->chores, LANE_WRITE, &retention->chore);
+        chores_submit(&retention->store->chores, LANE_WRITE, chore);
     } else {
         calendar_yield(&retention->calendar);
     }
@@ -207,7 +237,9 @@ static bool discard_expired(void *context, struct error *err)
     bool ok =
         journal_commit(&retention->store->disk.journal, buffer_bytes(&retention->entries), err);
     EACH (segment, retention->expired) {
-        ok = ok && segment_discard(log_segment_name(segment->log, segment->offset), err);
+        const struct segment_name name = log_segment_name(segment->log, segment->offset);
+        ok = ok && segment_discard(name, err) &&
+             (!retention->chore.goes_first || folder_sync(name.root, name.folder, err));
     }
     return ok;
 }
@@ -224,11 +256,18 @@ static void on_discarded(void *context)
     struct retention *retention = context;
     EACH (segment, retention->expired) {
         sweep_segment(segment->log, segment->offset);
+        if (retention->chore.goes_first) {
+            note_raised(segment->log);
+        }
     }
     EACH (deleted, retention->deleted_ends) {
         struct log *log = deleted->log;
-        log->expiring.durable_deleted_end = MIN(deleted->offset, log_deleted_end(log));
-        log_tell_watcher(log);
+        if (retention->chore.goes_first) {
+            note_raised(log);
+        } else {
+            log->expiring.durable_deleted_end = MIN(deleted->offset, log_deleted_end(log));
+            log_tell_watcher(log);
+        }
     }
     clear(retention);
 }

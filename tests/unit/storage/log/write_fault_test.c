@@ -292,6 +292,57 @@ START_TEST(a_renewal_without_room_counts_as_a_stall_and_the_trash_makes_room)
 }
 END_TEST
 
+static bool has_nine(void *log)
+{
+    return log_durable_end(log) == 9;
+}
+
+/* The replacement of the subject's file waits for room, and a checkpoint's round behind that. */
+static void begin_renewal_without_room(void)
+{
+    begin(4000000);
+    model_append_many(&model, rig, subject, 8, 400000);
+    model_append_many(&others, rig, other, 30, 400000);
+    log_set_high_watermark(other, 30);
+    sim_run_for(rig->sim, 2100);
+    sim_fail_sync_at(rig->node, 1, EIO);
+    append(600000);
+    ck_assert(sim_run_until(rig->sim, is_renewing, NULL, 6000));
+    sim_fill_disk(rig->node, 0);
+    sim_run_for(rig->sim, 5000);
+    ck_assert(!has_nine(subject));
+}
+
+START_TEST(retention_makes_room_for_a_renewal)
+{
+    begin_renewal_without_room();
+    rig->settings.topic_defaults.retention_bytes = MIB;
+    log_configure(other, &rig->settings.topic_defaults);
+    ck_assert(sim_run_until(rig->sim, has_nine, subject, 3000));
+    sim_run_for(rig->sim, 100);
+    check_whole_after_power_cut();
+    ck_assert_int_eq(log_first_offset(other), 27);
+    ck_assert_uint_eq(lines("not as they were left"), 0);
+    end();
+}
+END_TEST
+
+START_TEST(a_deletion_of_records_that_has_gone_ahead_is_confirmed_only_in_its_turn)
+{
+    begin_renewal_without_room();
+    log_delete_before(other, 1);
+    sim_run_for(rig->sim, 3000);
+    ck_assert_int_eq(log_durable_deleted_end(other), 0);
+    log_delete_before(other, 20);
+    ck_assert(sim_run_until(rig->sim, has_nine, subject, 3000));
+    sim_run_for(rig->sim, 100);
+    ck_assert_int_eq(log_durable_deleted_end(other), 20);
+    check_whole_after_power_cut();
+    ck_assert_int_eq(log_start_offset(other), 20);
+    end();
+}
+END_TEST
+
 /* Another program takes all that is free, while appends are on their way. */
 static void begin_without_room(void)
 {
@@ -410,7 +461,67 @@ START_TEST(any_hung_lane_that_clients_wait_for_makes_the_store_busy)
 }
 END_TEST
 
-SUITE(log_write_faults, a_failed_sync_of_a_logs_file_is_final_for_that_file_only,
+static bool has_moved(void *log)
+{
+    return log_durable_end(log) > 0;
+}
+
+/* As a replica does that copies a log of tiny segments. */
+static void append_300_segments(void)
+{
+    begin(1024);
+    for (int i = 0; i < 300; i++) {
+        append(900);
+    }
+}
+
+START_TEST(a_round_closes_only_a_few_segments_and_other_logs_go_between)
+{
+    append_300_segments();
+    model_append(&others, rig, other, (struct batch_shape){.value_size = 100});
+    const uint64_t before = sim_disk_counts(rig->node).operations;
+    ck_assert(sim_run_until(rig->sim, has_moved, other, 1000));
+    ck_assert_uint_lt(sim_disk_counts(rig->node).operations - before, 1000);
+    ck_assert_int_lt(log_durable_end(subject), 40);
+    ck_assert(log_store_is_crowded(rig->store));
+
+    rig_settle(rig, subject);
+    ck_assert(!log_store_is_crowded(rig->store));
+    check_whole_after_power_cut();
+    end();
+}
+END_TEST
+
+START_TEST(a_checkpoint_a_cut_and_a_shutdown_wait_for_all_the_rolls)
+{
+    for (int64_t span_ms = 500; span_ms < 3000; span_ms += 400) {
+        append_300_segments();
+        sim_slow_disk(rig->node, 200000);
+        sim_run_for(rig->sim, span_ms);
+        const int64_t durable_end = log_durable_end(subject);
+        rig_stop(rig, sim_power_cut);
+        rig_start(rig);
+        find_logs();
+        ck_assert(!log_is_damaged(subject));
+        ck_assert_int_ge(log_end_offset(subject), durable_end);
+        model_check_log(&model, rig, subject);
+        end();
+    }
+    append_300_segments();
+    log_cut(subject, 250, false);
+    model_cut(&model, 250);
+    rig_shut_down(rig, 5);
+    rig_start(rig);
+    ck_assert_int_eq(log_store_clean_epoch(rig->store), 5);
+    find_logs();
+    check_whole_after_power_cut();
+    end();
+}
+END_TEST
+
+SUITE(log_write_faults, a_round_closes_only_a_few_segments_and_other_logs_go_between,
+      a_checkpoint_a_cut_and_a_shutdown_wait_for_all_the_rolls,
+      a_failed_sync_of_a_logs_file_is_final_for_that_file_only,
       a_lack_of_descriptors_only_delays_a_write,
       the_journal_restores_what_a_failed_sync_has_dropped,
       a_peer_restores_what_the_journal_never_had,
@@ -418,6 +529,8 @@ SUITE(log_write_faults, a_failed_sync_of_a_logs_file_is_final_for_that_file_only
       a_sync_does_not_count_once_another_lane_has_taken_the_error,
       a_renewed_file_is_checked_though_its_log_has_another_flaw,
       a_renewal_without_room_counts_as_a_stall_and_the_trash_makes_room,
+      retention_makes_room_for_a_renewal,
+      a_deletion_of_records_that_has_gone_ahead_is_confirmed_only_in_its_turn,
       a_deletion_frees_a_disk_that_has_no_room_at_all,
       retention_frees_a_disk_that_has_no_room_at_all,
       a_store_starts_and_stops_on_a_disk_that_has_no_room_at_all,
