@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "storage/log/flush.h"
+#include "storage/log/trickle.h"
 
 enum {
     /* A change waits longer the more logs have changed, since each costs a write to its files. */
@@ -40,6 +41,7 @@ struct checkpointer {
     int64_t appended_size;
     bool is_all_relaxed; /* Of the changes. */
     bool is_due;
+    bool is_settling; /* The changed logs are being written one by one, ahead of the round. */
     bool is_under_way;
 
     struct chore chore;
@@ -111,6 +113,18 @@ bool checkpoint_is_overdue(const struct checkpointer *checkpointer, int64_t jour
     return journal_size / JOURNAL_OVERDUE_FACTOR >= (int64_t)checkpointer->store->tails.limit;
 }
 
+static bool logs_have_settled(struct checkpointer *checkpointer)
+{
+    if (!checkpointer->is_settling) {
+        LIST_EACH (log, &checkpointer->changed, struct log, checkpointing.in_changed) {
+            trickle_settle(log);
+        }
+    }
+    const struct log_store *store = checkpointer->store;
+    checkpointer->is_settling = !trickle_has_settled(store->trickle) && !store->is_shutting_down;
+    return !checkpointer->is_settling;
+}
+
 bool checkpoint_begin(struct checkpointer *checkpointer, int64_t journal_size)
 {
     const struct log_store *store = checkpointer->store;
@@ -119,7 +133,8 @@ bool checkpoint_begin(struct checkpointer *checkpointer, int64_t journal_size)
                         checkpointer->appended_size / APPENDED_FACTOR >= unit ||
                         journal_size / JOURNAL_TURN_FACTOR >= unit ||
                         (store->is_shutting_down && !list_is_empty(&checkpointer->changed));
-    if (!is_due || checkpointer->is_under_way || store->defers_checkpoints) {
+    if (!is_due || checkpointer->is_under_way || store->defers_checkpoints ||
+        !logs_have_settled(checkpointer)) {
         return false;
     }
     checkpointer->is_under_way = true;

@@ -1,7 +1,4 @@
-/*
- * Rounds of writing. One round takes whatever all logs have appended since the last: small amounts
- * go to the journal together, and reach their segments later; large ones go straight there.
- */
+/* Rounds of writing. One round takes whatever all logs have appended since the last. */
 #pragma once
 
 #include "storage/log/store_private.h"

@@ -5,6 +5,7 @@
 #include "storage/log/read.h"
 #include "storage/log/retention.h"
 #include "storage/log/scrub.h"
+#include "storage/log/trickle.h"
 
 struct log *log_open(struct log_store *store, struct log_id id, struct bytes folder,
                      struct summary *summary)
@@ -39,6 +40,7 @@ void log_withdraw(struct log *log)
     list_remove(&log->flushing.in_queue);
     list_remove(&log->checkpointing.in_changed);
     list_remove(&log->cutting.in_queue);
+    trickle_forget(log);
     retention_forget(log);
     cleaner_forget(log);
     scrub_forget(log);

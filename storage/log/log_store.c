@@ -11,6 +11,7 @@
 #include "storage/log/scrub.h"
 #include "storage/log/space.h"
 #include "storage/log/sweeper.h"
+#include "storage/log/trickle.h"
 
 #define OPEN_SEGMENTS_MAX 1024
 
@@ -76,6 +77,7 @@ struct log_store *log_store_open(struct loop *loop, struct dir *dir,
     store->read_lane = lane_open(loop, "log-read");
     store->catalog = catalog_open(store);
     store->flusher = flusher_open(store);
+    store->trickle = trickle_open(store);
     store->checkpointer = checkpointer_open(store);
     store->cutter = cutter_open(store);
     store->retention = retention_open(store);
@@ -148,6 +150,7 @@ void log_store_close(struct log_store **store)
     retention_close(&closing->retention);
     cutter_close(&closing->cutter);
     checkpointer_close(&closing->checkpointer);
+    trickle_close(&closing->trickle);
     flusher_close(&closing->flusher);
     segment_writers_deinit(&closing->disk.writers);
     journal_deinit(&closing->disk.journal);

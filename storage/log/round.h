@@ -1,4 +1,4 @@
-/* One round of writing as the write lane sees it: a list of what to write, made by flush.c. */
+/* One round of writing as the write lane sees it: a list of what to write, from round_plan.c. */
 #pragma once
 
 #include "storage/log/chore.h"

@@ -14,6 +14,7 @@
 /* The log's way to the disk. Neither synced_end nor the tail's written_end passes flushed_end. */
 struct log_flushing {
     struct list_node in_queue;
+    struct list_node in_trickle;
     int64_t flushed_end; /* In a segment or in the journal. */
     int64_t synced_end;
     int64_t sync_wanted; /* The offset up to which the next round must sync. */
@@ -145,6 +146,7 @@ struct log_store {
 
     struct catalog *catalog;
     struct flusher *flusher;
+    struct trickle *trickle;
     struct checkpointer *checkpointer;
     struct cutter *cutter;
     struct retention *retention;

@@ -163,6 +163,36 @@ START_TEST(appends_wait_for_room_while_the_disk_hangs)
 }
 END_TEST
 
+/* Feeds 12 logs alike, and returns the most that the disk was given in one millisecond. */
+static uint64_t feed_logs_alike(size_t value_size, int64_t span_ms)
+{
+    rig = rig_open(1);
+    rig_shut_down(rig, 1);
+    rig->settings.log_memory_bytes = 24 * MIB;
+    rig_start(rig);
+    struct log *logs[12];
+    for (size_t i = 0; i < COUNT_OF(logs); i++) {
+        logs[i] = rig_create(rig, rig_id(0, (int32_t)i));
+    }
+    uint64_t most = 0;
+    for (size_t ms = 0; ms < (size_t)span_ms; ms++) {
+        const uint64_t before = sim_disk_counts(rig->node).bytes_written;
+        append(logs[ms % COUNT_OF(logs)], value_size);
+        sim_run_for(rig->sim, 1);
+        most = MAX(most, sim_disk_counts(rig->node).bytes_written - before);
+    }
+    ck_assert_int_gt(rig_file_size(rig, FIRST_SEGMENT), model_size() / 24);
+    end();
+    return most;
+}
+
+START_TEST(logs_that_are_fed_alike_reach_their_segments_in_turn)
+{
+    ck_assert_uint_lt(feed_logs_alike(20000, 900), 800 * KIB);
+    ck_assert_uint_lt(feed_logs_alike(2000, 1200), 800 * KIB); /* Ahead of a checkpoint. */
+}
+END_TEST
+
 START_TEST(what_a_reader_holds_outlives_the_tail)
 {
     begin(DURABILITY_RELAXED);
@@ -345,7 +375,8 @@ SUITE(log, an_append_is_readable_at_once_and_durable_later,
       a_large_append_is_written_once_and_soon_loses_its_padding,
       a_relaxed_append_survives_the_process_but_not_the_power,
       a_transactional_batch_syncs_a_relaxed_log, appends_wait_for_room_while_the_disk_hangs,
-      what_a_reader_holds_outlives_the_tail, the_journal_and_the_checkpoint_stay_small,
+      what_a_reader_holds_outlives_the_tail, logs_that_are_fed_alike_reach_their_segments_in_turn,
+      the_journal_and_the_checkpoint_stay_small,
       recovery_reads_a_bounded_amount_however_fast_the_log_grew,
       open_files_are_bounded_and_idle_logs_cost_nothing, a_failed_sync_is_final,
       replay_does_not_revive_a_cut_record, a_cut_or_a_deletion_overtakes_a_read,
