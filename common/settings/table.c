@@ -153,7 +153,7 @@ static const struct setting rows[] = {
     {BROKER("log.cleaner.io.max.bytes.per.second"), FIELD(cleaner_bytes_per_second),
      .type = SETTING_RATE, .preset = "1.7976931348623157E308",
      .doc = "How fast compaction reads and writes, in all, in each data folder."},
-    {BROKER("log.memory.bytes"), NUMBER(log_memory_bytes, 1 << 20, INT64_MAX), .preset = "33554432",
+    {BROKER("log.memory.bytes"), NUMBER(log_memory_bytes, 1 << 20, INT64_MAX), .preset = "25165824",
      .doc = "Memory for the newest records of all logs, which caught-up readers are served from. Data folders share it equally."},
     {BROKER("log.reserve.bytes"), NUMBER(log_reserve_bytes, 1 << 20, INT64_MAX),
      .preset = "536870912",

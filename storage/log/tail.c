@@ -1,7 +1,13 @@
 #include "storage/log/tail.h"
 
-#define CHUNKS_PER_POOL 16
-#define CHUNK_SIZE_MAX (2 * MIB)
+/* A chunk is one huge page if the pool has room for enough of those, and else a part of the pool.
+ */
+#define HUGE_CHUNK_SIZE (2 * MIB)
+#define HUGE_CHUNKS_MIN 8
+#define SMALL_CHUNKS 16
+
+/* What a batch takes in its tail's array and its chunk's, with their spare room. */
+#define BATCH_OVERHEAD ((size_t)64)
 
 struct tail_chunk {
     struct list_node node;
@@ -16,8 +22,15 @@ struct tail_chunk {
 
 void tail_pool_init(struct tail_pool *pool, size_t limit)
 {
+    const bool is_huge = limit >= HUGE_CHUNKS_MIN * HUGE_CHUNK_SIZE;
     *pool = (struct tail_pool){.limit = limit,
-                               .chunk_size = MIN(limit / CHUNKS_PER_POOL, CHUNK_SIZE_MAX)};
+                               .chunk_size = is_huge ? HUGE_CHUNK_SIZE : limit / SMALL_CHUNKS};
+}
+
+/* What counts against the limit. */
+static size_t weight(const struct tail_chunk *chunk)
+{
+    return chunk->blob->size + chunk->owners.count * BATCH_OVERHEAD;
 }
 
 static void close_chunk(struct tail_chunk *chunk)
@@ -61,7 +74,7 @@ static bool evict(struct tail_pool *pool)
         }
     }
     list_append(&pool->lent, list_pop(&pool->chunks));
-    pool->size -= chunk->blob->size;
+    pool->size -= weight(chunk);
     pool->lent_size += chunk->blob->size;
     return true;
 }
@@ -101,12 +114,15 @@ bool tail_pool_is_empty(const struct tail_pool *pool)
 static struct tail_chunk *add_chunk(struct tail_pool *pool, size_t needed)
 {
     const size_t size = roundup(needed, pool->chunk_size);
-    while (pool->size + size > pool->limit && evict(pool)) {
+
+    /* The limit is kept to the nearest chunk, so that a little overhead does not cost a whole one.
+     */
+    while (pool->size + size > pool->limit + pool->chunk_size / 2 && evict(pool)) {
     }
     struct tail_chunk *chunk = reclaim(pool, size);
     if (chunk == NULL) {
         chunk = NEW(struct tail_chunk);
-        chunk->blob = blob_adopt(memory_for_disk(size), size);
+        chunk->blob = blob_open_for_disk(size);
     }
     chunk->used = 0;
     chunk->owners.count = 0;
@@ -123,7 +139,7 @@ bool tail_pool_has_room(const struct tail_pool *pool)
         if (held < pool->limit || chunk->unwritten > 0) {
             break;
         }
-        held -= chunk->blob->size;
+        held -= weight(chunk);
     }
     return held < pool->limit;
 }
@@ -137,7 +153,7 @@ void tail_pool_find_laggards(struct tail_pool *pool, void (*found)(struct tail *
         if (held <= patience) {
             break;
         }
-        held -= chunk->blob->size;
+        held -= weight(chunk);
         if (chunk->unwritten == 0 || chunk->has_named_laggards) {
             continue;
         }
@@ -231,6 +247,7 @@ void tail_append(struct tail_pool *pool, struct tail *tail, const struct batch *
                                           .position = (uint32_t)position,
                                           .slot = (uint32_t)chunk->owners.count});
     ARRAY_PUSH(chunk->owners, tail);
+    pool->size += BATCH_OVERHEAD;
 }
 
 int64_t tail_position(const struct tail *tail, int64_t offset)

@@ -12,8 +12,8 @@ struct tail_pool {
     size_t limit;
     size_t chunk_size;
     struct list chunks; /* The oldest first. */
-    size_t size;
-    struct list lent; /* Out of every tail, but a reader still holds them. */
+    size_t size;        /* Of those, with what it takes to find their batches. */
+    struct list lent;   /* Out of every tail, but a reader still holds them. */
     size_t lent_size;
     bool is_in_use;
 };

@@ -193,6 +193,18 @@ START_TEST(logs_that_are_fed_alike_reach_their_segments_in_turn)
 }
 END_TEST
 
+START_TEST(tiny_batches_count_with_what_it_takes_to_find_them)
+{
+    begin(DURABILITY_SYNC);
+    struct log_store_waiter waiter = {.wake = &rig->idle};
+    while (log_store_has_room(rig->store, &waiter)) {
+        append(subject, 1);
+    }
+    ck_assert_int_le(model_size() + 60 * (int64_t)model.count, rig->settings.log_memory_bytes);
+    end();
+}
+END_TEST
+
 START_TEST(what_a_reader_holds_outlives_the_tail)
 {
     begin(DURABILITY_RELAXED);
@@ -375,7 +387,8 @@ SUITE(log, an_append_is_readable_at_once_and_durable_later,
       a_large_append_is_written_once_and_soon_loses_its_padding,
       a_relaxed_append_survives_the_process_but_not_the_power,
       a_transactional_batch_syncs_a_relaxed_log, appends_wait_for_room_while_the_disk_hangs,
-      what_a_reader_holds_outlives_the_tail, logs_that_are_fed_alike_reach_their_segments_in_turn,
+      what_a_reader_holds_outlives_the_tail, tiny_batches_count_with_what_it_takes_to_find_them,
+      logs_that_are_fed_alike_reach_their_segments_in_turn,
       the_journal_and_the_checkpoint_stay_small,
       recovery_reads_a_bounded_amount_however_fast_the_log_grew,
       open_files_are_bounded_and_idle_logs_cost_nothing, a_failed_sync_is_final,
