@@ -13,12 +13,14 @@
 
 #define MIN_BLOB_SIZE ((size_t)256)
 #define MAX_SPARE_SIZE (32 * MIB)
+#define SWEEP_MS 1000
 
 struct pooled_blob {
     struct blob blob;
     struct blob_pool *pool;
     struct list_node in_class;
     struct list_node by_age;
+    bool is_stale; /* It was a spare at the last sweep already. */
     alignas(max_align_t) uint8_t data[];
 };
 
@@ -47,6 +49,26 @@ static void trim_spares(struct blob_pool *pool, size_t size)
     }
 }
 
+static void sweep(void *context)
+{
+    struct blob_pool *pool = context;
+    size_t kept_size = 0;
+    LIST_EACH (spare, &pool->spares_by_age, struct pooled_blob, by_age) {
+        kept_size += spare->is_stale ? 0 : spare->blob.size;
+        spare->is_stale = true;
+    }
+    trim_spares(pool, kept_size);
+    if (kept_size > 0) {
+        timer_start(&pool->sweeper, SWEEP_MS);
+    }
+}
+
+void blob_pool_init(struct blob_pool *pool, struct loop *loop, size_t limit)
+{
+    *pool = (struct blob_pool){.limit = limit};
+    timer_init(&pool->sweeper, loop, sweep, pool);
+}
+
 static void recycle(struct blob *blob)
 {
     struct pooled_blob *pooled = CONTAINER_OF(blob, struct pooled_blob, blob);
@@ -61,6 +83,10 @@ static void recycle(struct blob *blob)
     list_insert_after(&pool->spares[class_of(blob->size)], NULL, &pooled->in_class);
     list_append(&pool->spares_by_age, &pooled->by_age);
     pool->spare_size += blob->size;
+    pooled->is_stale = false;
+    if (!timer_is_running(&pool->sweeper)) {
+        timer_start(&pool->sweeper, SWEEP_MS);
+    }
 }
 
 struct blob *blob_pool_take(struct blob_pool *pool, size_t size)
@@ -85,5 +111,6 @@ struct blob *blob_pool_take(struct blob_pool *pool, size_t size)
 void blob_pool_deinit(struct blob_pool *pool)
 {
     ASSERT(pool->used == 0);
+    timer_stop(&pool->sweeper);
     trim_spares(pool, 0);
 }

@@ -310,7 +310,7 @@ struct link *link_open(struct loop *loop, const struct link_options *options)
         link->key = *options->key;
         link->options.key = &link->key;
     }
-    link->pool.limit = RESPONSE_MAX_SIZE;
+    blob_pool_init(&link->pool, loop, RESPONSE_MAX_SIZE);
     link->backoff_ms = MIN_BACKOFF_MS;
     error_set(&link->failure, "it has not answered yet");
     timer_init(&link->attempt, loop, on_attempt_timer, link);

@@ -28,7 +28,7 @@ struct server *server_open(struct loop *loop, const struct server_options *optio
     struct server *server = NEW(struct server);
     server->loop = loop;
     server->options = *options;
-    server->pool.limit = options->queued_max_bytes;
+    blob_pool_init(&server->pool, loop, options->queued_max_bytes);
     server->connections_max = loop_descriptor_limit(loop) / (options->key != NULL ? 8 : 2);
     shortage_init(server);
     backlogs_init(server);

@@ -150,6 +150,7 @@ struct loop *loop_open(void)
     loop->mailbox.bell_fd = add_waker(loop, &loop->bell, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
     loop->alarm_fd = add_waker(loop, &loop->alarm, timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
     loop->alarm_due = AGENDA_NEVER;
+    heap_keeper_init(&loop->heap_keeper, loop);
     return loop;
 }
 
@@ -242,6 +243,7 @@ void loop_close(struct loop **loop)
 {
     struct loop *closing = *loop;
     *loop = NULL;
+    heap_keeper_deinit(&closing->heap_keeper);
     event_base_free(closing->base);
     close(closing->alarm_fd);
     close(closing->mailbox.bell_fd);

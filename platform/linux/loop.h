@@ -35,6 +35,12 @@ struct mailbox {
     struct list delivering_lanes; /* The loop's own. */
 };
 
+/* Gives free memory back to the system whenever the process is quiet. */
+struct heap_keeper {
+    struct timer timer;
+    int64_t cpu_ms; /* The process's, at the last look. */
+};
+
 struct loop {
     struct agenda agenda;
     struct diag diag;
@@ -57,6 +63,8 @@ struct loop {
 
     struct task *on_terminate;
     struct event signals[2];
+
+    struct heap_keeper heap_keeper;
 };
 
 /* watch.c */
@@ -83,6 +91,10 @@ void mailbox_deliver(struct mailbox *mailbox);
 
 /* Starts a thread that takes no signals. Returns 0 or an errno. */
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context);
+
+/* heap.c */
+void heap_keeper_init(struct heap_keeper *keeper, struct loop *loop);
+void heap_keeper_deinit(struct heap_keeper *keeper);
 
 /* loop.c */
 

@@ -239,7 +239,31 @@ START_TEST(a_sender_that_stalls_early_does_not_keep_its_turn_to_pass_the_limit)
 }
 END_TEST
 
+START_TEST(memory_for_large_frames_is_given_up_while_small_ones_go_on)
+{
+    struct crowd crowd;
+    crowd_init(&crowd, _i);
+    CALLER_SEND(&crowd.callers[0], .size = 900 * KIB);
+    crowd_run(&crowd, 500);
+    const struct blob_pool *pool = &crowd.rig->server->pool;
+    ck_assert_uint_ge(pool->spare_size, MIB);
+
+    for (int i = 0; i < 30; i++) {
+        CALLER_SEND(&crowd.callers[1], .tag = i);
+        crowd_run(&crowd, 100);
+    }
+    ck_assert_uint_gt(pool->spare_size, 0);
+    ck_assert_uint_lt(pool->spare_size, MIB);
+
+    crowd_run(&crowd, 2000);
+    ck_assert_uint_eq(pool->spare_size, 0);
+    ck_assert(!timer_is_running(&pool->sweeper));
+    crowd_deinit(&crowd);
+}
+END_TEST
+
 LOOP_SUITE(memory, 4, unread_replies_of_all_clients_share_one_budget,
+           memory_for_large_frames_is_given_up_while_small_ones_go_on,
            when_turns_are_long_clients_are_served_in_rotation,
            a_client_that_reads_no_replies_is_not_served_further,
            a_connection_has_a_limit_on_requests_in_flight,
