@@ -24,16 +24,21 @@ bool overrides_equal(struct setting_array a, struct setting_array b)
 bool overrides_suit_topic(struct setting_array overrides, enum durability durability,
                           struct error *err)
 {
+    struct topic_settings own = {.max_compaction_lag_ms = INT64_MAX};
     size_t size = 0;
     EACH (override, overrides) {
         if (override->value.size > OVERRIDE_MAX_BYTES) {
             return error_set(err, "%.*s can take at most %zu bytes, not %zu",
                              BYTES_ARG(override->name), OVERRIDE_MAX_BYTES, override->value.size);
         }
-        if (!topic_setting_suits(durability, override->name, override->value, err)) {
+        if (!topic_setting_suits(durability, override->name, override->value, err) ||
+            !topic_settings_set(&own, override->name, override->value, err)) {
             return false;
         }
         size += override->name.size + sizeof "=" + override->value.size;
+    }
+    if (own.min_compaction_lag_ms > own.max_compaction_lag_ms) {
+        return error_set(err, "min.compaction.lag.ms cannot be more than max.compaction.lag.ms");
     }
     return size <= TOPIC_MAX_SETTINGS_BYTES ||
            error_set(err, "a topic's settings can take at most %zu bytes, not %zu",

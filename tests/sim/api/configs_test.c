@@ -153,6 +153,20 @@ START_TEST(a_flush_limit_is_refused_where_it_would_not_be_honoured)
 }
 END_TEST
 
+START_TEST(compaction_lags_that_contradict_each_other_are_refused)
+{
+    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
+    struct create_topics_request_config lags[] = {{BYTES("min.compaction.lag.ms"), BYTES("2000")},
+                                                  {BYTES("max.compaction.lag.ms"), BYTES("1000")}};
+    struct create_topics_request_topic topic = topic_named("users");
+    topic.configs = (struct create_topics_request_config_array){.items = lags, .count = 2};
+    const struct create_topics_response_topic *result = ask_create(drill_broker(drill, 1), topic);
+    ck_assert_error(result->error_code, INVALID_CONFIG);
+    ck_assert_ptr_nonnull(strstr(text_of(drill, result->error_message), "max.compaction.lag.ms"));
+    drill_close(&drill);
+}
+END_TEST
+
 START_TEST(only_so_many_misspelt_settings_of_one_request_are_looked_into)
 {
     struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
@@ -179,4 +193,5 @@ SUITE(configs, every_version_tells_an_override_from_the_file_and_the_default,
       all_that_is_described_of_a_topic_can_be_given_to_a_new_one,
       a_setting_that_is_unknown_bad_or_not_built_is_refused_by_name,
       a_flush_limit_is_refused_where_it_would_not_be_honoured,
+      compaction_lags_that_contradict_each_other_are_refused,
       only_so_many_misspelt_settings_of_one_request_are_looked_into)
