@@ -52,6 +52,7 @@ static bool open_servers(struct broker *broker, struct error *err)
         .request_max_bytes = (size_t)settings->request_max_bytes,
         .queued_max_bytes = (size_t)settings->queued_request_max_bytes,
         .max_idle_ms = settings->connection_max_idle_ms,
+        .inflate_max_bytes = MIN((size_t)settings->decompressed_max_bytes, GLANCE_BYTES_MAX),
         .cluster_id = log_dirs_identity(broker->access.logs)->key.cluster_id,
         .node_id = settings->node_id,
     };

@@ -84,11 +84,6 @@ static bool is_in_turn(const struct connection *connection, const struct route *
     return (may_overlap ? connection->pipeline.blocking : connection->pipeline.unfinished) == 0;
 }
 
-static bool has_version(const struct api *api, int16_t version)
-{
-    return version >= api->min_version && version <= api->max_version;
-}
-
 /* NULL if the frame is not a request that this connection may make. */
 static const struct bound_route *choose_route(const struct connection *connection,
                                               struct bytes frame, struct request_header *header,
@@ -112,7 +107,7 @@ static const struct bound_route *choose_route(const struct connection *connectio
         return NULL;
     }
     const struct api *api = bound->route.api;
-    if (!has_version(api, header->version) && api != &api_versions_api) {
+    if (!api_has_version(api, header->version) && api != &api_versions_api) {
         error_set(err, "client \"%.*s\" sent %s version %d, and only %d to %d are served",
                   BYTES_ARG(header->client_id), api->name, header->version, api->min_version,
                   api->max_version);
@@ -126,6 +121,7 @@ enum progress {
     PROGRESS_NEEDS_INPUT,
     PROGRESS_HELD, /* A whole frame waits for earlier requests or their replies. */
     PROGRESS_POSTPONED,
+    PROGRESS_AWAY, /* On a trip. */
     PROGRESS_REFUSED,
 };
 
@@ -150,19 +146,21 @@ static enum progress start_next_request(struct connection *connection, struct er
     if (!has_room(connection) || !is_in_turn(connection, &bound->route)) {
         return PROGRESS_HELD;
     }
+    if (route_prepares(bound, header.version) && trip_begin(connection, TRIP_TO_PREPARE)) {
+        return PROGRESS_AWAY;
+    }
     if (!turns_admit(connection)) {
         return PROGRESS_POSTPONED;
     }
 
-    struct slice kept = stream_keep(stream, frame);
-    if (!has_version(bound->route.api, header.version)) {
+    if (!api_has_version(bound->route.api, header.version)) {
         struct chain reply = {0};
         api_versions_refuse(header.correlation_id, &reply);
         stream_send(stream, &reply);
-        blob_release(&kept.blob);
+        stream_skip(stream, frame);
         return PROGRESS_MADE;
     }
-    return request_start(connection, bound, kept, err) ? PROGRESS_MADE : PROGRESS_REFUSED;
+    return request_start(connection, bound, frame, err) ? PROGRESS_MADE : PROGRESS_REFUSED;
 }
 
 /* A producer with acks=0 hangs up without waiting, and what it has sent must still be appended. */
@@ -177,9 +175,12 @@ void connection_start_requests(struct connection *connection)
 {
     struct stream *stream = &connection->stream;
     struct error err;
-    enum progress progress = PROGRESS_MADE;
+    enum progress progress = stream->is_lent ? PROGRESS_AWAY : PROGRESS_MADE;
     while (progress == PROGRESS_MADE && connection->state == CONNECTION_OPEN) {
         progress = start_next_request(connection, &err);
+    }
+    if (progress == PROGRESS_AWAY) {
+        return;
     }
     if (progress == PROGRESS_REFUSED) {
         connection_reject(connection, err.message);
@@ -200,6 +201,9 @@ void connection_start_requests(struct connection *connection)
 static void serve(void *context)
 {
     struct connection *connection = context;
+    if (connection->stream.is_lent) {
+        return;
+    }
     if (connection->state == CONNECTION_OPEN) {
         connection_start_requests(connection);
         return;
@@ -214,21 +218,29 @@ static void serve(void *context)
     }
 }
 
-static void read_input(struct connection *connection)
+static void act_on_read(struct connection *connection, enum socket_status status, size_t got)
 {
-    if (!shortage_admit(connection)) {
-        stream_set_reading(&connection->stream, false);
-        return;
-    }
-    const enum socket_status status = stream_read(&connection->stream);
-    if (status == SOCKET_OK || status == SOCKET_AGAIN) {
-        turns_begin(connection);
-    } else if (server_is_internal(connection->server)) {
+    if (status == SOCKET_OK) {
+        trip_note_read(connection, got);
+    } else if (status != SOCKET_AGAIN && server_is_internal(connection->server)) {
         connection_end(connection, CONNECTION_LOST);
-    } else {
+        return;
+    } else if (status != SOCKET_AGAIN) {
         connection->has_hung_up = true;
         timer_start(&connection->deadline, DRAIN_TIMEOUT_MS);
-        turns_begin(connection);
+    }
+    turns_begin(connection);
+}
+
+static void read_input(struct connection *connection)
+{
+    struct stream *stream = &connection->stream;
+    if (!shortage_admit(connection)) {
+        stream_set_reading(stream, false);
+    } else if (!trip_begin(connection, TRIP_TO_READ)) {
+        const size_t before = stream->input.bytes.size;
+        const enum socket_status status = stream_read(stream);
+        act_on_read(connection, status, stream->input.bytes.size - before);
     }
 }
 
@@ -249,6 +261,23 @@ static void on_stream(void *context, enum stream_event event)
     case STREAM_STOPPED:
         connection_end(connection, CONNECTION_LOST);
         break;
+    }
+}
+
+static bool lend_to_write(void *context)
+{
+    return trip_begin(context, TRIP_TO_WRITE);
+}
+
+void connection_come_back(struct connection *connection, struct transfer transfer)
+{
+    connection->active_at = loop_now(connection->server->loop);
+    if (transfer.sent > 0) {
+        backlogs_note_write(connection);
+    }
+    act_on_read(connection, transfer.read_status, transfer.got);
+    if (transfer_has_stopped(transfer) || connection->state != CONNECTION_OPEN) {
+        connection_end(connection, CONNECTION_LOST);
     }
 }
 
@@ -301,7 +330,8 @@ void connection_open(const struct entrance *entrance, struct socket *socket)
     timer_start(&connection->deadline,
                 is_internal ? HANDSHAKE_TIMEOUT_MS : server->options.max_idle_ms);
     stream_init(&connection->stream, socket,
-                &(struct stream_options){server->loop, &server->pool, on_stream, connection});
+                &(struct stream_options){server->loop, &server->pool, on_stream, connection,
+                                         lend_to_write});
 
     struct error err;
     if (!crowd_join(connection, &err)) {

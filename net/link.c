@@ -288,7 +288,7 @@ static void begin_attempt(struct link *link)
     link->attempted_at = loop_now(link->loop);
     timer_start(&link->attempt, ATTEMPT_TIMEOUT_MS);
     stream_connect(&link->stream, &link->options.address,
-                   &(struct stream_options){link->loop, &link->pool, on_stream, link});
+                   &(struct stream_options){link->loop, &link->pool, on_stream, link, NULL});
 }
 
 static void on_attempt_timer(void *context)

@@ -12,7 +12,7 @@ struct owned_chain {
 };
 
 struct request {
-    struct list_node in_pipeline;
+    struct list_node in_pipeline; /* Before it starts, among the prepared. */
     struct connection *connection;
     enum request_state state;
     const struct api *api;
@@ -21,6 +21,9 @@ struct request {
     struct blob *frame; /* What the header and the decoded request borrow from. */
     size_t frame_size;
     struct arena arena;
+    void *in;
+    struct error *malformed; /* Why `in` is NULL. */
+    const void *preparation;
     struct owned_chain *chains;
     void *out;
     struct chain reply;
@@ -133,19 +136,67 @@ static void expire(void *context)
     task_schedule(&request->wake);
 }
 
-static struct request *open_request(struct connection *connection, const struct api *api,
-                                    struct slice frame)
+/* Any thread. Takes over `frame`. */
+static struct request *open_request(const struct api *api, struct slice frame)
 {
-    struct server *server = connection->server;
     struct request *request = memory_alloc(sizeof *request);
-    *request = (struct request){
-        .connection = connection,
-        .api = api,
-        .frame = frame.blob,
-        .frame_size = frame.bytes.size,
-    };
+    *request = (struct request){.api = api, .frame = frame.blob, .frame_size = frame.bytes.size};
     const bool has_header = frame_peek_request(frame.bytes, &request->header);
     ASSERT(has_header); /* The route was chosen by it. */
+    return request;
+}
+
+/* Any thread. */
+static void decode(struct request *request, struct bytes frame, bool is_peer)
+{
+    const struct api *api = request->api;
+    const struct request_header *header = &request->header;
+    void *in = message_new(api->request, &request->arena);
+    struct error err;
+    if ((is_peer ? frame_decode_peer_request : frame_decode_request)(api, header->version, frame,
+                                                                     &request->arena, in, &err)) {
+        request->in = in;
+        return;
+    }
+    error_wrap(&err, "client \"%.*s\" sent a malformed %s version %d", BYTES_ARG(header->client_id),
+               api->name, header->version);
+    request->malformed = ARENA_NEW(&request->arena, struct error);
+    *request->malformed = err;
+}
+
+size_t request_prepare(const struct bound_route *route, struct slice frame, struct workbench *bench,
+                       struct list *prepared)
+{
+    blob_retain(frame.blob);
+    struct request *request = open_request(route->route.api, frame);
+    decode(request, frame.bytes, false);
+    if (request->in != NULL) {
+        bench->arena = &request->arena;
+        request->preparation = route->prepare(request->in, bench);
+    }
+    list_append(prepared, &request->in_pipeline);
+    return sizeof *request + request->arena.size;
+}
+
+static struct request *take_request(struct connection *connection, const struct api *api,
+                                    struct bytes frame)
+{
+    struct request *request = LIST_POP(&connection->prepared, struct request, in_pipeline);
+    if (request != NULL) {
+        ASSERT(request->api == api && request->frame_size == frame.size);
+        stream_skip(&connection->stream, frame);
+        return request;
+    }
+    const struct slice kept = stream_keep(&connection->stream, frame);
+    request = open_request(api, kept);
+    decode(request, kept.bytes, server_is_internal(connection->server));
+    return request;
+}
+
+static void add_to_pipeline(struct connection *connection, struct request *request)
+{
+    struct server *server = connection->server;
+    request->connection = connection;
     task_init(&request->wake, server->loop, resume, request);
     timer_init(&request->deadline, server->loop, expire, request);
 
@@ -155,33 +206,34 @@ static struct request *open_request(struct connection *connection, const struct 
     pipeline->blocking++;
     pipeline->bytes += request->frame_size;
     server->request_bytes += request->frame_size;
-    return request;
 }
 
 bool request_start(struct connection *connection, const struct bound_route *route,
-                   struct slice frame, struct error *err)
+                   struct bytes frame, struct error *err)
 {
     const struct api *api = route->route.api;
-    struct request *request = open_request(connection, api, frame);
+    struct request *request = take_request(connection, api, frame);
+    add_to_pipeline(connection, request);
     connection->pipeline.last_is_pipelined = (route->route.flags & ROUTE_PIPELINED) != 0;
-    const struct request_header *header = &request->header;
-    void *in = message_new(api->request, &request->arena);
-    const bool is_peer = server_is_internal(connection->server);
-    if (!(is_peer ? frame_decode_peer_request : frame_decode_request)(
-            api, header->version, frame.bytes, &request->arena, in, err)) {
-        error_wrap(err, "client \"%.*s\" sent a malformed %s version %d",
-                   BYTES_ARG(header->client_id), api->name, header->version);
+    if (request->in == NULL) {
+        *err = *request->malformed;
         finish(request);
         remove_from_pipeline(request);
         return false;
     }
     request->out = message_new(api->response, &request->arena);
-    act_on(request, route->route.handle(route->context, request, in, request->out));
+    act_on(request, route->route.handle(route->context, request, request->in, request->out));
     return true;
 }
 
 void requests_abandon(struct connection *connection)
 {
+    while (!list_is_empty(&connection->prepared)) {
+        struct request *request = LIST_POP(&connection->prepared, struct request, in_pipeline);
+        arena_deinit(&request->arena);
+        blob_release(&request->frame);
+        memory_free(request);
+    }
     LIST_EACH (request, &connection->pipeline.requests, struct request, in_pipeline) {
         if (request->state != REQUEST_FINISHED) {
             finish(request);
@@ -251,6 +303,16 @@ struct chain *request_chain(struct request *request)
     owned->next = request->chains;
     request->chains = owned;
     return &owned->chain;
+}
+
+const void *request_preparation(const struct request *request)
+{
+    return request->preparation;
+}
+
+void request_note_effort(struct request *request, size_t effort)
+{
+    trip_note_effort(request->connection, effort);
 }
 
 int16_t request_version(const struct request *request)

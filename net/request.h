@@ -33,6 +33,15 @@ struct chain *request_chain(struct request *request);
  */
 void request_release_frame(struct request *request);
 
+/* What the route's preparer returned, or NULL if it has not run. It may borrow from the frame. */
+const void *request_preparation(const struct request *request);
+
+/*
+ * Says that the request needed work which a preparer can do, as costly as copying `effort` bytes.
+ * It counts wherever it was done, and decides where the connection's next requests are read.
+ */
+void request_note_effort(struct request *request, size_t effort);
+
 int16_t request_version(const struct request *request);
 struct bytes request_client_id(const struct request *request);
 const struct address *request_peer(const struct request *request);

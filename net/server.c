@@ -33,7 +33,9 @@ struct server *server_open(struct loop *loop, const struct server_options *optio
     shortage_init(server);
     backlogs_init(server);
     turns_init(server);
+    network_threads_init(&server->threads, loop, options->settings, options->inflate_max_bytes);
     if (options->key != NULL) {
+        ASSERT(options->settings == NULL);
         server->key = *options->key;
         server->options.key = &server->key;
         admission_add_routes(server);
@@ -60,7 +62,14 @@ const struct bound_route *server_find_route(const struct server *server, int16_t
 void server_add_route(struct server *server, struct route route, void *context)
 {
     ASSERT(server_find_route(server, route.api->key) == NULL);
-    ARRAY_PUSH(server->routes, (struct bound_route){route, context});
+    ARRAY_PUSH(server->routes, (struct bound_route){.route = route, .context = context});
+}
+
+void server_add_preparer(struct server *server, const struct api *api, request_preparer *prepare)
+{
+    const struct bound_route *bound = server_find_route(server, api->key);
+    ASSERT(bound != NULL);
+    server->routes.items[bound - server->routes.items].prepare = prepare;
 }
 
 void server_disconnect(struct server *server, uint64_t connection_id)
@@ -79,6 +88,7 @@ void server_close(struct server **server)
     if (closing == NULL) {
         return;
     }
+    network_threads_deinit(&closing->threads); /* First, so that every trip has ended. */
     MAP_EACH (entry, &closing->connections) {
         struct connection *connection = entry->value;
         connection_close(&connection);

@@ -11,6 +11,9 @@
  *
  * A malformed, oversized or unknown request closes its connection, with one line of diagnostics. A
  * connection with too many requests in flight, or too many unread replies, is not read meanwhile.
+ *
+ * While the loop is busy, network threads do the reads and writes of clients' heavy connections. No
+ * handler runs on them, and none of the above changes.
  */
 #pragma once
 
@@ -18,6 +21,7 @@
 #include "common/settings/dynamic_settings.h"
 #include "net/request.h"
 
+struct inflater;
 struct server;
 
 enum route_flag {
@@ -30,6 +34,19 @@ struct route {
     enum api_outcome (*handle)(void *context, struct request *request, const void *in, void *out);
     unsigned flags;
 };
+
+/* What a network thread works with. */
+struct workbench {
+    struct arena *arena; /* The request's. */
+    struct inflater *inflater;
+    size_t inflated_bytes; /* In this trip. Whoever inflates adds to it. */
+};
+
+/*
+ * The part of a handler's work that needs only the decoded request. It runs on a network thread, or
+ * not at all, and the handler finds its result in request_preparation.
+ */
+typedef const void *request_preparer(const void *in, struct workbench *bench);
 
 /* Defines what ROUTE(name) needs to call `api_name` with its real types. */
 #define ROUTE_ADAPTER(name) ROUTE_ADAPTER_TO(name, api_##name)
@@ -48,10 +65,11 @@ struct server_options {
     const char *listener_name;     /* Borrowed, for request_listener. */
     const struct cluster_key *key; /* Makes it an internal listener. Copied. */
     size_t request_max_bytes;
-    size_t queued_max_bytes; /* For all connections: past it, large frames wait their turn. */
-    int64_t max_idle_ms;     /* 0: never close an idle connection. */
+    size_t queued_max_bytes;  /* For all connections: past it, large frames wait their turn. */
+    int64_t max_idle_ms;      /* 0: never close an idle connection. */
+    size_t inflate_max_bytes; /* The limit of each workbench's inflater. */
 
-    /* Optional, and borrowed: its limits on connections are read as each one comes. */
+    /* Of a client listener, optional and borrowed: limits on connections, and network threads. */
     const struct dynamic_settings *settings;
 
     /* Of a client listener: who it is, for clients that ask whether they have come to the right
@@ -74,6 +92,9 @@ bool server_add_listener(struct server *server, const char *name, const struct a
 
 /* Before the loop's next turn. `context` is the handler's first argument. */
 void server_add_route(struct server *server, struct route route, void *context);
+
+/* Likewise, for a route that has been added. */
+void server_add_preparer(struct server *server, const struct api *api, request_preparer *prepare);
 
 /* The connection may be gone already. Safe inside a handler: it closes in a task. */
 void server_disconnect(struct server *server, uint64_t connection_id);

@@ -5,12 +5,24 @@
 #include "net/proof.h"
 #include "net/server.h"
 #include "net/stream.h"
+#include "net/threads.h"
 #include "protocol/frame.h"
 
 struct bound_route {
     struct route route;
     void *context;
+    request_preparer *prepare; /* Optional. */
 };
+
+static inline bool api_has_version(const struct api *api, int16_t version)
+{
+    return version >= api->min_version && version <= api->max_version;
+}
+
+static inline bool route_prepares(const struct bound_route *bound, int16_t version)
+{
+    return bound->prepare != NULL && api_has_version(bound->route.api, version);
+}
 
 struct routes {
     ARRAY_OF(struct bound_route);
@@ -77,6 +89,7 @@ struct server {
     struct shortage shortage;
     struct backlogs backlogs;
     struct turns turns;
+    struct network_threads threads;
 
     /* Apart, since a node of another cluster calls again and again. */
     struct complaints about_requests;
@@ -114,6 +127,9 @@ struct connection {
     struct stream stream;
     struct pipeline pipeline;
 
+    struct list prepared; /* Requests for the first frames of the input, not yet started. */
+    size_t usual_effort;  /* Of one read and the preparing of what it brings. */
+
     enum peer_state peer;
     struct challenges challenges;
 
@@ -150,7 +166,10 @@ void connection_close(struct connection **connection);
 /* Starts those that may start now. */
 void connection_start_requests(struct connection *connection);
 
-/* Starts no more requests, and closes in a task. */
+/* From a trip. */
+void connection_come_back(struct connection *connection, struct transfer transfer);
+
+/* Starts no more requests, and closes in a task, or after the trip that it is on. */
 void connection_end(struct connection *connection, enum connection_state state);
 
 /* Says, unless too much has been said of late, why the peer or its request is refused. */
@@ -176,6 +195,22 @@ void turns_begin(struct connection *connection);
 /* Whether it may start a request now. If not, its turn will begin later. */
 bool turns_admit(struct connection *connection);
 
+/* trip.c */
+
+/* Each includes those before it. */
+enum trip_purpose {
+    TRIP_TO_WRITE,
+    TRIP_TO_PREPARE,
+    TRIP_TO_READ,
+};
+
+/* False if the loop had better do it itself. Otherwise the stream is lent, until it comes back. */
+bool trip_begin(struct connection *connection, enum trip_purpose purpose);
+
+/* What the next trip's worth is judged by. */
+void trip_note_read(struct connection *connection, size_t size);
+void trip_note_effort(struct connection *connection, size_t effort);
+
 /* backlogs.c */
 
 void backlogs_init(struct server *server);
@@ -189,11 +224,16 @@ size_t backlogs_room(const struct server *server);
 
 /* request.c */
 
-/* Takes over `frame`, decodes it and runs the handler. False if it is malformed. */
-bool request_start(struct connection *connection, const struct bound_route *route,
-                   struct slice frame, struct error *err);
+/* Any thread. Adds a request for `frame` to `prepared`, and returns the memory that it takes. */
+size_t request_prepare(const struct bound_route *route, struct slice frame, struct workbench *bench,
+                       struct list *prepared);
 
-/* Finishes every request of the connection, with no reply. */
+/* Consumes `frame`, which is the input's first, and runs the handler. False if it is malformed. */
+bool request_start(struct connection *connection, const struct bound_route *route,
+                   struct bytes frame, struct error *err);
+
+/* Finishes every request of the connection, with no reply, and drops those that have not started.
+ */
 void requests_abandon(struct connection *connection);
 
 struct connection *request_connection(const struct request *request);

@@ -58,7 +58,8 @@ static bool is_in_the_way(const struct connection *connection)
 
 static bool is_stalling(const struct connection *connection, struct instant now)
 {
-    return connection->stream.is_reading && is_in_the_way(connection) &&
+    const struct stream *stream = &connection->stream;
+    return stream->is_reading && !stream->is_lent && is_in_the_way(connection) &&
            instant_ms_between(connection->frame_awaited_since, now) >= FRAME_PATIENCE_MS;
 }
 

@@ -22,7 +22,7 @@ static void watch(struct stream *stream)
     const bool awaits_room = stream->is_connecting || stream->is_congested;
     const unsigned events =
         (stream->is_reading ? SOCKET_READABLE : 0U) | (awaits_room ? SOCKET_WRITABLE : 0U);
-    socket_watch(stream->socket, events, on_socket, stream);
+    socket_watch(stream->socket, stream->is_lent ? 0 : events, on_socket, stream);
 }
 
 static void on_socket(void *context, unsigned events)
@@ -40,49 +40,55 @@ static void on_socket(void *context, unsigned events)
     }
 }
 
-/* SOCKET_OK only if the socket took all that it was offered. */
-static enum socket_status write_some(struct stream *stream)
+/* Leaves `output` as it is, since the last release of a blob may be for the loop alone. */
+static void write_out(struct socket *socket, const struct chain *output, struct transfer *transfer)
 {
-    struct bytes parts[SOCKET_MAX_PARTS];
-    const size_t count = MIN(stream->output.count, COUNT_OF(parts));
-    size_t offered = 0;
-    for (size_t i = 0; i < count; i++) {
-        parts[i] = stream->output.items[i].bytes;
-        offered += parts[i].size;
+    for (size_t first = 0; first < output->count; first += SOCKET_MAX_PARTS) {
+        struct bytes parts[SOCKET_MAX_PARTS];
+        const size_t count = MIN(output->count - first, COUNT_OF(parts));
+        size_t offered = 0;
+        for (size_t i = 0; i < count; i++) {
+            parts[i] = output->items[first + i].bytes;
+            offered += parts[i].size;
+        }
+        size_t sent = 0;
+        const enum socket_status status = socket_write(socket, parts, count, &sent);
+        transfer->sent += sent;
+        transfer->write_status = status == SOCKET_OK && sent < offered ? SOCKET_AGAIN : status;
+        if (transfer->write_status != SOCKET_OK) {
+            return;
+        }
     }
-    size_t sent = 0;
-    const enum socket_status status = socket_write(stream->socket, parts, count, &sent);
-    if (status != SOCKET_OK) {
-        return status;
-    }
-    chain_drop(&stream->output, sent);
-    return sent == offered ? SOCKET_OK : SOCKET_AGAIN;
 }
 
 static void flush(void *context)
 {
     struct stream *stream = context;
-    if (stream->output.size == 0) {
+    if (stream->output.size == 0 || (stream->lender != NULL && stream->lender(stream->context))) {
         return;
     }
-    enum socket_status status = SOCKET_OK;
-    while (status == SOCKET_OK && stream->output.size > 0) {
-        status = write_some(stream);
-    }
-    if (status == SOCKET_AGAIN) {
+    struct transfer transfer = {0};
+    write_out(stream->socket, &stream->output, &transfer);
+    chain_drop(&stream->output, transfer.sent);
+    if (transfer.write_status == SOCKET_AGAIN) {
         stream->is_congested = true;
         watch(stream);
     }
-    const bool has_failed = status != SOCKET_OK && status != SOCKET_AGAIN;
-    stream->handler(stream->context, has_failed ? STREAM_STOPPED : STREAM_WROTE);
+    stream->handler(stream->context,
+                    transfer_has_stopped(transfer) ? STREAM_STOPPED : STREAM_WROTE);
+}
+
+static void flush_soon(struct stream *stream)
+{
+    if (!stream->is_connecting && !stream->is_congested && !stream->is_lent) {
+        task_schedule(&stream->flush);
+    }
 }
 
 void stream_send(struct stream *stream, struct chain *frames)
 {
     chain_take(&stream->output, frames);
-    if (!stream->is_connecting && !stream->is_congested) {
-        task_schedule(&stream->flush);
-    }
+    flush_soon(stream);
 }
 
 void stream_init(struct stream *stream, struct socket *socket, const struct stream_options *options)
@@ -90,6 +96,7 @@ void stream_init(struct stream *stream, struct socket *socket, const struct stre
     *stream = (struct stream){
         .socket = socket,
         .handler = options->handler,
+        .lender = options->lender,
         .context = options->context,
         .pool = options->pool,
         .is_reading = true,
@@ -108,6 +115,7 @@ void stream_connect(struct stream *stream, const struct address *address,
 
 void stream_deinit(struct stream *stream)
 {
+    ASSERT(!stream->is_lent);
     task_cancel(&stream->flush);
     socket_close(&stream->socket);
     blob_release(&stream->input.blob);
@@ -179,6 +187,7 @@ static struct slice copy_to_blob(struct blob_pool *pool, struct bytes bytes, siz
 
 static void move_input(struct stream *stream, size_t room)
 {
+    ASSERT(!stream->is_lent);
     struct slice old = stream->input;
     stream->input = copy_to_blob(stream->pool, old.bytes, room);
     blob_release(&old.blob);
@@ -189,21 +198,72 @@ bool stream_needs_memory(const struct stream *stream)
     return plan_read(stream).new_room > STREAM_ALLOWANCE;
 }
 
-enum socket_status stream_read(struct stream *stream)
+/* Returns how much the next read may add to the input. */
+static size_t make_room(struct stream *stream)
 {
     const struct read_plan plan = plan_read(stream);
     if (plan.new_room > 0) {
         move_input(stream, plan.new_room);
     }
-    struct slice *input = &stream->input;
+    return MIN(plan.goal, room_of(stream->input)) - stream->input.bytes.size;
+}
+
+static enum socket_status read_in(struct socket *socket, struct slice *input, size_t wanted,
+                                  size_t *got)
+{
     uint8_t *end = input->blob->data + (input->bytes.data - input->blob->data) + input->bytes.size;
-    const size_t wanted = MIN(plan.goal, room_of(*input)) - input->bytes.size;
-    size_t got = 0;
-    const enum socket_status status = socket_read(stream->socket, end, wanted, &got);
-    if (status == SOCKET_OK) {
-        input->bytes.size += got;
-    }
+    const enum socket_status status = socket_read(socket, end, wanted, got);
+    input->bytes.size += *got;
     return status;
+}
+
+enum socket_status stream_read(struct stream *stream)
+{
+    const size_t wanted = make_room(stream);
+    size_t got = 0;
+    return read_in(stream->socket, &stream->input, wanted, &got);
+}
+
+struct loan stream_lend(struct stream *stream, bool reads)
+{
+    ASSERT(!stream->is_lent);
+    struct loan loan = {
+        .socket = stream->socket,
+        .wanted = reads ? make_room(stream) : 0,
+        .transfer = {.write_status = SOCKET_AGAIN, .read_status = SOCKET_AGAIN},
+    };
+    loan.input = stream->input;
+    if (!stream->is_congested) {
+        loan.output = stream->output;
+        stream->output = (struct chain){0};
+    }
+    stream->lent_output_size = loan.output.size;
+    stream->is_lent = true;
+    task_cancel(&stream->flush);
+    watch(stream);
+    return loan;
+}
+
+void loan_transfer(struct loan *loan)
+{
+    struct transfer *transfer = &loan->transfer;
+    write_out(loan->socket, &loan->output, transfer);
+    if (loan->wanted > 0) {
+        transfer->read_status = read_in(loan->socket, &loan->input, loan->wanted, &transfer->got);
+    }
+}
+
+void stream_reclaim(struct stream *stream, struct loan *loan)
+{
+    stream->is_congested |= loan->output.size > 0 && loan->transfer.write_status == SOCKET_AGAIN;
+    chain_drop(&loan->output, loan->transfer.sent);
+    chain_take(&loan->output, &stream->output);
+    stream->output = loan->output;
+    stream->input = loan->input;
+    stream->lent_output_size = 0;
+    stream->is_lent = false;
+    watch(stream);
+    flush_soon(stream);
 }
 
 static void explain_size(struct bytes input, size_t max_size, struct error *err)
@@ -219,10 +279,9 @@ static void explain_size(struct bytes input, size_t max_size, struct error *err)
     }
 }
 
-enum frame_status stream_peek(const struct stream *stream, size_t max_size, struct bytes *frame,
-                              struct error *err)
+enum frame_status stream_find_frame(struct bytes input, size_t max_size, struct bytes *frame,
+                                    struct error *err)
 {
-    const struct bytes input = stream->input.bytes;
     if (input.size < FRAME_PREFIX_SIZE) {
         return FRAME_UNFINISHED;
     }
@@ -238,8 +297,9 @@ enum frame_status stream_peek(const struct stream *stream, size_t max_size, stru
     return FRAME_WHOLE;
 }
 
-static void consume(struct stream *stream, struct bytes frame)
+void stream_skip(struct stream *stream, struct bytes frame)
 {
+    ASSERT(!stream->is_lent);
     const size_t size = FRAME_PREFIX_SIZE + frame.size;
     stream->input.bytes = bytes_range(stream->input.bytes, size, stream->input.bytes.size);
 
@@ -250,7 +310,7 @@ static void consume(struct stream *stream, struct bytes frame)
 
 struct slice stream_take(struct stream *stream, struct bytes frame)
 {
-    consume(stream, frame);
+    stream_skip(stream, frame);
     return (struct slice){blob_retain(stream->input.blob), frame};
 }
 
@@ -259,7 +319,7 @@ struct slice stream_keep(struct stream *stream, struct bytes frame)
     if (frame.size * MAX_PINNED_FACTOR >= stream->input.blob->size) {
         return stream_take(stream, frame);
     }
-    consume(stream, frame);
+    stream_skip(stream, frame);
     return copy_to_blob(stream->pool, frame, frame.size);
 }
 

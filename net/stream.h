@@ -3,6 +3,8 @@
  *
  * Input is read into a pool's blobs, and a large frame is handed on where it landed. A stream with
  * no input holds no blob. Output is gathered, and written once the turn's other work is done.
+ *
+ * The moving of bytes can be left to another thread: see stream_lend.
  */
 #pragma once
 
@@ -22,9 +24,13 @@ enum stream_event {
 /* May close the stream. */
 typedef void stream_handler(void *context, enum stream_event event);
 
+/* Asked before each write. True if it has lent the stream, so that the loan does the writing. */
+typedef bool stream_lender(void *context);
+
 struct stream {
     struct socket *socket;
     stream_handler *handler;
+    stream_lender *lender;
     void *context;
 
     struct blob_pool *pool;
@@ -36,6 +42,9 @@ struct stream {
     struct task flush;
     bool is_connecting;
     bool is_congested; /* The socket takes no more for now. */
+
+    bool is_lent;
+    size_t lent_output_size;
 };
 
 struct stream_options {
@@ -43,6 +52,7 @@ struct stream_options {
     struct blob_pool *pool; /* Outlives the stream, and each frame kept from it. */
     stream_handler *handler;
     void *context;
+    stream_lender *lender; /* Optional. */
 };
 
 /* Both start out reading. The first takes over `socket`. */
@@ -51,7 +61,7 @@ void stream_init(struct stream *stream, struct socket *socket,
 void stream_connect(struct stream *stream, const struct address *address,
                     const struct stream_options *options);
 
-/* Drops what is unwritten. Safe to repeat, and on a zeroed stream. */
+/* Not while it is lent. Drops what is unwritten. Safe to repeat, and on a zeroed stream. */
 void stream_deinit(struct stream *stream);
 
 /* Whether STREAM_READY is wanted. */
@@ -69,11 +79,20 @@ enum frame_status {
     FRAME_OVERSIZED,  /* The error says by how much, or what the peer seems to speak. */
 };
 
-/* Borrows the first frame of the input, without its size prefix. */
-enum frame_status stream_peek(const struct stream *stream, size_t max_size, struct bytes *frame,
-                              struct error *err);
+/* Borrows the first frame of `input`, without its size prefix. Any thread. */
+enum frame_status stream_find_frame(struct bytes input, size_t max_size, struct bytes *frame,
+                                    struct error *err);
 
-/* Consumes the frame that stream_peek gave. The caller releases the slice's blob soon. */
+static inline enum frame_status stream_peek(const struct stream *stream, size_t max_size,
+                                            struct bytes *frame, struct error *err)
+{
+    return stream_find_frame(stream->input.bytes, max_size, frame, err);
+}
+
+/* Consumes the frame that stream_peek gave. */
+void stream_skip(struct stream *stream, struct bytes frame);
+
+/* The same, for a caller that uses it. The caller releases the slice's blob soon. */
 struct slice stream_take(struct stream *stream, struct bytes frame);
 
 /* The same for a frame that may be kept: a small one is copied, so that it pins no large blob. */
@@ -88,5 +107,39 @@ void stream_send(struct stream *stream, struct chain *frames);
 /* Bytes that the socket has not taken yet. */
 static inline size_t stream_backlog(const struct stream *stream)
 {
-    return stream->output.size;
+    return stream->output.size + stream->lent_output_size;
 }
+
+/* What came of a loan. A write or read that it did not make has SOCKET_AGAIN, and no bytes. */
+struct transfer {
+    enum socket_status write_status; /* SOCKET_OK only if all was sent. */
+    size_t sent;
+    enum socket_status read_status;
+    size_t got;
+};
+
+static inline bool transfer_has_stopped(struct transfer transfer)
+{
+    return transfer.write_status != SOCKET_OK && transfer.write_status != SOCKET_AGAIN;
+}
+
+/* A stream's socket and bytes, in the hands of one thread. It takes and releases no blob. */
+struct loan {
+    struct socket *socket;
+    struct chain output;
+    struct slice input; /* All of the stream's, and then what is read. */
+    size_t wanted;      /* Of the room behind `input`. */
+    struct transfer transfer;
+};
+
+/*
+ * Of an accepted socket. Until stream_reclaim, the stream calls no handler, and its input must be
+ * neither read nor consumed. What is sent meanwhile waits.
+ */
+struct loan stream_lend(struct stream *stream, bool reads);
+
+/* Writes what the socket takes, and reads once if the loan is for that. Any thread. */
+void loan_transfer(struct loan *loan);
+
+/* Calls no handler: the caller has `loan->transfer` to act on. */
+void stream_reclaim(struct stream *stream, struct loan *loan);

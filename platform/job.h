@@ -28,5 +28,12 @@ void lane_submit(struct lane *lane, struct job *job);
 /* How long the job being worked on has taken so far; 0 if there is none. */
 int64_t lane_busy_ms(const struct lane *lane);
 
+/* The CPU time that a lane's thread, or the loop's, has used. Each costs a system call. */
+int64_t lane_cpu_us(const struct lane *lane);
+int64_t loop_cpu_us(const struct loop *loop);
+
+/* How many cores the process may run on. */
+size_t loop_core_count(const struct loop *loop);
+
 /* Waits for the job being worked on, starts no other, and discards all. Accepts NULL. */
 void lane_close(struct lane **lane);

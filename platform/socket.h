@@ -1,4 +1,9 @@
-/* The door to TCP, cut at bytes. Loop thread only. Nothing here blocks. */
+/*
+ * The door to TCP, cut at bytes. Nothing here blocks.
+ *
+ * Loop thread only, with one exception: an accepted socket that watches for no event may be lent to
+ * a job, which may read and write it.
+ */
 #pragma once
 
 #include "common/address.h"

@@ -3,12 +3,14 @@
  * one pass while it waits for them to commit.
  */
 #include "broker/api/log_apis.h"
+#include "broker/api/screening.h"
 #include "broker/partition/target.h"
 
 enum {
     FIRST_VERSION_WITH_BATCHES = 3,
     FIRST_VERSION_WITH_ZSTD = 7,
     FIRST_VERSION_WITH_TOPIC_IDS = 13,
+    EFFORT_PER_INFLATED_BYTE = 4, /* Against copying one. It is about 2 for lz4, and 10 for gzip. */
 };
 
 /* An appended batch that has yet to commit. */
@@ -29,6 +31,7 @@ struct produce {
     /* The batch in hand. */
     size_t topic;
     size_t partition;
+    const struct screening *screening; /* Optional. */
     struct inspection *inspection;
 
     bool is_appended;
@@ -90,13 +93,17 @@ static bool check_batch(struct produce *produce, struct request *request,
             .reason = "the batch is larger than the topic's max.message.bytes"};
         return true;
     }
+    const struct finding *screened =
+        produce->screening != NULL ? &produce->screening->finding : NULL;
     if (produce->inspection != NULL) {
         *finding = *inspection_finding(produce->inspection);
-    } else if (!inspector_glance(inspector, settings, produced, request_arena(request), finding)) {
+    } else if (!inspector_glance(inspector, settings, produced, screened, request_arena(request),
+                                 finding)) {
         produce->inspection =
             inspection_open(inspector, settings, produced, request_wake_task(request));
         return false;
     }
+    request_note_effort(request, EFFORT_PER_INFLATED_BYTE * finding->inflated_size);
     if (finding->verdict.error == KAFKA_NONE && finding->produced_codec == CODEC_ZSTD &&
         request_version(request) < FIRST_VERSION_WITH_ZSTD) {
         finding->verdict =
@@ -218,6 +225,9 @@ static bool append_topic(struct produce *produce, struct request *request,
             return false;
         }
         inspection_close(&produce->inspection);
+        if (produce->screening != NULL) {
+            produce->screening = produce->screening->next;
+        }
     }
     return true;
 }
@@ -366,6 +376,7 @@ enum api_outcome api_produce(struct log_access *access, struct request *request,
     produce->access = access;
     produce->in = in;
     produce->out = out;
+    produce->screening = request_preparation(request);
     produce->uses_topic_ids = request_version(request) >= FIRST_VERSION_WITH_TOPIC_IDS;
     produce->arrival_wall_ms = loop_wall_ms(request_loop(request));
     produce->room.wake = request_wake_task(request);

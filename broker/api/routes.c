@@ -3,6 +3,7 @@
 #include "broker/api/admin_apis.h"
 #include "broker/api/config_apis.h"
 #include "broker/api/order_apis.h"
+#include "broker/api/screening.h"
 
 ROUTE_ADAPTER(produce)
 ROUTE_ADAPTER(fetch)
@@ -52,6 +53,7 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
                        struct groups *groups)
 {
     server_add_route(server, ROUTE(produce, ROUTE_PIPELINED), access);
+    server_add_preparer(server, &produce_api, screen_batches);
     server_add_route(server, ROUTE(fetch, 0), access);
     server_add_route(server, ROUTE(list_offsets, 0), access);
     server_add_route(server, ROUTE(offset_for_leader_epoch, 0), access);

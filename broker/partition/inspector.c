@@ -5,9 +5,6 @@
 #include "platform/job.h"
 #include "protocol/deflater.h"
 
-/* Inflating this much takes the loop a few milliseconds. */
-#define GLANCE_BYTES_MAX (4 * MIB)
-
 /* Compressing this much with gzip, the slowest, takes under one. */
 #define GLANCE_PACK_BYTES_MAX (32 * KIB)
 
@@ -92,23 +89,48 @@ static void refuse_keyless(struct arena *arena, struct finding *finding)
         .error = KAFKA_INVALID_RECORD, .reason = "a compacted topic takes no record without a key"};
 }
 
+/* The verdict's records borrow from `inflater`. */
+static struct finding examine(struct bytes produced, struct inflater *inflater, struct arena *arena)
+{
+    struct finding finding = {0};
+    finding.verdict = batch_validate(produced, inflater, arena, &finding.batch);
+    if (finding.verdict.error == KAFKA_NONE && finding.batch.header.codec != CODEC_NONE) {
+        finding.produced_codec = finding.batch.header.codec;
+        finding.inflated_size = finding.verdict.records.size;
+    }
+    return finding;
+}
+
+struct finding inspector_screen(struct bytes produced, struct inflater *inflater,
+                                struct arena *arena)
+{
+    struct finding finding = examine(produced, inflater, arena);
+    finding.verdict.records = BYTES_NULL;
+    return finding;
+}
+
+static bool may_hold_oversized_record(const struct topic_settings *settings,
+                                      const struct finding *finding)
+{
+    return finding->inflated_size > (size_t)settings->decompressed_record_max_bytes;
+}
+
+static bool lacks_keys(const struct topic_settings *settings, const struct finding *finding)
+{
+    return finding->verdict.has_keyless_record && (settings->cleanup_policy & CLEANUP_COMPACT) != 0;
+}
+
 static void validate(struct codecs codecs, const struct topic_settings *settings,
                      struct bytes produced, struct arena *arena, struct finding *finding)
 {
-    struct batch_verdict *verdict = &finding->verdict;
-    finding->culprits = (struct int32_array){0};
-    *verdict = batch_validate(produced, codecs.inflater, arena, &finding->batch);
-    if (verdict->error != KAFKA_NONE) {
-        return;
-    }
-    finding->produced_codec = finding->batch.header.codec;
-    const size_t limit = (size_t)settings->decompressed_record_max_bytes;
-    if (finding->produced_codec != CODEC_NONE && verdict->records.size > limit &&
-        records_largest(verdict->records) > limit) {
-        *verdict = (struct batch_verdict){
+    *finding = examine(produced, codecs.inflater, arena);
+    if (may_hold_oversized_record(settings, finding) &&
+        records_largest(finding->verdict.records) >
+            (size_t)settings->decompressed_record_max_bytes) {
+        finding->verdict = (struct batch_verdict){
             .error = KAFKA_INVALID_RECORD,
             .reason = "a record is larger than the topic's max.decompressed.message.bytes"};
-    } else if (verdict->has_keyless_record && (settings->cleanup_policy & CLEANUP_COMPACT) != 0) {
+    } else if (lacks_keys(settings, finding)) {
         refuse_keyless(arena, finding);
     }
 }
@@ -140,6 +162,13 @@ static void repack(struct codecs codecs, const struct topic_settings *settings, 
     }
 }
 
+/* Whether the topic asks for more than a screening tells. */
+static bool needs_records(const struct topic_settings *settings, const struct finding *screened)
+{
+    return may_hold_oversized_record(settings, screened) || lacks_keys(settings, screened) ||
+           needs_repacking(settings, screened);
+}
+
 /* As far as its header tells. */
 static bool is_for_the_lane(const struct inspector *inspector,
                             const struct topic_settings *settings, struct bytes produced)
@@ -156,8 +185,13 @@ static bool is_for_the_lane(const struct inspector *inspector,
 }
 
 bool inspector_glance(struct inspector *inspector, const struct topic_settings *settings,
-                      struct bytes produced, struct arena *arena, struct finding *finding)
+                      struct bytes produced, const struct finding *screened, struct arena *arena,
+                      struct finding *finding)
 {
+    if (screened != NULL && !needs_records(settings, screened)) {
+        *finding = *screened;
+        return finding->verdict.error != KAFKA_MESSAGE_TOO_LARGE;
+    }
     if (is_for_the_lane(inspector, settings, produced)) {
         return false;
     }

@@ -15,6 +15,9 @@ struct dynamic_settings {
     int32_t connections_max;
     int32_t connections_per_host_max;
 
+    int32_t network_threads; /* -1: by the count of cores. */
+    int32_t handover_load_percent;
+
     struct topic_settings topic_defaults;
 };
 

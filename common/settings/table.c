@@ -106,6 +106,14 @@ static const struct setting rows[] = {
     {BROKER("connections.max.idle.ms"), NUMBER(connection_max_idle_ms, 1, INT64_MAX),
      .allows_minus_one = true, .preset = "600000",
      .doc = "A client's connection is closed after this long without traffic. -1: never."},
+    {BROKER("num.network.threads"), NUMBER(dynamic.network_threads, 0, 1024), .is_dynamic = true,
+     .allows_minus_one = true, .preset = "-1",
+     .doc = "The most [threads](architecture.md#network-threads) that read, validate and write for "
+            "a busy loop. -1: one for each core, up to 16, and none on a single core."},
+    {BROKER("network.handover.load.percent"), NUMBER(dynamic.handover_load_percent, 0, 100),
+     .is_dynamic = true, .preset = "60",
+     .doc = "The share of a core from which the loop hands large or compressed traffic to those "
+            "threads. 0: all traffic, always."},
 
     /* Membership and replication. */
     {BROKER("broker.session.timeout.ms"), NUMBER(session_timeout_ms, 50, HOUR_MS), .preset = "1000",
@@ -411,7 +419,6 @@ static const struct setting rows[] = {
     {NODE("broker.id.generation.enable"),
      .aliases = {{"reserved.broker.max.id"}, {"control.plane.listener.name"}},
      INERT(TEXT, NULL, NO_ZOOKEEPER)},
-    {NODE("num.network.threads"), .is_dynamic = true, INERT(INT, "3", NO_THREADS)},
     {NODE("num.io.threads"), .is_dynamic = true, INERT(INT, "8", NO_THREADS)},
     {NODE("background.threads"), .is_dynamic = true, INERT(INT, "10", NO_THREADS)},
     {NODE("num.recovery.threads.per.data.dir"), .is_dynamic = true, INERT(INT, "2", NO_THREADS)},

@@ -1,4 +1,5 @@
 /* A thread for each lane. Neither side makes a system call to wake one that is awake. */
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
@@ -149,6 +150,27 @@ int64_t lane_busy_ms(const struct lane *lane)
 {
     const struct instant since = {atomic_load_explicit(&lane->busy_since_us, memory_order_relaxed)};
     return since.us == NOT_BUSY ? 0 : instant_ms_between(since, loop_now(lane->loop));
+}
+
+int64_t lane_cpu_us(const struct lane *lane)
+{
+    clockid_t clock = 0;
+    return pthread_getcpuclockid(lane->thread, &clock) == 0 ? clock_read_us(clock) : 0;
+}
+
+int64_t loop_cpu_us(const struct loop *loop)
+{
+    (void)loop;
+    return clock_read_us(CLOCK_THREAD_CPUTIME_ID);
+}
+
+size_t loop_core_count(const struct loop *loop)
+{
+    (void)loop;
+    cpu_set_t cores;
+    /* It fails only if the machine has more cores than the set can hold. */
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores)
+                                                           : CPU_SETSIZE;
 }
 
 void lane_close(struct lane **lane)

@@ -35,11 +35,16 @@ static struct timespec read_clock(clockid_t clock)
     return now;
 }
 
+int64_t clock_read_us(clockid_t clock)
+{
+    const struct timespec now = read_clock(clock);
+    return now.tv_sec * US_PER_SECOND + now.tv_nsec / NS_PER_US;
+}
+
 struct instant loop_now(const struct loop *loop)
 {
     (void)loop;
-    const struct timespec now = read_clock(CLOCK_MONOTONIC);
-    return (struct instant){now.tv_sec * US_PER_SECOND + now.tv_nsec / NS_PER_US};
+    return (struct instant){clock_read_us(CLOCK_MONOTONIC)};
 }
 
 bool loop_turn_is_long(const struct loop *loop)

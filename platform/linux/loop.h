@@ -98,5 +98,7 @@ void heap_keeper_deinit(struct heap_keeper *keeper);
 
 /* loop.c */
 
+int64_t clock_read_us(clockid_t clock);
+
 /* Ends the process with a message, for what it cannot work without. */
 _Noreturn void fail_fatally(int code, const char *doing);

@@ -191,10 +191,13 @@ void sim_fill_disk(struct sim_node *node, size_t room);
 /* Gives the folder at `path`, as it was opened, a limit of its own in place of any such before. */
 void sim_limit_folder(struct sim_node *node, const char *path, int64_t size);
 
-/* Each job of the node waits up to this much longer before its `work`. At first 0. */
+/* Each job waits up to this much longer before its `work`, but on network threads. At first 0. */
 void sim_slow_disk(struct sim_node *node, int64_t delay_us);
 
-/* Jobs hang before their `work`, on lanes whose name starts with `prefix`. "" means all. */
+/*
+ * Jobs hang before their `work`, on lanes whose name starts with `prefix`. "" stands for a hung
+ * disk: it means all but the network threads.
+ */
 void sim_hang_lanes(struct sim_node *node, const char *prefix);
 void sim_release_lanes(struct sim_node *node); /* As a restart does. */
 

@@ -38,6 +38,8 @@ static void draw_settings(struct site *dice, const struct plan *plan, struct buf
     const int32_t slow_rate = plan->is_bulky ? 1000000 : 100000;
     buffer_format(text, " replica.alter.log.dirs.io.max.bytes.per.second=%d",
                   SITE_CHOOSE(dice, slow_rate, INT32_MAX, INT32_MAX));
+    /* No simulated loop is busy enough for the default. */
+    buffer_format(text, " network.handover.load.percent=%d", SITE_CHOOSE(dice, 0, 1, 60));
     buffer_put_int8(text, '\0');
 }
 

@@ -2,6 +2,10 @@
 #include "platform/job.h"
 #include "tests/sim/world/world.h"
 
+enum {
+    CORE_COUNT = 3
+};
+
 struct lane {
     struct sim_node *node;
     struct string name;
@@ -16,18 +20,25 @@ struct lane {
     struct timer announce;
 };
 
+static bool feels_the_disk(const struct lane *lane)
+{
+    return !bytes_start_with(string_bytes(lane->name), BYTES("network"));
+}
+
 static bool is_stalled(const struct lane *lane)
 {
     const struct sim_process *process = &lane->node->process;
-    return process->state != PROCESS_RUNNING ||
-           (process->hung_prefix.data != NULL &&
-            bytes_start_with(string_bytes(lane->name), string_bytes(process->hung_prefix)));
+    const struct bytes prefix = string_bytes(process->hung_prefix);
+    const bool is_named =
+        prefix.size > 0 ? bytes_start_with(string_bytes(lane->name), prefix) : feels_the_disk(lane);
+    return process->state != PROCESS_RUNNING || (process->hung_prefix.data != NULL && is_named);
 }
 
 static void start_unless_running(struct lane *lane, struct timer *timer)
 {
     struct sim *sim = lane->node->sim;
-    const int64_t disk_delay_us = timer == &lane->work ? lane->node->disk_delay_us : 0;
+    const int64_t disk_delay_us =
+        timer == &lane->work && feels_the_disk(lane) ? lane->node->disk_delay_us : 0;
     if (!timer_is_running(timer)) {
         world_delay(sim, timer, sim->conditions.job_delay_us + disk_delay_us);
     }
@@ -129,6 +140,23 @@ int64_t lane_busy_ms(const struct lane *lane)
     return list_is_empty(&lane->queued)
                ? 0
                : instant_ms_between(lane->busy_since, loop_now(&lane->node->loop));
+}
+
+int64_t lane_cpu_us(const struct lane *lane)
+{
+    (void)lane;
+    return 0;
+}
+
+int64_t loop_cpu_us(const struct loop *loop)
+{
+    return loop->node->process.cpu_us;
+}
+
+size_t loop_core_count(const struct loop *loop)
+{
+    (void)loop;
+    return CORE_COUNT;
 }
 
 void lane_close(struct lane **lane)

@@ -191,6 +191,7 @@ void node_take_turn(struct sim_node *node)
     node->process.last_turn_us = sim->now_us;
     node->process.busy_until_us =
         sim->now_us + 1 + (int64_t)sim_random_below(sim, TURN_COST_LIMIT_US);
+    node->process.cpu_us += node->process.busy_until_us - sim->now_us;
 
     node->loop.is_turn_long = world_chance(sim, sim->conditions.long_turn_percent);
 

@@ -75,9 +75,10 @@ void socket_watch(struct socket *socket, unsigned events, socket_handler *handle
     socket_review(socket);
 }
 
-static size_t maybe_shorten(struct sim *sim, size_t size)
+static size_t maybe_shorten(const struct socket *socket, size_t size)
 {
-    ASSERT(sim->activity != SIM_IN_JOB && size > 0);
+    struct sim *sim = socket->node->sim;
+    ASSERT(size > 0 && (sim->activity != SIM_IN_JOB || socket->watched == 0));
     return world_chance(sim, sim->conditions.short_percent) ? 1 + sim_random_below(sim, size)
                                                             : size;
 }
@@ -91,7 +92,7 @@ enum socket_status socket_read(struct socket *socket, void *out, size_t size, si
         }
         return socket->state == END_REFUSED ? SOCKET_REFUSED : SOCKET_CLOSED;
     }
-    const size_t wanted = maybe_shorten(socket->node->sim, MIN(size, socket->other->unread));
+    const size_t wanted = maybe_shorten(socket, MIN(size, socket->other->unread));
     while (*got < wanted && !list_is_empty(&socket->received)) {
         struct packet *packet = LIST_FRONT(&socket->received, struct packet, node);
         const size_t piece = MIN(wanted - *got, packet->size - packet->consumed);
@@ -122,7 +123,7 @@ enum socket_status socket_write(struct socket *socket, const struct bytes *parts
         offered += parts[i].size;
     }
     struct sim *sim = socket->node->sim;
-    const size_t size = maybe_shorten(sim, MIN(offered, room_to_write(socket)));
+    const size_t size = maybe_shorten(socket, MIN(offered, room_to_write(socket)));
     struct packet *packet = network_send(socket, PACKET_DATA, size);
     for (const struct bytes *part = parts; *sent < size; part++) {
         const size_t piece = MIN(part->size, size - *sent);

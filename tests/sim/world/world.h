@@ -60,6 +60,7 @@ struct sim_process {
     void *context;
     int64_t last_turn_us;
     int64_t busy_until_us;
+    int64_t cpu_us; /* What its turns have taken. */
 
     struct list lanes;
     struct list lanes_with_results;

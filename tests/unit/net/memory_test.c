@@ -262,7 +262,7 @@ START_TEST(memory_for_large_frames_is_given_up_while_small_ones_go_on)
 }
 END_TEST
 
-LOOP_SUITE(memory, 4, unread_replies_of_all_clients_share_one_budget,
+LOOP_SUITE(memory, 8, unread_replies_of_all_clients_share_one_budget,
            memory_for_large_frames_is_given_up_while_small_ones_go_on,
            when_turns_are_long_clients_are_served_in_rotation,
            a_client_that_reads_no_replies_is_not_served_further,

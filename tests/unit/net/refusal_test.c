@@ -29,6 +29,7 @@ static const struct {
 
 START_TEST(a_bad_request_closes_its_own_connection_with_one_line)
 {
+    const size_t sample = (size_t)_i / 2; /* Each with network threads, and without. */
     struct rig *rig = rig_open(_i);
     rig_listen(rig);
     struct caller good;
@@ -36,13 +37,13 @@ START_TEST(a_bad_request_closes_its_own_connection_with_one_line)
     caller_connect(&good, rig);
     caller_connect(&bad, rig);
     CALLER_SEND(&good, .tag = 1, .plan = PLAN_PARK);
-    caller_send_bytes(&bad, bytes_at(bad_inputs[_i].bytes, bad_inputs[_i].size));
+    caller_send_bytes(&bad, bytes_at(bad_inputs[sample].bytes, bad_inputs[sample].size));
     CALLER_SEND(&bad, .tag = 2);
     rig_settle(rig);
     ck_assert(bad.is_closed);
     ck_assert_uint_eq(bad.input.size, 0);
     ck_assert_uint_eq(rig->count, 1);
-    ck_assert_uint_eq(sim_count_diagnostics(rig->sim, bad_inputs[_i].complaint), 1);
+    ck_assert_uint_eq(sim_count_diagnostics(rig->sim, bad_inputs[sample].complaint), 1);
 
     rig_finish(rig, 1);
     rig_settle(rig);
@@ -53,7 +54,7 @@ START_TEST(a_bad_request_closes_its_own_connection_with_one_line)
 }
 END_TEST
 
-LOOP_SUITE(bad_request, (int)COUNT_OF(bad_inputs),
+LOOP_SUITE(bad_request, 2 * (int)COUNT_OF(bad_inputs),
            a_bad_request_closes_its_own_connection_with_one_line)
 
 START_TEST(a_frame_of_exactly_the_limit_is_served)

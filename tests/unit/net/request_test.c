@@ -298,7 +298,7 @@ START_TEST(api_versions_lists_the_routes_at_a_version_that_the_client_can_read)
 }
 END_TEST
 
-LOOP_SUITE(request, 4, frames_of_any_size_arrive_whole_and_are_answered_in_order,
+LOOP_SUITE(request, 8, frames_of_any_size_arrive_whole_and_are_answered_in_order,
            a_frame_may_come_a_byte_at_a_time, a_parked_request_holds_up_its_own_connection_only,
            pipelined_requests_wait_together_and_are_answered_in_order,
            a_request_can_let_others_pass_after_it_has_parked,

@@ -37,13 +37,23 @@ static enum api_outcome park(struct rig *rig, struct request *request, struct ha
                                                   timeout_ms > 0 ? timeout_ms : INT32_MAX});
 }
 
+static const void *prepare_probe(const void *in, struct workbench *bench)
+{
+    int32_t *tag = ARENA_NEW(bench->arena, int32_t);
+    *tag = ((const struct probe_request *)in)->tag;
+    return tag;
+}
+
 static enum api_outcome api_probe(struct rig *rig, struct request *request,
                                   const struct probe_request *in, struct probe_response *out)
 {
+    const int32_t *prepared_tag = request_preparation(request);
+    ck_assert(prepared_tag == NULL || *prepared_tag == in->tag);
     struct handled *handled = NEW(struct handled);
     *handled = (struct handled){
         .tag = in->tag,
         .connection_id = request_connection_id(request),
+        .was_prepared = prepared_tag != NULL,
         .plan = (enum plan)in->plan,
         .out = out,
     };
@@ -61,6 +71,9 @@ static enum api_outcome api_probe(struct rig *rig, struct request *request,
         return API_DISCONNECT;
     case PLAN_COMPLAIN:
         request_complain(request, "the plan was to complain");
+        return API_REPLY;
+    case PLAN_TOIL:
+        request_note_effort(request, MIB);
         return API_REPLY;
     case PLAN_PARK:
     case PLAN_PARK_AND_PASS:
@@ -91,6 +104,11 @@ struct rig *rig_open(int seed)
         .connection_lost = count_loss,
         .context = rig,
     };
+    rig->settings = (struct dynamic_settings){
+        .connections_max = INT32_MAX,
+        .connections_per_host_max = INT32_MAX,
+        .network_threads = seed % 2 == 1 ? 3 : 0,
+    };
     rig->pipelined_api = rig->unlisted_api = probe_api;
     rig->pipelined_api.key = KEY_PIPELINED;
     rig->unlisted_api.key = KEY_UNLISTED;
@@ -100,6 +118,7 @@ struct rig *rig_open(int seed)
 void rig_listen(struct rig *rig)
 {
     struct error err;
+    rig->options.settings = rig->options.key == NULL ? &rig->settings : NULL;
     rig->server = server_open(sim_node_loop(rig->server_node), &rig->options, &err);
     ck_assert_msg(rig->server != NULL, "%s", err.message);
     server_add_route(rig->server, ROUTE(probe, 0), rig);
@@ -107,6 +126,8 @@ void rig_listen(struct rig *rig)
                      rig);
     server_add_route(rig->server, (struct route){&rig->unlisted_api, route_probe, ROUTE_UNLISTED},
                      rig);
+    server_add_preparer(rig->server, &probe_api, prepare_probe);
+    server_add_preparer(rig->server, &rig->pipelined_api, prepare_probe);
 }
 
 void rig_close(struct rig **rig)

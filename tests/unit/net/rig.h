@@ -17,6 +17,7 @@ enum plan {
     PLAN_SILENT,
     PLAN_DISCONNECT,
     PLAN_COMPLAIN,
+    PLAN_TOIL,          /* Replies, and says that it took much effort. */
     PLAN_PARK,          /* Until rig_finish, or its timeout. */
     PLAN_PARK_AND_PASS, /* Likewise, and lets others pass. */
     PLAN_PARK_SILENTLY, /* Likewise, and then sends no reply. */
@@ -28,6 +29,7 @@ struct handled {
     uint64_t connection_id;
     struct request *parked; /* NULL once it has been released. */
     bool is_finished;       /* By rig_finish. */
+    bool was_prepared;      /* On a network thread. */
     enum plan plan;
     struct probe_response *out;
 };
@@ -37,6 +39,7 @@ struct rig {
     struct sim_node *server_node;
     struct sim_node *client_node;
     struct server_options options; /* May be changed before rig_listen. */
+    struct dynamic_settings settings;
     struct server *server;
     struct api pipelined_api;
     struct api unlisted_api;
@@ -46,6 +49,7 @@ struct rig {
     size_t lost_count;
 };
 
+/* With an odd seed, all reads and writes are on network threads. */
 struct rig *rig_open(int seed);
 void rig_listen(struct rig *rig);
 

@@ -60,7 +60,7 @@ START_TEST(a_sample_of_kafkas_gives_a_node_on_loopback)
         ck_assert(address_is_loopback(&listener->address) && listener->advertised.port == 9092);
     }
     struct string report = report_of(&settings);
-    ck_assert_ptr_nonnull(strstr(report.data, "num.network.threads, num.io.threads"));
+    ck_assert_ptr_nonnull(strstr(report.data, "num.io.threads, "));
     string_deinit(&report);
     settings_deinit(&settings);
 }
