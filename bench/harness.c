@@ -8,7 +8,7 @@ bool harness_run(const struct arguments *arguments, int32_t partition_count, loa
                  void *context, struct error *err)
 {
     struct string name = string_format("loadgen-%d", getpid());
-    const struct topic topic = {name.data, partition_count, arguments->port};
+    const struct topic topic = {name.data, partition_count, arguments->port, arguments->is_alone};
     int64_t *end_offsets = memory_zeroed((size_t)partition_count, sizeof *end_offsets);
 
     /* A follower that had dropped out would have made the run look faster than it is. */

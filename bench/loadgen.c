@@ -1,4 +1,4 @@
-/* One run of one produce workload against a running cluster of three brokers. */
+/* One run of one produce workload against a running cluster of three brokers, or of one. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -18,7 +18,7 @@ int main(int argc, char **argv)
             status = EXIT_FAILURE;
         }
     } else {
-        fputs("usage: loadgen [--port P] [--seconds S] [--set TOPIC_SETTING=VALUE]...\n"
+        fputs("usage: loadgen [--port P] [--alone] [--seconds S] [--set TOPIC_SETTING=VALUE]...\n"
               "    " SHAPE_USAGE "\n",
               stderr);
         status = 2;

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "bench/corpus.h"
 #include "tests/client/clock.h"
 
 #define RETRY_PAUSE_MS 20
@@ -23,6 +24,7 @@ struct stream {
 struct replay {
     struct topic topic;
     struct shape shape;
+    struct corpus corpus;
     struct arena arena;
     struct {
         ARRAY_OF(struct stream);
@@ -35,7 +37,7 @@ static void add_streams(struct replay *replay, int32_t broker)
 {
     struct int32_array led = {0};
     for (int32_t partition = 0; partition < replay->topic.partition_count; partition++) {
-        if (topic_preferred_leader(partition) == broker) {
+        if (topic_preferred_leader(&replay->topic, partition) == broker) {
             *int32_array_push(&led, &replay->arena) = partition;
         }
     }
@@ -50,6 +52,12 @@ static void add_streams(struct replay *replay, int32_t broker)
             .request = writes_make_request(&replay->topic, partitions, replay->shape.batch,
                                            &replay->arena),
         };
+        if (replay->shape.corpus_path != NULL) {
+            EACH (partition, stream.request.topics.items->partitions) {
+                partition->records.bytes = corpus_make_batch(&replay->corpus, replay->shape.batch,
+                                                             replay->shape.codec, &replay->arena);
+            }
+        }
         request_encode(PRODUCE, &stream.request, &stream.frame);
         ARRAY_PUSH(replay->streams, stream);
     }
@@ -198,9 +206,15 @@ bool replay_load(const struct topic *topic, int64_t *end_offsets, void *context,
     const struct replay_plan *plan = context;
     struct replay replay = {.topic = *topic, .shape = plan->shape};
     replay.end_offsets = end_offsets;
+    const struct shape *shape = &replay.shape;
+    if (shape->corpus_path != NULL &&
+        !corpus_init(&replay.corpus, shape->corpus_path, shape->batch.value_size, err)) {
+        return false;
+    }
     for (int32_t broker = 1; broker <= BROKER_COUNT; broker++) {
         add_streams(&replay, broker);
     }
+    corpus_deinit(&replay.corpus);
 
     bool is_sound = await_ready(&replay, err);
     struct load_totals totals = {0};

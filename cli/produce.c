@@ -3,6 +3,7 @@
 #include "cli/partitioner.h"
 #include "cli/writer.h"
 #include "platform/process.h"
+#include "protocol/deflater.h"
 
 #define READ_BYTES (4 * MIB)
 #define LINE_MAX_BYTES (100 * MIB)
@@ -24,18 +25,9 @@ struct feeding {
 
 static bool take_codec(const struct arguments *arguments, enum codec *codec, struct error *err)
 {
-    static const char *const names[] = {[CODEC_NONE] = "none",
-                                        [CODEC_GZIP] = "gzip",
-                                        [CODEC_SNAPPY] = "snappy",
-                                        [CODEC_LZ4] = "lz4",
-                                        [CODEC_ZSTD] = "zstd"};
     const char *given = arguments_text(arguments, OPTION_COMPRESSION);
-    for (*codec = CODEC_NONE; *codec < COUNT_OF(names); (*codec)++) {
-        if (given == NULL || strcmp(given, names[*codec]) == 0) {
-            return true;
-        }
-    }
-    return error_set(err, "--compression takes none, gzip, snappy, lz4 or zstd, not \"%s\"", given);
+    return codec_find(given != NULL ? given : "none", codec) ||
+           error_set(err, "--compression takes none, gzip, snappy, lz4 or zstd, not \"%s\"", given);
 }
 
 static bool take_options(struct invocation *invocation, struct writer_options *options,

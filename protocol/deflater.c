@@ -24,6 +24,21 @@ struct deflater {
     ZSTD_CCtx *zstd;
 };
 
+bool codec_find(const char *name, enum codec *codec)
+{
+    static const char *const names[] = {[CODEC_NONE] = "none",
+                                        [CODEC_GZIP] = "gzip",
+                                        [CODEC_SNAPPY] = "snappy",
+                                        [CODEC_LZ4] = "lz4",
+                                        [CODEC_ZSTD] = "zstd"};
+    for (*codec = CODEC_NONE; *codec < COUNT_OF(names); (*codec)++) {
+        if (strcmp(name, names[*codec]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 struct compression compression_for(const struct compression_settings *settings, enum codec codec)
 {
     static const enum codec codecs[] = {

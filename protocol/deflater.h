@@ -12,6 +12,9 @@ struct compression {
     int32_t level;
 };
 
+/* By the names of a producer's compression.type. False if there is no such codec. */
+bool codec_find(const char *name, enum codec *codec);
+
 /* How a topic with these settings stores a batch that came in `codec`. */
 struct compression compression_for(const struct compression_settings *settings, enum codec codec);
 

@@ -1,11 +1,8 @@
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "bench/clients/producers.h"
+#include "bench/corpus.h"
 #include "common/assert.h"
 #include "tests/client/clock.h"
 #include "tests/client/standard.h"
@@ -20,8 +17,7 @@ struct producer {
     rd_kafka_topic_t *topic;
     pthread_t thread;
     struct instant end;
-    struct bytes corpus;
-    size_t position;
+    struct corpus corpus;
     int64_t *acknowledged; /* By partition. */
     rd_kafka_resp_err_t failure;
 };
@@ -44,11 +40,7 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
 static void send_record(struct producer *producer, int32_t partition)
 {
     const size_t size = (size_t)producer->plan->value_size;
-    if (producer->position + size > producer->corpus.size) {
-        producer->position = 0;
-    }
-    void *value = (void *)(producer->corpus.data + producer->position);
-    producer->position += size;
+    void *value = (void *)corpus_next_value(&producer->corpus, size).data;
     while (producer->failure == RD_KAFKA_RESP_ERR_NO_ERROR &&
            rd_kafka_produce(producer->topic, partition, 0, value, size, NULL, 0, NULL) != 0) {
         if (rd_kafka_last_error() != RD_KAFKA_RESP_ERR__QUEUE_FULL) {
@@ -147,8 +139,7 @@ static bool open_producers(struct producers *producers, const struct producers_p
         struct producer *producer = &producers->items[i];
         *producer = (struct producer){
             .plan = plan,
-            .corpus = corpus,
-            .position = corpus.size / (size_t)plan->count * i,
+            .corpus = {corpus, corpus.size / (size_t)plan->count * i},
             .acknowledged = arena_alloc(arena, (size_t)topic->partition_count, sizeof(int64_t)),
         };
         producer->client = standard_producer_open(topic, settings, on_delivery, producer, err);
@@ -161,32 +152,18 @@ static bool open_producers(struct producers *producers, const struct producers_p
     return true;
 }
 
-static bool map_corpus(const struct producers_plan *plan, struct bytes *corpus, struct error *err)
-{
-    const int file = open(plan->corpus_path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return error_set_errno(err, errno, "opening %s", plan->corpus_path);
-    }
-    const off_t size = lseek(file, 0, SEEK_END);
-    const void *data = size >= plan->value_size ? mmap(NULL, (size_t)size, PROT_READ,
-                                                       MAP_PRIVATE | MAP_POPULATE, file, 0)
-                                                : MAP_FAILED;
-    close(file);
-    *corpus = bytes_at(data, (size_t)size);
-    return data != MAP_FAILED || error_set(err, "cannot read a value from %s", plan->corpus_path);
-}
-
 bool librdkafka_load(const struct topic *topic, int64_t *end_offsets, void *context,
                      struct error *err)
 {
     const struct producers_plan *plan = context;
-    struct bytes corpus = BYTES_NULL;
-    if (!topic_await_whole(topic, READY_TIMEOUT_MS, err) || !map_corpus(plan, &corpus, err)) {
+    struct corpus corpus = {0};
+    if (!topic_await_whole(topic, READY_TIMEOUT_MS, err) ||
+        !corpus_init(&corpus, plan->corpus_path, (size_t)plan->value_size, err)) {
         return false;
     }
     struct arena arena = {0};
     struct producers producers = {0};
-    const bool is_sound = open_producers(&producers, plan, topic, corpus, &arena, err) &&
+    const bool is_sound = open_producers(&producers, plan, topic, corpus.text, &arena, err) &&
                           run(&producers, plan, topic, end_offsets, err);
     EACH (producer, producers) {
         rd_kafka_topic_destroy(producer->topic);
@@ -194,6 +171,6 @@ bool librdkafka_load(const struct topic *topic, int64_t *end_offsets, void *cont
     }
     ARRAY_DEINIT(producers);
     arena_deinit(&arena);
-    munmap((void *)corpus.data, corpus.size);
+    corpus_deinit(&corpus);
     return is_sound;
 }

@@ -151,10 +151,11 @@ static bool add_consumer(struct readers *readers, int64_t *read_count, struct er
     const struct topic *topic = readers->topic;
     int64_t *offsets =
         arena_alloc(&readers->arena, (size_t)topic->partition_count, sizeof *offsets);
-    for (int32_t broker = 1; broker <= MIN(BROKER_COUNT, topic->partition_count); broker++) {
+    for (int32_t broker = 1; broker <= MIN(topic_broker_count(topic), topic->partition_count);
+         broker++) {
         struct int32_array led = {0};
         for (int32_t partition = 0; partition < topic->partition_count; partition++) {
-            if (topic_preferred_leader(partition) == broker) {
+            if (topic_preferred_leader(topic, partition) == broker) {
                 *int32_array_push(&led, &readers->arena) = partition;
             }
         }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bench.arena import Arena
 from bench.rows import Part
-from bench.tables import compaction, groups, latency, produce, producers, shapes, tail
+from bench.tables import compaction, groups, latency, produce, producers, shapes, tail, threads
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ TABLES = (
     Table("producers-all", "Real producers, every case", producers.measure_all, is_default=False),
     Table("tail", "Consuming from the tail", tail.measure),
     Table("latency", "End-to-end latency", latency.measure),
+    Table("threads", "Network threads", threads.measure),
     Table("compaction", "Compaction", compaction.measure),
     Table("groups", "Consumer groups", groups.measure),
 )

@@ -32,6 +32,9 @@ static bool take_option(struct arguments *arguments, int option, const char *val
     switch (option) {
     case 'p':
         return parse_port(value, &arguments->port);
+    case 'a':
+        arguments->is_alone = true;
+        return true;
     case 't':
         return parse_seconds(value, &arguments->span_ms);
     case 's':
@@ -46,6 +49,7 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv)
 {
     static const struct option options[] = {
         {"port", required_argument, NULL, 'p'},
+        {"alone", no_argument, NULL, 'a'},
         {"seconds", required_argument, NULL, 't'},
         {"set", required_argument, NULL, 's'},
         {0},

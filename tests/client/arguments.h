@@ -1,10 +1,11 @@
-/* The command line of a tool: [--port P] [--seconds S] [--set KEY=VALUE]... OPERAND... */
+/* The command line of a tool: [--port P] [--alone] [--seconds S] [--set KEY=VALUE]... OPERAND... */
 #pragma once
 
 #include "common/array.h"
 
 struct arguments {
     uint16_t port; /* Broker 1's. */
+    bool is_alone; /* It is the only broker. */
     int64_t span_ms;
     struct {
         ARRAY_OF(const char *);

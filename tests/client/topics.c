@@ -51,16 +51,16 @@ static bool check_index(const struct topic *topic, int32_t partition, struct err
            error_set(err, "the answer names the unknown partition %d", partition);
 }
 
-static void assign_replicas(struct create_topics_request_topic *wanted, int32_t partition_count,
+static void assign_replicas(struct create_topics_request_topic *wanted, const struct topic *topic,
                             struct arena *arena)
 {
-    for (int32_t partition = 0; partition < partition_count; partition++) {
+    for (int32_t partition = 0; partition < topic->partition_count; partition++) {
         struct create_topics_request_assignment *assignment =
             create_topics_request_assignment_array_push(&wanted->assignments, arena);
         assignment->partition_index = partition;
-        for (int32_t rank = 0; rank < BROKER_COUNT; rank++) {
+        for (int32_t rank = 0; rank < topic_broker_count(topic); rank++) {
             *int32_array_push(&assignment->broker_ids, arena) =
-                topic_preferred_leader(partition + rank);
+                topic_preferred_leader(topic, partition + rank);
         }
     }
 }
@@ -70,7 +70,7 @@ bool topic_create(const struct topic *topic, const char *const *settings, struct
     struct arena arena = {0};
     struct create_topics_request_topic wanted = {
         .name = bytes_of(topic->name), .num_partitions = -1, .replication_factor = -1};
-    assign_replicas(&wanted, topic->partition_count, &arena);
+    assign_replicas(&wanted, topic, &arena);
     for (; *settings != NULL; settings++) {
         struct create_topics_request_config *config =
             create_topics_request_config_array_push(&wanted.configs, &arena);
@@ -137,10 +137,10 @@ bool topic_check_whole(const struct topic *topic, struct error *err)
 {
     struct partition_state *states = memory_zeroed((size_t)topic->partition_count, sizeof *states);
     bool is_whole = true;
-    for (int32_t broker = 1; is_whole && broker <= BROKER_COUNT; broker++) {
+    for (int32_t broker = 1; is_whole && broker <= topic_broker_count(topic); broker++) {
         is_whole = topic_describe(topic, broker, states, err);
         for (int32_t i = 0; is_whole && i < topic->partition_count; i++) {
-            if (states[i].leader < 0 || states[i].isr_size != BROKER_COUNT) {
+            if (states[i].leader < 0 || states[i].isr_size != (size_t)topic_broker_count(topic)) {
                 is_whole = error_set(err, "broker %d says that %s-%d has leader %d and %zu in sync",
                                      broker, topic->name, i, states[i].leader, states[i].isr_size);
             }
@@ -197,7 +197,7 @@ bool topic_end_offsets(const struct topic *topic, int64_t *offsets, struct error
     }
     struct arena arena = {0};
     bool is_known = true;
-    for (int32_t broker = 1; is_known && broker <= BROKER_COUNT; broker++) {
+    for (int32_t broker = 1; is_known && broker <= topic_broker_count(topic); broker++) {
         is_known = ask_end_offsets(topic, broker, offsets, &arena, err);
     }
     arena_deinit(&arena);

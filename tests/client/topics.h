@@ -10,7 +10,13 @@ struct topic {
     const char *name;
     int32_t partition_count;
     uint16_t first_port; /* Broker 1's. */
+    bool is_alone;       /* Broker 1 is the only one. */
 };
+
+static inline int32_t topic_broker_count(const struct topic *topic)
+{
+    return topic->is_alone ? 1 : BROKER_COUNT;
+}
 
 struct partition_state {
     int32_t leader; /* -1 if there is none. */
@@ -20,9 +26,9 @@ struct partition_state {
 struct address topic_broker_address(const struct topic *topic, int32_t broker);
 
 /* Partitions go to the brokers in turn, so that every system under test has the same layout. */
-static inline int32_t topic_preferred_leader(int32_t partition)
+static inline int32_t topic_preferred_leader(const struct topic *topic, int32_t partition)
 {
-    return partition % BROKER_COUNT + 1;
+    return partition % topic_broker_count(topic) + 1;
 }
 
 /* `settings` are written "KEY=VALUE", and end with NULL. */

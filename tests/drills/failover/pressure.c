@@ -46,7 +46,7 @@ static void write_batch(void *context)
 
 struct pressure *pressure_open(uint16_t first_port, const struct timeline *timeline)
 {
-    const struct topic topic = {"pressure", PARTITION_COUNT, first_port};
+    const struct topic topic = {"pressure", PARTITION_COUNT, first_port, false};
     const char *const settings[] = {"segment.bytes=33554432", "retention.bytes=67108864", NULL};
     struct error err;
     if (!topic_create(&topic, settings, &err) ||
@@ -65,7 +65,7 @@ struct pressure *pressure_open(uint16_t first_port, const struct timeline *timel
     for (int32_t partition = 0; partition < PARTITION_COUNT; partition++) {
         struct writer *writer = &pressure->writers[partition];
         writer->pressure = pressure;
-        writer->leader = topic_broker_address(&topic, topic_preferred_leader(partition));
+        writer->leader = topic_broker_address(&topic, topic_preferred_leader(&topic, partition));
         writer->request =
             writes_make_request(&topic, writes_one_partition(partition, arena), BATCH, arena);
         worker_start(&writer->worker, write_batch, writer);
