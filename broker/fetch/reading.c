@@ -235,6 +235,7 @@ static void read_records(struct source *source, struct log *log,
                reading->cold_bytes < COLD_BYTES_MAX) {
         struct log_range cold = range;
         cold.max_bytes = MIN(cold.max_bytes, COLD_BYTES_MAX);
+        cold.is_backlog = true;
         source->cold_read = log_read_open(log, cold, &source->changed);
         reading->cold_bytes += source_limit(source);
         reading->cold_count++;

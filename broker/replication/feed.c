@@ -167,8 +167,11 @@ static void start_cold_reads(struct feed *feed)
         if (room == 0) {
             continue;
         }
+        /* A throttle that bites sets the pace by itself. */
+        const bool is_backlog = room == COLD_READ_BYTES &&
+                                !partition_waits_for(stream->partition, feed->throttle.follower_id);
         const struct log_range rest = {stream->next_offset, log_end_offset(log), room,
-                                       .at_least_one = true};
+                                       .at_least_one = true, .is_backlog = is_backlog};
         stream->cold_read = log_read_open(log, rest, &stream->changed);
         feed->cold_reads++;
     }

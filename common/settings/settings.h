@@ -95,6 +95,7 @@ struct settings {
     int64_t cleaner_buffer_bytes;
     double cleaner_bytes_per_second;
     int64_t log_memory_bytes;
+    int64_t catchup_bytes_per_second;
     int64_t log_reserve_bytes;
     int64_t scrub_interval_ms;
     int64_t scrub_bytes_per_second; /* 0: no scrub. */

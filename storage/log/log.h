@@ -177,6 +177,12 @@ struct log_range {
      * comes alone only if it reaches `to`.
      */
     bool skips_empty;
+
+    /*
+     * The reader is behind and will ask for what follows, and no append waits for it. Its reads of
+     * the files run ahead of it, and give way to appends.
+     */
+    bool is_backlog;
 };
 
 /*

@@ -5,6 +5,8 @@
 #include "storage/log/flush.h"
 #include "storage/log/keeper.h"
 #include "storage/log/patch.h"
+#include "storage/log/read_ahead.h"
+#include "storage/log/read_pacer.h"
 #include "storage/log/recovery.h"
 #include "storage/log/renewal.h"
 #include "storage/log/retention.h"
@@ -55,6 +57,7 @@ static void plan(void *context)
     cleaner_plan(store->cleaner);
     flusher_plan(store->flusher);
     sweeper_plan(store->sweeper);
+    read_pacer_plan(store->read_pacer);
     if (!list_is_empty(&store->room_waiters) && has_room(store)) {
         log_store_wake(&store->room_waiters);
     }
@@ -75,6 +78,9 @@ struct log_store *log_store_open(struct loop *loop, struct dir *dir,
     task_init(&store->plan, loop, plan, store);
     chores_init(&store->chores, loop, dir_path(dir), &store->plan);
     store->read_lane = lane_open(loop, "log-read");
+    windows_init(&store->windows, loop);
+    store->read_pacer = read_pacer_open(store);
+    store->read_ahead = read_ahead_open(store);
     store->catalog = catalog_open(store);
     store->flusher = flusher_open(store);
     store->trickle = trickle_open(store);
@@ -139,7 +145,10 @@ void log_store_close(struct log_store **store)
     }
     chores_stop(&closing->chores);
     lane_close(&closing->read_lane);
+    read_pacer_close(&closing->read_pacer);
     catalog_close(&closing->catalog);
+    read_ahead_close(&closing->read_ahead);
+    windows_deinit(&closing->windows);
     gauge_close(&closing->gauge);
     keeper_close(&closing->keeper);
     renewer_close(&closing->renewer);

@@ -1,7 +1,6 @@
 #include "storage/log/lookup.h"
 
 #include "protocol/record.h"
-#include "storage/log/segment_reader.h"
 
 /* A way through a stretch: the file from an index entry on, and then the unwritten batches. */
 struct walk {
@@ -66,6 +65,26 @@ static bool is_sound(enum scan_status status)
     return status == SCAN_BATCH || status == SCAN_END;
 }
 
+/* A bookmark saves the search of the index, and reading again what the last read had too much. */
+static bool begin_reading(struct walk *walk, struct lookup *lookup)
+{
+    const struct stretch *stretch = &lookup->stretch;
+    const struct bookmark *bookmark = &lookup->bookmark;
+    const bool resumes = bookmark->rest.blob != NULL && bookmark->at.offset == lookup->range.from &&
+                         bookmark->at.offset > stretch->base_offset;
+    const struct segment_name name = {lookup->root, lookup->folder.data, stretch->base_offset};
+    *walk = (struct walk){.stretch = stretch};
+    const bool ok =
+        resumes
+            ? segment_reader_init(&walk->reader, name, bookmark->at, stretch->file_size,
+                                  lookup->read_size, &lookup->err)
+            : walk_init(walk, lookup, stretch, INDEX_KEY_AT(lookup->range.from), lookup->read_size);
+    walk->reader.epochs = &stretch->epochs;
+    walk->reader.spare = lookup->window;
+    lookup->window = NULL;
+    return ok && (!resumes || segment_reader_resume(&walk->reader, bookmark, &lookup->err));
+}
+
 void lookup_read(struct lookup *lookup)
 {
     const struct log_range range = lookup->range;
@@ -73,8 +92,8 @@ void lookup_read(struct lookup *lookup)
     struct slice skipped = {0}; /* An empty batch that nothing has followed yet. */
     struct walk walk;
     enum scan_status status = SCAN_FAILED;
-    if (walk_init(&walk, lookup, &lookup->stretch, INDEX_KEY_AT(range.from),
-                  range.max_bytes + lookup->slack)) {
+    struct index_entry reached = {0};
+    if (begin_reading(&walk, lookup)) {
         struct batch batch;
         while ((records->size == 0 || segment_reader_has_next(&walk.reader)) &&
                (status = walk_next(&walk, &batch, &lookup->err)) == SCAN_BATCH) {
@@ -93,7 +112,12 @@ void lookup_read(struct lookup *lookup)
                 chain_add(records, (struct slice){walk.reader.window, batch.bytes});
             }
             lookup->found.next = batch.header.end_offset;
+            reached = walk.reader.at;
         }
+    }
+    blob_release(&lookup->bookmark.rest.blob);
+    if (range.is_backlog && records->size > 0 && is_sound(status)) {
+        lookup->bookmark = segment_reader_mark(&walk.reader, reached);
     }
     if (skipped.blob != NULL) {
         chain_add(records, skipped); /* Without it, a consumer could not get past its offsets. */
@@ -252,8 +276,16 @@ static void stretch_clear(struct stretch *stretch)
     stretch->is_present = false;
 }
 
+void lookup_take_bookmark(struct lookup *lookup, struct lookup *before)
+{
+    lookup->bookmark = before->bookmark;
+    before->bookmark = (struct bookmark){0};
+}
+
 void lookup_clear(struct lookup *lookup)
 {
+    blob_release(&lookup->window);
+    blob_release(&lookup->bookmark.rest.blob);
     stretch_clear(&lookup->head);
     stretch_clear(&lookup->stretch);
     stretch_clear(&lookup->partial);

@@ -1,8 +1,7 @@
 /* The part of a read or a search by time that runs in a job. It holds a copy of all it needs. */
 #pragma once
 
-#include "storage/log/epochs.h"
-#include "storage/log/segment_index.h"
+#include "storage/log/segment_reader.h"
 
 #define LOOKUP_READ_AHEAD (128 * KIB)
 
@@ -22,7 +21,9 @@ struct lookup {
     struct dir *root;
     struct string folder;
     struct log_range range;
-    size_t slack; /* How far before the first batch an index entry may lie. */
+    size_t read_size;    /* How much lookup_read asks the disk for, unless a batch is larger. */
+    struct blob *window; /* Memory for that; or NULL. */
+    struct bookmark bookmark; /* Where it starts, if that is known; and then where it stopped. */
     int64_t timestamp_ms;
     size_t inflated_max;
     struct stretch stretch;
@@ -39,6 +40,9 @@ struct lookup {
 void lookup_read(struct lookup *lookup);
 void lookup_search(struct lookup *lookup);
 void lookup_verify(struct lookup *lookup);
+
+/* Has `lookup` go on where `before` stopped. The file must not have been replaced since. */
+void lookup_take_bookmark(struct lookup *lookup, struct lookup *before);
 
 /* Frees the stretches and what was found, so that it can be used again. */
 void lookup_clear(struct lookup *lookup);

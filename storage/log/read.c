@@ -1,27 +1,12 @@
 /* Reads of the files, and searches by time, as the loop sees them. */
 #include "storage/log/read.h"
 
-#include "storage/log/lookup.h"
+#include "storage/log/read_ahead.h"
+#include "storage/log/read_pacer.h"
+#include "storage/log/read_private.h"
 #include "storage/log/scrub.h"
 
 #define READ_SIZE_MAX (4 * MIB)
-
-struct log_read {
-    struct job job;
-    bool is_running;
-    bool is_abandoned;
-    struct list_node in_log;
-    struct log *log; /* Valid while the read is in its list. */
-    struct task *wake;
-    struct log_read_result result;
-
-    /* Describes the log to the lookup, and submits it. */
-    void (*begin)(struct log_read *read);
-    bool is_outdated; /* That description is. */
-
-    void (*look)(struct lookup *lookup);
-    struct lookup lookup; /* The job's own while it runs. */
-};
 
 static void begin_verify(struct log_read *read);
 
@@ -53,16 +38,28 @@ static void note_failure(const struct log_read *read)
 
 static void begin_again(struct log_read *read)
 {
-    read->is_outdated = false;
+    if (read->is_guess) {
+        read->lookup.range = read->claimed_range;
+    }
+    read->is_outdated = read->is_guess = false;
     lookup_clear(&read->lookup);
     read->lookup.root = read->log->store->root; /* The log may have moved. */
     read->begin(read);
+}
+
+static bool is_unclaimed(const struct log_read *read)
+{
+    return list_is_linked(&read->in_unclaimed);
 }
 
 void log_hold_reads(struct log *log, int64_t offset)
 {
     log->held_end = offset;
     LIST_EACH (read, &log->reads, struct log_read, in_log) {
+        if (is_unclaimed(read)) {
+            log_read_close(&read);
+            continue;
+        }
         /* The scrub has left the replaced segments, so its steps still hold. */
         read->is_outdated |= read->lookup.range.from < offset && read->begin != begin_verify;
     }
@@ -72,7 +69,7 @@ void log_release_reads(struct log *log)
 {
     log->held_end = 0;
     LIST_EACH (read, &log->reads, struct log_read, in_log) {
-        if (!read->is_running) {
+        if (!read->is_running && !is_unclaimed(read)) {
             begin_again(read);
         }
     }
@@ -92,10 +89,43 @@ static bool read_past_gap(struct log_read *read)
     return log_read_tail(read->log, *range, &found->records, &found->next);
 }
 
+/* A guess settles only the plain case. All else takes a read that knows what was asked for. */
+static bool has_missed(const struct log_read *read)
+{
+    return read->is_guess && read->lookup.found.records.size <= BATCH_HEADER_SIZE;
+}
+
+static void deliver(struct log_read *read)
+{
+    read->result = read->lookup.found;
+    read->result.is_done = true;
+    read->lookup.found.records = (struct chain){0};
+    if (read->is_guess) {
+        read->lookup.range = read->claimed_range;
+    }
+    read_ahead_follow(read);
+    list_remove(&read->in_log);
+    if (read->result.error != KAFKA_NONE && read->look != lookup_verify) {
+        note_failure(read);
+    }
+    task_schedule(read->wake);
+}
+
 static void on_done(void *context)
 {
     struct log_read *read = context;
-    if (list_is_linked(&read->in_log) && (read->is_outdated || !read_past_gap(read))) {
+    if (read->lookup.range.is_backlog) {
+        read_pacer_note_done(read->store->read_pacer, read->lookup.found.records.size);
+    }
+    if (is_unclaimed(read)) {
+        read->is_running = false;
+        if (has_missed(read)) {
+            log_read_close(&read);
+        }
+        return;
+    }
+    if (list_is_linked(&read->in_log) &&
+        (read->is_outdated || has_missed(read) || !read_past_gap(read))) {
         read->is_running = false;
         if (read->log->held_end == 0) {
             begin_again(read);
@@ -103,20 +133,17 @@ static void on_done(void *context)
         return;
     }
     if (list_is_linked(&read->in_log)) {
-        list_remove(&read->in_log);
-        read->result = read->lookup.found;
-        read->result.is_done = true;
-        read->lookup.found.records = (struct chain){0};
-        if (read->result.error != KAFKA_NONE && read->look != lookup_verify) {
-            note_failure(read);
-        }
-        task_schedule(read->wake);
+        deliver(read);
     }
     on_discard(read);
 }
 
 static void overtake(struct log_read *read)
 {
+    if (is_unclaimed(read)) {
+        log_read_close(&read);
+        return;
+    }
     list_remove(&read->in_log);
     read->result.is_done = true;
     read->result.error = KAFKA_OFFSET_OUT_OF_RANGE;
@@ -204,7 +231,12 @@ static void submit(struct log_read *read, void (*look)(struct lookup *lookup))
     }
     read->job = (struct job){.work = work, .done = on_done, .discard = on_discard, .context = read};
     read->is_running = true;
-    lane_submit(read->log->store->read_lane, &read->job);
+    read->store = read->log->store;
+    if (read->lookup.range.is_backlog) {
+        read_pacer_submit(read->store->read_pacer, &read->job);
+    } else {
+        lane_submit(read->store->read_lane, &read->job);
+    }
 }
 
 static void begin_read(struct log_read *read)
@@ -215,16 +247,45 @@ static void begin_read(struct log_read *read)
         overtake(read);
         return;
     }
-    read->lookup.slack = MIN((size_t)log->settings.index_interval_bytes, LOOKUP_READ_AHEAD);
-    describe(&read->lookup.stretch, log, summary_segment_at(&log->summary, from), false);
+    struct lookup *lookup = &read->lookup;
+    describe(&lookup->stretch, log, summary_segment_at(&log->summary, from), false);
+
+    /* An index entry may lie this far before the first batch. */
+    const size_t slack = MIN((size_t)log->settings.index_interval_bytes, LOOKUP_READ_AHEAD);
+    lookup->read_size = lookup->range.max_bytes + slack;
+    if (lookup->range.is_backlog) {
+        const size_t size = MIN(lookup->read_size, (size_t)lookup->stretch.file_size);
+        lookup->window = windows_take(&log->store->windows, size + 2 * FILE_BLOCK_SIZE);
+        lookup->read_size = read_pacer_slice(log->store->read_pacer, lookup->read_size);
+    }
     submit(read, lookup_read);
+}
+
+struct log_read *read_open_sequel(struct log_read *read)
+{
+    struct log_range range = read->lookup.range;
+    range.from = read->result.next;
+    range.at_least_one = false;
+    struct log_read *guess = new_read(read->log, range, begin_read, NULL);
+    guess->is_guess = true;
+    lookup_take_bookmark(&guess->lookup, &read->lookup);
+    begin_read(guess);
+    return guess;
 }
 
 struct log_read *log_read_open(struct log *log, struct log_range range, struct task *wake)
 {
     range.max_bytes = MIN(range.max_bytes, READ_SIZE_MAX);
-    struct log_read *read = new_read(log, range, begin_read, wake);
-    begin_read(read);
+    struct log_read *read = read_ahead_claim(log, range);
+    if (read == NULL) {
+        read = new_read(log, range, begin_read, wake);
+        begin_read(read);
+        return read;
+    }
+    read->wake = wake;
+    if (!read->is_running) {
+        deliver(read);
+    }
     return read;
 }
 
@@ -324,6 +385,7 @@ void log_read_close(struct log_read **read)
         return;
     }
     list_remove(&closing->in_log);
+    list_remove(&closing->in_unclaimed);
     closing->is_abandoned = true;
     if (!closing->is_running) {
         free_read(closing);

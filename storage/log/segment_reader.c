@@ -20,6 +20,12 @@ void segment_reader_deinit(struct segment_reader *reader)
 {
     file_close(&reader->file);
     blob_release(&reader->window);
+    blob_release(&reader->spare);
+}
+
+static int64_t block_of(int64_t position)
+{
+    return position - position % (int64_t)FILE_BLOCK_SIZE;
 }
 
 static struct bytes buffered(const struct segment_reader *reader)
@@ -31,40 +37,88 @@ static struct bytes buffered(const struct segment_reader *reader)
     return bytes_at(reader->window->data + skipped, reader->window_size - skipped);
 }
 
-/* Moves the window on, with room for `size` bytes. Returns how many it has already, in blocks. */
-static size_t slide(struct segment_reader *reader, int64_t position, size_t size)
+/* The whole blocks that the window has from `position`, which starts a block, on. */
+static struct bytes blocks_from(const struct segment_reader *reader, int64_t position)
 {
-    struct blob *old = reader->window;
     const size_t passed = (size_t)(position - reader->window_position);
     const size_t held = reader->window_size - reader->window_size % FILE_BLOCK_SIZE;
-    const size_t kept = old != NULL && passed < held ? held - passed : 0;
-    reader->window = old != NULL && old->size >= size && old->references == 1
-                         ? blob_retain(old)
-                         : blob_adopt(memory_aligned(FILE_BLOCK_SIZE, size), size);
-    reader->window_position = position;
-    if (kept > 0) {
-        memmove(reader->window->data, old->data + passed, kept);
+    return reader->window != NULL && passed < held
+               ? bytes_at(reader->window->data + passed, held - passed)
+               : BYTES("");
+}
+
+static struct blob *take_window(struct segment_reader *reader, size_t size)
+{
+    struct blob *window = reader->spare;
+    if (window != NULL && window->size >= size) {
+        reader->spare = NULL;
+        return window;
     }
-    blob_release(&old);
-    return kept;
+    window = reader->window;
+    return window != NULL && window->size >= size && window->references == 1
+               ? blob_retain(window)
+               : blob_adopt(memory_aligned(FILE_BLOCK_SIZE, size), size);
+}
+
+/* Moves the window to the next batch's block, with room for `size` bytes, and `kept` as the first.
+ */
+static void slide(struct segment_reader *reader, size_t size, struct bytes kept)
+{
+    struct blob *window = take_window(reader, size);
+    reader->window_position = block_of(reader->at.position);
+    reader->window_size = MIN(kept.size, size);
+    memmove(window->data, kept.data, reader->window_size);
+    blob_release(&reader->window);
+    reader->window = window;
+}
+
+/* How much of the file is needed from the next batch's block on, to have `size` bytes of batches.
+ */
+static size_t span_of(const struct segment_reader *reader, size_t size)
+{
+    return (size_t)reader->at.position % FILE_BLOCK_SIZE +
+           MIN(size, (size_t)(reader->limit - reader->at.position));
+}
+
+/* Makes the window `wanted` bytes long, unless the file ends first. It has room for them. */
+static bool extend(struct segment_reader *reader, size_t wanted, struct error *err)
+{
+    const size_t held = reader->window_size - reader->window_size % FILE_BLOCK_SIZE;
+    size_t got = 0;
+    const bool ok =
+        file_read(reader->file, reader->window_position + (int64_t)held,
+                  reader->window->data + held, roundup(wanted, FILE_BLOCK_SIZE) - held, &got, err);
+    reader->window_size = ok ? MIN(held + got, wanted) : 0;
+    return ok;
 }
 
 /* Buffers the next `needed` bytes, unless they would pass the limit or the file's end. */
 static bool fill(struct segment_reader *reader, size_t needed, struct error *err)
 {
-    const size_t left = (size_t)(reader->limit - reader->at.position);
-    if (buffered(reader).size >= needed || needed > left) {
+    if (buffered(reader).size >= needed || needed > (size_t)(reader->limit - reader->at.position)) {
         return true;
     }
-    const size_t skipped = (size_t)reader->at.position % FILE_BLOCK_SIZE;
-    const size_t wanted = skipped + MIN(MAX(needed, reader->read_ahead), left);
+    const int64_t block = block_of(reader->at.position);
+    const size_t wanted = span_of(reader, MAX(needed, reader->read_ahead));
     const size_t size = roundup(wanted, FILE_BLOCK_SIZE);
-    const size_t kept = slide(reader, reader->at.position - (int64_t)skipped, size);
-    size_t got = 0;
-    const bool ok = file_read(reader->file, reader->window_position + (int64_t)kept,
-                              reader->window->data + kept, size - kept, &got, err);
-    reader->window_size = ok ? MIN(kept + got, wanted) : 0;
-    return ok;
+    if (reader->window == NULL || block != reader->window_position || size > reader->window->size) {
+        slide(reader, size, blocks_from(reader, block));
+    }
+    return extend(reader, wanted, err);
+}
+
+struct bookmark segment_reader_mark(const struct segment_reader *reader, struct index_entry at)
+{
+    return (struct bookmark){
+        at, {blob_retain(reader->window), blocks_from(reader, block_of(at.position))}};
+}
+
+bool segment_reader_resume(struct segment_reader *reader, const struct bookmark *bookmark,
+                           struct error *err)
+{
+    const size_t wanted = span_of(reader, reader->read_ahead);
+    slide(reader, roundup(wanted, FILE_BLOCK_SIZE), bookmark->rest.bytes);
+    return extend(reader, wanted, err);
 }
 
 enum scan_status segment_reader_next(struct segment_reader *reader, struct batch *batch,

@@ -17,6 +17,7 @@ struct segment_reader {
     size_t read_ahead;
     const struct epochs *epochs; /* May be set after init: no CRC covers a batch's epoch. */
 
+    struct blob *spare;  /* May be set after init, for the next window. The reader takes it over. */
     struct blob *window; /* Holds the last batch. It may be retained. */
     int64_t window_position;
     size_t window_size;
@@ -41,3 +42,16 @@ enum scan_status segment_reader_next(struct segment_reader *reader, struct batch
 
 /* True if the next batch has been read already. */
 bool segment_reader_has_next(const struct segment_reader *reader);
+
+/* A place in a file, for a later reader to go on from. */
+struct bookmark {
+    struct index_entry at;
+    struct slice rest; /* What had been read from its block on. Its owner releases the blob. */
+};
+
+/* `at` lies just before or after the last batch. */
+struct bookmark segment_reader_mark(const struct segment_reader *reader, struct index_entry at);
+
+/* For a new reader that starts at the bookmark. Makes its first step. */
+bool segment_reader_resume(struct segment_reader *reader, const struct bookmark *bookmark,
+                           struct error *err);

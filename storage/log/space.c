@@ -23,13 +23,14 @@ struct reading {
     int64_t free_bytes;
     int64_t total_bytes;
     int64_t spare_bytes;
-    bool can_have_spare;   /* Not every file system can allocate blocks ahead. */
-    int64_t appended_size; /* The store's, when it was asked for. */
+    bool can_have_spare;  /* Not every file system can allocate blocks ahead. */
+    int64_t written_size; /* When it was asked for. */
 };
 
 struct gauge {
     struct log_store *store;
     struct reading last;
+    int64_t counted_size; /* By gauge_count, in the measure of appends. */
     enum space_level level;
     struct timer timer;
 
@@ -53,9 +54,14 @@ static int64_t full_spare_bytes(const struct gauge *gauge, const struct reading 
     return reading->can_have_spare ? MIN(COPIES * tail_bytes, most) : 0;
 }
 
+static int64_t written_size(const struct gauge *gauge)
+{
+    return gauge->store->appended_size + gauge->counted_size;
+}
+
 static int64_t unmeasured_bytes(const struct gauge *gauge)
 {
-    return COPIES * (gauge->store->appended_size - gauge->last.appended_size);
+    return COPIES * (written_size(gauge) - gauge->last.written_size);
 }
 
 static int64_t bytes_left(const struct gauge *gauge, const struct reading *reading)
@@ -127,7 +133,7 @@ static void ask(void *context)
         gauge->gives_piece = store->chores.wants_space && gauge->last.spare_bytes > 0;
         store->chores.wants_space = false;
         gauge->next = gauge->last;
-        gauge->next.appended_size = store->appended_size;
+        gauge->next.written_size = written_size(gauge);
         lane_submit(store->read_lane, &gauge->job);
     }
 }
@@ -149,7 +155,7 @@ static enum space_level due_level(const struct gauge *gauge)
 
 void gauge_count(struct gauge *gauge, int64_t size)
 {
-    gauge->store->appended_size += size / COPIES;
+    gauge->counted_size += size / COPIES;
     task_schedule(&gauge->store->plan);
 }
 

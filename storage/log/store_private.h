@@ -10,6 +10,7 @@
 #include "storage/log/log_store.h"
 #include "storage/log/summary.h"
 #include "storage/log/tail.h"
+#include "storage/log/windows.h"
 
 /* The log's way to the disk. Neither synced_end nor the tail's written_end passes flushed_end. */
 struct log_flushing {
@@ -143,6 +144,7 @@ struct log_store {
     struct chores chores;
     struct write_lane disk;
     struct lane *read_lane;
+    struct windows windows;
 
     struct catalog *catalog;
     struct flusher *flusher;
@@ -157,6 +159,8 @@ struct log_store {
     struct renewer *renewer;
     struct keeper *keeper;
     struct gauge *gauge;
+    struct read_pacer *read_pacer;
+    struct read_ahead *read_ahead;
 };
 
 /* log.c. Takes over `summary`, all of which must be in the segments and synced. */

@@ -33,6 +33,7 @@ struct rig *rig_open(uint64_t seed)
         .cleaner_buffer_bytes = 64 * KIB,
         .cleaner_bytes_per_second = 1e12,
         .log_memory_bytes = MIB,
+        .catchup_bytes_per_second = 16 * MIB,
         .log_reserve_bytes = 4 * MIB,
         .decompressed_max_bytes = 16 * MIB,
         .producer_id_expiration_ms = 24 * 3600 * 1000,

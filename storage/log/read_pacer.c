@@ -1,0 +1,99 @@
+#include "storage/log/read_pacer.h"
+
+/* It holds the disk, and then the loop that sends it, for about as long as a journal write takes.
+ */
+#define SLICE_SIZE (256 * KIB)
+
+enum {
+    QUIET_MS = 100, /* After the last append, for reads to have the disk to themselves. */
+    US_PER_SECOND = 1000000,
+};
+
+struct read_pacer {
+    struct log_store *store;
+    struct list waiting;
+    size_t running_count;
+    struct instant next_turn;
+    struct instant quiet_from;
+    int64_t appended_size; /* The store's, at the last look. */
+    struct timer timer;
+};
+
+static bool gives_way(const struct read_pacer *pacer)
+{
+    return instant_before(loop_now(pacer->store->loop), pacer->quiet_from);
+}
+
+static int64_t cost_us(const struct read_pacer *pacer, int64_t size)
+{
+    return size * US_PER_SECOND / pacer->store->settings->catchup_bytes_per_second;
+}
+
+static void take_turns(void *context)
+{
+    struct read_pacer *pacer = context;
+    while (!list_is_empty(&pacer->waiting) && !pacer->store->is_shutting_down) {
+        const struct instant now = loop_now(pacer->store->loop);
+        if (gives_way(pacer) && pacer->running_count > 0) {
+            return;
+        }
+        if (gives_way(pacer) && instant_before(now, pacer->next_turn)) {
+            timer_start_at(&pacer->timer,
+                           (struct instant){MIN(pacer->next_turn.us, pacer->quiet_from.us)});
+            return;
+        }
+        pacer->next_turn = now;
+        pacer->running_count++;
+        lane_submit(pacer->store->read_lane, LIST_POP(&pacer->waiting, struct job, node));
+    }
+}
+
+void read_pacer_plan(struct read_pacer *pacer)
+{
+    const int64_t grown = pacer->store->appended_size - pacer->appended_size;
+    if (grown > 0) {
+        pacer->appended_size += grown;
+        pacer->quiet_from = instant_after(loop_now(pacer->store->loop), QUIET_MS);
+        pacer->next_turn.us -=
+            cost_us(pacer, grown) * (int64_t)(pacer->waiting.count + pacer->running_count);
+        take_turns(pacer);
+    }
+}
+
+size_t read_pacer_slice(const struct read_pacer *pacer, size_t size)
+{
+    return gives_way(pacer) ? MIN(size, SLICE_SIZE) : size;
+}
+
+void read_pacer_submit(struct read_pacer *pacer, struct job *job)
+{
+    list_append(&pacer->waiting, &job->node);
+    take_turns(pacer);
+}
+
+void read_pacer_note_done(struct read_pacer *pacer, size_t size)
+{
+    pacer->running_count--;
+    pacer->next_turn.us += cost_us(pacer, (int64_t)size);
+    take_turns(pacer);
+}
+
+struct read_pacer *read_pacer_open(struct log_store *store)
+{
+    struct read_pacer *pacer = NEW(struct read_pacer);
+    pacer->store = store;
+    timer_init(&pacer->timer, store->loop, take_turns, pacer);
+    return pacer;
+}
+
+void read_pacer_close(struct read_pacer **pacer)
+{
+    struct read_pacer *closing = *pacer;
+    *pacer = NULL;
+    while (!list_is_empty(&closing->waiting)) {
+        struct job *job = LIST_POP(&closing->waiting, struct job, node);
+        job->discard(job->context);
+    }
+    timer_stop(&closing->timer);
+    memory_free(closing);
+}
