@@ -8,6 +8,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+from bench.sides import TOPIC_PREFIX
 from local_cluster.node import ClusterError
 
 
@@ -46,6 +47,10 @@ class LiveTraffic:
         )
         self._read_line()
         return self
+
+    @property
+    def topic(self) -> str:
+        return f"{TOPIC_PREFIX}{self._process.pid}"
 
     def _read_line(self) -> str:
         assert self._process.stdout

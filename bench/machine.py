@@ -1,14 +1,17 @@
 """The machine under the benchmark."""
 
+import mmap
 import os
 import re
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from bench.rows import MEGABYTE
 
 APPEND_BYTES = 1 << 20
+READ_BYTES = 1 << 20
 
 
 def describe() -> str:
@@ -28,3 +31,15 @@ def synced_disk_rate(folder: Path, seconds: float) -> float:
             written += file.write(block)
             os.fdatasync(file.fileno())
     return written / MEGABYTE / elapsed
+
+
+def direct_read_rate(paths: Sequence[Path]) -> float:
+    """MB/s of reading these files from end to end, past the page cache, 1 MiB at a time."""
+    size = 0
+    with mmap.mmap(-1, READ_BYTES) as block:
+        began = time.monotonic()
+        for path in paths:
+            with open(os.open(path, os.O_RDONLY | os.O_DIRECT), "rb", buffering=0) as file:
+                while (got := file.readinto(block)) == READ_BYTES:
+                    size += got
+        return size / MEGABYTE / (time.monotonic() - began)

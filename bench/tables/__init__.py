@@ -5,7 +5,19 @@ from dataclasses import dataclass
 
 from bench.arena import Arena
 from bench.rows import Part
-from bench.tables import compaction, groups, latency, produce, producers, shapes, tail, threads
+from bench.tables import (
+    beside,
+    cold,
+    compaction,
+    groups,
+    latency,
+    produce,
+    producers,
+    restart,
+    shapes,
+    tail,
+    threads,
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,9 @@ TABLES = (
     Table("tail", "Consuming from the tail", tail.measure),
     Table("latency", "End-to-end latency", latency.measure),
     Table("threads", "Network threads", threads.measure),
+    Table("cold", "Consuming from a cold disk", cold.measure),
+    Table("beside", "Live traffic beside old records", beside.measure),
+    Table("restart", "A broker's restart after a crash", restart.measure),
     Table("compaction", "Compaction", compaction.measure),
     Table("groups", "Consumer groups", groups.measure),
 )
