@@ -91,10 +91,20 @@ struct string string_copy(struct bytes bytes)
 
 struct string string_format_list(const char *format, va_list arguments)
 {
-    char *data = NULL;
-    const int size = vasprintf(&data, format, arguments);
+    /* Most texts are short, and vasprintf takes several times as long over those. */
+    char text[256];
+    va_list again;
+    va_copy(again, arguments);
+    const int size = vsnprintf(text, sizeof text, format, arguments);
     ASSERT(size >= 0);
-    return (struct string){data, (size_t)size};
+    const struct string string = {memory_alloc((size_t)size + 1), (size_t)size};
+    if (string.size < sizeof text) {
+        memcpy(string.data, text, string.size + 1);
+    } else {
+        (void)vsnprintf(string.data, string.size + 1, format, again);
+    }
+    va_end(again);
+    return string;
 }
 
 struct string string_format(const char *format, ...)

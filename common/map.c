@@ -1,7 +1,28 @@
 /* An AVL tree whose entries are also chained in key order. */
 #include "common/map.h"
 
+#include "common/endian.h"
 #include "common/memory.h"
+
+/* As bytes_compare. Keys are short, and a call of memcmp for each would be half of a lookup. */
+static inline int compare(struct bytes a, struct bytes b)
+{
+    const size_t shared = MIN(a.size, b.size);
+    size_t at = 0;
+    for (; at + sizeof(uint64_t) <= shared; at += sizeof(uint64_t)) {
+        const uint64_t first = (uint64_t)load_int64(a.data + at);
+        const uint64_t second = (uint64_t)load_int64(b.data + at);
+        if (first != second) {
+            return first > second ? 1 : -1;
+        }
+    }
+    for (; at < shared; at++) {
+        if (a.data[at] != b.data[at]) {
+            return a.data[at] - b.data[at];
+        }
+    }
+    return (a.size > b.size) - (a.size < b.size);
+}
 
 static int height(const struct map_entry *tree)
 {
@@ -43,7 +64,7 @@ static struct map_entry *attach(struct map_entry *tree, struct map_entry *entry)
     if (tree == NULL) {
         return entry;
     }
-    const int side = bytes_compare(entry->key, tree->key) > 0;
+    const int side = compare(entry->key, tree->key) > 0;
     tree->child[side] = attach(tree->child[side], entry);
     return balance(tree);
 }
@@ -51,7 +72,7 @@ static struct map_entry *attach(struct map_entry *tree, struct map_entry *entry)
 static struct map_entry *detach(struct map_entry *tree, const struct map_entry *entry)
 {
     if (tree != entry) {
-        const int side = bytes_compare(entry->key, tree->key) > 0;
+        const int side = compare(entry->key, tree->key) > 0;
         tree->child[side] = detach(tree->child[side], entry);
         return balance(tree);
     }
@@ -69,7 +90,7 @@ static struct map_entry **link_to(struct map *map, struct bytes key)
 {
     struct map_entry **link = &map->first;
     for (struct map_entry *tree = map->root; tree != NULL;) {
-        const int side = bytes_compare(key, tree->key) > 0;
+        const int side = compare(key, tree->key) > 0;
         if (side == 1) {
             link = &tree->next;
         }
@@ -82,7 +103,7 @@ struct map_entry *map_seek(const struct map *map, struct bytes key)
 {
     struct map_entry *found = NULL;
     for (struct map_entry *tree = map->root; tree != NULL;) {
-        const int order = bytes_compare(key, tree->key);
+        const int order = compare(key, tree->key);
         if (order == 0) {
             return tree;
         }
@@ -97,7 +118,7 @@ struct map_entry *map_seek(const struct map *map, struct bytes key)
 void *map_get(const struct map *map, struct bytes key)
 {
     const struct map_entry *entry = map_seek(map, key);
-    return entry != NULL && bytes_equal(entry->key, key) ? entry->value : NULL;
+    return entry != NULL && compare(entry->key, key) == 0 ? entry->value : NULL;
 }
 
 void *map_put(struct map *map, struct bytes key, void *value)

@@ -31,13 +31,16 @@ static void cancel(struct calendar *calendar, struct appointment *appointment)
 void calendar_enter(struct calendar *calendar, struct appointment *appointment, struct log *log,
                     int64_t due_wall_ms)
 {
-    cancel(calendar, appointment);
     if (due_wall_ms == DUE_NEVER || !log_is_established(log)) {
+        cancel(calendar, appointment);
         return;
     }
-    *appointment = (struct appointment){log, due_wall_ms};
-    const struct calendar_key key = key_of(appointment);
-    map_put(&calendar->appointments, bytes_at(&key, sizeof key), appointment);
+    if (appointment->log == NULL || appointment->due_wall_ms != due_wall_ms) {
+        cancel(calendar, appointment);
+        *appointment = (struct appointment){log, due_wall_ms};
+        const struct calendar_key key = key_of(appointment);
+        map_put(&calendar->appointments, bytes_at(&key, sizeof key), appointment);
+    }
     if (!timer_is_running(&calendar->timer)) {
         await_next_check(calendar);
     }
