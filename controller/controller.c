@@ -2,6 +2,7 @@
 #include "controller/controller.h"
 
 #include "controller/api/apis.h"
+#include "controller/state/load.h"
 
 /* Room for a few of the largest requests at once. */
 #define QUEUED_MAX_BYTES (4 * STORE_REQUEST_MAX_BYTES)
@@ -12,6 +13,11 @@ struct controller {
     struct identity identity;
     struct server *server;
     struct desk desk;
+
+    /* From the claim of an epoch until the office opens. */
+    int32_t claimed_epoch;
+    struct state_load load;
+    struct timer next_step;
 };
 
 ROUTE_ADAPTER(allocate_producer_ids)
@@ -49,9 +55,17 @@ static void add_routes(struct server *server, struct desk *desk)
     server_add_route(server, ROUTE(forward_orders, 0), desk);
 }
 
+static void abandon_load(struct controller *controller)
+{
+    timer_stop(&controller->next_step);
+    state_deinit(&controller->load.state);
+    controller->load = (struct state_load){0};
+}
+
 static void leave_office(void *context)
 {
     struct controller *controller = context;
+    abandon_load(controller);
     if (controller->desk.office != NULL) {
         diag_info(loop_diag(controller->loop), "left office, which had controller epoch %d",
                   controller->desk.office->term.controller_epoch);
@@ -68,25 +82,46 @@ static void stop_serving(struct controller *controller, const struct error *err)
     loop_stop(controller->loop, 1);
 }
 
-static void take_office(void *context, int32_t controller_epoch)
+static void open_office(struct controller *controller)
 {
-    struct controller *controller = context;
     struct desk *desk = &controller->desk;
     const struct term term = {.loop = controller->loop,
                               .settings = desk->settings,
                               .identity = desk->identity,
-                              .controller_epoch = controller_epoch};
-    struct error err;
-    desk->office = office_open(desk->store, term, &err);
-    if (desk->office == NULL) {
-        stop_serving(controller, &err);
-        return;
-    }
+                              .controller_epoch = controller->claimed_epoch};
+    desk->office = office_open(desk->store, term, &controller->load.state);
     const struct state *state = &desk->office->state;
     diag_info(loop_diag(controller->loop),
               "took office with controller epoch %d: %zu brokers, %zu topics, %d partitions",
-              controller_epoch, state->image.brokers.count, state->image.topics_by_id.count,
+              term.controller_epoch, state->image.brokers.count, state->image.topics_by_id.count,
               state->partition_count);
+}
+
+static void load_state(void *context)
+{
+    struct controller *controller = context;
+    struct error err;
+    switch (state_load_step(&controller->load, &err)) {
+    case LOAD_UNFINISHED:
+        timer_start(&controller->next_step, 0);
+        break;
+    case LOAD_DONE:
+        open_office(controller);
+        break;
+    case LOAD_FAILED:
+        stop_serving(controller, &err);
+        break;
+    }
+}
+
+/* The entries stay as they are meanwhile: only this controller may change them until it leaves. */
+static void take_office(void *context, int32_t controller_epoch)
+{
+    struct controller *controller = context;
+    const struct store *store = controller->desk.store;
+    controller->claimed_epoch = controller_epoch;
+    state_load_init(&controller->load, store_entries(store), store_revision(store));
+    load_state(controller);
 }
 
 static void apply_change(void *context, struct bytes key, const struct store_entry *entry)
@@ -141,6 +176,7 @@ struct controller *controller_open(struct loop *loop, const struct settings *set
 {
     struct controller *controller = NEW(struct controller);
     controller->loop = loop;
+    timer_init(&controller->next_step, loop, load_state, controller);
     controller->desk = (struct desk){.settings = settings, .identity = &controller->identity};
     controller->dir = identity_claim_folder(loop, settings, &controller->identity, err);
     if (controller->dir == NULL) {
@@ -173,6 +209,7 @@ void controller_close(struct controller **controller)
         return;
     }
     server_close(&closing->server);
+    abandon_load(closing);
     office_close(&closing->desk.office);
     store_close(&closing->desk.store);
     dir_close(&closing->dir);

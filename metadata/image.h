@@ -18,6 +18,10 @@ struct image_topic {
     struct replica_set throttled_followers;
 };
 
+struct partition_list {
+    ARRAY_OF(const struct partition_record *);
+};
+
 struct image {
     struct map brokers;        /* struct broker_record, in order of id. */
     struct map topics_by_name; /* struct image_topic. */

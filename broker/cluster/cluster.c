@@ -42,6 +42,7 @@ static void fill_registration(void *context, struct broker_registration_request 
     if (cluster->parts.view->broker_epoch < 0) {
         registration->clean_broker_epoch = log_dirs_clean_epoch(cluster->parts.logs);
     }
+    registration->metadata_version = cluster->metadata_version;
     registration->offsets_segment_bytes = settings->offsets_segment_bytes;
     registration->offsets_partition_count = settings->offsets_partition_count;
     registration->offsets_replication_factor = settings->offsets_replication_factor;

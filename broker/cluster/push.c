@@ -1,5 +1,7 @@
 #include "broker/cluster/push.h"
 
+#include "metadata/partition_pack.h"
+
 enum kafka_error push_check(const struct push_header *header, uint64_t connection_id,
                             const struct cluster_view *view, struct push_source newest)
 {
@@ -50,9 +52,7 @@ size_t push_update_image(const struct update_metadata_request *push, struct imag
     EACH (topic, push->topics) {
         left_out += !image_put_topic(image, topic);
     }
-    EACH (partition, push->partitions) {
-        left_out += !image_put_partition(image, partition);
-    }
+    left_out += partition_pack_unload(push->partitions.bytes, image);
     EACH (topic_id, push->deleted_topics) {
         image_remove_topic(image, *topic_id);
     }

@@ -65,7 +65,7 @@ static void answer(struct office *office, struct petition *petition)
     }
 }
 
-static const struct petition_type type = {plan, answer};
+static const struct petition_type type = {.plan = plan, .answer = answer, .shares_batch = true};
 
 enum api_outcome api_alter_isr(const struct desk *desk, struct request *request,
                                const struct alter_isr_request *in, struct alter_isr_response *out)

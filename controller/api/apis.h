@@ -37,6 +37,20 @@ desk_submit(const struct desk *desk, int32_t senders_controller_epoch, struct pe
     return petitions_submit(&office->petitions, petition);
 }
 
+static inline enum api_outcome desk_forward(const struct desk *desk,
+                                            int32_t senders_controller_epoch,
+                                            struct petition petition, int64_t *metadata_version)
+{
+    petition.metadata_version = metadata_version;
+    return desk_submit(desk, senders_controller_epoch, petition);
+}
+
+/* For what a broker forwards: it answers its client once it holds the response's metadata version.
+ */
+#define DESK_FORWARD(desk, type, request, in, out)                                                 \
+    desk_forward(desk, (in)->controller_epoch, PETITION(type, request, in, out),                   \
+                 &(out)->metadata_version)
+
 #define DECLARE_API(name)                                                                          \
     enum api_outcome api_##name(const struct desk *desk, struct request *request,                  \
                                 const struct name##_request *in, struct name##_response *out)

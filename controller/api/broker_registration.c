@@ -126,13 +126,13 @@ static void answer(struct office *office, struct petition *petition)
         return;
     }
     struct member *member = members_find(&office->members, in->broker.broker_id);
-    member_open_session(member, request_connection_id(petition->request));
+    member_open_session(member, request_connection_id(petition->request), in->metadata_version);
     offsets_topic_note(&office->offsets_topic, in);
     out->controller_epoch = office->term.controller_epoch;
     out->broker_epoch = member->facts.broker_epoch;
 }
 
-static const struct petition_type type = {plan, answer};
+static const struct petition_type type = {.plan = plan, .answer = answer};
 
 enum api_outcome api_broker_registration(const struct desk *desk, struct request *request,
                                          const struct broker_registration_request *in,

@@ -12,6 +12,8 @@ static const struct stored_type *type_of(enum key_kind kind)
         return &broker_record_stored;
     case KEY_GROUP:
         return &group_overrides_stored;
+    case KEY_LAST_DELETION:
+        return &deletion_mark_stored;
     case KEY_PRODUCER_IDS:
         return &producer_id_mark_stored;
     case KEY_REMOVAL:

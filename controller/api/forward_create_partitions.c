@@ -42,13 +42,7 @@ static bool plan(struct office *office, struct petition *petition, struct batch 
     return true;
 }
 
-static void answer(struct office *office, struct petition *petition)
-{
-    struct forward_create_partitions_response *out = petition->out;
-    out->metadata_version = office->state.metadata_version;
-}
-
-static const struct petition_type type = {plan, answer};
+static const struct petition_type type = {.plan = plan};
 
 enum api_outcome api_forward_create_partitions(const struct desk *desk, struct request *request,
                                                const struct forward_create_partitions_request *in,
@@ -56,5 +50,5 @@ enum api_outcome api_forward_create_partitions(const struct desk *desk, struct r
 {
     forward_create_partitions_response_result_array_alloc(&out->results, request_arena(request),
                                                           in->topics.count);
-    return desk_submit(desk, in->controller_epoch, PETITION(&type, request, in, out));
+    return DESK_FORWARD(desk, &type, request, in, out);
 }

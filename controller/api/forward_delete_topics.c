@@ -43,13 +43,7 @@ static bool plan(struct office *office, struct petition *petition, struct batch 
     return true;
 }
 
-static void answer(struct office *office, struct petition *petition)
-{
-    struct forward_delete_topics_response *out = petition->out;
-    out->metadata_version = office->state.metadata_version;
-}
-
-static const struct petition_type type = {plan, answer};
+static const struct petition_type type = {.plan = plan};
 
 enum api_outcome api_forward_delete_topics(const struct desk *desk, struct request *request,
                                            const struct forward_delete_topics_request *in,
@@ -57,5 +51,5 @@ enum api_outcome api_forward_delete_topics(const struct desk *desk, struct reque
 {
     forward_delete_topics_response_result_array_alloc(&out->results, request_arena(request),
                                                       in->topics.count);
-    return desk_submit(desk, in->controller_epoch, PETITION(&type, request, in, out));
+    return DESK_FORWARD(desk, &type, request, in, out);
 }

@@ -60,13 +60,7 @@ static bool plan(struct office *office, struct petition *petition, struct batch 
     return petition->planned_count == in->orders.count;
 }
 
-static void answer(struct office *office, struct petition *petition)
-{
-    struct forward_orders_response *out = petition->out;
-    out->metadata_version = office->state.metadata_version;
-}
-
-static const struct petition_type type = {plan, answer};
+static const struct petition_type type = {.plan = plan};
 
 enum api_outcome api_forward_orders(const struct desk *desk, struct request *request,
                                     const struct forward_orders_request *in,
@@ -74,5 +68,5 @@ enum api_outcome api_forward_orders(const struct desk *desk, struct request *req
 {
     forward_orders_response_result_array_alloc(&out->results, request_arena(request),
                                                in->orders.count);
-    return desk_submit(desk, in->controller_epoch, PETITION(&type, request, in, out));
+    return DESK_FORWARD(desk, &type, request, in, out);
 }

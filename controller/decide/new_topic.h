@@ -9,7 +9,7 @@
 #define TOPIC_MAX_REPLICAS (3 * TOPIC_MAX_PARTITIONS)
 
 /* This keeps the whole state within one push, and within memory, whatever clients ask for. */
-#define CLUSTER_MAX_REPLICAS 600000
+#define CLUSTER_MAX_REPLICAS 1000000
 
 struct topic_shape {
     int32_t partition_count;

@@ -89,6 +89,13 @@ static inline bool partition_is_below_min_isr(const struct partition_record *rec
     return (int64_t)record->isr.count < record->min_isr;
 }
 
+/* Whether there is nothing to decide about it, for as long as all its replicas are live. */
+static inline bool partition_is_at_rest(const struct partition_record *record)
+{
+    return record->isr.count == record->replicas.count &&
+           record->leader == record->replicas.items[0] && !partition_is_moving(record);
+}
+
 static inline void brokers_add(struct int32_array *brokers, int32_t broker_id, struct arena *arena)
 {
     *int32_array_push(brokers, arena) = broker_id;

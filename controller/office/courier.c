@@ -24,6 +24,8 @@ struct courier {
 
     bool is_started;
     struct timer next_round;
+    int64_t
+        held_version; /* The broker has at least this metadata, whatever became of its duties. */
     int64_t sent_version;
     int64_t delivered_version;
     struct call metadata;
@@ -65,6 +67,7 @@ static bool check_answer(struct courier *courier, const enum kafka_error *error_
     }
     forget_progress(courier);
     if (error_code != NULL) {
+        courier->held_version = NOTHING_KNOWN;
         timer_start(&courier->next_round, RETRY_PAUSE_MS);
     } else if (link_is_up(courier->link)) {
         link_reset(courier->link); /* Or unread pushes would pile up in it. */
@@ -80,7 +83,7 @@ static bool is_round_open(const struct courier *courier)
 static void on_round_answer(struct courier *courier, const enum kafka_error *error_code)
 {
     if (check_answer(courier, error_code) && !is_round_open(courier)) {
-        courier->delivered_version = courier->sent_version;
+        courier->held_version = courier->delivered_version = courier->sent_version;
         courier_notify(courier);
     }
 }
@@ -129,9 +132,18 @@ void courier_notify(struct courier *courier)
         courier->sent_version == state->metadata_version) {
         return;
     }
+    if (loop_turn_is_long(courier->term->loop)) {
+        timer_start(&courier->next_round, 0); /* Raft's messages and heartbeats go first. */
+        return;
+    }
+    const struct recipient recipient = {
+        .broker_id = courier->broker_id,
+        .header = courier_header(courier),
+        .metadata_version = MAX(courier->held_version, courier->sent_version),
+        .duties_version = courier->sent_version,
+    };
     struct arena arena = {0};
-    const struct news news = news_since(state, courier->sent_version, courier->broker_id,
-                                        courier_header(courier), &arena);
+    const struct news news = news_for(courier->term->newsroom, recipient, &arena);
     courier->sent_version = state->metadata_version;
     link_call(courier->link, &courier->metadata, &update_metadata_api, &news.metadata,
               PUSH_TIMEOUT_MS);
@@ -169,7 +181,8 @@ struct courier *courier_open(const struct term *term, const struct broker_record
                                 .broker_id = broker->broker_id,
                                 .broker_epoch = broker->broker_epoch,
                                 .refused = refused,
-                                .context = context};
+                                .context = context,
+                                .held_version = NOTHING_KNOWN};
     timer_init(&courier->next_round, term->loop, on_pause_over, courier);
     call_init(&courier->metadata, on_metadata_answer, courier);
     call_init(&courier->roles, on_roles_answer, courier);
@@ -197,9 +210,10 @@ void courier_close(struct courier **courier)
     }
 }
 
-void courier_start(struct courier *courier)
+void courier_start(struct courier *courier, int64_t held_version)
 {
     forget_progress(courier);
+    courier->held_version = held_version;
     courier->is_started = true;
     courier_notify(courier);
 }
@@ -218,6 +232,7 @@ void courier_probe(struct courier *courier)
 
 void courier_reconnect(struct courier *courier)
 {
+    courier->held_version = NOTHING_KNOWN;
     link_reset(courier->link);
 }
 

@@ -3,7 +3,7 @@
  *
  * One round of pushes is on its way at a time, and what changes meanwhile goes into the next. So a
  * hung broker costs a bounded amount of memory, and delays nobody else. After any failure the
- * courier starts again with the whole state.
+ * courier starts again: with the metadata that the broker may lack, and with all its duties.
  */
 #pragma once
 
@@ -19,8 +19,8 @@ struct courier *courier_open(const struct term *term, const struct broker_record
                              void (*refused)(void *context), void *context);
 void courier_close(struct courier **courier); /* Accepts NULL. */
 
-/* Pushes go out between these two. Starting again sends the whole state again. */
-void courier_start(struct courier *courier);
+/* Pushes go out between these two. `held_version` is of the metadata that the broker has. */
+void courier_start(struct courier *courier, int64_t held_version);
 void courier_stop(struct courier *courier);
 
 /* The state has changed. */
@@ -29,7 +29,7 @@ void courier_notify(struct courier *courier);
 /* Unless the link is up, tries to connect now. */
 void courier_probe(struct courier *courier);
 
-/* Drops the connection, and so starts again. */
+/* Drops the connection, and starts again with the whole state. */
 void courier_reconnect(struct courier *courier);
 
 /* The metadata version whose pushes the broker has all answered, or NOTHING_KNOWN. */

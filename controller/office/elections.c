@@ -103,27 +103,51 @@ void elections_review(struct elections *elections, struct key partition)
     make_due(docket);
 }
 
-/* NULL `broker_ids` means all. */
-static void review_replicas_of(struct elections *elections, const struct int32_array *broker_ids)
+/* `troubled` are the brokers that are not live. */
+static void review_unless_idle(struct elections *elections, const struct partition_record *record,
+                               struct int32_array troubled)
+{
+    bool is_idle = partition_is_at_rest(record);
+    EACH (id, record->replicas) {
+        is_idle = is_idle && !brokers_contain(troubled, *id);
+    }
+    if (!is_idle) {
+        elections_review(elections, partition_key(record->topic_id, record->index));
+    }
+}
+
+static void review_all(struct elections *elections, struct int32_array troubled)
 {
     MAP_EACH (entry, &elections->term->state->image.topics_by_id) {
         const struct image_topic *topic = entry->value;
         for (int32_t index = 0; index < topic->record.partition_count; index++) {
-            EACH (id, topic->partitions[index].replicas) {
-                if (broker_ids == NULL || brokers_contain(*broker_ids, *id)) {
-                    elections_review(elections, partition_key(topic->record.topic_id, index));
-                    break;
-                }
-            }
+            review_unless_idle(elections, &topic->partitions[index], troubled);
         }
     }
 }
 
+static void review_held(struct elections *elections, int32_t broker_id, struct int32_array troubled)
+{
+    const struct state *state = elections->term->state;
+    struct partition_list held = holdings_list(&state->holdings, &state->image, broker_id);
+    EACH (record, held) {
+        review_unless_idle(elections, *record, troubled);
+    }
+    ARRAY_DEINIT(held);
+}
+
 void elections_review_brokers(struct elections *elections, struct int32_array broker_ids)
 {
-    if (broker_ids.count > 0) {
-        review_replicas_of(elections, &broker_ids);
+    struct arena arena = {0};
+    if (elections->has_reviewed_all) {
+        EACH (id, broker_ids) {
+            review_held(elections, *id, members_in_trouble(elections->members, &arena));
+        }
+    } else {
+        review_all(elections, members_in_trouble(elections->members, &arena));
+        elections->has_reviewed_all = true;
     }
+    arena_deinit(&arena);
 }
 
 /* Troubles */
@@ -343,14 +367,13 @@ void elections_plan(struct elections *elections, struct batch *batch)
 
 bool elections_are_settled(const struct elections *elections)
 {
-    return list_is_empty(&elections->due);
+    return elections->has_reviewed_all && list_is_empty(&elections->due);
 }
 
 void elections_init(struct elections *elections, const struct term *term,
                     const struct members *members)
 {
     *elections = (struct elections){.term = term, .members = members};
-    review_replicas_of(elections, NULL);
 }
 
 void elections_deinit(struct elections *elections)

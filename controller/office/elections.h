@@ -14,6 +14,7 @@ struct elections {
     const struct members *members;
     struct map dockets; /* Of partitions that are due for a decision, or waiting for something. */
     struct list due;
+    bool has_reviewed_all;
     struct map inquiries; /* By broker. */
 };
 
@@ -24,7 +25,7 @@ void elections_deinit(struct elections *elections);
 /* A partition's record has been committed or deleted. */
 void elections_review(struct elections *elections, struct key partition);
 
-/* The partitions that have a replica on one of these. */
+/* The partitions that have a replica on one of these; the first time, all. */
 void elections_review_brokers(struct elections *elections, struct int32_array broker_ids);
 
 /* A broker's record has been committed. */

@@ -129,7 +129,7 @@ struct int32_array members_plan(struct members *members, struct batch *batch)
 
 /* Sessions */
 
-void member_open_session(struct member *member, uint64_t connection_id)
+void member_open_session(struct member *member, uint64_t connection_id, int64_t metadata_version)
 {
     if (member->session == connection_id) {
         return;
@@ -141,7 +141,7 @@ void member_open_session(struct member *member, uint64_t connection_id)
     if (!member->has_failed) {
         member->pulse = pulse_heard(member->pulse.timeout_ms, now_of(member->owner));
     }
-    courier_start(member->courier);
+    courier_start(member->courier, metadata_version);
 }
 
 static void end_session(struct member *member)
@@ -286,13 +286,25 @@ void members_push(const struct members *members)
     }
 }
 
+struct int32_array members_in_trouble(const struct members *members, struct arena *arena)
+{
+    struct int32_array troubled = {0};
+    MAP_EACH (entry, &members->by_id) {
+        const struct member *member = entry->value;
+        if (member->facts.standing != STANDING_LIVE) {
+            brokers_add(&troubled, member->facts.broker_id, arena);
+        }
+    }
+    return troubled;
+}
+
 struct sites members_sites(const struct members *members, struct arena *arena)
 {
     struct sites sites = {.items = arena_alloc(arena, members->by_id.count, sizeof(struct site))};
     MAP_EACH (entry, &members->by_id) {
         const struct member *member = entry->value;
         const int32_t id = member->facts.broker_id;
-        const struct broker_load load = state_broker_load(members->term->state, id);
+        const struct broker_load load = holdings_load(&members->term->state->holdings, id);
         sites.items[sites.count++] = (struct site){
             .broker_id = id,
             .rack = record_of(member)->rack,

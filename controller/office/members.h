@@ -53,9 +53,12 @@ void members_lose_connection(const struct members *members, uint64_t connection_
 /* Writes the flags that have changed. Returns the brokers whose partitions need deciding again. */
 struct int32_array members_plan(struct members *members, struct batch *batch);
 
+/* Those that are not live. */
+struct int32_array members_in_trouble(const struct members *members, struct arena *arena);
+
 struct sites members_sites(const struct members *members, struct arena *arena);
 
-void member_open_session(struct member *member, uint64_t connection_id);
+void member_open_session(struct member *member, uint64_t connection_id, int64_t metadata_version);
 void member_hear(struct member *member, const struct broker_heartbeat_request *heartbeat);
 
 /*

@@ -56,6 +56,7 @@ bool office_apply(struct office *office, struct bytes name, const struct store_e
 
 void office_finish_commit(struct office *office)
 {
+    newsroom_clear(&office->newsroom);
     members_push(&office->members);
     petitions_grant(&office->petitions);
     EACH (line, office->batch.lines) {
@@ -74,23 +75,22 @@ bool office_is_settled(const struct office *office)
     return office->batch.write_count == 0 && elections_are_settled(&office->elections);
 }
 
-struct office *office_open(struct store *store, struct term term, struct error *err)
+struct office *office_open(struct store *store, struct term term, struct state *state)
 {
     struct office *office = NEW(struct office);
-    if (!state_load(&office->state, store_entries(store), store_revision(store), err)) {
-        state_deinit(&office->state);
-        memory_free(office);
-        return NULL;
-    }
+    office->state = *state;
+    *state = (struct state){0};
     office->store = store;
     office->term = term;
     office->term.state = &office->state;
+    office->newsroom.state = &office->state;
+    office->term.newsroom = &office->newsroom;
     office->term.plan = &office->plan;
     task_init(&office->plan, term.loop, plan, office);
     members_init(&office->members, &office->term);
     elections_init(&office->elections, &office->term, &office->members);
     offsets_topic_init(&office->offsets_topic, &office->term);
-    office->petitions = (struct petitions){.office = office, .plan = &office->plan};
+    office->petitions = (struct petitions){.office = office, .term = &office->term};
     task_schedule(&office->plan);
     return office;
 }
@@ -109,6 +109,7 @@ void office_close(struct office **office)
     members_deinit(&closing->members);
     task_cancel(&closing->plan);
     batch_deinit(&closing->batch);
+    newsroom_clear(&closing->newsroom);
     state_deinit(&closing->state);
     memory_free(closing);
 }

@@ -16,6 +16,7 @@ struct office {
     struct store *store;
     struct term term;
     struct state state;
+    struct newsroom newsroom;
 
     struct members members;
     struct elections elections;
@@ -28,8 +29,8 @@ struct office {
     bool is_committing;
 };
 
-/* Of `term`, it needs all but the state and the task. Fails on an entry that it cannot read. */
-struct office *office_open(struct store *store, struct term term, struct error *err);
+/* Takes over `state`, which is the store's. Of `term`, it needs the first four fields. */
+struct office *office_open(struct store *store, struct term term, struct state *state);
 
 /* Petitions are answered NOT_CONTROLLER. Accepts NULL. */
 void office_close(struct office **office);

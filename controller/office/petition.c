@@ -3,6 +3,16 @@
 /* The sender has long since asked again. */
 #define PETITION_TIMEOUT_MS 30000
 
+static void complete(struct petition *petition)
+{
+    if (petition->metadata_version != NULL) {
+        *petition->metadata_version = petition->owner->term->state->metadata_version;
+    }
+    if (petition->type->answer != NULL) {
+        petition->type->answer(petition->owner->office, petition);
+    }
+}
+
 static enum api_outcome resume(void *state, struct request *request)
 {
     (void)request;
@@ -12,8 +22,8 @@ static enum api_outcome resume(void *state, struct request *request)
         *petition->error_code = KAFKA_NOT_CONTROLLER;
     } else if (petition->node.list != &owner->granted) {
         *petition->error_code = KAFKA_REQUEST_TIMED_OUT;
-    } else if (petition->type->answer != NULL) {
-        petition->type->answer(owner->office, petition);
+    } else {
+        complete(petition);
     }
     return API_REPLY;
 }
@@ -30,7 +40,7 @@ enum api_outcome petitions_submit(struct petitions *petitions, struct petition p
     *kept = petition;
     kept->owner = petitions;
     list_append(&petitions->waiting, &kept->node);
-    task_schedule(petitions->plan);
+    task_schedule(petitions->term->plan);
     return request_park(petition.request,
                         (struct parking){resume, release, kept, PETITION_TIMEOUT_MS});
 }
@@ -43,14 +53,21 @@ static void move_to(struct list *list, struct petition *petition)
 
 bool petitions_plan(struct petitions *petitions, struct batch *batch)
 {
+    const struct petition_type *planned_type = NULL;
     LIST_EACH (petition, &petitions->waiting, struct petition, node) {
+        if (planned_type != NULL && petition->type != planned_type) {
+            continue;
+        }
         const bool is_planned = petition->type->plan(petitions->office, petition, batch);
         if (is_planned || batch->write_count > 0) {
             move_to(is_planned ? &petitions->committing : &petitions->waiting, petition);
-            return true;
+            planned_type = petition->type;
+            if (!is_planned || !planned_type->shares_batch) {
+                break;
+            }
         }
     }
-    return false;
+    return planned_type != NULL;
 }
 
 void petitions_grant(struct petitions *petitions)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "controller/office/term.h"
 #include "controller/state/batch.h"
 #include "net/request.h"
 
@@ -18,6 +19,9 @@ struct petition_type {
 
     /* Optional. Completes the response just before it is encoded, so it may borrow the state. */
     void (*answer)(struct office *office, struct petition *petition);
+
+    /* All that wait may go into one batch: `plan` asks batch_has_room_for before each write. */
+    bool shares_batch;
 };
 
 struct petition {
@@ -26,6 +30,7 @@ struct petition {
     const void *in;
     void *out;
     enum kafka_error *error_code; /* The one in `out`. */
+    int64_t *metadata_version;    /* Optional, in `out`: the version that holds the outcome. */
     size_t planned_count;         /* For `plan` to keep its place in a long request. */
 
     struct petitions *owner; /* NULL once the office is gone. */
@@ -34,7 +39,7 @@ struct petition {
 
 struct petitions {
     struct office *office;
-    struct task *plan;
+    const struct term *term;
     struct list waiting;
     struct list committing;
     struct list granted;
@@ -50,7 +55,8 @@ struct petitions {
 /* Parks the request. */
 enum api_outcome petitions_submit(struct petitions *petitions, struct petition petition);
 
-/* Gives an empty batch to the first petition that can use it. Returns whether to commit it. */
+/* Gives an empty batch to the first petition that can use it, and to those that may share it.
+ * Returns whether to commit it. */
 bool petitions_plan(struct petitions *petitions, struct batch *batch);
 
 /* The batch has committed. */

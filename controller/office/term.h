@@ -1,7 +1,7 @@
 /* What stays the same for as long as one controller holds office. All of it is borrowed. */
 #pragma once
 
-#include "controller/state/state.h"
+#include "controller/state/news.h"
 #include "platform/loop.h"
 #include "storage/identity.h"
 
@@ -11,5 +11,6 @@ struct term {
     const struct identity *identity;
     int32_t controller_epoch;
     const struct state *state;
+    struct newsroom *newsroom;
     struct task *plan; /* Schedule it when there may be something to commit. */
 };

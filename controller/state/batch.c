@@ -42,15 +42,6 @@ static struct bytes checked(struct batch *batch, struct key key)
     return name;
 }
 
-const struct multi_op *batch_finish(struct batch *batch)
-{
-    MAP_EACH (entry, &batch->state->image.brokers) {
-        const struct broker_record *broker = entry->value;
-        checked(batch, broker_key(broker->broker_id));
-    }
-    return &batch->op;
-}
-
 static void put(struct batch *batch, struct bytes name, const struct stored_type *type,
                 const void *record)
 {
@@ -64,6 +55,19 @@ static void erase(struct batch *batch, struct bytes name)
 {
     multi_op_delete(&batch->op, name);
     batch->write_count++;
+}
+
+const struct multi_op *batch_finish(struct batch *batch)
+{
+    MAP_EACH (entry, &batch->state->image.brokers) {
+        const struct broker_record *broker = entry->value;
+        checked(batch, broker_key(broker->broker_id));
+    }
+    if (batch->has_deletion) {
+        put(batch, checked(batch, (struct key){.kind = KEY_LAST_DELETION}), &deletion_mark_stored,
+            &(struct deletion_mark){.revision = batch->state->revision});
+    }
+    return &batch->op;
 }
 
 void batch_put_broker(struct batch *batch, const struct broker_record *record)
@@ -83,6 +87,7 @@ void batch_put_group_overrides(struct batch *batch, const struct group_overrides
         put(batch, name, &group_overrides_stored, record);
     } else {
         erase(batch, name);
+        batch->has_deletion = true;
     }
 }
 
@@ -207,6 +212,7 @@ void batch_delete_topic(struct batch *batch, const struct image_topic *topic)
         erase(batch, key_format(partition_key(record->topic_id, index), &batch->arena));
     }
     put_removals(batch, topic);
+    batch->has_deletion = true;
     batch_say(batch, DIAG_INFO,
               arena_format(&batch->arena, "deleted topic %.*s with id %s", BYTES_ARG(record->name),
                            uuid_format(record->topic_id).text));

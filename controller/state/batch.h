@@ -32,6 +32,7 @@ struct batch {
     struct arena arena;        /* For whatever planning needs. */
     struct multi_op op;
     size_t write_count;
+    bool has_deletion; /* One that brokers must hear of. */
     struct map subjects;
     struct buffer value;
     struct {
@@ -53,7 +54,7 @@ bool batch_is_full(const struct batch *batch);
  */
 bool batch_has_room_for(struct batch *batch, struct bytes subject);
 
-/* Adds the checks that every batch has, and returns what to commit. */
+/* Adds the checks that every batch has, and the mark of a deletion. Returns what to commit. */
 const struct multi_op *batch_finish(struct batch *batch);
 
 /* `text` must last as long as the batch. */

@@ -12,6 +12,8 @@ struct bytes key_format(struct key key, struct arena *arena)
         return arena_format(arena, "broker/%d", key.number);
     case KEY_GROUP:
         return arena_format(arena, "group/%s", topic.text);
+    case KEY_LAST_DELETION:
+        return BYTES("last-deletion");
     case KEY_PRODUCER_IDS:
         return BYTES("producer-ids");
     case KEY_REMOVAL:
@@ -71,6 +73,9 @@ bool key_parse(struct bytes text, struct key *key)
     } else if (bytes_equal(word, BYTES("settings"))) {
         key->kind = KEY_SETTINGS;
         is_known = take_number(&rest, &key->number);
+    } else if (bytes_equal(word, BYTES("last-deletion"))) {
+        key->kind = KEY_LAST_DELETION;
+        is_known = true;
     } else if (bytes_equal(word, BYTES("producer-ids"))) {
         key->kind = KEY_PRODUCER_IDS;
         is_known = true;
@@ -81,6 +86,10 @@ bool key_parse(struct bytes text, struct key *key)
 struct packed_key key_pack(struct key key)
 {
     struct packed_key packed = {{(uint8_t)key.kind}};
+    if (key.kind == KEY_PARTITION) {
+        key.index = key.number;
+        key.number = 0;
+    }
     store_int32(&packed.data[1], key.number);
     memcpy(&packed.data[1 + sizeof key.number], key.topic_id.data, sizeof key.topic_id.data);
     store_int32(&packed.data[sizeof packed.data - sizeof key.index], key.index);

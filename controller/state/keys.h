@@ -3,6 +3,7 @@
  *
  *     broker/ID                        BrokerRecord
  *     group/RECORD_ID                  GroupOverrides
+ *     last-deletion                    DeletionMark
  *     producer-ids                     ProducerIdMark
  *     removal/BROKER/TOPIC_ID          Removal, for a deleted topic
  *     removal/BROKER/TOPIC_ID/INDEX    Removal, for a replica that has moved away
@@ -18,6 +19,7 @@
 enum key_kind {
     KEY_BROKER,
     KEY_GROUP,
+    KEY_LAST_DELETION,
     KEY_PRODUCER_IDS,
     KEY_REMOVAL,
     KEY_SETTINGS,
@@ -37,7 +39,7 @@ struct key {
 struct bytes key_format(struct key key, struct arena *arena);
 bool key_parse(struct bytes text, struct key *key);
 
-/* For maps in memory. Keys of one kind and number are neighbours. */
+/* For maps in memory. A broker's removals are neighbours, and so are a topic's partitions. */
 struct packed_key {
     uint8_t data[1 + sizeof(int32_t) + sizeof(struct uuid) + sizeof(int32_t)];
 };

@@ -1,4 +1,9 @@
-/* What to push to one broker, to bring it from an older version of the state to the present one. */
+/*
+ * What to push to one broker, to bring it from an older version of the state to the present one.
+ *
+ * Most brokers stand at the same version, so the changes since a version are gathered, sorted by
+ * broker and encoded once. The work for each broker then follows only its own replicas.
+ */
 #pragma once
 
 #include "controller/state/state.h"
@@ -15,7 +20,7 @@ struct removal_stamp {
 
 MESSAGE_ARRAY_WITH_INIT(removal_stamp, struct removal_stamp, (void))
 
-/* In the order of sending. It borrows from the state. */
+/* In the order of sending. It borrows from the state and the newsroom. */
 struct news {
     struct update_metadata_request metadata;
     struct stop_replica_request stops;
@@ -23,8 +28,24 @@ struct news {
     struct removal_stamp_array removals; /* Those that `stops` carries. */
 };
 
-struct news news_since(const struct state *state, int64_t known_version, int32_t broker_id,
-                       struct push_header header, struct arena *arena);
+/* Keeps what has been gathered. Set `state`, and zero the rest. */
+struct newsroom {
+    const struct state *state;
+    int64_t revision; /* Of the state that it was gathered from. */
+    struct map bulletins;
+};
+
+/* Required after each change of the state, and in the end. */
+void newsroom_clear(struct newsroom *newsroom);
+
+struct recipient {
+    int32_t broker_id;
+    struct push_header header;
+    int64_t metadata_version; /* Up to which it has had UpdateMetadata. */
+    int64_t duties_version;   /* Likewise StopReplica and LeaderAndIsr. */
+};
+
+struct news news_for(struct newsroom *newsroom, struct recipient recipient, struct arena *arena);
 
 /* Whether the state still holds that very removal. */
 bool removal_stamp_is_current(struct removal_stamp stamp, const struct state *state);

@@ -13,28 +13,12 @@ const struct removal *state_removal(const struct state *state, struct key key)
     return map_get(&state->removals, KEY_BYTES(key));
 }
 
-struct broker_load state_broker_load(const struct state *state, int32_t broker_id)
+/* A record without replicas is the image's stand-in for one that is still to come. */
+static void count_partition(struct state *state, const struct partition_record *old,
+                            const struct partition_record *next)
 {
-    const struct broker_load *load = map_get(&state->loads, KEY_BYTES(broker_key(broker_id)));
-    return load != NULL ? *load : (struct broker_load){0};
-}
-
-/* `sign` is 1 for a record that comes, and -1 for one that goes. */
-static void count_partition(struct state *state, const struct partition_record *record, int sign)
-{
-    if (record->replicas.count == 0) {
-        return; /* The image's stand-in for a record that is still to come. */
-    }
-    state->partition_count += sign;
-    EACH (id, record->replicas) {
-        struct broker_load *load = map_get(&state->loads, KEY_BYTES(broker_key(*id)));
-        if (load == NULL) {
-            load = NEW(struct broker_load);
-            map_put(&state->loads, KEY_BYTES(broker_key(*id)), load);
-        }
-        load->replica_count += sign;
-        load->preferred_count += id == record->replicas.items ? sign : 0;
-    }
+    state->partition_count += (next->replicas.count > 0) - (old->replicas.count > 0);
+    holdings_note(&state->holdings, &state->image, old, next);
 }
 
 static bool put_broker(struct state *state, struct bytes value, struct arena *arena,
@@ -94,7 +78,7 @@ static void delete_topic(struct state *state, struct uuid topic_id, struct arena
         return;
     }
     for (int32_t index = 0; index < topic->record.partition_count; index++) {
-        count_partition(state, &topic->partitions[index], -1);
+        count_partition(state, &topic->partitions[index], &(struct partition_record){0});
     }
     map_remove(&state->folded_names, topic_name_fold(topic->record.name, arena));
     image_remove_topic(&state->image, topic_id);
@@ -116,8 +100,7 @@ static bool put_partition(struct state *state, struct bytes value, struct arena 
         record.removing.count >= record.replicas.count) {
         return error_set(err, "its move has no origin or no target");
     }
-    count_partition(state, old, -1);
-    count_partition(state, &record, 1);
+    count_partition(state, old, &record);
     return image_put_partition(&state->image, &record);
 }
 
@@ -161,6 +144,17 @@ static bool put_producer_ids(struct state *state, struct bytes value, struct are
     return true;
 }
 
+static bool put_deletion_mark(struct state *state, struct bytes value, struct arena *arena,
+                              struct error *err)
+{
+    struct deletion_mark mark;
+    if (!stored_decode(&deletion_mark_stored, value, arena, &mark, err)) {
+        return false;
+    }
+    state->deletion_version = mark.revision + 1;
+    return true;
+}
+
 static bool apply_put(struct state *state, struct key key, struct bytes value, struct arena *arena,
                       struct error *err)
 {
@@ -169,6 +163,8 @@ static bool apply_put(struct state *state, struct key key, struct bytes value, s
         return put_broker(state, value, arena, err);
     case KEY_GROUP:
         return put_group_overrides(state, value, arena, err);
+    case KEY_LAST_DELETION:
+        return put_deletion_mark(state, value, arena, err);
     case KEY_PRODUCER_IDS:
         return put_producer_ids(state, value, arena, err);
     case KEY_REMOVAL:
@@ -199,6 +195,7 @@ static bool apply_delete(struct state *state, struct key key, struct arena *aren
     case KEY_PARTITION:
         return state_partition(state, key) == NULL || error_set(err, "its topic still exists");
     case KEY_BROKER:
+    case KEY_LAST_DELETION:
     case KEY_PRODUCER_IDS:
     case KEY_SETTINGS:
         return error_set(err, "such a key is never deleted");
@@ -206,7 +203,7 @@ static bool apply_delete(struct state *state, struct key key, struct arena *aren
     UNREACHABLE();
 }
 
-static void note_change(struct state *state, struct key key, bool is_put, int64_t revision)
+void state_note_change(struct state *state, struct key key, bool is_put, int64_t revision)
 {
     if (key.kind == KEY_TOPIC || key.kind == KEY_GROUP ||
         (is_put && key.kind != KEY_PRODUCER_IDS)) {
@@ -231,26 +228,9 @@ bool state_apply(struct state *state, struct bytes name, const struct store_entr
     if (!is_applied) {
         return error_wrap(err, "key %.*s", BYTES_ARG(name));
     }
-    note_change(state, *key, entry != NULL, revision);
+    state_note_change(state, *key, entry != NULL, revision);
     state->revision = revision;
     return true;
-}
-
-bool state_load(struct state *state, const struct map *entries, int64_t revision, struct error *err)
-{
-    state->revision = state->metadata_version = state->changes.horizon = revision;
-    MAP_EACH (entry, entries) {
-        struct key key;
-        if (!state_apply(state, entry->key, entry->value, revision, &key, err)) {
-            return false;
-        }
-    }
-    int64_t missing = -state->partition_count;
-    MAP_EACH (entry, &state->image.topics_by_id) {
-        const struct image_topic *topic = entry->value;
-        missing += topic->record.partition_count;
-    }
-    return missing == 0 || error_set(err, "%jd partitions have no record", (intmax_t)missing);
 }
 
 void state_deinit(struct state *state)
@@ -258,11 +238,8 @@ void state_deinit(struct state *state)
     MAP_EACH (entry, &state->removals) {
         free_removal(entry->value);
     }
-    MAP_EACH (entry, &state->loads) {
-        memory_free(entry->value);
-    }
     map_deinit(&state->removals);
-    map_deinit(&state->loads);
+    holdings_deinit(&state->holdings);
     map_deinit(&state->folded_names);
     ARRAY_DEINIT(state->changes);
     image_deinit(&state->image);

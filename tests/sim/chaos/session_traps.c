@@ -28,15 +28,16 @@ struct instant wrap_decide_fencing_time(const struct pulses *unfenced, struct in
     return due;
 }
 
-void wrap_member_open_session(struct member *member, uint64_t connection_id)
+void wrap_member_open_session(struct member *member, uint64_t connection_id,
+                              int64_t metadata_version)
 {
     traps_note(member->pulse.symptom == SYMPTOM_DISCONNECTED && !member->has_failed,
                "a closed session of a live broker");
-    real_member_open_session(member, connection_id);
+    real_member_open_session(member, connection_id, metadata_version);
 }
 
-struct office *wrap_office_open(struct store *store, struct term term, struct error *err)
+struct office *wrap_office_open(struct store *store, struct term term, struct state *state)
 {
     traps_look_for_lost_pushes();
-    return real_office_open(store, term, err);
+    return real_office_open(store, term, state);
 }

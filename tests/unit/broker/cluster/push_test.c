@@ -1,5 +1,6 @@
 #include "broker/cluster/push.h"
 
+#include "metadata/partition_pack.h"
 #include "tests/unit/harness.h"
 
 static const struct cluster_view view = {
@@ -63,7 +64,10 @@ START_TEST(a_partial_push_adds_a_full_one_replaces_and_nonsense_is_left_out)
     ck_assert_uint_eq(push_update_image(&push, &image), 0);
 
     topic = (struct topic_record){.topic_id = {{2}}, .name = BYTES("b"), .partition_count = 1};
-    push.partitions = (struct partition_record_array){.items = &stray, .count = 1};
+    const struct partition_record *strays[] = {&stray};
+    struct chain packed = {0};
+    partition_pack((struct partition_list){.items = strays, .count = 1}, &packed);
+    push.partitions.bytes = packed.items[0].bytes;
     ck_assert_uint_eq(push_update_image(&push, &image), 1);
     ck_assert_ptr_nonnull(image_topic_by_name(&image, BYTES("a")));
 
@@ -71,6 +75,36 @@ START_TEST(a_partial_push_adds_a_full_one_replaces_and_nonsense_is_left_out)
     push_update_image(&push, &image);
     ck_assert_ptr_null(image_topic_by_name(&image, BYTES("a")));
     ck_assert_ptr_nonnull(image_topic_by_name(&image, BYTES("b")));
+    chain_deinit(&packed);
+    image_deinit(&image);
+}
+END_TEST
+
+START_TEST(many_partitions_travel_in_few_bytes_and_damaged_ones_are_left_out)
+{
+    const struct topic_record topic = {
+        .topic_id = {{1}}, .name = BYTES("a"), .partition_count = 900};
+    struct partition_record records[900];
+    struct partition_list list = {0};
+    for (int32_t index = 0; index < topic.partition_count; index++) {
+        records[index] =
+            (struct partition_record){.topic_id = topic.topic_id, .index = index, .leader = index};
+        ARRAY_PUSH(list, &records[index]);
+    }
+    struct chain packed = {0};
+    partition_pack(list, &packed);
+    ARRAY_DEINIT(list);
+    ck_assert_uint_lt(packed.size, 900 * sizeof topic.topic_id);
+
+    struct image image = {0};
+    image_put_topic(&image, &topic);
+    const struct slice slice = packed.items[0];
+    ck_assert_uint_eq(partition_pack_unload(slice.bytes, &image), 0);
+    ck_assert_int_eq(image_partition(image_topic_by_id(&image, topic.topic_id), 899)->leader, 899);
+    ck_assert_uint_gt(partition_pack_unload(bytes_range(slice.bytes, 0, 99), &image), 0);
+    slice.blob->data[99] ^= 1;
+    ck_assert_uint_eq(partition_pack_unload(slice.bytes, &image), 900);
+    chain_deinit(&packed);
     image_deinit(&image);
 }
 END_TEST
@@ -78,4 +112,5 @@ END_TEST
 SUITE(push, a_push_from_an_older_controller_or_connection_is_refused,
       a_push_for_another_cluster_or_another_run_is_refused,
       only_this_runs_record_gives_the_broker_its_epoch,
-      a_partial_push_adds_a_full_one_replaces_and_nonsense_is_left_out)
+      a_partial_push_adds_a_full_one_replaces_and_nonsense_is_left_out,
+      many_partitions_travel_in_few_bytes_and_damaged_ones_are_left_out)

@@ -98,6 +98,9 @@ START_TEST(every_election_keeps_the_rules)
                 ck_abort_msg("%s: record %u with fates %u gives %s", rule, record, fates,
                              scene_outcome(change));
             }
+            if (fates == 0 && partition_is_at_rest(facts.record)) {
+                ck_assert(!change.is_needed && !preferred_leader_is_ready(&facts));
+            }
             change_count += change.is_needed;
             arena_deinit(scene_arena());
         }

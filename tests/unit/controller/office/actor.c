@@ -1,6 +1,7 @@
 #include "tests/unit/controller/office/actor.h"
 
 #include "metadata/endpoint.h"
+#include "metadata/partition_pack.h"
 
 enum {
     PORT = 9112,
@@ -20,7 +21,8 @@ static enum api_outcome api_update_metadata(struct actor *actor, struct request 
     ASSERT(in->metadata_version >= actor->metadata_version);
     actor->metadata_version = in->metadata_version;
     actor->full_push_count += in->is_full;
-    actor->pushed_partition_count += in->partitions.count;
+    actor->pushed_partition_count +=
+        partition_pack_unload(in->partitions.bytes, &(struct image){0});
     if (in->is_full) {
         image_deinit(&actor->image);
     }
@@ -30,10 +32,8 @@ static enum api_outcome api_update_metadata(struct actor *actor, struct request 
     EACH (topic, in->topics) {
         image_put_topic(&actor->image, topic);
     }
-    EACH (partition, in->partitions) {
-        const bool has_topic = image_put_partition(&actor->image, partition);
-        ASSERT(has_topic);
-    }
+    const size_t left_out = partition_pack_unload(in->partitions.bytes, &actor->image);
+    ASSERT(left_out == 0);
     EACH (topic_id, in->deleted_topics) {
         image_remove_topic(&actor->image, *topic_id);
     }
@@ -47,6 +47,7 @@ static enum api_outcome api_leader_and_isr(struct actor *actor, struct request *
     (void)request;
     out->error_code = actor->script.push_error;
     if (out->error_code == KAFKA_NONE) {
+        actor->full_roles_count += in->is_full;
         EACH (record, in->partitions) {
             map_put(&actor->roles, KEY_BYTES(partition_key(record->topic_id, record->index)),
                     message_kept(&actor->arena, partition_record_stored.message, record));
@@ -107,6 +108,7 @@ struct broker_registration_request actor_registration(const struct actor *actor)
                    .internal_endpoint = endpoint_of(&actor->address),
                    .session_timeout_ms = actor->script.session_timeout_ms},
         .clean_broker_epoch = actor->script.clean_broker_epoch,
+        .metadata_version = actor->metadata_version,
         .offsets_partition_count = 1,
         .offsets_segment_bytes = 1 << 20,
         .offsets_replication_factor = 3,

@@ -45,6 +45,7 @@ struct actor {
     struct map roles; /* The records of LeaderAndIsr. */
     struct arena arena;
     size_t full_push_count;
+    size_t full_roles_count;
     size_t pushed_partition_count;
     size_t stopped_count;
     size_t question_count;

@@ -169,11 +169,11 @@ START_TEST(an_old_connection_that_closes_late_does_not_end_the_new_session)
         sim_node_loop(actor->node),
         &(struct link_options){.address = stage_controller_address(stage), .key = &stage->key});
     sim_run_for(stage->sim, 500);
-    const size_t full_push_count = actor->full_push_count;
+    const size_t full_roles_count = actor->full_roles_count;
 
     link_close(&old);
     sim_run_for(stage->sim, 5000);
-    ck_assert_uint_eq(actor->full_push_count, full_push_count);
+    ck_assert_uint_eq(actor->full_roles_count, full_roles_count);
     ck_assert_uint_eq(FENCINGS(stage), 0);
     stage_close(&stage);
 }

@@ -138,6 +138,67 @@ START_TEST(a_session_gets_everything_once_and_then_only_changes)
 }
 END_TEST
 
+START_TEST(a_new_controller_sends_all_roles_but_only_the_metadata_that_was_missed)
+{
+    struct stage *stage = stage_open(_i);
+    struct actor *first = &stage->actors[1];
+    create(stage, stage_wish(stage, "orders", 100));
+    sim_run_for(stage->sim, 50);
+    first->pushed_partition_count = 0;
+    sim_cut(stage->controller_node, first->node);
+    create(stage, stage_wish(stage, "news", 3));
+    sim_crash(stage->controller_node);
+    sim_reset_connections(stage->controller_node, first->node);
+    sim_heal_all(stage->sim);
+
+    stage_restart_controller(stage);
+    sim_run_for(stage->sim, 500);
+    ck_assert_uint_eq(first->full_push_count, 1);
+    ck_assert_uint_eq(first->full_roles_count, 2);
+    ck_assert_uint_eq(first->pushed_partition_count, 3);
+    stage_close(&stage);
+}
+END_TEST
+
+static void count_answer(void *context, const void *answer)
+{
+    const struct alter_isr_response *response = answer;
+    size_t *accepted_count = context;
+    *accepted_count += response->results.items[0].error_code == KAFKA_NONE;
+}
+
+START_TEST(proposals_that_wait_together_share_a_commit_unless_they_clash)
+{
+    enum {
+        PARTITIONS = 20
+    };
+    struct stage *stage = stage_open(_i);
+    struct alter_isr_request_proposal proposals[PARTITIONS + 1];
+    for (int i = 0; i < PARTITIONS; i++) {
+        const char *name = (const char *)arena_format(&stage->arena, "t%d", i).data;
+        proposals[i] = stage_proposal(stage, stage_partition(stage, name), "12");
+    }
+    proposals[PARTITIONS] = proposals[PARTITIONS - 1];
+
+    const struct actor *leader = &stage->actors[1];
+    const int64_t version = leader->metadata_version;
+    struct call calls[COUNT_OF(proposals)];
+    size_t accepted_count = 0;
+    for (size_t i = 0; i < COUNT_OF(proposals); i++) {
+        const struct alter_isr_request request = {
+            .broker_id = 1,
+            .broker_epoch = leader->broker_epoch,
+            .proposals = {.items = &proposals[i], .count = 1}};
+        call_init(&calls[i], count_answer, &accepted_count);
+        link_call(leader->link, &calls[i], &alter_isr_api, &request, 1000);
+    }
+    sim_run_for(stage->sim, 500);
+    ck_assert_uint_eq(accepted_count, PARTITIONS);
+    ck_assert_int_le(leader->metadata_version - version, 3);
+    stage_close(&stage);
+}
+END_TEST
+
 START_TEST(a_refused_push_is_made_up_for)
 {
     struct stage *stage = stage_open(_i);
@@ -222,6 +283,8 @@ SUITE(topics, a_creation_that_arrives_again_after_the_deletion_does_not_bring_th
       one_request_cannot_make_two_topics_of_one_name,
       a_deletion_reaches_a_broker_that_was_down_and_is_then_forgotten,
       a_session_gets_everything_once_and_then_only_changes, a_refused_push_is_made_up_for,
+      a_new_controller_sends_all_roles_but_only_the_metadata_that_was_missed,
+      proposals_that_wait_together_share_a_commit_unless_they_clash,
       a_resent_proposal_learns_its_outcome_and_applies_once,
       the_preferred_leader_returns_once_it_has_stayed_in_sync, no_producer_id_is_handed_out_twice,
       the_next_controller_finishes_a_half_committed_fencing)

@@ -1,12 +1,15 @@
 #include "common/assert.h"
 #include "controller/state/batch.h"
+#include "controller/state/load.h"
 #include "controller/state/news.h"
+#include "metadata/partition_pack.h"
 #include "tests/unit/controller/decide/scene.h"
 
 /* A store of the simplest kind, and the state that follows it. */
 struct copy {
     struct map entries;
     struct state state;
+    struct newsroom newsroom;
 };
 
 static const struct uuid topic_id = {{7}};
@@ -32,6 +35,7 @@ static void commit(struct copy *copy, struct batch *batch)
         ASSERT(is_applied);
     }
     batch_deinit(batch);
+    newsroom_clear(&copy->newsroom);
 }
 
 static void create_topic(struct copy *copy, int32_t partition_count)
@@ -63,14 +67,61 @@ static void bump(struct copy *copy)
     commit(copy, &batch);
 }
 
-static struct news news_for(const struct copy *copy, int32_t broker_id, int64_t known_version)
+static struct news news_to(struct copy *copy, int32_t broker_id, int64_t version)
 {
-    return news_since(&copy->state, known_version, broker_id, (struct push_header){0},
-                      scene_arena());
+    copy->newsroom.state = &copy->state;
+    return news_for(&copy->newsroom,
+                    (struct recipient){.broker_id = broker_id,
+                                       .metadata_version = version,
+                                       .duties_version = version},
+                    scene_arena());
+}
+
+/* An empty image has a place for none of them. */
+static size_t count_packed(struct news news)
+{
+    const struct chain *packed = news.metadata.partitions.shared;
+    return packed->count > 0 ? partition_pack_unload(packed->items[0].bytes, &(struct image){0})
+                             : 0;
+}
+
+/* As the next controller does, after its claim. Returns the count of steps, or 0 if it fails. */
+static size_t load(const struct copy *copy, struct state *state, struct error *err)
+{
+    struct state_load load;
+    state_load_init(&load, &copy->entries, copy->state.revision + 1);
+    size_t step_count = 1;
+    enum load_status status;
+    while ((status = state_load_step(&load, err)) == LOAD_UNFINISHED) {
+        step_count++;
+    }
+    *state = load.state;
+    return status == LOAD_DONE ? step_count : 0;
+}
+
+static size_t reload(struct copy *copy)
+{
+    struct state state;
+    struct error err;
+    const size_t step_count = load(copy, &state, &err);
+    ck_assert_uint_gt(step_count, 0);
+    newsroom_clear(&copy->newsroom);
+    state_deinit(&copy->state);
+    copy->state = state;
+    return step_count;
+}
+
+static void delete_topic(struct copy *copy)
+{
+    struct batch batch;
+    batch_init(&batch, &copy->state, &copy->entries);
+    batch_delete_topic(&batch, image_topic_by_id(&copy->state.image, topic_id));
+    commit(copy, &batch);
 }
 
 static void discard(struct copy *copy)
 {
+    newsroom_clear(&copy->newsroom);
     map_deinit(&copy->entries);
     state_deinit(&copy->state);
 }
@@ -79,7 +130,7 @@ static void assert_unreadable(const struct copy *copy, const char *expected)
 {
     struct state state = {0};
     struct error err;
-    ck_assert(!state_load(&state, &copy->entries, copy->state.revision, &err));
+    ck_assert_uint_eq(load(copy, &state, &err), 0);
     ck_assert_msg(strstr(err.message, expected) != NULL, "%s", err.message);
     state_deinit(&state);
 }
@@ -91,6 +142,7 @@ START_TEST(the_names_of_keys_stay_as_they_are_stored)
         const char *name;
     } cases[] = {
         {broker_key(12), "broker/12"},
+        {{.kind = KEY_LAST_DELETION}, "last-deletion"},
         {{.kind = KEY_PRODUCER_IDS}, "producer-ids"},
         {removal_key(3, topic_id, WHOLE_TOPIC), "removal/3/BwAAAAAAAAAAAAAAAAAAAA"},
         {removal_key(3, topic_id, 0), "removal/3/BwAAAAAAAAAAAAAAAAAAAA/0"},
@@ -149,11 +201,11 @@ START_TEST(news_carries_a_partition_once_and_its_role_only_to_replicas)
     const int64_t known_version = copy.state.metadata_version;
     bump(&copy);
     bump(&copy);
-    const struct news news = news_for(&copy, 1, known_version);
+    const struct news news = news_to(&copy, 1, known_version);
     ck_assert(!news.metadata.is_full);
-    ck_assert_uint_eq(news.metadata.partitions.count, 1);
+    ck_assert_uint_eq(count_packed(news), 1);
     ck_assert_int_eq(news.roles.partitions.items[0].partition_epoch, 2);
-    ck_assert_uint_eq(news_for(&copy, 2, known_version).roles.partitions.count, 0);
+    ck_assert_uint_eq(news_to(&copy, 2, known_version).roles.partitions.count, 0);
     discard(&copy);
 }
 END_TEST
@@ -162,34 +214,132 @@ START_TEST(a_broker_that_is_too_far_behind_is_told_everything)
 {
     struct copy copy = {0};
     create_topic(&copy, CHANGES_MAX_COUNT - 2);
-    ck_assert(!news_for(&copy, 2, 0).metadata.is_full);
+    ck_assert(!news_to(&copy, 2, 0).metadata.is_full);
     bump(&copy);
     ck_assert_uint_lt(copy.state.changes.count, CHANGES_MAX_COUNT);
-    ck_assert(news_for(&copy, 2, 0).metadata.is_full);
-    ck_assert_uint_eq(news_for(&copy, 2, 1).metadata.partitions.count, 1);
+    ck_assert(news_to(&copy, 2, 0).metadata.is_full);
+    ck_assert_uint_eq(count_packed(news_to(&copy, 2, 1)), 1);
     discard(&copy);
 }
 END_TEST
 
-START_TEST(a_deleted_topic_leaves_only_its_removals)
+START_TEST(a_deleted_topic_leaves_only_its_removals_and_a_mark)
 {
     struct copy copy = {0};
     create_topic(&copy, 3);
-    struct batch batch;
-    batch_init(&batch, &copy.state, &copy.entries);
-    batch_delete_topic(&batch, image_topic_by_id(&copy.state.image, topic_id));
-    commit(&copy, &batch);
-    ck_assert_uint_eq(copy.entries.count, 1);
+    delete_topic(&copy);
+    ck_assert_uint_eq(copy.entries.count, 2);
     ck_assert_uint_eq(copy.state.folded_names.count, 0);
-    ck_assert_int_eq(state_broker_load(&copy.state, 1).replica_count, 0);
-    ck_assert_uint_eq(news_for(&copy, 1, NOTHING_KNOWN).stops.replicas.count, 3);
-    ck_assert_uint_eq(news_for(&copy, 2, NOTHING_KNOWN).stops.replicas.count, 0);
+    ck_assert_int_eq(holdings_load(&copy.state.holdings, 1).replica_count, 0);
+    ck_assert_uint_eq(news_to(&copy, 1, NOTHING_KNOWN).stops.replicas.count, 3);
+    ck_assert_uint_eq(news_to(&copy, 2, NOTHING_KNOWN).stops.replicas.count, 0);
     discard(&copy);
 }
 END_TEST
 
-SUITE(state, the_names_of_keys_stay_as_they_are_stored,
+START_TEST(brokers_at_one_version_share_one_encoding)
+{
+    struct copy copy = {0};
+    create_topic(&copy, 500);
+    const struct chain *first = news_to(&copy, 1, 0).metadata.partitions.shared;
+    ck_assert_ptr_eq(news_to(&copy, 2, 0).metadata.partitions.shared, first);
+    ck_assert_uint_eq(first->count, 1);
+    discard(&copy);
+}
+END_TEST
+
+START_TEST(a_large_store_is_loaded_in_steps)
+{
+    struct copy copy = {0};
+    create_topic(&copy, 10000);
+    ck_assert_uint_gt(reload(&copy), 2);
+    ck_assert_uint_eq(news_to(&copy, 1, NOTHING_KNOWN).roles.partitions.count, 10000);
+    discard(&copy);
+}
+END_TEST
+
+START_TEST(a_broker_holds_what_it_was_given_last_however_often_that_came_and_went)
+{
+    struct copy copy = {0};
+    create_topic(&copy, 2);
+    for (int32_t move = 0; move < 999; move++) {
+        int32_t holder = 2 - move % 2;
+        struct partition_change change = {
+            .next = *state_partition(&copy.state, partition_key(topic_id, 0))};
+        change.next.replicas.items = &holder;
+        struct batch batch;
+        batch_init(&batch, &copy.state, &copy.entries);
+        batch_change_partition(&batch, &change);
+        commit(&copy, &batch);
+
+        for (int32_t id = 1; id <= 2; id++) {
+            const struct partition_record_array roles =
+                news_to(&copy, id, NOTHING_KNOWN).roles.partitions;
+            size_t counts[2] = {0};
+            EACH (role, roles) {
+                counts[role->index]++;
+            }
+            ck_assert_int_eq(counts[0] > 0, id == holder);
+            ck_assert_uint_eq(counts[1], id == 1);
+            ck_assert_uint_lt(roles.count, 100);
+        }
+    }
+    ck_assert_int_eq(holdings_load(&copy.state.holdings, 2).preferred_count, 1);
+    ck_assert_int_eq(holdings_load(&copy.state.holdings, 1).replica_count, 1);
+    discard(&copy);
+}
+END_TEST
+
+START_TEST(a_loaded_state_knows_what_changed_last)
+{
+    struct copy copy = {0};
+    create_topic(&copy, 5);
+    const int64_t created = copy.state.metadata_version;
+    bump(&copy);
+    reload(&copy);
+    ck_assert(!news_to(&copy, 1, created).metadata.is_full);
+    ck_assert_uint_eq(count_packed(news_to(&copy, 1, created)), 1);
+    ck_assert_uint_eq(count_packed(news_to(&copy, 1, created + 1)), 0);
+    ck_assert(news_to(&copy, 1, copy.state.metadata_version + 1).metadata.is_full);
+
+    for (int i = 0; i < 100; i++) {
+        bump(&copy);
+    }
+    reload(&copy);
+    ck_assert(news_to(&copy, 1, created).metadata.is_full);
+    discard(&copy);
+}
+END_TEST
+
+START_TEST(after_a_load_a_broker_that_missed_a_deletion_is_told_everything)
+{
+    struct copy copy = {0};
+    create_topic(&copy, 3);
+    struct group_overrides group = {.id = {{9}}, .group_id = BYTES("g")};
+    if (_i == 0) {
+        delete_topic(&copy);
+    } else {
+        struct batch batch;
+        batch_init(&batch, &copy.state, &copy.entries);
+        batch_put_group_overrides(&batch, &group);
+        commit(&copy, &batch);
+    }
+    const int64_t deleted = copy.state.metadata_version;
+    reload(&copy);
+    ck_assert(news_to(&copy, 2, deleted - 1).metadata.is_full);
+    ck_assert(!news_to(&copy, 2, deleted).metadata.is_full);
+    discard(&copy);
+}
+END_TEST
+
+LOOP_SUITE(deletion_mark, 2, after_a_load_a_broker_that_missed_a_deletion_is_told_everything)
+
+SUITE(state, a_large_store_is_loaded_in_steps,
+      a_broker_holds_what_it_was_given_last_however_often_that_came_and_went,
+      brokers_at_one_version_share_one_encoding, a_loaded_state_knows_what_changed_last,
+      the_names_of_keys_stay_as_they_are_stored,
       a_store_that_is_not_wholly_understood_is_not_loaded,
       a_write_checks_the_version_that_the_state_saw,
       news_carries_a_partition_once_and_its_role_only_to_replicas,
-      a_broker_that_is_too_far_behind_is_told_everything, a_deleted_topic_leaves_only_its_removals)
+      a_broker_that_is_too_far_behind_is_told_everything,
+      a_deleted_topic_leaves_only_its_removals_and_a_mark)

@@ -1,0 +1,14 @@
+/*
+ * Partitions' records as UpdateMetadata carries them: one record batch, whose values are the stored
+ * records. So they are encoded and compressed once for all brokers, and decoded one at a time.
+ */
+#pragma once
+
+#include "metadata/image.h"
+
+/* Adds the batch to `out`, unless there are no records. */
+void partition_pack(struct partition_list records, struct chain *out);
+
+/* Returns how many records were left out as unreadable, or because `image` has no place for them.
+ */
+size_t partition_pack_unload(struct bytes packed, struct image *image);
