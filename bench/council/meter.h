@@ -1,0 +1,19 @@
+/* What the controllers of a simulated cluster cost the real machine. There is one meter. */
+#pragma once
+
+#include "tests/sim/sim.h"
+
+struct reading {
+    /* Of this whole process, the simulator's disks and network included, but for brokers' turns. */
+    double cpu_ms;
+    double longest_turn_ms; /* Of any controller's loop. */
+};
+
+/* The machines whose names start with this are the controllers'. */
+#define CONTROLLER_PREFIX "controller-"
+
+void meter_reset(void);
+struct reading meter_read(void);
+
+/* All that this process has allocated and not freed. */
+size_t meter_heap_bytes(void);
