@@ -1,6 +1,5 @@
 #include "common/memory.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -63,11 +62,6 @@ void memory_free_for_disk(void *memory, size_t size)
     } else {
         (void)munmap(memory, size);
     }
-}
-
-void memory_give_back(void)
-{
-    (void)malloc_trim(0);
 }
 
 void *memory_resize(void *memory, size_t count, size_t size)

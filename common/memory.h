@@ -13,8 +13,5 @@ void memory_free(void *memory);
 void *memory_for_disk(size_t size) __attribute__((malloc, returns_nonnull));
 void memory_free_for_disk(void *memory, size_t size);
 
-/* Returns the heap's free pages to the system. It can take milliseconds. */
-void memory_give_back(void);
-
 /* One zeroed object. */
 #define NEW(type) ((type *)memory_zeroed(1, sizeof(type)))

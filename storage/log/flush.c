@@ -20,7 +20,6 @@ struct flusher {
     bool is_behind; /* The last round had to leave rolls for later. */
     struct timer idle_timer;
     bool closes_idle_files;
-    bool gives_back_memory; /* The pending round does. */
 };
 
 void flush_request(struct log *log)
@@ -107,7 +106,6 @@ void flusher_plan(struct flusher *flusher)
     }
     flusher->plan.round.turns_journal = checkpoints;
     flusher->plan.round.closes_idle_files = flusher->closes_idle_files;
-    flusher->gives_back_memory = flusher->closes_idle_files && tail_pool_is_empty(&store->tails);
     flusher->closes_idle_files = false;
     chores_submit(&store->chores, LANE_WRITE, &flusher->chore);
 }
@@ -116,9 +114,6 @@ static bool run_round(void *context, struct error *err)
 {
     struct flusher *flusher = context;
     struct log_store *store = flusher->store;
-    if (flusher->gives_back_memory) {
-        memory_give_back();
-    }
     return round_run(&flusher->plan.round, store->root, &store->disk.journal, &store->disk.writers,
                      err);
 }
