@@ -80,6 +80,10 @@ def under(limit: float) -> Target:
     return Target(f"under {figure(limit)}", lambda row: statistics.median(row.ballast) < limit)
 
 
+def at_most(limit: float, text: str) -> Target:
+    return Target(text, lambda row: statistics.median(row.ballast) <= limit)
+
+
 def at_least(limit: float, text: str = "") -> Target:
     return Target(
         text or f"at least {figure(limit)}", lambda row: statistics.median(row.ballast) >= limit

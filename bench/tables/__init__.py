@@ -10,6 +10,7 @@ from bench.tables import (
     cold,
     compaction,
     controller,
+    drift,
     groups,
     growth,
     latency,
@@ -50,4 +51,5 @@ TABLES = (
     Table("groups", "Consumer groups", groups.measure),
     Table("controller", "The controller of a very large cluster", controller.measure),
     Table("growth", "Ten times the size", growth.measure),
+    Table("drift", "Drift under steady load", drift.measure, is_default=False),
 )
