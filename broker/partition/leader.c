@@ -63,10 +63,15 @@ static void reach_target(const struct leader *leader, struct follower_progress *
                               (follower->is_close || took_ms >= follower->last_lag_ms) &&
                               took_ms <= leader->lag_max_ms / 2;
     const bool is_level = follower->durable_end == leader->end_offset;
+
+    /* While it halves its lag each time, a little patience spares the producers most of the wait.
+     */
+    const bool is_near =
+        took_ms <= CLOSE_MS && (follower->is_close || 2 * took_ms >= follower->last_lag_ms);
     if (!follower->is_close) {
         follower->close_since = now;
     }
-    follower->is_close = is_level || took_ms <= CLOSE_MS || has_levelled;
+    follower->is_close = is_level || is_near || has_levelled;
     follower->last_lag_ms = is_level ? 0 : took_ms;
     set_target(leader, follower, now);
 }

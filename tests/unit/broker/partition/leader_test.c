@@ -142,6 +142,22 @@ START_TEST(a_follower_one_round_trip_behind_steady_writes_gets_in)
 }
 END_TEST
 
+START_TEST(a_follower_that_gains_fast_is_not_waited_for_until_it_has_stopped)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_OUT);
+    const int64_t times_ms[] = {1000, 1200, 1240, 1248, 1250, 1252};
+    for (size_t i = 0; i < COUNT_OF(times_ms); i++) {
+        const int64_t end = trio.leader.end_offset;
+        write_to(&trio, end + 10, times_ms[i]);
+        fetch(&trio, 0, end + 10, times_ms[i]);
+        ck_assert_int_eq(trio.leader.high_watermark, end + 10);
+        fetch(&trio, 1, end, times_ms[i]);
+    }
+    ck_assert_int_eq(trio.followers[1].membership, ISR_CLOSING);
+}
+END_TEST
+
 START_TEST(the_wait_for_a_close_follower_ends_when_it_falls_back)
 {
     struct trio trio;
@@ -313,7 +329,8 @@ START_TEST(a_follower_that_keeps_stalling_waits_longer_each_time_unless_it_is_ne
 }
 END_TEST
 
-SUITE(leader, a_follower_that_is_always_far_behind_gets_in_if_it_could_stay,
+SUITE(leader, a_follower_that_gains_fast_is_not_waited_for_until_it_has_stopped,
+      a_follower_that_is_always_far_behind_gets_in_if_it_could_stay,
       a_follower_that_keeps_stalling_waits_longer_each_time_unless_it_is_needed,
       a_new_partition_stays_fresh_while_it_cannot_commit,
       the_watermark_is_the_lowest_durable_end_of_the_isr, the_leaders_own_sync_counts,
