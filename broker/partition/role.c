@@ -127,6 +127,8 @@ void partition_take_due_role(struct partition *partition)
     }
     if (partition->role == ROLE_LEADER) {
         leadership_end(partition);
+    } else if (partition->role == ROLE_FOLLOWER) {
+        log_defer_syncs(partition->log, false);
     }
     if (due == ROLE_FOLLOWER && partition->role_epoch != partition->record.leader_epoch) {
         restart_emptied_log(partition);

@@ -131,6 +131,10 @@ static enum follow_step append(struct partition *partition,
     if (answer->records.bytes.size > 0) {
         log_note_source(log, answer->clean_end);
     }
+
+    /* What is committed already waits for no sync of this replica, so it need not hold up others.
+     */
+    log_defer_syncs(log, log_end_offset(log) < answer->high_watermark);
     const char *fault = NULL;
     struct batch batch = {0};
     for (struct bytes rest = answer->records.bytes; rest.size > 0 && fault == NULL;) {
@@ -145,6 +149,7 @@ static enum follow_step append(struct partition *partition,
             log_append(log, &batch);
         }
     }
+    log_defer_syncs(log, log_end_offset(log) < answer->high_watermark);
     partition_follow_watermark(
         partition, MAX(known_watermark, MIN(answer->high_watermark, log_end_offset(log))));
     if (answer->deleted_end <= log_high_watermark(log)) {

@@ -164,7 +164,7 @@ static const struct setting rows[] = {
     {BROKER("log.memory.bytes"), NUMBER(log_memory_bytes, 1 << 20, INT64_MAX), .preset = "25165824",
      .doc = "Memory for the newest records of all logs, which caught-up readers are served from. Data folders share it equally."},
     {BROKER("log.catchup.bytes.per.second"), NUMBER(catchup_bytes_per_second, 1 << 20, INT64_MAX),
-     .preset = "134217728",
+     .preset = "67108864",
      .doc = "How fast consumers and replicas that are behind gain on a data folder's logs, all together, "
             "while it takes appends."},
     {BROKER("log.reserve.bytes"), NUMBER(log_reserve_bytes, 1 << 20, INT64_MAX),

@@ -7,6 +7,9 @@
 #include "storage/log/scrub.h"
 #include "storage/log/trickle.h"
 
+#define DEFERRED_SIZE_MAX ((int64_t)(16 * MIB))
+#define DEFERRED_MS_MAX 1000
+
 struct log *log_open(struct log_store *store, struct log_id id, struct bytes folder,
                      struct summary *summary)
 {
@@ -191,6 +194,34 @@ bool log_ensure_synced(struct log *log)
     return log_is_established(log) && !log_is_busy(log) && log->flushing.synced_end == end;
 }
 
+void log_defer_syncs(struct log *log, bool defers)
+{
+    log->flushing.defers_syncs = defers;
+    if (!defers && log->flushing.deferred_size > 0) {
+        log->flushing.deferred_size = 0;
+        log_ensure_synced(log);
+    }
+}
+
+/* Counts an append whose sync can wait. False if it cannot. */
+static bool defer_sync(struct log *log, size_t size)
+{
+    struct log_flushing *flushing = &log->flushing;
+    if (!flushing->defers_syncs) {
+        return false;
+    }
+    const struct instant now = loop_now(log->store->loop);
+    if (flushing->deferred_size == 0) {
+        flushing->deferred_since = now;
+    }
+    flushing->deferred_size += (int64_t)size;
+    if (flushing->deferred_size >= DEFERRED_SIZE_MAX ||
+        instant_ms_between(flushing->deferred_since, now) >= DEFERRED_MS_MAX) {
+        flushing->deferred_size = 0;
+    }
+    return flushing->deferred_size > 0;
+}
+
 int64_t log_high_watermark(const struct log *log)
 {
     return log->summary.high_watermark;
@@ -231,8 +262,8 @@ void log_append(struct log *log, const struct batch *batch)
     summary_note(summary, header, wall_ms, log->settings.index_interval_bytes);
 
     /* A transaction's outcome must not outlive its records. */
-    if (log->settings.durability == DURABILITY_SYNC || header->is_transactional ||
-        header->is_control) {
+    if ((log->settings.durability == DURABILITY_SYNC && !defer_sync(log, header->size)) ||
+        header->is_transactional || header->is_control) {
         log->flushing.sync_wanted = header->end_offset;
     }
     flush_request(log);

@@ -112,6 +112,12 @@ bool log_patch(struct log *log, struct bytes batches);
 /* True if all of it is on disk, in any mode. If not, sees to that and tells the watcher. */
 bool log_ensure_synced(struct log *log);
 
+/*
+ * For a replica that nobody waits for. While this is on, a log under DURABILITY_SYNC is synced only
+ * every few megabytes or every second of appends, and its durable end moves in those steps.
+ */
+void log_defer_syncs(struct log *log, bool defers);
+
 /* Stored lazily. After a loss it may lie past the end. Retention never passes it. */
 int64_t log_high_watermark(const struct log *log);
 void log_set_high_watermark(struct log *log, int64_t offset);

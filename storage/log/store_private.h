@@ -19,11 +19,14 @@ struct log_flushing {
     int64_t flushed_end; /* In a segment or in the journal. */
     int64_t synced_end;
     int64_t sync_wanted; /* The offset up to which the next round must sync. */
-    int64_t filed_base;  /* Of the last segment that has a file. */
-    bool is_paced;       /* Though relaxed, it was last written past the page cache. */
-    bool must_write;     /* The next round leaves nothing to the journal alone. */
-    bool must_settle;    /* It also removes the padding, and considers the index. */
-    bool is_last_round;  /* Of the one being planned: a handover follows. */
+    bool defers_syncs;
+    int64_t deferred_size; /* Appended since a sync was last wanted, from this moment on: */
+    struct instant deferred_since;
+    int64_t filed_base; /* Of the last segment that has a file. */
+    bool is_paced;      /* Though relaxed, it was last written past the page cache. */
+    bool must_write;    /* The next round leaves nothing to the journal alone. */
+    bool must_settle;   /* It also removes the padding, and considers the index. */
+    bool is_last_round; /* Of the one being planned: a handover follows. */
     enum {
         COMPLETION_UNASKED,
         COMPLETION_WANTED,

@@ -205,6 +205,30 @@ START_TEST(tiny_batches_count_with_what_it_takes_to_find_them)
 }
 END_TEST
 
+START_TEST(deferred_syncs_come_by_time_or_at_the_end_and_nothing_is_durable_before)
+{
+    begin(DURABILITY_SYNC);
+    log_defer_syncs(subject, true);
+    append(subject, 200000);
+    append(subject, 100);
+    sim_run_for(rig->sim, 500);
+    ck_assert_int_eq(log_durable_end(subject), 0);
+    sim_run_for(rig->sim, 500);
+    append(subject, 100);
+    rig_settle(rig, subject);
+
+    append(subject, 100);
+    sim_run_for(rig->sim, 10);
+    ck_assert_int_eq(log_durable_end(subject), 3);
+    log_defer_syncs(subject, false);
+    rig_settle(rig, subject);
+    restart(sim_power_cut);
+    ck_assert_int_eq(log_end_offset(subject), 4);
+    model_check_log(&model, rig, subject);
+    end();
+}
+END_TEST
+
 START_TEST(what_a_reader_holds_outlives_the_tail)
 {
     begin(DURABILITY_RELAXED);
@@ -387,7 +411,9 @@ SUITE(log, an_append_is_readable_at_once_and_durable_later,
       a_large_append_is_written_once_and_soon_loses_its_padding,
       a_relaxed_append_survives_the_process_but_not_the_power,
       a_transactional_batch_syncs_a_relaxed_log, appends_wait_for_room_while_the_disk_hangs,
-      what_a_reader_holds_outlives_the_tail, tiny_batches_count_with_what_it_takes_to_find_them,
+      what_a_reader_holds_outlives_the_tail,
+      deferred_syncs_come_by_time_or_at_the_end_and_nothing_is_durable_before,
+      tiny_batches_count_with_what_it_takes_to_find_them,
       logs_that_are_fed_alike_reach_their_segments_in_turn,
       the_journal_and_the_checkpoint_stay_small,
       recovery_reads_a_bounded_amount_however_fast_the_log_grew,
