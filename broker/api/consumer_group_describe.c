@@ -2,6 +2,9 @@
 #include "broker/api/group_apis.h"
 #include "broker/api/group_request.h"
 
+/* Longer than a write takes to fail, and shorter than a client waits. */
+#define STORE_WAIT_MS 20000
+
 enum {
     MEMBER_TYPE_CLASSIC = 0,
     MEMBER_TYPE_CONSUMER = 1
@@ -97,19 +100,74 @@ static enum kafka_error describe(const struct groups *groups, struct request *re
     return KAFKA_GROUP_ID_NOT_FOUND;
 }
 
+/* Members change before their records are committed, so a description waits for those. */
+struct descriptions {
+    struct consumer_group_describe_response *out;
+    struct group_call *calls; /* One for each group of `out`. */
+    size_t final_count;
+};
+
+static enum api_outcome resume(void *state, struct request *request)
+{
+    struct descriptions *descriptions = state;
+    const struct consumer_group_describe_response_group_array groups = descriptions->out->groups;
+    for (size_t *at = &descriptions->final_count; *at < groups.count; (*at)++) {
+        const struct group_call *call = &descriptions->calls[*at];
+        const bool is_waiting = list_is_linked(&call->node);
+        if (is_waiting && !request_expired(request)) {
+            return request_keep_waiting(request);
+        }
+        struct consumer_group_describe_response_group *described = &groups.items[*at];
+        const enum kafka_error error =
+            is_waiting ? KAFKA_COORDINATOR_NOT_AVAILABLE : described->error_code;
+        if (call->error != NULL && error != KAFKA_NONE) {
+            const struct bytes group_id = described->group_id;
+            *described = (struct consumer_group_describe_response_group){0};
+            consumer_group_describe_response_group_init(described);
+            described->group_id = group_id;
+            described->error_code = error;
+        }
+    }
+    return API_REPLY;
+}
+
+static void release(void *state)
+{
+    const struct descriptions *descriptions = state;
+    for (size_t i = 0; i < descriptions->out->groups.count; i++) {
+        list_remove(&descriptions->calls[i].node);
+    }
+}
+
 enum api_outcome api_consumer_group_describe(struct groups *groups, struct request *request,
                                              const struct consumer_group_describe_request *in,
                                              struct consumer_group_describe_response *out)
 {
+    struct arena *arena = request_arena(request);
     const struct string_array ids = group_request_distinct(request, in->group_ids);
-    EACH (group_id, ids) {
-        struct consumer_group_describe_response_group *described =
-            consumer_group_describe_response_group_array_push(&out->groups, request_arena(request));
-        described->group_id = *group_id;
+    struct group_call *calls = arena_alloc(arena, ids.count, sizeof *calls);
+    consumer_group_describe_response_group_array_alloc(&out->groups, arena, ids.count);
+    bool must_wait = false;
+    for (size_t i = 0; i < ids.count; i++) {
+        struct consumer_group_describe_response_group *described = &out->groups.items[i];
+        described->group_id = ids.items[i];
         described->error_code = describe(groups, request, described);
-        if (in->include_authorized_operations && described->error_code == KAFKA_NONE) {
-            described->authorized_operations = authorized_operations(request, acl_group(*group_id));
+        if (described->error_code != KAFKA_NONE) {
+            continue;
         }
+        if (in->include_authorized_operations) {
+            described->authorized_operations =
+                authorized_operations(request, acl_group(described->group_id));
+        }
+        calls[i].error = &described->error_code;
+        groups_await_store(groups, described->group_id, &calls[i]);
+        calls[i].wake = request_wake_task(request);
+        must_wait |= !calls[i].is_answered;
     }
-    return API_REPLY;
+    if (!must_wait) {
+        return API_REPLY;
+    }
+    struct descriptions *descriptions = ARENA_NEW(arena, struct descriptions);
+    *descriptions = (struct descriptions){.out = out, .calls = calls};
+    return request_park(request, (struct parking){resume, release, descriptions, STORE_WAIT_MS});
 }

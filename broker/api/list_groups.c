@@ -47,17 +47,17 @@ static bool passes(const struct filter *filter, struct bytes word)
 static void list_group(void *context, const struct group *group)
 {
     const struct listing *listing = context;
+    const struct group_headline headline = group->store.headline;
+    if (headline.state == NULL) {
+        return;
+    }
     struct list_groups_response_group listed = {
         .group_id = string_bytes(group->id),
-        .protocol_type = string_bytes(group->membership.protocol_type),
-        .group_state = bytes_of(group_state_name(group->membership.state)),
-        .group_type = BYTES("classic"),
+        .protocol_type = headline.has_consumers ? CONSUMER_PROTOCOL_TYPE
+                                                : string_bytes(group->membership.protocol_type),
+        .group_state = bytes_of(headline.state),
+        .group_type = headline.has_consumers ? BYTES("consumer") : BYTES("classic"),
     };
-    if (group->consumers != NULL) {
-        listed.protocol_type = CONSUMER_PROTOCOL_TYPE;
-        listed.group_state = bytes_of(consumer_group_state_name(group->consumers));
-        listed.group_type = BYTES("consumer");
-    }
     if (passes(&listing->states, listed.group_state) &&
         passes(&listing->types, listed.group_type) &&
         (listing->may_see_all ||

@@ -114,6 +114,14 @@ enum kafka_error groups_find(const struct groups *groups, struct bytes group_id,
     return error;
 }
 
+void groups_await_store(struct groups *groups, struct bytes group_id, struct group_call *call)
+{
+    struct group_table *table = NULL;
+    const enum kafka_error error = find_table(groups, group_id, &table);
+    ASSERT(error == KAFKA_NONE);
+    store_await(map_get(&table->groups, group_id), call);
+}
+
 struct group_visitor {
     void (*visit)(void *context, const struct group *group);
     void *context;

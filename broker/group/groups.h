@@ -29,6 +29,9 @@ const struct broker_record *groups_locate(const struct groups *groups, struct by
 enum kafka_error groups_find(const struct groups *groups, struct bytes group_id,
                              const struct group **group);
 
+/* Answers `call` once the group, which groups_find has just given, is stored as it is now. */
+void groups_await_store(struct groups *groups, struct bytes group_id, struct group_call *call);
+
 /* Visits every group here, unless some are still being loaded. */
 enum kafka_error groups_visit(const struct groups *groups,
                               void (*visit)(void *context, const struct group *group),

@@ -75,9 +75,20 @@ static void draft_changes(struct group *group, struct draft *draft)
     store->owes_deletion = false;
 }
 
+static struct group_headline present_headline(const struct group *group)
+{
+    if (group->consumers != NULL) {
+        return (struct group_headline){consumer_group_state_name(group->consumers), true};
+    }
+    return (struct group_headline){group_state_name(group->membership.state), false};
+}
+
 void store_advance(struct group *group)
 {
     struct group_store *store = &group->store;
+    if (group->consumers == NULL || store_is_current(group)) {
+        store->headline = present_headline(group);
+    }
     if (store->is_busy || !has_changes(group)) {
         return;
     }
@@ -89,6 +100,7 @@ void store_advance(struct group *group)
     draft_changes(group, &draft);
     store->is_busy = draft.count > 0;
     if (store->is_busy) {
+        store->next_headline = present_headline(group);
         shard_submit(group->table->shard, &draft, &store->write);
         LIST_EACH (call, &store->next_calls, struct group_call, node) {
             list_remove(&call->node);
@@ -133,6 +145,7 @@ static void finish_write(void *context)
         plan_retry(group);
     } else {
         store->has_picture &= !store->drops_picture;
+        store->headline = store->next_headline;
         timer_stop(&store->rest);
     }
     map_deinit(&store->discarding);

@@ -9,16 +9,24 @@
 
 struct group;
 
+/* What a list of groups says of one. */
+struct group_headline {
+    const char *state; /* NULL if the group is not listed. */
+    bool has_consumers;
+};
+
 struct group_store {
-    bool has_picture;   /* The log may hold a record of the classic membership. */
-    bool owes_deletion; /* Its records must go. */
-    bool keeps_date;    /* But for a picture without members, which tells when the last one went. */
+    struct group_headline headline; /* Of a group with the consumer protocol: as it is stored. */
+    bool has_picture;               /* The log may hold a record of the classic membership. */
+    bool owes_deletion;             /* Its records must go. */
+    bool keeps_date; /* But for a picture without members, which tells when the last one went. */
     struct map discards; /* The keys of consumers' records that must go with the next write. */
 
     /* The write that is under way. */
     bool is_busy;
     bool drops_picture;
     struct map discarding;
+    struct group_headline next_headline;
     int64_t revision; /* Of the classic membership, if it holds that; or 0. */
     struct shard_write write;
     struct task written;
@@ -33,7 +41,7 @@ void store_init(struct group *group);
 /* Waiting calls get NOT_COORDINATOR. */
 void store_deinit(struct group *group);
 
-/* Starts a write if there is something to store and none is under way. */
+/* After every change. Starts a write if there is something to store and none is under way. */
 void store_advance(struct group *group);
 
 /*

@@ -457,6 +457,29 @@ START_TEST(a_member_that_never_heard_its_id_is_not_kept)
 }
 END_TEST
 
+START_TEST(nobody_is_shown_what_could_not_be_stored)
+{
+    begin(1, "offsets.commit.timeout.ms=200");
+    consumers_settle(a, 1);
+    sim_hang_lanes(drill_machine(outsider.coordinator), "");
+    ck_assert_error(consumer_beat(b), COORDINATOR_NOT_AVAILABLE);
+    c->base.group_id = BYTES("unborn");
+    ck_assert_error(consumer_beat(c), COORDINATOR_NOT_AVAILABLE);
+
+    ck_assert_error(consumers_describe(&outsider)->error_code, COORDINATOR_NOT_AVAILABLE);
+    ck_assert_uint_eq(consumers_describe(&outsider)->members.count, 0);
+    const struct list_groups_response *listed =
+        group_ask(&outsider, &list_groups_api, &(struct list_groups_request){0});
+    ck_assert_uint_eq(listed->groups.count, 1);
+    ck_assert_bytes_eq(listed->groups.items[0].group_state, BYTES("Stable"));
+
+    drill_heal(drill);
+    ck_assert_uint_eq(consumers_describe(&outsider)->members.count, 2);
+    ck_assert_uint_eq(count_listed("Reconciling", "consumer"), 1);
+    drill_close(&drill);
+}
+END_TEST
+
 START_TEST(a_long_group_id_counts_for_every_record_that_repeats_it)
 {
     begin(1, "group.memory.bytes=200000");
@@ -478,7 +501,7 @@ START_TEST(a_long_group_id_counts_for_every_record_that_repeats_it)
 END_TEST
 
 SUITE(consumer_group, a_refused_classic_join_does_not_age_an_empty_group,
-      a_member_that_never_heard_its_id_is_not_kept,
+      nobody_is_shown_what_could_not_be_stored, a_member_that_never_heard_its_id_is_not_kept,
       a_long_group_id_counts_for_every_record_that_repeats_it,
       named_topics_come_before_those_that_an_expression_matches, a_group_follows_its_own_settings,
       a_broker_can_be_kept_to_the_classic_protocol,
