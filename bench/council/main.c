@@ -15,7 +15,6 @@
 #include "storage/identity.h"
 
 enum {
-    CONTROLLER_COUNT = 3,
     CONTROLLER_PORT = 9142,
     BROKERS_MAX = 1000,
     FACTOR = 3,
@@ -104,7 +103,7 @@ static void open_council(struct council *council)
     council->sim = sim_open(1);
     sim_conditions(council->sim)->short_percent = 0;
     for (size_t i = 0; i < CONTROLLER_COUNT; i++) {
-        struct string name = string_format(CONTROLLER_PREFIX "%zu", i + 1);
+        struct string name = string_format("controller-%zu", i + 1);
         council->seats[i].node = sim_add_node(council->sim, name.data);
         string_deinit(&name);
     }
@@ -169,6 +168,7 @@ static void begin_step(struct council *council)
 static void end_step(const struct council *council, const char *name)
 {
     const struct reading reading = meter_read();
+    printf("\"%s-active-ms\": %.2f, ", name, reading.busiest_ms);
     printf("\"%s-cpu-ms\": %.2f, \"%s-turn-ms\": %.2f, \"%s-bytes\": %ju, ", name, reading.cpu_ms,
            name, reading.longest_turn_ms, name,
            (uintmax_t)(bytes_sent(council) - council->sent_before));

@@ -12,6 +12,7 @@ WRAP(node_take_turn);
 static struct {
     double began_ms;
     double brokers_ms;
+    double controllers_ms[CONTROLLER_COUNT];
     double longest_turn_ms;
 } meter;
 
@@ -27,7 +28,8 @@ void wrap_node_take_turn(struct sim_node *node)
     const double began_ms = cpu_ms();
     real_node_take_turn(node);
     const double turn_ms = cpu_ms() - began_ms;
-    if (bytes_start_with(bytes_of(sim_node_name(node)), BYTES(CONTROLLER_PREFIX))) {
+    if (node->index < CONTROLLER_COUNT) {
+        meter.controllers_ms[node->index] += turn_ms;
         meter.longest_turn_ms = MAX(meter.longest_turn_ms, turn_ms);
     } else {
         meter.brokers_ms += turn_ms;
@@ -36,13 +38,18 @@ void wrap_node_take_turn(struct sim_node *node)
 
 void meter_reset(void)
 {
+    memset(&meter, 0, sizeof meter);
     meter.began_ms = cpu_ms();
-    meter.brokers_ms = meter.longest_turn_ms = 0;
 }
 
 struct reading meter_read(void)
 {
-    return (struct reading){cpu_ms() - meter.began_ms - meter.brokers_ms, meter.longest_turn_ms};
+    struct reading reading = {.cpu_ms = cpu_ms() - meter.began_ms - meter.brokers_ms,
+                              .longest_turn_ms = meter.longest_turn_ms};
+    for (size_t i = 0; i < CONTROLLER_COUNT; i++) {
+        reading.busiest_ms = MAX(reading.busiest_ms, meter.controllers_ms[i]);
+    }
+    return reading;
 }
 
 size_t meter_heap_bytes(void)

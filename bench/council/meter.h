@@ -6,11 +6,12 @@
 struct reading {
     /* Of this whole process, the simulator's disks and network included, but for brokers' turns. */
     double cpu_ms;
+    double busiest_ms; /* The turns of the controller that worked most. */
     double longest_turn_ms; /* Of any controller's loop. */
 };
 
-/* The machines whose names start with this are the controllers'. */
-#define CONTROLLER_PREFIX "controller-"
+/* The machines that are added first are the controllers'. */
+#define CONTROLLER_COUNT 3
 
 void meter_reset(void);
 struct reading meter_read(void);

@@ -9,6 +9,9 @@
 #define CREATE_TOPICS ((struct dialect){&create_topics_api, 5})
 #define DELETE_TOPICS ((struct dialect){&delete_topics_api, 4})
 
+/* A broker takes only so many in one CreateTopics. */
+#define TOPICS_PER_CREATION 1000
+
 struct progress {
     int64_t acknowledged_end;
     bool is_unwritten;
@@ -43,15 +46,17 @@ static struct progress *progress_of(const struct flock *flock, struct bytes topi
                                                                               : NULL;
 }
 
-bool flock_create(struct flock *flock, bool validate_only, struct error *err)
+/* Takes `*next` past the topics that it has asked for. */
+static bool create_some(struct flock *flock, const struct map_entry **next, bool validate_only,
+                        struct error *err)
 {
     struct arena arena = {0};
     struct create_topics_request_config min_isr = {BYTES("min.insync.replicas"), BYTES("2")};
     struct create_topics_request request = {.timeout_ms = PATIENCE_MS,
                                             .validate_only = validate_only};
-    MAP_EACH (entry, &flock->topics) {
+    for (; *next != NULL && request.topics.count < TOPICS_PER_CREATION; *next = (*next)->next) {
         *create_topics_request_topic_array_push(&request.topics, &arena) =
-            (struct create_topics_request_topic){.name = entry->key,
+            (struct create_topics_request_topic){.name = (*next)->key,
                                                  .num_partitions = flock->partition_count,
                                                  .replication_factor = BROKER_COUNT,
                                                  .configs = {.items = &min_isr, .count = 1}};
@@ -63,6 +68,15 @@ bool flock_create(struct flock *flock, bool validate_only, struct error *err)
         ok = accepts(response->topics.items[i].error_code, "CreateTopics", err);
     }
     arena_deinit(&arena);
+    return ok;
+}
+
+bool flock_create(struct flock *flock, bool validate_only, struct error *err)
+{
+    bool ok = true;
+    for (const struct map_entry *next = flock->topics.first; ok && next != NULL;) {
+        ok = create_some(flock, &next, validate_only, err);
+    }
     return ok;
 }
 

@@ -21,7 +21,7 @@ void flock_init(struct flock *flock, struct pool *pool, const char *name, int32_
                 int32_t partition_count);
 void flock_deinit(struct flock *flock);
 
-/* One request. With `validate_only` the controllers commit an entry, and make nothing. */
+/* With `validate_only` the controllers commit an entry, and make nothing. */
 bool flock_create(struct flock *flock, bool validate_only, struct error *err);
 
 /*

@@ -50,6 +50,7 @@ def measure(arena: Arena) -> Iterator[Row | str]:
             target=under(100) if name == "failure" else None,
             less_is_better=True,
             columns={
+                "The active one's loop, ms": median(f"{name}-active-ms"),
                 "Longest turn, ms": median(f"{name}-turn-ms"),
                 "MB sent": median(f"{name}-bytes") / MEGABYTE,
             },

@@ -1,6 +1,7 @@
 """Whether ten times the partitions, topics, connections or groups cost more than their work."""
 
 import functools
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from bench.rows import MEGABYTE, Row, judged
 from bench.scalegen import VICTIM, Scalegen, active_controller, scalegen
 from bench.sides import BALLAST, DELETION_SECONDS
 from local_cluster.cluster import kill
-from local_cluster.node import ClusterError, wait_until
+from local_cluster.node import ClusterError, Node, wait_until
 
 USUAL = 1_000
 FACTOR = 10
@@ -41,19 +42,17 @@ def beside(arena: Arena, load: Scalegen) -> Iterator[Cost]:
     yield Cost("Metadata of another topic", load.do("probe-metadata"), work_grows=False)
 
 
-def delete_with_files(load: Scalegen) -> float:
-    def holds_files() -> bool:
-        return any(
-            "-flock-" in path.name or path.suffix == ".deleted"
-            for node in load.side.cluster.with_role("broker")
-            for path in node.data.iterdir()
-        )
+def delete(load: Scalegen) -> Iterator[Cost]:
+    def holds_files(broker: Node) -> bool:
+        with os.scandir(broker.data) as names:
+            return any("-flock-" in each.name or each.name.endswith(".deleted") for each in names)
 
     began = time.monotonic()
-    load.do("delete")
-    if not wait_until(lambda: not holds_files(), DELETION_SECONDS, 0.05):
+    yield Cost("delete", load.do("delete"))
+    brokers = load.side.cluster.with_role("broker")
+    if not wait_until(lambda: not any(map(holds_files, brokers)), DELETION_SECONDS, 0.05):
         raise ClusterError("the files of the deleted topics are still there")
-    return 1000 * (time.monotonic() - began)
+    yield Cost("until the files are gone", 1000 * (time.monotonic() - began))
 
 
 def try_flock(arena: Arena, load: Scalegen, topics: int, partitions: int) -> Iterator[Cost]:
@@ -69,7 +68,7 @@ def try_flock(arena: Arena, load: Scalegen, topics: int, partitions: int) -> Ite
     controllers = load.side.cluster.with_role("controller")
     kill(controllers)
     yield Cost("a restart of all controllers", load.after_starting(controllers, "create-newcomer"))
-    yield Cost("delete, with the files", delete_with_files(load))
+    yield from delete(load)
 
 
 def try_connections(arena: Arena, load: Scalegen, count: int) -> Iterator[Cost]:

@@ -28,7 +28,7 @@ static void plan(void *context)
         return;
     }
     struct batch *batch = &office->batch;
-    batch_init(batch, &office->state, store_entries(office->store));
+    batch_init(batch, &office->state, store_contents(office->store));
     plan_upkeep(office);
     office->is_committing = batch->write_count > 0 || petitions_plan(&office->petitions, batch);
     if (office->is_committing) {

@@ -1,8 +1,8 @@
 #include "controller/state/batch.h"
 
-void batch_init(struct batch *batch, const struct state *state, const struct map *entries)
+void batch_init(struct batch *batch, const struct state *state, const struct store_state *stored)
 {
-    *batch = (struct batch){.state = state, .entries = entries};
+    *batch = (struct batch){.state = state, .stored = stored};
 }
 
 void batch_deinit(struct batch *batch)
@@ -36,7 +36,7 @@ void batch_say(struct batch *batch, enum diag_level level, struct bytes text)
 static struct bytes checked(struct batch *batch, struct key key)
 {
     const struct bytes name = key_format(key, &batch->arena);
-    const struct store_entry *entry = map_get(batch->entries, name);
+    const struct store_entry *entry = store_state_get(batch->stored, name);
     multi_op_check(&batch->op, name,
                    entry != NULL ? MIN(entry->version, batch->state->revision) : STORE_ABSENT);
     return name;

@@ -10,6 +10,7 @@
 #include "controller/decide/new_topic.h"
 #include "controller/decide/partition.h"
 #include "controller/state/state.h"
+#include "controller/store/state.h"
 
 /* Past this, work that can be split goes on in the next batch. */
 #define BATCH_FULL_BYTES (256 * KIB)
@@ -28,8 +29,8 @@ struct batch_change {
 
 struct batch {
     const struct state *state;
-    const struct map *entries; /* The store's. */
-    struct arena arena;        /* For whatever planning needs. */
+    const struct store_state *stored;
+    struct arena arena; /* For whatever planning needs. */
     struct multi_op op;
     size_t write_count;
     bool has_deletion; /* One that brokers must hear of. */
@@ -43,7 +44,7 @@ struct batch {
     } changes;
 };
 
-void batch_init(struct batch *batch, const struct state *state, const struct map *entries);
+void batch_init(struct batch *batch, const struct state *state, const struct store_state *stored);
 void batch_deinit(struct batch *batch); /* Safe on a zeroed batch. */
 
 bool batch_is_full(const struct batch *batch);

@@ -38,12 +38,41 @@ bool store_command_decode(struct bytes entry, struct store_command *command, str
     return (is_known && !cursor.failed) || error_set(err, "it is malformed");
 }
 
+const struct store_entry *store_state_get(const struct store_state *state, struct bytes key)
+{
+    const struct indexed_entry *found = store_index_find(&state->index, key);
+    return found != NULL ? &found->entry : NULL;
+}
+
 static void put(struct store_state *state, struct bytes key, struct bytes value, int64_t version)
 {
-    struct store_entry *entry = memory_alloc(sizeof *entry + value.size);
-    memcpy(entry + 1, value.data, value.size);
-    *entry = (struct store_entry){.value = bytes_at(entry + 1, value.size), .version = version};
-    memory_free(map_put(&state->entries, key, entry));
+    struct indexed_entry *next = memory_alloc(sizeof *next + key.size + value.size);
+    uint8_t *room = (uint8_t *)(next + 1);
+    memcpy(room, key.data, key.size);
+    memcpy(room + key.size, value.data, value.size);
+    *next = (struct indexed_entry){.entry = {bytes_at(room + key.size, value.size), version},
+                                   .key = bytes_at(room, key.size)};
+
+    struct indexed_entry *old = store_index_find(&state->index, key);
+    if (old != NULL) {
+        next->place = old->place;
+        next->place->value = next;
+        store_index_remove(&state->index, old);
+        memory_free(old);
+    } else {
+        map_put(&state->entries, key, next);
+        next->place = map_seek(&state->entries, key);
+    }
+    store_index_add(&state->index, next);
+}
+
+static void erase(struct store_state *state, struct bytes key)
+{
+    struct indexed_entry *old = map_remove(&state->entries, key);
+    if (old != NULL) {
+        store_index_remove(&state->index, old);
+        memory_free(old);
+    }
 }
 
 static bool checks_hold(const struct store_state *state, struct bytes steps)
@@ -51,7 +80,7 @@ static bool checks_hold(const struct store_state *state, struct bytes steps)
     struct cursor cursor = cursor_over(steps);
     for (struct multi_op_step step; multi_op_next(&cursor, &step);) {
         if (step.verb == MULTI_OP_CHECK) {
-            const struct store_entry *entry = map_get(&state->entries, step.key);
+            const struct store_entry *entry = store_state_get(state, step.key);
             if ((entry != NULL ? entry->version : STORE_ABSENT) != step.version) {
                 return false;
             }
@@ -81,7 +110,7 @@ enum command_result store_state_apply(struct store_state *state,
         if (step.verb == MULTI_OP_PUT) {
             put(state, step.key, step.value, state->revision);
         } else if (step.verb == MULTI_OP_DELETE) {
-            memory_free(map_remove(&state->entries, step.key));
+            erase(state, step.key);
         }
     }
     return COMMAND_APPLIED;
@@ -154,5 +183,6 @@ void store_state_deinit(struct store_state *state)
         memory_free(item->value);
     }
     map_deinit(&state->entries);
+    store_index_deinit(&state->index);
     *state = (struct store_state){0};
 }

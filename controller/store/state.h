@@ -3,14 +3,18 @@
 
 #include "common/error.h"
 #include "common/map.h"
-#include "controller/store/multi_op.h"
+#include "controller/store/index.h"
 
 /* Zeroed is empty. */
 struct store_state {
     struct map entries; /* To `struct store_entry`. */
+    struct store_index index;
     int64_t revision;
     int32_t epoch;
 };
+
+/* NULL if absent. */
+const struct store_entry *store_state_get(const struct store_state *state, struct bytes key);
 
 /* These numbers are stored. */
 enum command_kind {

@@ -1,7 +1,5 @@
 #include "controller/store/store.h"
 
-#include "controller/store/state.h"
-
 enum office {
     OFFICE_NONE,
     OFFICE_SETTLING, /* A multi-op of an office that this node has left is in flight again. */
@@ -254,7 +252,12 @@ void store_resign(struct store *store)
 
 const struct store_entry *store_get(const struct store *store, struct bytes key)
 {
-    return map_get(&store->state.entries, key);
+    return store_state_get(&store->state, key);
+}
+
+const struct store_state *store_contents(const struct store *store)
+{
+    return &store->state;
 }
 
 const struct map *store_entries(const struct store *store)

@@ -9,7 +9,7 @@
 
 #include "common/map.h"
 #include "controller/quorum/quorum.h"
-#include "controller/store/multi_op.h"
+#include "controller/store/state.h"
 
 struct store;
 
@@ -58,6 +58,8 @@ void store_resign(struct store *store);
 
 /* NULL if absent. */
 const struct store_entry *store_get(const struct store *store, struct bytes key);
+
+const struct store_state *store_contents(const struct store *store);
 
 /* Every key, to its `struct store_entry`. */
 const struct map *store_entries(const struct store *store);

@@ -5,9 +5,9 @@
 #include "metadata/partition_pack.h"
 #include "tests/unit/controller/decide/scene.h"
 
-/* A store of the simplest kind, and the state that follows it. */
+/* A store's contents, and the state that follows it. */
 struct copy {
-    struct map entries;
+    struct store_state store;
     struct state state;
     struct newsroom newsroom;
 };
@@ -16,19 +16,16 @@ static const struct uuid topic_id = {{7}};
 
 static void commit(struct copy *copy, struct batch *batch)
 {
-    const int64_t revision = copy->state.revision + 1;
-    struct cursor cursor = cursor_over(buffer_bytes(&batch_finish(batch)->encoded));
+    const struct bytes steps = buffer_bytes(&batch_finish(batch)->encoded);
+    const struct store_command command = {.kind = COMMAND_MULTI_OP, .steps = steps};
+    ASSERT(store_state_apply(&copy->store, &command) == COMMAND_APPLIED);
+    const int64_t revision = copy->store.revision;
+    struct cursor cursor = cursor_over(steps);
     for (struct multi_op_step step; multi_op_next(&cursor, &step);) {
-        struct store_entry *entry = NULL;
         if (step.verb == MULTI_OP_CHECK) {
             continue;
         }
-        map_remove(&copy->entries, step.key);
-        if (step.verb == MULTI_OP_PUT) {
-            entry = ARENA_NEW(scene_arena(), struct store_entry);
-            *entry = (struct store_entry){arena_copy(scene_arena(), step.value), revision};
-            map_put(&copy->entries, step.key, entry);
-        }
+        const struct store_entry *entry = store_state_get(&copy->store, step.key);
         struct key key;
         struct error err;
         const bool is_applied = state_apply(&copy->state, step.key, entry, revision, &key, &err);
@@ -44,7 +41,7 @@ static void create_topic(struct copy *copy, int32_t partition_count)
     const struct forward_create_topics_request_topic wish = {
         .topic_id = topic_id, .name = BYTES("t"), .min_isr = -1};
     struct batch batch;
-    batch_init(&batch, &copy->state, &copy->entries);
+    batch_init(&batch, &copy->state, &copy->store);
     const struct new_topic topic = decide_new_topic(&wish, (struct topic_shape){partition_count, 1},
                                                     (struct sites){&site, 1}, &batch.arena);
     batch_create_topic(&batch, &topic);
@@ -56,7 +53,7 @@ static void plan_bump(struct copy *copy, struct batch *batch)
     struct partition_change change = {
         .next = *state_partition(&copy->state, partition_key(topic_id, 0))};
     change.next.partition_epoch++;
-    batch_init(batch, &copy->state, &copy->entries);
+    batch_init(batch, &copy->state, &copy->store);
     batch_change_partition(batch, &change);
 }
 
@@ -89,7 +86,7 @@ static size_t count_packed(struct news news)
 static size_t load(const struct copy *copy, struct state *state, struct error *err)
 {
     struct state_load load;
-    state_load_init(&load, &copy->entries, copy->state.revision + 1);
+    state_load_init(&load, &copy->store.entries, copy->state.revision + 1);
     size_t step_count = 1;
     enum load_status status;
     while ((status = state_load_step(&load, err)) == LOAD_UNFINISHED) {
@@ -108,13 +105,14 @@ static size_t reload(struct copy *copy)
     newsroom_clear(&copy->newsroom);
     state_deinit(&copy->state);
     copy->state = state;
+    copy->store.revision = state.revision;
     return step_count;
 }
 
 static void delete_topic(struct copy *copy)
 {
     struct batch batch;
-    batch_init(&batch, &copy->state, &copy->entries);
+    batch_init(&batch, &copy->state, &copy->store);
     batch_delete_topic(&batch, image_topic_by_id(&copy->state.image, topic_id));
     commit(copy, &batch);
 }
@@ -122,7 +120,7 @@ static void delete_topic(struct copy *copy)
 static void discard(struct copy *copy)
 {
     newsroom_clear(&copy->newsroom);
-    map_deinit(&copy->entries);
+    store_state_deinit(&copy->store);
     state_deinit(&copy->state);
 }
 
@@ -164,12 +162,14 @@ START_TEST(a_store_that_is_not_wholly_understood_is_not_loaded)
     create_topic(&copy, 2);
     struct store_entry newer = {.value = BYTES("\x00\x63")};
     const struct bytes second = key_format(partition_key(topic_id, 1), scene_arena());
-    map_put(&copy.entries, second, &newer);
+    void *sound = map_put(&copy.store.entries, second, &newer);
     assert_unreadable(&copy, "has version 99");
-    map_remove(&copy.entries, second);
+    map_remove(&copy.store.entries, second);
     assert_unreadable(&copy, "1 partitions have no record");
-    map_put(&copy.entries, BYTES("broker/1/x"), &newer);
+    map_put(&copy.store.entries, BYTES("broker/1/x"), &newer);
     assert_unreadable(&copy, "the key broker/1/x is unknown");
+    map_remove(&copy.store.entries, BYTES("broker/1/x"));
+    map_put(&copy.store.entries, second, sound);
     discard(&copy);
 }
 END_TEST
@@ -179,7 +179,7 @@ START_TEST(a_write_checks_the_version_that_the_state_saw)
     struct copy copy = {0};
     create_topic(&copy, 1);
     struct store_entry *entry =
-        map_get(&copy.entries, key_format(partition_key(topic_id, 0), scene_arena()));
+        map_get(&copy.store.entries, key_format(partition_key(topic_id, 0), scene_arena()));
     const int64_t seen_version = entry->version++;
 
     struct batch batch;
@@ -228,7 +228,7 @@ START_TEST(a_deleted_topic_leaves_only_its_removals_and_a_mark)
     struct copy copy = {0};
     create_topic(&copy, 3);
     delete_topic(&copy);
-    ck_assert_uint_eq(copy.entries.count, 2);
+    ck_assert_uint_eq(copy.store.entries.count, 2);
     ck_assert_uint_eq(copy.state.folded_names.count, 0);
     ck_assert_int_eq(holdings_load(&copy.state.holdings, 1).replica_count, 0);
     ck_assert_uint_eq(news_to(&copy, 1, NOTHING_KNOWN).stops.replicas.count, 3);
@@ -268,7 +268,7 @@ START_TEST(a_broker_holds_what_it_was_given_last_however_often_that_came_and_wen
             .next = *state_partition(&copy.state, partition_key(topic_id, 0))};
         change.next.replicas.items = &holder;
         struct batch batch;
-        batch_init(&batch, &copy.state, &copy.entries);
+        batch_init(&batch, &copy.state, &copy.store);
         batch_change_partition(&batch, &change);
         commit(&copy, &batch);
 
@@ -320,7 +320,7 @@ START_TEST(after_a_load_a_broker_that_missed_a_deletion_is_told_everything)
         delete_topic(&copy);
     } else {
         struct batch batch;
-        batch_init(&batch, &copy.state, &copy.entries);
+        batch_init(&batch, &copy.state, &copy.store);
         batch_put_group_overrides(&batch, &group);
         commit(&copy, &batch);
     }
