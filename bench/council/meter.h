@@ -6,7 +6,7 @@
 struct reading {
     /* Of this whole process, the simulator's disks and network included, but for brokers' turns. */
     double cpu_ms;
-    double busiest_ms; /* The turns of the controller that worked most. */
+    double busiest_ms;      /* The turns of the controller that worked most. */
     double longest_turn_ms; /* Of any controller's loop. */
 };
 

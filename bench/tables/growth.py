@@ -14,7 +14,7 @@ from bench.sides import BALLAST, DELETION_SECONDS
 from local_cluster.cluster import kill
 from local_cluster.node import ClusterError, Node, wait_until
 
-USUAL = 1_000
+USUAL = 900  # With 20,000 open files a broker takes 10,000 connections, and the probes need some.
 FACTOR = 10
 
 # Runs of the same work differ by about this much.

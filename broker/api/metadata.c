@@ -205,6 +205,10 @@ static enum api_outcome answer(const struct lookup *lookup)
     struct listing listing;
     listing_init(&listing, lookup->image, lookup->request, out);
     if (lookup->wants_all) {
+        /* Room for all at once, since an arena keeps every array that has been outgrown. */
+        metadata_response_topic_array_alloc(&out->topics, arena,
+                                            lookup->image->topics_by_name.count);
+        out->topics.count = 0;
         MAP_EACH (entry, &lookup->image->topics_by_name) {
             if (may_describe(lookup, entry->key)) {
                 add_topic(lookup, &listing, entry->value);
