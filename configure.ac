@@ -30,6 +30,12 @@ AM_CONDITIONAL([WITH_TESTS], [test "x$enable_tests" = xyes])
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
 AS_IF([test "x$enable_sanitizers" = xyes],
       [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"])
+AC_ARG_ENABLE([thread-sanitizer],
+              [AS_HELP_STRING([--enable-thread-sanitizer], [build with ThreadSanitizer])])
+AS_IF([test "x$enable_thread_sanitizer" = xyes],
+      [AS_IF([test "x$enable_sanitizers" = xyes],
+             [AC_MSG_ERROR([ThreadSanitizer cannot be combined with ASan])])
+       SANITIZER_FLAGS=-fsanitize=thread])
 AC_SUBST([SANITIZER_FLAGS])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])

@@ -26,7 +26,8 @@ PATIENCE_SECONDS = 120
 # Clients' own ports come from above this.
 LAST_PORT = 32768
 
-SANITIZER_REPORT = re.compile(r"^.*(ERROR: \w+Sanitizer|runtime error:).*$", re.MULTILINE)
+SANITIZER_REPORT = re.compile(r"^.*((ERROR|WARNING): \w+Sanitizer|runtime error:).*$", re.MULTILINE)
+SHOWN_REPORT_SIZE = 6000
 
 
 def expect(condition, complaint):
@@ -113,7 +114,8 @@ class Stage:
             self.cluster.down()
         for node in self.cluster.nodes:
             report = SANITIZER_REPORT.search(node.log.read_text(errors="replace"))
-            expect(not report, f"{node.log}: {report and report[0]}")
+            shown = report and report.string[report.start() :][:SHOWN_REPORT_SIZE]
+            expect(not report, f"{node.log}: {shown}")
         shutil.rmtree(self.folder)
 
     def _show_logs(self, error):
