@@ -23,7 +23,8 @@ struct watch {
     short fired;
     struct list_node changed;
     struct list_node ready;
-    struct event event;
+    struct event reading; /* Apart, so that a change of one is one system call. */
+    struct event writing;
 };
 
 /* Where lanes leave their results for the loop. */
