@@ -10,11 +10,12 @@
  * A log that brings this much to one round skips the journal. A sync of its own is dear, so it
  * takes more if it needs one. docs/storage.md has the measurements.
  */
-#define OWN_WRITE_MIN ((int64_t)(128 * KIB))
-#define OWN_SYNC_MIN ((int64_t)(512 * KIB))
+#define OWN_WRITE_MIN ((int64_t)(12 * KIB))
+#define OWN_SYNC_MIN ((int64_t)(256 * KIB))
 
-/* A relaxed log that brings this much may leave the page cache, until it brings little again. */
+/* A relaxed log may leave the page cache from the first size on, and returns below the second. */
 #define OWN_DIRECT_MIN ((int64_t)(512 * KIB))
+#define STAY_DIRECT_MIN ((int64_t)(128 * KIB))
 
 /* A crash loses the index entries of at most this many bytes before a checkpoint. */
 #define UNINDEXED_MAX ((int64_t)(512 * KIB))
@@ -102,7 +103,7 @@ static enum write_path choose_path(struct round_plan *plan, struct log *log, int
         return WRITE_DIRECT_IF_LARGE;
     }
     struct log_flushing *flushing = &log->flushing;
-    flushing->is_paced = fresh >= (flushing->is_paced ? OWN_WRITE_MIN : OWN_DIRECT_MIN) &&
+    flushing->is_paced = fresh >= (flushing->is_paced ? STAY_DIRECT_MIN : OWN_DIRECT_MIN) &&
                          pace_allows_direct(&plan->pace, plan->began);
     if (!flushing->is_paced) {
         return WRITE_CACHED;

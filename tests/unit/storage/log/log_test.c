@@ -115,6 +115,21 @@ START_TEST(a_large_append_is_written_once_and_soon_loses_its_padding)
 }
 END_TEST
 
+START_TEST(a_middling_append_skips_the_journal_only_if_it_needs_no_sync)
+{
+    const enum durability durabilities[] = {DURABILITY_RELAXED, DURABILITY_SYNC};
+    for (size_t i = 0; i < COUNT_OF(durabilities); i++) {
+        begin(durabilities[i]);
+        model_append_many(&model, rig, subject, 1, 15000);
+        ck_assert_int_eq(rig_file_size(rig, FIRST_SEGMENT),
+                         durabilities[i] == DURABILITY_RELAXED ? model_size() : 0);
+        restart(sim_crash);
+        ck_assert_int_eq(log_end_offset(subject), 1);
+        end();
+    }
+}
+END_TEST
+
 START_TEST(a_relaxed_append_survives_the_process_but_not_the_power)
 {
     begin(DURABILITY_RELAXED);
@@ -409,6 +424,7 @@ END_TEST
 SUITE(log, an_append_is_readable_at_once_and_durable_later,
       one_sync_covers_the_small_appends_of_many_logs,
       a_large_append_is_written_once_and_soon_loses_its_padding,
+      a_middling_append_skips_the_journal_only_if_it_needs_no_sync,
       a_relaxed_append_survives_the_process_but_not_the_power,
       a_transactional_batch_syncs_a_relaxed_log, appends_wait_for_room_while_the_disk_hangs,
       what_a_reader_holds_outlives_the_tail,
