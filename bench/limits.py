@@ -20,10 +20,10 @@ BARE_MODES = {"relaxed": ("cached", "direct"), "sync": ("synced",)}
 
 
 def bare_rate(arena: Arena, workload: Workload, durability: str) -> float:
-    """The rate of bench/bare, which only copies the workload's bytes and writes them."""
+    """The best rate of bench/bare, which only copies the workload's bytes and writes them."""
     command = [str(arena.build / "bench/baregen"), f"--seconds={arena.options.seconds * RUN_SHARE}"]
     rates = []
-    for mode in BARE_MODES[durability]:
+    for mode in BARE_MODES[durability] * arena.options.rounds:
         arena.settle()
         operands = [str(arena.folder), mode, *workload.operands]
         done = subprocess.run([*command, *operands], stdout=subprocess.PIPE, check=False)

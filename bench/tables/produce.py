@@ -61,8 +61,7 @@ def run_case(arena: Arena, workload: Workload, durability: str) -> Case:
     workload.run(arena.ours, durability, seconds * limits.RUN_SHARE)
     run = functools.partial(workload.run, durability=durability, seconds=seconds)
     ours, theirs = arena.alternate(f"{workload.name}, {durability}", run)
-    bare = [limits.bare_rate(arena, workload, durability) for _ in ours]
-    return Case(workload, durability, ours, theirs, max(bare))
+    return Case(workload, durability, ours, theirs, limits.bare_rate(arena, workload, durability))
 
 
 def gains(cases: Mapping[tuple[str, str], Case], disk: float) -> Gains:

@@ -11,7 +11,6 @@ from bench.workloads import DURABILITIES, Workload
 
 # The lowest of the five workloads' targets for default against default.
 TARGET = 2
-RUN_SHARE = 0.5  # Of `--seconds`.
 
 
 def shape(
@@ -55,7 +54,7 @@ def rate_by_default(side: Side, workload: Workload, seconds: float) -> float:
 
 
 def measure(arena: Arena) -> Iterator[Part]:
-    seconds = arena.options.seconds * RUN_SHARE
+    seconds = arena.options.seconds * limits.RUN_SHARE
     disk = limits.disk_rate(arena)
     yield f"Ballast's default (synced) against Kafka's (not). {KEY}"
     for workload in SHAPES:
@@ -74,7 +73,7 @@ def sweep(arena: Arena) -> Iterator[Part]:
     for durability in DURABILITIES:
         for workload in SWEEP:
             if arena.wants(label := f"{workload.name}, {durability}"):
-                seconds = arena.options.seconds * RUN_SHARE
+                seconds = arena.options.seconds * limits.RUN_SHARE
                 run = functools.partial(workload.run, durability=durability, seconds=seconds)
                 (usage,), _ = arena.alternate(label, run, [arena.ours], rounds=1)
                 columns = {"Cores": usage.server_cores, "MB": usage.memory_bytes / MEGABYTE}
