@@ -19,8 +19,8 @@ enum {
     NUMBERS_MAX = 2,
     PROBE_COUNT = 501,
 
-    /* A connection's first requests for metadata are never held for news of a failure. */
-    PROBES_PER_CONNECTION = 50,
+    /* A lone one takes less time than the wake-ups around it, which vary threefold. */
+    METADATA_DEPTH = 50,
 };
 
 struct stage {
@@ -122,7 +122,8 @@ struct probe {
     const void *request;
     bool (*check)(const void *request, const void *response, struct error *err);
     size_t count;
-    size_t per_connection;
+    size_t depth;    /* Requests that are sent at once, and timed together. */
+    bool reconnects; /* On a young connection, Metadata is never held for news of a failure. */
 };
 
 /* The figure is the median round trip to broker 1. */
@@ -132,16 +133,20 @@ static bool run_probe(struct stage *stage, struct probe probe, struct error *err
     struct connection connection = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < probe.count; i++) {
-        if (i % probe.per_connection == 0) {
+        if (i == 0 || probe.reconnects) {
             connection_deinit(&connection);
             ok = pool_connect(&stage->pool, 1, &connection, err);
         }
         struct arena arena = {0};
         void *response = message_new(probe.dialect.api->response, &arena);
         const struct instant began = clock_now();
-        ok = ok &&
-             connection_call(&connection, probe.dialect, probe.request, &arena, response, err) &&
-             probe.check(probe.request, response, err);
+        for (size_t sent = 0; ok && sent < probe.depth; sent++) {
+            ok = connection_send(&connection, probe.dialect, probe.request, err);
+        }
+        for (size_t answered = 0; ok && answered < probe.depth; answered++) {
+            ok = connection_await(&connection, probe.dialect, &arena, response, err) &&
+                 probe.check(probe.request, response, err);
+        }
         times_us[i] = clock_now().us - began.us;
         arena_deinit(&arena);
     }
@@ -157,7 +162,7 @@ static bool probe_produce(struct stage *stage, struct error *err)
     const struct produce_request request = writes_make_request(
         &stage->small, writes_one_partition(0, &arena), (struct batch_shape){1, 100}, &arena);
     const bool ok = run_probe(
-        stage, (struct probe){PRODUCE, &request, check_write, PROBE_COUNT, PROBE_COUNT}, err);
+        stage, (struct probe){PRODUCE, &request, check_write, PROBE_COUNT, 1, false}, err);
     arena_deinit(&arena);
     return ok;
 }
@@ -168,15 +173,15 @@ static bool probe_metadata(struct stage *stage, struct error *err)
     const struct metadata_request request = {.topics = {.items = &topic, .count = 1}};
     return run_probe(
         stage,
-        (struct probe){METADATA, &request, check_metadata, PROBE_COUNT, PROBES_PER_CONNECTION},
-        err);
+        (struct probe){METADATA, &request, check_metadata, PROBE_COUNT, METADATA_DEPTH, true}, err);
 }
 
 static bool probe_listing(struct stage *stage, struct error *err)
 {
     const struct metadata_request all = metadata_of_all();
     return run_probe(
-        stage, (struct probe){METADATA, &all, check_metadata, .count = 11, .per_connection = 1},
+        stage,
+        (struct probe){METADATA, &all, check_metadata, .count = 11, .depth = 1, .reconnects = true},
         err);
 }
 

@@ -39,7 +39,7 @@ def beside(arena: Arena, load: Scalegen) -> Iterator[Cost]:
     arena.settle()
     yield Cost("memory of the cluster", load.side.memory_bytes() / MEGABYTE, "MB")
     yield Cost("a small produce beside them", load.do("probe-produce"), work_grows=False)
-    yield Cost("Metadata of another topic", load.do("probe-metadata"), work_grows=False)
+    yield Cost("50 Metadata of another topic", load.do("probe-metadata"), work_grows=False)
 
 
 def delete(load: Scalegen) -> Iterator[Cost]:

@@ -18,8 +18,9 @@ FILE_LIMIT = 20_000
 WARM_PARTITIONS = 300
 WARM_SECONDS = 20
 
-# By then the checkpoint of the last writes is done, and leaderships have returned.
-REST_SECONDS = 35
+# By then the checkpoint of the last writes is done, leaderships have returned, and the logs have
+# given up their files and memory.
+REST_SECONDS = 45
 IDLE_SECONDS = 5
 
 STEPS = {"create": "create", "failover": "fail over after `kill -9`", "rejoin": "rejoin"}
