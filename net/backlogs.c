@@ -29,6 +29,9 @@ static void evict_stalled(void *context)
         if (backlogs_room(server) > 0) {
             return;
         }
+        if (connection->stream.lent_output_size > 0) {
+            continue; /* It has made room, and waits for a network thread to write. */
+        }
         const struct instant due = instant_after(connection->backlog.moved_at, READER_PATIENCE_MS);
         if (instant_before(loop_now(server->loop), due)) {
             timer_start_at(&server->backlogs.eviction, due);

@@ -75,6 +75,11 @@ static bool has_room(const struct connection *connection)
            (list_is_empty(&pipeline->requests) || !blob_pool_is_exhausted(&server->pool));
 }
 
+bool connection_is_unhindered(const struct connection *connection)
+{
+    return has_room(connection) && connection->pipeline.blocking == 0;
+}
+
 static bool is_in_turn(const struct connection *connection, const struct route *route)
 {
     if (server_is_internal(connection->server)) {
@@ -187,13 +192,16 @@ void connection_start_requests(struct connection *connection)
     } else if (connection->has_hung_up && is_drained(connection, progress)) {
         connection_end(connection, CONNECTION_LOST);
     }
+    const bool holds_little =
+        progress == PROGRESS_HELD && stream->input.bytes.size < STREAM_ALLOWANCE;
+    if (holds_little) {
+        requests_drop_prepared(connection); /* They would pin the blob that settling lets go of. */
+    }
     stream_settle(stream);
     shortage_review(connection->server);
 
     /* Behind a held request, read on for a little: that is how a peer's closing shows. */
-    const bool wants_input =
-        progress == PROGRESS_NEEDS_INPUT ||
-        (progress == PROGRESS_HELD && stream->input.bytes.size < STREAM_ALLOWANCE);
+    const bool wants_input = progress == PROGRESS_NEEDS_INPUT || holds_little;
     stream_set_reading(stream, wants_input && !connection->has_hung_up &&
                                    !list_is_linked(&connection->in_shortage));
 }
@@ -272,7 +280,7 @@ static bool lend_to_write(void *context)
 void connection_come_back(struct connection *connection, struct transfer transfer)
 {
     connection->active_at = loop_now(connection->server->loop);
-    if (transfer.sent > 0) {
+    if (transfer.has_written) {
         backlogs_note_write(connection);
     }
     act_on_read(connection, transfer.read_status, transfer.got);

@@ -226,7 +226,7 @@ bool request_start(struct connection *connection, const struct bound_route *rout
     return true;
 }
 
-void requests_abandon(struct connection *connection)
+void requests_drop_prepared(struct connection *connection)
 {
     while (!list_is_empty(&connection->prepared)) {
         struct request *request = LIST_POP(&connection->prepared, struct request, in_pipeline);
@@ -234,6 +234,11 @@ void requests_abandon(struct connection *connection)
         blob_release(&request->frame);
         memory_free(request);
     }
+}
+
+void requests_abandon(struct connection *connection)
+{
+    requests_drop_prepared(connection);
     LIST_EACH (request, &connection->pipeline.requests, struct request, in_pipeline) {
         if (request->state != REQUEST_FINISHED) {
             finish(request);

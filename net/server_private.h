@@ -166,6 +166,9 @@ void connection_close(struct connection **connection);
 /* Starts those that may start now. */
 void connection_start_requests(struct connection *connection);
 
+/* Whether neither its limits nor its earlier requests would hold up a pipelined one. */
+bool connection_is_unhindered(const struct connection *connection);
+
 /* From a trip. */
 void connection_come_back(struct connection *connection, struct transfer transfer);
 
@@ -236,6 +239,8 @@ bool request_start(struct connection *connection, const struct bound_route *rout
  */
 void requests_abandon(struct connection *connection);
 
+void requests_drop_prepared(struct connection *connection);
+
 struct connection *request_connection(const struct request *request);
 
 /* shortage.c */
@@ -248,6 +253,9 @@ bool shortage_admit(struct connection *connection);
 
 /* The connection has its whole frame, or is closing. */
 void shortage_leave(struct connection *connection);
+
+/* The time from `since` until now was the server's, and does not count against the sender. */
+void shortage_excuse(struct connection *connection, struct instant since);
 
 /* Memory may have gone back to the pool. */
 void shortage_review(struct server *server);

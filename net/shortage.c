@@ -108,6 +108,13 @@ void shortage_leave(struct connection *connection)
     }
 }
 
+void shortage_excuse(struct connection *connection, struct instant since)
+{
+    const struct instant now = loop_now(connection->server->loop);
+    struct instant *awaited_since = &connection->frame_awaited_since;
+    awaited_since->us += now.us - MAX(since.us, awaited_since->us);
+}
+
 void shortage_review(struct server *server)
 {
     if (!list_is_empty(&server->shortage.waiting)) {

@@ -53,6 +53,7 @@ static void write_out(struct socket *socket, const struct chain *output, struct 
         }
         size_t sent = 0;
         const enum socket_status status = socket_write(socket, parts, count, &sent);
+        transfer->has_written = true;
         transfer->sent += sent;
         transfer->write_status = status == SOCKET_OK && sent < offered ? SOCKET_AGAIN : status;
         if (transfer->write_status != SOCKET_OK) {
@@ -255,7 +256,8 @@ void loan_transfer(struct loan *loan)
 
 void stream_reclaim(struct stream *stream, struct loan *loan)
 {
-    stream->is_congested |= loan->output.size > 0 && loan->transfer.write_status == SOCKET_AGAIN;
+    stream->is_congested |=
+        loan->transfer.has_written && loan->transfer.write_status == SOCKET_AGAIN;
     chain_drop(&loan->output, loan->transfer.sent);
     chain_take(&loan->output, &stream->output);
     stream->output = loan->output;

@@ -112,6 +112,7 @@ static inline size_t stream_backlog(const struct stream *stream)
 
 /* What came of a loan. A write or read that it did not make has SOCKET_AGAIN, and no bytes. */
 struct transfer {
+    bool has_written;                /* Or tried to. */
     enum socket_status write_status; /* SOCKET_OK only if all was sent. */
     size_t sent;
     enum socket_status read_status;

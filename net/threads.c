@@ -30,6 +30,7 @@ static void retire_if_idle(void *context)
         are_needed |= (*thread)->job_count > 0;
     }
     threads->were_used = false;
+    threads->is_refused = false;
     if (are_needed) {
         timer_start(&threads->retirement, RETIREMENT_MS);
     } else {
@@ -101,15 +102,23 @@ bool network_threads_want(struct network_threads *threads, size_t effort)
             load_percent(threads) >= settings->handover_load_percent);
 }
 
+/* NULL if the system refuses. */
 static struct network_thread *start_thread(struct network_threads *threads)
 {
     struct string name = string_format("network-%zu", threads->count + 1);
-    struct network_thread *thread = NEW(struct network_thread);
-    thread->lane = lane_open(threads->loop, name.data);
-    thread->inflater = inflater_open(threads->inflate_max_bytes);
+    struct lane *lane = lane_try_open(threads->loop, name.data);
     string_deinit(&name);
-    ARRAY_PUSH(*threads, thread);
     timer_start(&threads->retirement, RETIREMENT_MS);
+    if (lane == NULL) {
+        diag_warn(loop_diag(threads->loop),
+                  "the system refuses another network thread; going on with %zu", threads->count);
+        threads->is_refused = true;
+        return NULL;
+    }
+    struct network_thread *thread = NEW(struct network_thread);
+    thread->lane = lane;
+    thread->inflater = inflater_open(threads->inflate_max_bytes);
+    ARRAY_PUSH(*threads, thread);
     return thread;
 }
 
@@ -125,5 +134,7 @@ struct network_thread *network_threads_choose(struct network_threads *threads)
         }
     }
     const bool needs_another = best == NULL || (best->job_count > 0 && threads->count < allowed);
-    return needs_another ? start_thread(threads) : best;
+    struct network_thread *started =
+        needs_another && !threads->is_refused ? start_thread(threads) : NULL;
+    return started != NULL ? started : best;
 }

@@ -2,7 +2,7 @@
  * The network threads, and the measure of whether the loop needs them. Loop thread only.
  *
  * Each is a lane, started when work first finds the others taken. They hold no state between jobs
- * but scratch space, so a job may go to any of them, and they end when work has stayed away.
+ * but scratch space, so a job may go to any of them, and they all end when none has had work.
  */
 #pragma once
 
@@ -25,7 +25,8 @@ struct network_threads {
     size_t default_count;
     ARRAY_OF(struct network_thread *);
     struct timer retirement;
-    bool were_used; /* Since that timer was started. */
+    bool were_used;  /* Since that timer was started. */
+    bool is_refused; /* The system has refused a thread since then. */
 
     struct instant sampled_at;
     int64_t sampled_cpu_us;
@@ -42,5 +43,5 @@ void network_threads_deinit(struct network_threads *threads);
 /* Whether to hand over work that costs as much as copying `effort` bytes. */
 bool network_threads_want(struct network_threads *threads, size_t effort);
 
-/* The least busy one, for work that is wanted. */
+/* The least busy one, for work that is wanted. NULL if there is none, and none can start. */
 struct network_thread *network_threads_choose(struct network_threads *threads);

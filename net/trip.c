@@ -20,6 +20,7 @@ struct trip {
     struct connection *connection;
     struct network_thread *thread;
     struct job job;
+    struct instant began_at;
 
     /* The thread's, while the trip lasts. */
     const struct server *server;
@@ -86,6 +87,7 @@ static void arrive(void *context)
     struct trip *trip = context;
     struct connection *connection = trip->connection;
     const struct transfer transfer = trip->loan.transfer;
+    shortage_excuse(connection, trip->began_at);
     unpack(trip);
     connection_come_back(connection, transfer);
 }
@@ -93,23 +95,28 @@ static void arrive(void *context)
 bool trip_begin(struct connection *connection, enum trip_purpose purpose)
 {
     struct server *server = connection->server;
-    const bool prepares = purpose != TRIP_TO_WRITE;
-    const size_t effort = prepares ? connection->usual_effort : stream_backlog(&connection->stream);
+    const bool is_for_input = purpose != TRIP_TO_WRITE;
+    const size_t effort =
+        is_for_input ? connection->usual_effort : stream_backlog(&connection->stream);
 
     /* Prepared requests stand for the first frames of the input, so none may be made twice. */
     if (connection->state != CONNECTION_OPEN ||
-        (prepares && !list_is_empty(&connection->prepared)) ||
+        (is_for_input && !list_is_empty(&connection->prepared)) ||
         !network_threads_want(&server->threads, effort)) {
         return false;
     }
     struct network_thread *thread = network_threads_choose(&server->threads);
+    if (thread == NULL) {
+        return false;
+    }
     struct trip *trip = NEW(struct trip);
     *trip = (struct trip){
         .connection = connection,
         .thread = thread,
         .job = {.work = travel, .done = arrive, .discard = unpack, .context = trip},
+        .began_at = loop_now(server->loop),
         .server = server,
-        .prepares = prepares,
+        .prepares = is_for_input && connection_is_unhindered(connection),
         .loan = stream_lend(&connection->stream, purpose == TRIP_TO_READ),
         .bench = {.inflater = thread->inflater},
     };

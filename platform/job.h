@@ -22,6 +22,9 @@ struct job {
 
 struct lane *lane_open(struct loop *loop, const char *name);
 
+/* For a lane that one can do without: NULL if the system has no thread to spare. */
+struct lane *lane_try_open(struct loop *loop, const char *name);
+
 /* Borrows `job` until its `done` or `discard` is called. */
 void lane_submit(struct lane *lane, struct job *job);
 

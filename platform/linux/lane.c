@@ -1,4 +1,5 @@
 /* A thread for each lane. Neither side makes a system call to wake one that is awake. */
+#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -124,7 +125,14 @@ void mailbox_deliver(struct mailbox *mailbox)
     }
 }
 
-struct lane *lane_open(struct loop *loop, const char *name)
+static void free_lane(struct lane *lane)
+{
+    pthread_cond_destroy(&lane->has_work);
+    pthread_mutex_destroy(&lane->mutex);
+    memory_free(lane);
+}
+
+struct lane *lane_try_open(struct loop *loop, const char *name)
 {
     struct lane *lane = NEW(struct lane);
     lane->loop = loop;
@@ -133,7 +141,18 @@ struct lane *lane_open(struct loop *loop, const char *name)
     pthread_cond_init(&lane->has_work, NULL);
     const int code = thread_start(&lane->thread, name, serve, lane);
     if (code != 0) {
-        fail_fatally(code, "starting a thread");
+        free_lane(lane);
+        errno = code;
+        return NULL;
+    }
+    return lane;
+}
+
+struct lane *lane_open(struct loop *loop, const char *name)
+{
+    struct lane *lane = lane_try_open(loop, name);
+    if (lane == NULL) {
+        fail_fatally(errno, "starting a thread");
     }
     return lane;
 }
@@ -194,7 +213,5 @@ void lane_close(struct lane **lane)
     jobs_discard(&closing->delivering);
     jobs_discard(&closing->finished);
     jobs_discard(&closing->queued);
-    pthread_cond_destroy(&closing->has_work);
-    pthread_mutex_destroy(&closing->mutex);
-    memory_free(closing);
+    free_lane(closing);
 }

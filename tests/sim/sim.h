@@ -70,6 +70,7 @@ struct sim_conditions {
     size_t socket_buffer;   /* Bytes written and not yet read, per direction. At first 256 KiB. */
     unsigned short_percent; /* Of socket reads and writes that move less than they could: 10. */
     unsigned long_turn_percent; /* Of turns that loop_turn_is_long holds for: 2. */
+    bool lacks_threads;         /* lane_try_open fails. */
 };
 
 /* May be changed at any time. */

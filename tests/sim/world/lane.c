@@ -126,6 +126,11 @@ struct lane *lane_open(struct loop *loop, const char *name)
     return lane;
 }
 
+struct lane *lane_try_open(struct loop *loop, const char *name)
+{
+    return loop->sim->conditions.lacks_threads ? NULL : lane_open(loop, name);
+}
+
 void lane_submit(struct lane *lane, struct job *job)
 {
     ASSERT(lane->node->sim->activity != SIM_IN_JOB);

@@ -243,6 +243,80 @@ START_TEST(a_server_may_close_at_any_point_of_its_trips)
 }
 END_TEST
 
+START_TEST(a_small_request_that_is_held_pins_no_large_blob)
+{
+    struct scene scene;
+    scene_init(&scene, _i);
+    struct rig *rig = scene.rig;
+    struct caller *caller = &scene.callers[0];
+    hold_trips(rig);
+    CALLER_SEND(caller, .tag = 1, .key = KEY_PIPELINED, .plan = PLAN_PARK);
+    CALLER_SEND(caller, .tag = 2, .key = KEY_PIPELINED);
+    rig_settle(rig);
+    release_trips(rig);
+    request_release_frame(rig_find(rig, 1)->parked);
+    ck_assert_uint_le(rig->server->pool.used, STREAM_ALLOWANCE);
+
+    /* Nor is one prepared that comes while it must wait. */
+    CALLER_SEND(caller, .tag = 3, .key = KEY_PIPELINED, .size = 10 * KIB);
+    rig_settle(rig);
+    MAP_EACH (entry, &rig->server->connections) {
+        ck_assert(list_is_empty(&((struct connection *)entry->value)->prepared));
+    }
+    rig_finish(rig, 1);
+    rig_settle(rig);
+    ck_assert_replies(caller, "1 2 3");
+    scene_deinit(&scene);
+}
+END_TEST
+
+START_TEST(a_reply_of_which_the_socket_takes_nothing_counts_as_unread)
+{
+    struct scene scene;
+    scene_init(&scene, _i);
+    struct rig *rig = scene.rig;
+    CALLER_SEND(&scene.callers[0], .tag = 1, .plan = PLAN_PARK, .reply_size = MIB);
+    rig_settle(rig);
+    sim_conditions(rig->sim)->socket_buffer = 0;
+    rig_finish(rig, 1);
+    rig_settle(rig);
+    ck_assert_uint_ge(rig->server->backlogs.size, MIB);
+    scene_deinit(&scene);
+}
+END_TEST
+
+START_TEST(a_reader_is_not_evicted_for_the_time_that_its_trip_takes)
+{
+    struct scene scene;
+    scene_init(&scene, _i);
+    struct rig *rig = scene.rig;
+    struct caller *caller = &scene.callers[0];
+    rig->server->options.queued_max_bytes = MIB;
+    caller_set_reading(caller, false);
+    CALLER_SEND(caller, .tag = 1, .reply_size = 3 * MIB);
+    rig_settle(rig);
+    hold_trips(rig);
+    caller_set_reading(caller, true);
+    sim_run_for(rig->sim, 5000);
+    release_trips(rig);
+    ck_assert_replies(caller, "1");
+    scene_deinit(&scene);
+}
+END_TEST
+
+START_TEST(the_loop_does_the_work_when_the_system_has_no_thread)
+{
+    struct scene scene;
+    scene_init(&scene, _i);
+    sim_conditions(scene.rig->sim)->lacks_threads = true;
+    CALLER_SEND(&scene.callers[0], .tag = 1, .size = 100 * KIB);
+    rig_settle(scene.rig);
+    ck_assert_replies(&scene.callers[0], "1");
+    ck_assert_uint_eq(sim_count_diagnostics(scene.rig->sim, "refuses another network thread"), 1);
+    scene_deinit(&scene);
+}
+END_TEST
+
 /* Sends a request a millisecond for half a second, and tells whether the last was prepared. */
 static bool ends_up_on_threads(struct scene *scene, struct probe probe)
 {
@@ -315,5 +389,9 @@ LOOP_SUITE(trip, 4, each_connection_keeps_its_order_while_its_reads_move_between
            a_client_that_hangs_up_during_a_trip_has_its_whole_requests_served,
            a_write_that_fails_on_a_trip_ends_the_connection,
            a_server_may_close_at_any_point_of_its_trips,
+           a_small_request_that_is_held_pins_no_large_blob,
+           a_reply_of_which_the_socket_takes_nothing_counts_as_unread,
+           a_reader_is_not_evicted_for_the_time_that_its_trip_takes,
+           the_loop_does_the_work_when_the_system_has_no_thread,
            only_a_busy_loop_hands_over_and_only_heavy_connections,
            threads_start_as_needed_up_to_the_count_of_cores_and_end_when_idle)
