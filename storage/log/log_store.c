@@ -11,6 +11,7 @@
 #include "storage/log/renewal.h"
 #include "storage/log/retention.h"
 #include "storage/log/scrub.h"
+#include "storage/log/shared_reads.h"
 #include "storage/log/space.h"
 #include "storage/log/sweeper.h"
 #include "storage/log/trickle.h"
@@ -81,6 +82,7 @@ struct log_store *log_store_open(struct loop *loop, struct dir *dir,
     windows_init(&store->windows, loop);
     store->read_pacer = read_pacer_open(store);
     store->read_ahead = read_ahead_open(store);
+    store->shared_reads = shared_reads_open(store);
     store->catalog = catalog_open(store);
     store->flusher = flusher_open(store);
     store->trickle = trickle_open(store);
@@ -148,6 +150,7 @@ void log_store_close(struct log_store **store)
     read_pacer_close(&closing->read_pacer);
     catalog_close(&closing->catalog);
     read_ahead_close(&closing->read_ahead);
+    shared_reads_close(&closing->shared_reads);
     windows_deinit(&closing->windows);
     gauge_close(&closing->gauge);
     keeper_close(&closing->keeper);

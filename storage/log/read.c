@@ -5,6 +5,7 @@
 #include "storage/log/read_pacer.h"
 #include "storage/log/read_private.h"
 #include "storage/log/scrub.h"
+#include "storage/log/shared_reads.h"
 
 #define READ_SIZE_MAX (4 * MIB)
 
@@ -12,6 +13,8 @@ static void begin_verify(struct log_read *read);
 
 static void free_read(struct log_read *read)
 {
+    while (list_pop(&read->joiners) != NULL) { /* Only a lane that has closed leaves any. */
+    }
     lookup_deinit(&read->lookup);
     chain_deinit(&read->result.records);
     memory_free(read);
@@ -42,6 +45,7 @@ static void begin_again(struct log_read *read)
         read->lookup.range = read->claimed_range;
     }
     read->is_outdated = read->is_guess = false;
+    list_remove(&read->in_joiners);
     lookup_clear(&read->lookup);
     read->lookup.root = read->log->store->root; /* The log may have moved. */
     read->begin(read);
@@ -55,6 +59,7 @@ static bool is_unclaimed(const struct log_read *read)
 void log_hold_reads(struct log *log, int64_t offset)
 {
     log->held_end = offset;
+    shared_reads_forget(log);
     LIST_EACH (read, &log->reads, struct log_read, in_log) {
         if (is_unclaimed(read)) {
             log_read_close(&read);
@@ -111,11 +116,14 @@ static void deliver(struct log_read *read)
     task_schedule(read->wake);
 }
 
-static void on_done(void *context)
+/* This may free the read. */
+static void conclude(struct log_read *read)
 {
-    struct log_read *read = context;
     if (read->lookup.range.is_backlog) {
         read_pacer_note_done(read->store->read_pacer, read->lookup.found.records.size);
+        if (list_is_linked(&read->in_log) && !read->is_outdated) {
+            shared_reads_offer(read);
+        }
     }
     if (is_unclaimed(read)) {
         read->is_running = false;
@@ -138,6 +146,22 @@ static void on_done(void *context)
     on_discard(read);
 }
 
+static void on_done(void *context)
+{
+    struct log_read *read = context;
+    struct list joiners = {0};
+    while (!list_is_empty(&read->joiners)) {
+        list_append(&joiners, list_pop(&read->joiners));
+    }
+    conclude(read);
+    while (!list_is_empty(&joiners)) {
+        struct log_read *joiner = LIST_POP(&joiners, struct log_read, in_joiners);
+        if (joiner->log->held_end == 0) {
+            begin_again(joiner);
+        }
+    }
+}
+
 static void overtake(struct log_read *read)
 {
     if (is_unclaimed(read)) {
@@ -145,6 +169,7 @@ static void overtake(struct log_read *read)
         return;
     }
     list_remove(&read->in_log);
+    list_remove(&read->in_joiners);
     read->result.is_done = true;
     read->result.error = KAFKA_OFFSET_OUT_OF_RANGE;
     task_schedule(read->wake);
@@ -152,6 +177,7 @@ static void overtake(struct log_read *read)
 
 void log_overtake_reads(struct log *log, int64_t offset)
 {
+    shared_reads_forget(log);
     LIST_EACH (read, &log->reads, struct log_read, in_log) {
         if (read->lookup.range.from < offset) {
             overtake(read);
@@ -248,6 +274,14 @@ static void begin_read(struct log_read *read)
         return;
     }
     struct lookup *lookup = &read->lookup;
+    const bool may_share = lookup->range.is_backlog && !read->is_guess;
+    if (may_share && shared_reads_serve(read)) {
+        deliver(read);
+        return;
+    }
+    if (may_share && shared_reads_join(read)) {
+        return;
+    }
     describe(&lookup->stretch, log, summary_segment_at(&log->summary, from), false);
 
     /* An index entry may lie this far before the first batch. */
@@ -276,6 +310,9 @@ struct log_read *read_open_sequel(struct log_read *read)
 struct log_read *log_read_open(struct log *log, struct log_range range, struct task *wake)
 {
     range.max_bytes = MIN(range.max_bytes, READ_SIZE_MAX);
+    if (range.is_backlog) {
+        shared_reads_note_asked(log, range.from);
+    }
     struct log_read *read = read_ahead_claim(log, range);
     if (read == NULL) {
         read = new_read(log, range, begin_read, wake);
@@ -386,6 +423,7 @@ void log_read_close(struct log_read **read)
     }
     list_remove(&closing->in_log);
     list_remove(&closing->in_unclaimed);
+    list_remove(&closing->in_joiners);
     closing->is_abandoned = true;
     if (!closing->is_running) {
         free_read(closing);

@@ -1,6 +1,7 @@
 #include "storage/log/read_ahead.h"
 
 #include "storage/log/read_private.h"
+#include "storage/log/shared_reads.h"
 
 #define UNCLAIMED_SIZE_MAX (8 * MIB)
 
@@ -45,7 +46,7 @@ void read_ahead_follow(struct log_read *read)
     if (!range->is_backlog || result->records.size == 0 ||
         result->records.size > range->max_bytes || log->held_end != 0 ||
         result->next >= MIN(range->to, log->tail.start_offset) ||
-        !has_room_for(ahead, range->max_bytes)) {
+        shared_reads_cover(log, result->next) || !has_room_for(ahead, range->max_bytes)) {
         return;
     }
     struct log_read *guess = read_open_sequel(read);

@@ -1,4 +1,4 @@
-/* What read.c and read_ahead.c share. */
+/* What read.c, read_ahead.c and shared_reads.c share. */
 #pragma once
 
 #include "storage/log/lookup.h"
@@ -26,6 +26,11 @@ struct log_read {
     struct list_node in_unclaimed; /* While this is linked, it stays in its log's list. */
     struct instant guessed_at;
     struct log_range claimed_range;
+
+    /* Reads of the same batches, which begin again when this one's job is done. */
+    struct list joiners;
+    struct list_node in_joiners;
+    bool has_joined;
 };
 
 /* Begins a guess at the batches that follow those of `read`, which is done. */

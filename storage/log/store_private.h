@@ -82,6 +82,13 @@ struct log_cleaning {
     bool is_ageing;
 };
 
+struct log_sharing {
+    struct list kept;
+    int64_t next_alone; /* A lone reader only goes forward, and so asks for at least this next. */
+    int64_t last_span;  /* The offsets that the last read of the disk brought. */
+    struct instant has_company_until;
+};
+
 /* Zeroed unless the log is being moved to another data folder. */
 struct log_moving {
     struct move *move;
@@ -114,6 +121,7 @@ struct log {
     struct log_expiring expiring;
     struct log_cleaning cleaning;
     struct log_moving moving;
+    struct log_sharing sharing;
 };
 
 /* Touched only by chores on LANE_WRITE. */
@@ -164,6 +172,7 @@ struct log_store {
     struct gauge *gauge;
     struct read_pacer *read_pacer;
     struct read_ahead *read_ahead;
+    struct shared_reads *shared_reads;
 };
 
 /* log.c. Takes over `summary`, all of which must be in the segments and synced. */

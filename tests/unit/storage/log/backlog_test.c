@@ -142,12 +142,132 @@ START_TEST(a_bad_batch_is_reported_only_to_who_asks_for_it)
 }
 END_TEST
 
+enum {
+    CROWD_SIZE = 10
+};
+
+/* Opens a read for each reader that is not at the end, all before any is awaited. */
+static void open_crowd(struct log_read **reads, struct log_range *ranges)
+{
+    for (size_t i = 0; i < CROWD_SIZE; i++) {
+        reads[i] =
+            ranges[i].from < ranges[i].to ? log_read_open(subject, ranges[i], &rig->idle) : NULL;
+    }
+}
+
+START_TEST(readers_at_about_one_place_cost_the_disk_little_more_than_one)
+{
+    for (int64_t gap = 0; gap <= 2; gap += 2) {
+        begin(3000000, 600, 20000);
+        rig_shut_down(rig, 2);
+        rig->settings.log_memory_bytes = 4 * MIB; /* Those with lower limits fall back. */
+        rig_start(rig);
+        subject = rig_find(rig, rig_id(0, 0));
+        struct log_range ranges[CROWD_SIZE];
+        for (size_t i = 0; i < CROWD_SIZE; i++) {
+            ranges[i] = backlog(gap * (int64_t)i, 200000 - 10000 * (size_t)gap * (i % 3));
+        }
+        const uint64_t before = bytes_read();
+        for (bool is_behind = true; is_behind;) {
+            is_behind = false;
+            struct log_read *reads[CROWD_SIZE];
+            open_crowd(reads, ranges);
+            for (size_t i = 0; i < CROWD_SIZE; i++) {
+                if (reads[i] != NULL) {
+                    struct log_read_result result = rig_await(rig, reads[i]);
+                    ranges[i].from = check(ranges[i], &result);
+                    is_behind = true;
+                }
+            }
+        }
+        ck_assert_uint_lt(bytes_read() - before,
+                          (uint64_t)log_size_bytes(subject) * (gap == 0 ? 11 : 15) / 10);
+        end();
+    }
+}
+END_TEST
+
+/* Two readers read the first batches, which are kept from then on. */
+static void read_in_company(void)
+{
+    for (int i = 0; i < 2; i++) {
+        take(backlog(0, 200000));
+    }
+}
+
+static bool is_in_memory(struct log_range range)
+{
+    struct log_read *read = log_read_open(subject, range, &rig->idle);
+    const bool is_done = log_read_result(read)->is_done;
+    if (is_done) {
+        check(range, log_read_result(read));
+    }
+    log_read_close(&read);
+    return is_done;
+}
+
+START_TEST(what_is_kept_for_others_obeys_their_limits_and_is_soon_dropped)
+{
+    begin(INT32_MAX, 100, 20000);
+    read_in_company();
+    ck_assert(is_in_memory(backlog(3, 50000)));
+    ck_assert(is_in_memory(backlog(3, 1)));
+    struct log_range range = backlog(3, 200000);
+    range.to = 5;
+    ck_assert(is_in_memory(range));
+    sim_run_for(rig->sim, 1100);
+    ck_assert(!is_in_memory(range));
+    end();
+}
+END_TEST
+
+START_TEST(what_is_kept_for_others_does_not_outlive_a_cut)
+{
+    begin(INT32_MAX, 100, 20000);
+    read_in_company();
+    log_cut(subject, 2, false);
+    rig_settle(rig, subject);
+    model_cut(&model, 2);
+    model_append_many(&model, rig, subject, 200, 19000);
+    take(backlog(0, 200000));
+    end();
+}
+END_TEST
+
+START_TEST(those_who_wait_for_a_read_are_answered_if_its_reader_leaves_or_it_is_overtaken)
+{
+    for (int is_cut = 0; is_cut <= 1; is_cut++) {
+        begin(INT32_MAX, 100, 20000);
+        struct log_range ranges[CROWD_SIZE];
+        for (size_t i = 0; i < CROWD_SIZE; i++) {
+            ranges[i] = backlog(0, 200000);
+        }
+        struct log_read *reads[CROWD_SIZE];
+        open_crowd(reads, ranges);
+        log_read_close(&reads[0]);
+        log_read_close(&reads[1]);
+        if (is_cut) {
+            log_cut(subject, 2, false);
+        }
+        for (size_t i = 2; i < CROWD_SIZE; i++) {
+            struct log_read_result result = rig_await(rig, reads[i]);
+            if (is_cut) {
+                ck_assert_int_eq(result.error, KAFKA_OFFSET_OUT_OF_RANGE);
+            } else {
+                check(ranges[i], &result);
+            }
+        }
+        end();
+    }
+}
+END_TEST
+
 /* What the slowest of three readers gets in 300 ms, beside an append each millisecond. */
 static int64_t read_beside(size_t value_size, bool is_backlog)
 {
-    begin(INT32_MAX, 150, 100000);
+    begin(INT32_MAX, 450, 100000);
     struct log_read *reads[3] = {0};
-    int64_t offsets[3] = {0};
+    int64_t offsets[3] = {0, 150, 300}; /* Too far apart to share their reads. */
     for (int ms = 0; ms < 300; ms++) {
         if (value_size > 0) {
             model_append(&others, rig, live, (struct batch_shape){.value_size = value_size});
@@ -155,6 +275,7 @@ static int64_t read_beside(size_t value_size, bool is_backlog)
         sim_run_for(rig->sim, 1);
         for (size_t i = 0; i < COUNT_OF(reads); i++) {
             struct log_range range = backlog(offsets[i], MIB);
+            range.to = 150 * ((int64_t)i + 1);
             range.is_backlog = is_backlog;
             if (reads[i] != NULL && log_read_result(reads[i])->is_done) {
                 offsets[i] = check(range, log_read_result(reads[i]));
@@ -168,7 +289,7 @@ static int64_t read_beside(size_t value_size, bool is_backlog)
         log_read_close(&reads[i]);
     }
     end();
-    return MIN(offsets[0], MIN(offsets[1], offsets[2])) * 100000;
+    return MIN(offsets[0], MIN(offsets[1] - 150, offsets[2] - 300)) * 100000;
 }
 
 START_TEST(readers_share_the_rate_while_appends_come_and_each_outruns_those)
@@ -188,4 +309,8 @@ SUITE(log_backlog, each_byte_is_read_once_whatever_the_size_of_the_batches,
       a_reader_that_asks_for_less_gets_no_more,
       a_batch_past_the_limit_comes_whole_after_a_guess_has_missed_it,
       what_was_read_ahead_does_not_outlive_a_cut, a_bad_batch_is_reported_only_to_who_asks_for_it,
+      readers_at_about_one_place_cost_the_disk_little_more_than_one,
+      what_is_kept_for_others_obeys_their_limits_and_is_soon_dropped,
+      what_is_kept_for_others_does_not_outlive_a_cut,
+      those_who_wait_for_a_read_are_answered_if_its_reader_leaves_or_it_is_overtaken,
       readers_share_the_rate_while_appends_come_and_each_outruns_those)
