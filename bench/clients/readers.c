@@ -146,7 +146,7 @@ int64_t readers_least_read(const struct readers *readers)
     return least;
 }
 
-static bool add_consumer(struct readers *readers, int64_t *read_count, struct error *err)
+static bool add_consumer(struct readers *readers, int32_t number, struct error *err)
 {
     const struct topic *topic = readers->topic;
     int64_t *offsets =
@@ -159,9 +159,10 @@ static bool add_consumer(struct readers *readers, int64_t *read_count, struct er
                 *int32_array_push(&led, &readers->arena) = partition;
             }
         }
-        ARRAY_PUSH(
-            readers->sessions,
-            (struct session){.broker = broker, .offsets = offsets, .read_count = read_count});
+        ARRAY_PUSH(readers->sessions,
+                   (struct session){.broker = broker,
+                                    .offsets = offsets,
+                                    .read_count = &readers->read_counts[number]});
         struct session *session = &ARRAY_LAST(readers->sessions);
         const struct address address = topic_broker_address(topic, broker);
         if (!connection_init(&session->connection, &address, SILENCE_MS, err) ||
@@ -183,7 +184,7 @@ struct readers *readers_open(const struct topic *topic, int32_t count, struct er
     readers->watches =
         arena_alloc(&readers->arena, (size_t)count * BROKER_COUNT, sizeof(struct pollfd));
     for (int32_t i = 0; readers != NULL && i < count; i++) {
-        if (!add_consumer(readers, &readers->read_counts[i], err)) {
+        if (!add_consumer(readers, i, err)) {
             readers_close(&readers);
         }
     }
