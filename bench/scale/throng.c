@@ -41,7 +41,7 @@ static bool send_wave(struct tour *tour, struct find_coordinator_response_coordi
 {
     const struct chore *chore = tour->chore;
     struct pool *pool = tour->throng->pool;
-    struct bytes sent[BROKER_COUNT][POOL_LANES];
+    struct bytes sent[BROKER_COUNT][POOL_LANES] = {0};
     size_t counts[BROKER_COUNT] = {0};
     for (; groups->count > 0; groups->count--) {
         const struct find_coordinator_response_coordinator *group = &ARRAY_LAST(*groups);
