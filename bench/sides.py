@@ -208,7 +208,7 @@ class Side:
         for node in self.cluster.with_role("broker"):
             node.check_alive()
             for _, folders, _ in os.walk(node.data):
-                if any(TOPIC_PREFIX in folder for folder in folders):
+                if any(TOPIC_PREFIX in name or name.endswith(".deleted") for name in folders):
                     return True
         # A deleted file keeps its pages and blocks until it is closed.
         return any(
