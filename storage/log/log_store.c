@@ -5,6 +5,7 @@
 #include "storage/log/flush.h"
 #include "storage/log/keeper.h"
 #include "storage/log/patch.h"
+#include "storage/log/primer.h"
 #include "storage/log/read_ahead.h"
 #include "storage/log/read_pacer.h"
 #include "storage/log/recovery.h"
@@ -58,6 +59,7 @@ static void plan(void *context)
     cleaner_plan(store->cleaner);
     flusher_plan(store->flusher);
     sweeper_plan(store->sweeper);
+    primer_plan(store->primer);
     read_pacer_plan(store->read_pacer);
     if (!list_is_empty(&store->room_waiters) && has_room(store)) {
         log_store_wake(&store->room_waiters);
@@ -83,6 +85,7 @@ struct log_store *log_store_open(struct loop *loop, struct dir *dir,
     store->read_pacer = read_pacer_open(store);
     store->read_ahead = read_ahead_open(store);
     store->shared_reads = shared_reads_open(store);
+    store->primer = primer_open(store);
     store->catalog = catalog_open(store);
     store->flusher = flusher_open(store);
     store->trickle = trickle_open(store);
@@ -152,6 +155,7 @@ void log_store_close(struct log_store **store)
     read_ahead_close(&closing->read_ahead);
     shared_reads_close(&closing->shared_reads);
     windows_deinit(&closing->windows);
+    primer_close(&closing->primer);
     gauge_close(&closing->gauge);
     keeper_close(&closing->keeper);
     renewer_close(&closing->renewer);

@@ -170,6 +170,7 @@ struct log_store {
     struct renewer *renewer;
     struct keeper *keeper;
     struct gauge *gauge;
+    struct primer *primer;
     struct read_pacer *read_pacer;
     struct read_ahead *read_ahead;
     struct shared_reads *shared_reads;

@@ -111,13 +111,30 @@ bool tail_pool_is_empty(const struct tail_pool *pool)
     return pool->size + pool->lent_size == 0;
 }
 
+/* The limit is kept to the nearest chunk, so that a little overhead does not cost a whole one. */
+static bool may_grow(const struct tail_pool *pool, size_t size)
+{
+    return pool->size + size <= pool->limit + pool->chunk_size / 2;
+}
+
+bool tail_pool_wants_spare(const struct tail_pool *pool)
+{
+    return pool->is_in_use && pool->chunk_size == HUGE_CHUNK_SIZE && list_is_empty(&pool->lent) &&
+           may_grow(pool, pool->chunk_size);
+}
+
+void tail_pool_add_spare(struct tail_pool *pool, struct blob *blob)
+{
+    struct tail_chunk *chunk = NEW(struct tail_chunk);
+    chunk->blob = blob;
+    list_append(&pool->lent, &chunk->node);
+    pool->lent_size += blob->size;
+}
+
 static struct tail_chunk *add_chunk(struct tail_pool *pool, size_t needed)
 {
     const size_t size = roundup(needed, pool->chunk_size);
-
-    /* The limit is kept to the nearest chunk, so that a little overhead does not cost a whole one.
-     */
-    while (pool->size + size > pool->limit + pool->chunk_size / 2 && evict(pool)) {
+    while (!may_grow(pool, size) && evict(pool)) {
     }
     struct tail_chunk *chunk = reclaim(pool, size);
     if (chunk == NULL) {

@@ -13,7 +13,7 @@ struct tail_pool {
     size_t chunk_size;
     struct list chunks; /* The oldest first. */
     size_t size;        /* Of those, with what it takes to find their batches. */
-    struct list lent;   /* Out of every tail, but a reader still holds them. */
+    struct list lent;   /* Out of every tail, and free once no reader holds them. */
     size_t lent_size;
     bool is_in_use;
 };
@@ -44,6 +44,12 @@ void tail_pool_deinit(struct tail_pool *pool);
 /* Frees what it can, if nothing was appended since the last call. */
 void tail_pool_shrink_if_idle(struct tail_pool *pool);
 bool tail_pool_is_empty(const struct tail_pool *pool);
+
+/* True if the next chunk would be a huge page that has never been touched. */
+bool tail_pool_wants_spare(const struct tail_pool *pool);
+
+/* Takes over a blob of `chunk_size` bytes, for the next chunk. */
+void tail_pool_add_spare(struct tail_pool *pool, struct blob *blob);
 
 /* False while too little can be used again. */
 bool tail_pool_has_room(const struct tail_pool *pool);

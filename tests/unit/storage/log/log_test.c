@@ -1,6 +1,7 @@
 /* A running store: what is durable when, what it costs, and how it fails. */
 #include <errno.h>
 
+#include "storage/log/store_private.h"
 #include "tests/unit/storage/log/rig.h"
 
 #define FIRST_SEGMENT "t-0/00000000000000000000.log"
@@ -244,6 +245,24 @@ START_TEST(deferred_syncs_come_by_time_or_at_the_end_and_nothing_is_durable_befo
 }
 END_TEST
 
+START_TEST(a_growing_tail_finds_its_next_chunk_ready_and_gives_all_back_when_idle)
+{
+    begin(DURABILITY_SYNC);
+    rig->settings.log_memory_bytes = 16 * MIB;
+    restart(sim_crash);
+    const struct tail_pool *pool = &rig->store->tails;
+    for (int i = 0; i < 9; i++) {
+        model_append_many(&model, rig, subject, 1, 1500000);
+        sim_run_for(rig->sim, 10);
+        ck_assert_uint_eq(pool->lent.count, i < 7);
+    }
+    model_check_log(&model, rig, subject);
+    sim_run_for(rig->sim, 41000);
+    ck_assert(tail_pool_is_empty(pool));
+    end();
+}
+END_TEST
+
 START_TEST(what_a_reader_holds_outlives_the_tail)
 {
     begin(DURABILITY_RELAXED);
@@ -428,6 +447,7 @@ SUITE(log, an_append_is_readable_at_once_and_durable_later,
       a_relaxed_append_survives_the_process_but_not_the_power,
       a_transactional_batch_syncs_a_relaxed_log, appends_wait_for_room_while_the_disk_hangs,
       what_a_reader_holds_outlives_the_tail,
+      a_growing_tail_finds_its_next_chunk_ready_and_gives_all_back_when_idle,
       deferred_syncs_come_by_time_or_at_the_end_and_nothing_is_durable_before,
       tiny_batches_count_with_what_it_takes_to_find_them,
       logs_that_are_fed_alike_reach_their_segments_in_turn,
