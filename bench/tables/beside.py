@@ -14,7 +14,7 @@ from bench.sides import BALLAST, Side
 from local_cluster.cluster import stop
 
 RATES = {1000: 0, 50_000: 5}  # Records a second: the producer's linger in ms.
-BYTES_PER_SECOND = GIGABYTE / 3  # The backlog's size, for each of --seconds.
+BYTES_PER_SECOND = GIGABYTE / 4  # The backlog's size, for each of --seconds.
 FACTOR_MAX = 2
 
 # For the clients to find the leaders that a stopped broker has left.

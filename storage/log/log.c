@@ -3,6 +3,7 @@
 #include "storage/log/flush.h"
 #include "storage/log/keeper.h"
 #include "storage/log/read.h"
+#include "storage/log/read_pacer.h"
 #include "storage/log/retention.h"
 #include "storage/log/scrub.h"
 #include "storage/log/trickle.h"
@@ -268,6 +269,7 @@ void log_append(struct log *log, const struct batch *batch)
     }
     flush_request(log);
     checkpoint_note_append(log, header->size);
+    read_pacer_note_append(log, header->size, wall_ms);
     log->store->appended_size += (int64_t)header->size;
 }
 

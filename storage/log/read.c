@@ -259,7 +259,7 @@ static void submit(struct log_read *read, void (*look)(struct lookup *lookup))
     read->is_running = true;
     read->store = read->log->store;
     if (read->lookup.range.is_backlog) {
-        read_pacer_submit(read->store->read_pacer, &read->job);
+        read_pacer_submit(read->log, &read->job);
     } else {
         lane_submit(read->store->read_lane, &read->job);
     }

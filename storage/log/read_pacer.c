@@ -5,7 +5,8 @@
 #define SLICE_SIZE (256 * KIB)
 
 enum {
-    QUIET_MS = 100, /* After the last append, for reads to have the disk to themselves. */
+    QUIET_MS = 100,   /* After the last append, for reads to have the disk to themselves. */
+    CHASE_MS = 30000, /* A log counts as being read for this long after a read. */
     US_PER_SECOND = 1000000,
 };
 
@@ -15,7 +16,8 @@ struct read_pacer {
     size_t running_count;
     struct instant next_turn;
     struct instant quiet_from;
-    int64_t appended_size; /* The store's, at the last look. */
+    bool has_appends;    /* Since the last plan, */
+    int64_t chased_size; /* and how much of them went to logs that are being read. */
     struct timer timer;
 };
 
@@ -48,14 +50,23 @@ static void take_turns(void *context)
     }
 }
 
+void read_pacer_note_append(const struct log *log, size_t size, int64_t wall_ms)
+{
+    struct read_pacer *pacer = log->store->read_pacer;
+    pacer->has_appends = true;
+    if (wall_ms < log->chased_until_wall_ms) {
+        pacer->chased_size += (int64_t)size;
+    }
+}
+
 void read_pacer_plan(struct read_pacer *pacer)
 {
-    const int64_t grown = pacer->store->appended_size - pacer->appended_size;
-    if (grown > 0) {
-        pacer->appended_size += grown;
+    if (pacer->has_appends) {
+        const int64_t read_count = (int64_t)(pacer->waiting.count + pacer->running_count);
         pacer->quiet_from = instant_after(loop_now(pacer->store->loop), QUIET_MS);
-        pacer->next_turn.us -=
-            cost_us(pacer, grown) * (int64_t)(pacer->waiting.count + pacer->running_count);
+        pacer->next_turn.us -= cost_us(pacer, pacer->chased_size * read_count);
+        pacer->has_appends = false;
+        pacer->chased_size = 0;
         take_turns(pacer);
     }
 }
@@ -65,8 +76,10 @@ size_t read_pacer_slice(const struct read_pacer *pacer, size_t size)
     return gives_way(pacer) ? MIN(size, SLICE_SIZE) : size;
 }
 
-void read_pacer_submit(struct read_pacer *pacer, struct job *job)
+void read_pacer_submit(struct log *log, struct job *job)
 {
+    struct read_pacer *pacer = log->store->read_pacer;
+    log->chased_until_wall_ms = loop_wall_ms(log->store->loop) + CHASE_MS;
     list_append(&pacer->waiting, &job->node);
     take_turns(pacer);
 }

@@ -111,7 +111,8 @@ struct log {
     struct tail tail;
     struct segment_writer writer; /* The write lane's. */
     struct list reads;
-    int64_t held_end; /* The files before this offset are being replaced; or 0. */
+    int64_t held_end;             /* The files before this offset are being replaced; or 0. */
+    int64_t chased_until_wall_ms; /* A reader that is behind has lately read it. */
     struct list pins;
 
     struct log_flushing flushing;

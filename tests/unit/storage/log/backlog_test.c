@@ -263,14 +263,15 @@ START_TEST(those_who_wait_for_a_read_are_answered_if_its_reader_leaves_or_it_is_
 END_TEST
 
 /* What the slowest of three readers gets in 300 ms, beside an append each millisecond. */
-static int64_t read_beside(size_t value_size, bool is_backlog)
+static int64_t read_beside(struct log *const *grown, size_t value_size, bool is_backlog)
 {
     begin(INT32_MAX, 450, 100000);
     struct log_read *reads[3] = {0};
     int64_t offsets[3] = {0, 150, 300}; /* Too far apart to share their reads. */
     for (int ms = 0; ms < 300; ms++) {
         if (value_size > 0) {
-            model_append(&others, rig, live, (struct batch_shape){.value_size = value_size});
+            model_append(*grown == live ? &others : &model, rig, *grown,
+                         (struct batch_shape){.value_size = value_size});
         }
         sim_run_for(rig->sim, 1);
         for (size_t i = 0; i < COUNT_OF(reads); i++) {
@@ -292,15 +293,15 @@ static int64_t read_beside(size_t value_size, bool is_backlog)
     return MIN(offsets[0], MIN(offsets[1] - 150, offsets[2] - 300)) * 100000;
 }
 
-START_TEST(readers_share_the_rate_while_appends_come_and_each_outruns_those)
+START_TEST(readers_share_the_rate_while_appends_come_and_each_outruns_its_log)
 {
     const int64_t share = 16 * MIB * 3 / 10 / 3;
-    const int64_t paced = read_beside(100, true);
+    const int64_t paced = read_beside(&live, 20000, true);
     ck_assert_int_gt(paced, share / 2);
     ck_assert_int_lt(paced, share * 3 / 2);
-    ck_assert_int_gt(read_beside(20000, true), (int64_t)300 * 20000);
-    ck_assert_int_eq(read_beside(0, true), 15000000);
-    ck_assert_int_eq(read_beside(100, false), 15000000);
+    ck_assert_int_gt(read_beside(&subject, 20000, true), (int64_t)300 * 20000);
+    ck_assert_int_eq(read_beside(&live, 0, true), 15000000);
+    ck_assert_int_eq(read_beside(&live, 100, false), 15000000);
 }
 END_TEST
 
@@ -313,4 +314,4 @@ SUITE(log_backlog, each_byte_is_read_once_whatever_the_size_of_the_batches,
       what_is_kept_for_others_obeys_their_limits_and_is_soon_dropped,
       what_is_kept_for_others_does_not_outlive_a_cut,
       those_who_wait_for_a_read_are_answered_if_its_reader_leaves_or_it_is_overtaken,
-      readers_share_the_rate_while_appends_come_and_each_outruns_those)
+      readers_share_the_rate_while_appends_come_and_each_outruns_its_log)
