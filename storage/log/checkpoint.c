@@ -221,6 +221,13 @@ void checkpoint_capture(struct checkpointer *checkpointer)
                               REWRITE_FACTOR * checkpointer->rewritten_size + REWRITE_MIN_SIZE);
 }
 
+void checkpoint_amend(struct checkpointer *checkpointer, const struct entry *entry)
+{
+    if (checkpointer->is_under_way && !chore_is_pending(&checkpointer->chore)) {
+        entry_put(&checkpointer->frame, entry);
+    }
+}
+
 static bool append_frame(struct dir *root, size_t position, struct bytes frame, struct error *err)
 {
     struct file *file = file_open(root, CHECKPOINT_FILE, FILE_WRITE, err);

@@ -30,7 +30,10 @@ bool checkpoint_begin(struct checkpointer *checkpointer, int64_t journal_size);
 /* Once that round is planned. */
 void checkpoint_capture(struct checkpointer *checkpointer);
 
-/* Once it is done. Recovery will replay the journal from `generation`. */
+/* Between that and the commit, adds an entry to what was captured. Otherwise it does nothing. */
+void checkpoint_amend(struct checkpointer *checkpointer, const struct entry *entry);
+
+/* Once the round is done. Recovery will replay the journal from `generation`. */
 void checkpoint_commit(struct checkpointer *checkpointer, int64_t generation);
 
 /* Blocks. Rewrites the file, when no chore is pending and every log is synced in its segments. */

@@ -156,12 +156,6 @@ static int64_t find_start(struct log *log, int64_t wall_ms)
     return segment->base_offset;
 }
 
-static void put_start(struct retention *retention, const struct log *log)
-{
-    entry_put(&retention->entries,
-              &(struct entry){.kind = ENTRY_START, .id = log->id, .offset = log_first_offset(log)});
-}
-
 static void trim(struct retention *retention, struct log *log, int64_t wall_ms)
 {
     const int64_t start = find_start(log, wall_ms);
@@ -173,7 +167,9 @@ static void trim(struct retention *retention, struct log *log, int64_t wall_ms)
         ARRAY_PUSH(retention->expired, (struct log_offset){log, segment->base_offset});
     }
     summary_drop_before(&log->summary, start);
-    put_start(retention, log);
+    const struct entry entry = {.kind = ENTRY_START, .id = log->id, .offset = start};
+    entry_put(&retention->entries, &entry);
+    checkpoint_amend(log->store->checkpointer, &entry);
     log_overtake_reads(log, start);
     scrub_note_shortened(log);
     log->checkpointing.folder_needs_sync = true;
@@ -186,7 +182,6 @@ static void take_raised(struct retention *retention)
     while (!list_is_empty(&retention->raised)) {
         struct log *log = LIST_POP(&retention->raised, struct log, expiring.in_raised);
         ARRAY_PUSH(retention->deleted_ends, (struct log_offset){log, log_deleted_end(log)});
-        put_start(retention, log);
         entry_put(&retention->entries, &(struct entry){.kind = ENTRY_DELETED,
                                                        .id = log->id,
                                                        .offset = log_deleted_end(log),
@@ -196,8 +191,8 @@ static void take_raised(struct retention *retention)
 
 /*
  * While a chore waits for space, this one goes first, since it may be what frees some. Among those
- * that it overtakes can be the round of a checkpoint, which has the old starts and voids the
- * journal's entries. So it then relies on none of them, and they are written again in their turn.
+ * that it overtakes can be the round of a checkpoint, which then voids its entries in the journal.
+ * So that checkpoint is told of the new starts, and the deleted ends are written again in turn.
  */
 void retention_plan(struct retention *retention)
 {
@@ -237,9 +232,7 @@ static bool discard_expired(void *context, struct error *err)
     bool ok =
         journal_commit(&retention->store->disk.journal, buffer_bytes(&retention->entries), err);
     EACH (segment, retention->expired) {
-        const struct segment_name name = log_segment_name(segment->log, segment->offset);
-        ok = ok && segment_discard(name, err) &&
-             (!retention->chore.goes_first || folder_sync(name.root, name.folder, err));
+        ok = ok && segment_discard(log_segment_name(segment->log, segment->offset), err);
     }
     return ok;
 }
@@ -256,9 +249,6 @@ static void on_discarded(void *context)
     struct retention *retention = context;
     EACH (segment, retention->expired) {
         sweep_segment(segment->log, segment->offset);
-        if (retention->chore.goes_first) {
-            note_raised(segment->log);
-        }
     }
     EACH (deleted, retention->deleted_ends) {
         struct log *log = deleted->log;

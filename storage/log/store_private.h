@@ -68,7 +68,7 @@ struct log_scrubbing {
 
 struct log_expiring {
     struct appointment appointment;
-    struct list_node in_raised; /* Its start or deleted end has yet to go to the journal. */
+    struct list_node in_raised; /* Its deleted end has yet to go to the journal. */
     int64_t durable_deleted_end;
 };
 

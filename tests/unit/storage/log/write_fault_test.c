@@ -297,7 +297,7 @@ static bool has_nine(void *log)
     return log_durable_end(log) == 9;
 }
 
-/* The replacement of the subject's file waits for room, and a checkpoint's round behind that. */
+/* The replacement of the subject's file waits for room, and a checkpoint's round for that. */
 static void begin_renewal_without_room(void)
 {
     begin(4000000);
@@ -305,8 +305,12 @@ static void begin_renewal_without_room(void)
     model_append_many(&others, rig, other, 30, 400000);
     log_set_high_watermark(other, 30);
     sim_run_for(rig->sim, 2100);
-    sim_fail_sync_at(rig->node, 1, EIO);
+    sim_hang_lanes(rig->node, "log-write");
+    model_append(&others, rig, other, (struct batch_shape){.value_size = 100});
+    sim_run_for(rig->sim, 1100);
     append(600000);
+    sim_fail_sync_at(rig->node, 1, EIO);
+    sim_release_lanes(rig->node);
     ck_assert(sim_run_until(rig->sim, is_renewing, NULL, 6000));
     sim_fill_disk(rig->node, 0);
     sim_run_for(rig->sim, 5000);
@@ -322,6 +326,7 @@ START_TEST(retention_makes_room_for_a_renewal)
     sim_run_for(rig->sim, 100);
     check_whole_after_power_cut();
     ck_assert_int_eq(log_first_offset(other), 27);
+    ck_assert(!log_is_flawed(other));
     ck_assert_uint_eq(lines("not as they were left"), 0);
     end();
 }
