@@ -259,7 +259,7 @@ static void submit(struct log_read *read, void (*look)(struct lookup *lookup))
     read->is_running = true;
     read->store = read->log->store;
     if (read->lookup.range.is_backlog) {
-        read_pacer_submit(read->log, &read->job);
+        read_pacer_submit(read);
     } else {
         lane_submit(read->store->read_lane, &read->job);
     }
@@ -425,7 +425,9 @@ void log_read_close(struct log_read **read)
     list_remove(&closing->in_unclaimed);
     list_remove(&closing->in_joiners);
     closing->is_abandoned = true;
-    if (!closing->is_running) {
+    const bool is_needless = list_is_linked(&closing->in_pacer) && list_is_empty(&closing->joiners);
+    if (!closing->is_running || is_needless) {
+        list_remove(&closing->in_pacer);
         free_read(closing);
     }
 }

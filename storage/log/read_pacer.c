@@ -1,5 +1,7 @@
 #include "storage/log/read_pacer.h"
 
+#include "storage/log/read_private.h"
+
 /* It holds the disk, and then the loop that sends it, for about as long as a journal write takes.
  */
 #define SLICE_SIZE (256 * KIB)
@@ -46,7 +48,8 @@ static void take_turns(void *context)
         }
         pacer->next_turn = now;
         pacer->running_count++;
-        lane_submit(pacer->store->read_lane, LIST_POP(&pacer->waiting, struct job, node));
+        lane_submit(pacer->store->read_lane,
+                    &LIST_POP(&pacer->waiting, struct log_read, in_pacer)->job);
     }
 }
 
@@ -76,11 +79,12 @@ size_t read_pacer_slice(const struct read_pacer *pacer, size_t size)
     return gives_way(pacer) ? MIN(size, SLICE_SIZE) : size;
 }
 
-void read_pacer_submit(struct log *log, struct job *job)
+void read_pacer_submit(struct log_read *read)
 {
+    struct log *log = read->log;
     struct read_pacer *pacer = log->store->read_pacer;
     log->chased_until_wall_ms = loop_wall_ms(log->store->loop) + CHASE_MS;
-    list_append(&pacer->waiting, &job->node);
+    list_append(&pacer->waiting, &read->in_pacer);
     take_turns(pacer);
 }
 
@@ -104,7 +108,7 @@ void read_pacer_close(struct read_pacer **pacer)
     struct read_pacer *closing = *pacer;
     *pacer = NULL;
     while (!list_is_empty(&closing->waiting)) {
-        struct job *job = LIST_POP(&closing->waiting, struct job, node);
+        struct job *job = &LIST_POP(&closing->waiting, struct log_read, in_pacer)->job;
         job->discard(job->context);
     }
     timer_stop(&closing->timer);

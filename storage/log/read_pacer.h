@@ -22,5 +22,5 @@ void read_pacer_note_append(const struct log *log, size_t size, int64_t wall_ms)
 size_t read_pacer_slice(const struct read_pacer *pacer, size_t size);
 
 /* In place of lane_submit. The job's `done` must call read_pacer_note_done. */
-void read_pacer_submit(struct log *log, struct job *job);
+void read_pacer_submit(struct log_read *read);
 void read_pacer_note_done(struct read_pacer *pacer, size_t size);

@@ -1,4 +1,4 @@
-/* What read.c, read_ahead.c and shared_reads.c share. */
+/* A read, as the parts of the store that serve reads see it. */
 #pragma once
 
 #include "storage/log/lookup.h"
@@ -7,6 +7,7 @@
 struct log_read {
     struct job job;
     bool is_running;
+    struct list_node in_pacer; /* It counts as running, but no lane has it yet. */
     bool is_abandoned;
     struct list_node in_log;
     struct log *log;         /* Valid while the read is in its list. */

@@ -305,7 +305,23 @@ START_TEST(readers_share_the_rate_while_appends_come_and_each_outruns_its_log)
 }
 END_TEST
 
-SUITE(log_backlog, each_byte_is_read_once_whatever_the_size_of_the_batches,
+START_TEST(reads_that_are_closed_while_they_wait_cost_nothing)
+{
+    begin(INT32_MAX, 100, 20000);
+    model_append_many(&others, rig, live, 1, 100);
+    const uint64_t before = bytes_read();
+    for (int i = 0; i < 50; i++) {
+        struct log_read *read = log_read_open(subject, backlog(0, 200000), &rig->idle);
+        log_read_close(&read);
+    }
+    sim_run_for(rig->sim, 500);
+    ck_assert_uint_lt(bytes_read() - before, 300000);
+    end();
+}
+END_TEST
+
+SUITE(log_backlog, reads_that_are_closed_while_they_wait_cost_nothing,
+      each_byte_is_read_once_whatever_the_size_of_the_batches,
       the_next_read_is_ready_when_it_is_asked_for_but_not_for_ever,
       a_reader_that_asks_for_less_gets_no_more,
       a_batch_past_the_limit_comes_whole_after_a_guess_has_missed_it,
