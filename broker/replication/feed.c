@@ -26,6 +26,7 @@ struct feed {
     struct list ready;
     struct list watermark_only;
     struct list awaiting_read_slot;
+    struct list awaiting_urgent_slot; /* The high watermark waits for these. */
     struct list held_back;
     struct timer watermark_timer;
     size_t cold_reads;
@@ -154,10 +155,15 @@ static void review_stream(void *context)
     }
 }
 
-static void start_cold_reads(struct feed *feed)
+static bool is_waited_for(const struct stream *stream)
 {
-    while (feed->cold_reads < COLD_READS_MAX && !list_is_empty(&feed->awaiting_read_slot)) {
-        struct stream *stream = LIST_POP(&feed->awaiting_read_slot, struct stream, queued);
+    return partition_waits_for(stream->partition, stream->feed->throttle.follower_id);
+}
+
+static void fill_read_slots(struct feed *feed, struct list *streams, size_t slot_count)
+{
+    while (feed->cold_reads < slot_count && !list_is_empty(streams)) {
+        struct stream *stream = LIST_POP(streams, struct stream, queued);
         struct log *log = partition_log(stream->partition);
         if (stream->next_offset < log_first_offset(log)) {
             make_ready(stream); /* Retention has overtaken it, and the follower must hear that. */
@@ -168,13 +174,19 @@ static void start_cold_reads(struct feed *feed)
             continue;
         }
         /* A throttle that bites sets the pace by itself. */
-        const bool is_backlog = room == COLD_READ_BYTES &&
-                                !partition_waits_for(stream->partition, feed->throttle.follower_id);
+        const bool is_backlog = room == COLD_READ_BYTES && !is_waited_for(stream);
         const struct log_range rest = {stream->next_offset, log_end_offset(log), room,
                                        .at_least_one = true, .is_backlog = is_backlog};
         stream->cold_read = log_read_open(log, rest, &stream->changed);
         feed->cold_reads++;
     }
+}
+
+/* Paced reads hold their slots for long, so the urgent ones have as many again of their own. */
+static void start_cold_reads(struct feed *feed)
+{
+    fill_read_slots(feed, &feed->awaiting_urgent_slot, 2 * (size_t)COLD_READS_MAX);
+    fill_read_slots(feed, &feed->awaiting_read_slot, COLD_READS_MAX);
 }
 
 static void close_cold_read(struct stream *stream)
@@ -408,7 +420,8 @@ static enum kafka_error read_next(struct stream *stream, size_t room, struct cha
     const struct log_range range = {stream->next_offset, log_end_offset(log), room,
                                     .at_least_one = true};
     if (!log_read_tail(log, range, records, &stream->next_offset)) {
-        list_append(&feed->awaiting_read_slot, &stream->queued);
+        list_append(is_waited_for(stream) ? &feed->awaiting_urgent_slot : &feed->awaiting_read_slot,
+                    &stream->queued);
     }
     return KAFKA_NONE;
 }
