@@ -308,7 +308,10 @@ static void begin_renewal_without_room(void)
     sim_hang_lanes(rig->node, "log-write");
     model_append(&others, rig, other, (struct batch_shape){.value_size = 100});
     sim_run_for(rig->sim, 1100);
-    append(600000);
+    struct topic_settings rolling = rig->settings.topic_defaults;
+    rolling.segment_bytes = 1024;
+    log_configure(subject, &rolling);
+    append(100);
     sim_fail_sync_at(rig->node, 1, EIO);
     sim_release_lanes(rig->node);
     ck_assert(sim_run_until(rig->sim, is_renewing, NULL, 6000));
@@ -323,6 +326,7 @@ START_TEST(retention_makes_room_for_a_renewal)
     rig->settings.topic_defaults.retention_bytes = MIB;
     log_configure(other, &rig->settings.topic_defaults);
     ck_assert(sim_run_until(rig->sim, has_nine, subject, 3000));
+    sim_hang_lanes(rig->node, "log-write"); /* The next checkpoint would mend a stale one. */
     sim_run_for(rig->sim, 100);
     check_whole_after_power_cut();
     ck_assert_int_eq(log_first_offset(other), 27);
