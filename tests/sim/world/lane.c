@@ -6,6 +6,9 @@ enum {
     CORE_COUNT = 3
 };
 
+/* Each fill of a socket's buffer is such a job, so at a disk's pace no large reply is in time. */
+#define NETWORK_JOB_DELAY_MAX_US 500
+
 struct lane {
     struct sim_node *node;
     struct string name;
@@ -37,10 +40,12 @@ static bool is_stalled(const struct lane *lane)
 static void start_unless_running(struct lane *lane, struct timer *timer)
 {
     struct sim *sim = lane->node->sim;
-    const int64_t disk_delay_us =
-        timer == &lane->work && feels_the_disk(lane) ? lane->node->disk_delay_us : 0;
+    const int64_t disk_delay_us = timer == &lane->work ? lane->node->disk_delay_us : 0;
+    const int64_t delay_us = feels_the_disk(lane)
+                                 ? sim->conditions.job_delay_us + disk_delay_us
+                                 : MIN(sim->conditions.job_delay_us, NETWORK_JOB_DELAY_MAX_US);
     if (!timer_is_running(timer)) {
-        world_delay(sim, timer, sim->conditions.job_delay_us + disk_delay_us);
+        world_delay(sim, timer, delay_us);
     }
 }
 
