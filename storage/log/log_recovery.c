@@ -2,11 +2,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "storage/log/copy.h"
-#include "storage/log/segment_reader.h"
-
-#define SCAN_READ_AHEAD MIB
+#include "storage/log/scan.h"
 
 struct found_file {
     int64_t base_offset;
@@ -17,27 +16,11 @@ struct found_files {
     ARRAY_OF(struct found_file);
 };
 
-/* A walk over batches whose leader epochs, which no CRC covers, only their order can vouch for. */
-struct scan {
-    struct summary *summary;
-    int64_t last_offset; /* Of the last batch that it has read. */
-    int64_t sound_end;   /* Where that order shows a wrong epoch. */
-};
-
-static struct scan scan_into(struct summary *summary)
-{
-    return (struct scan){summary, .last_offset = -1, .sound_end = INT64_MAX};
-}
-
-static struct segment_name name_of(const struct log_recovery *recovery, int64_t base_offset)
-{
-    return (struct segment_name){recovery->root, recovery->folder, base_offset};
-}
-
 static bool replay(struct log_recovery *recovery, struct error *err)
 {
     EACH (run, recovery->history->runs) {
-        const struct path path = segment_path(name_of(recovery, run->base_offset), SEGMENT_SUFFIX);
+        const struct path path =
+            segment_path(log_recovery_segment(recovery, run->base_offset), SEGMENT_SUFFIX);
         struct file *file = file_open(recovery->root, path.text, FILE_WRITE, err);
         const bool ok =
             file != NULL ? file_write(file, run->position, run->parts.items, run->parts.count, err)
@@ -54,7 +37,7 @@ static bool replay(struct log_recovery *recovery, struct error *err)
 static bool erase_segment(const struct log_recovery *recovery, int64_t base_offset,
                           struct error *err)
 {
-    const struct segment_name name = name_of(recovery, base_offset);
+    const struct segment_name name = log_recovery_segment(recovery, base_offset);
     return folder_erase(name.root, segment_path(name, INDEX_SUFFIX).text, false, err) &&
            folder_erase(name.root, segment_path(name, SEGMENT_SUFFIX).text, false, err);
 }
@@ -100,8 +83,8 @@ static bool list_files(struct log_recovery *recovery, int64_t start, struct foun
         } else if (file.base_offset < start || is_merged_away(recovery, file.base_offset)) {
             ok = erase_segment(recovery, file.base_offset, err);
         } else {
-            ok = segment_file_size(name_of(recovery, file.base_offset), SEGMENT_SUFFIX, &file.size,
-                                   err);
+            ok = segment_file_size(log_recovery_segment(recovery, file.base_offset), SEGMENT_SUFFIX,
+                                   &file.size, err);
             ARRAY_PUSH(*files, file);
         }
     }
@@ -122,7 +105,7 @@ static bool start_afresh(struct log_recovery *recovery, int64_t offset, struct f
     }
     ARRAY_PUSH(*files, (struct found_file){.base_offset = offset});
     return folder_sync(recovery->root, recovery->folder, err) &&
-           segment_file_truncate(name_of(recovery, offset), SEGMENT_SUFFIX, 0, err);
+           segment_file_truncate(log_recovery_segment(recovery, offset), SEGMENT_SUFFIX, 0, err);
 }
 
 static bool sizes_agree(const struct summary *summary, const struct found_files *files)
@@ -141,82 +124,10 @@ static bool sizes_agree(const struct summary *summary, const struct found_files 
     return true;
 }
 
-/* Replay has just written these batches, so there is no need to read them back. */
-static void note_journaled(const struct log_recovery *recovery, struct summary *summary,
-                           const struct journaled_run *run)
-{
-    const int64_t wall_ms = loop_wall_ms(recovery->loop);
-    EACH (part, run->parts) {
-        struct bytes rest = *part;
-        for (struct batch batch; batch_take(&rest, &batch) == BATCH_OK;) {
-            summary_note(summary, &batch.header, wall_ms, recovery->index_interval_bytes);
-        }
-    }
-}
-
-/* Where the epoch falls, the wrong one is this batch's, or that of a lone batch before it. */
-static bool keeps_order(struct scan *scan, const struct batch_header *batch)
-{
-    const struct epochs *epochs = &scan->summary->epochs;
-    if (epochs->count > 0 && batch->leader_epoch < epochs_last(epochs)) {
-        const bool was_lone = ARRAY_LAST(*epochs).offset == scan->last_offset;
-        scan->sound_end = was_lone ? scan->last_offset : batch->base_offset;
-    }
-    scan->last_offset = batch->base_offset;
-    return batch->base_offset < scan->sound_end;
-}
-
-static bool note_stored(const struct log_recovery *recovery, struct scan *scan, int64_t limit,
-                        struct error *err)
-{
-    struct summary *summary = scan->summary;
-    const struct segment *active = summary_active(summary);
-    const struct index_entry from = {summary->end_offset, active->size, active->max_timestamp_ms};
-    const int64_t wall_ms = loop_wall_ms(recovery->loop);
-    struct segment_reader reader;
-    enum scan_status status = SCAN_FAILED;
-    if (segment_reader_init(&reader, name_of(recovery, active->base_offset), from, limit,
-                            SCAN_READ_AHEAD, err)) {
-        struct batch batch;
-        while ((status = segment_reader_next(&reader, &batch, err)) == SCAN_BATCH &&
-               keeps_order(scan, &batch.header)) {
-            summary_note(summary, &batch.header, wall_ms, recovery->index_interval_bytes);
-        }
-    }
-    segment_reader_deinit(&reader);
-    return status != SCAN_FAILED;
-}
-
-/* Goes on from the end of the summary's active segment, for as long as the batches are sound. */
-static bool scan_active(const struct log_recovery *recovery, struct scan *scan, int64_t limit,
-                        struct error *err)
-{
-    struct summary *summary = scan->summary;
-    struct segment *active = summary_active(summary);
-    EACH (run, recovery->history->runs) {
-        if (run->base_offset == active->base_offset && run->position == active->size &&
-            run->position + run->size <= limit) {
-            note_journaled(recovery, summary, run);
-        }
-    }
-    if (active->size < limit && !note_stored(recovery, scan, limit, err)) {
-        return false;
-    }
-    const struct segment_name name = name_of(recovery, active->base_offset);
-    struct index_entries *unfiled = &summary->unfiled;
-    const bool ok = (active->index_count > 0 ||
-                     folder_erase(name.root, segment_path(name, INDEX_SUFFIX).text, false, err)) &&
-                    (unfiled->count == 0 ||
-                     index_append(name, active->index_count, unfiled->items, unfiled->count, err));
-    active->index_count += (int64_t)unfiled->count;
-    ARRAY_DEINIT(*unfiled);
-    return ok;
-}
-
 /* Rebuilds an index that is too short, and shortens one that a crash left too long. */
 static bool mend_index(struct log_recovery *recovery, struct segment *segment, struct error *err)
 {
-    const struct segment_name name = name_of(recovery, segment->base_offset);
+    const struct segment_name name = log_recovery_segment(recovery, segment->base_offset);
     const int64_t expected = segment->index_count * INDEX_ENTRY_SIZE;
     int64_t size = 0;
     if (!segment_file_size(name, INDEX_SUFFIX, &size, err)) {
@@ -246,7 +157,7 @@ static bool set_aside_rest(struct log_recovery *recovery, const struct found_fil
     recovery->has_set_aside = true;
     for (size_t i = files->count; i >= recovery->summary.segments.count; i--) {
         const struct found_file *file = &files->items[i - 1];
-        const struct segment_name name = name_of(recovery, file->base_offset);
+        const struct segment_name name = log_recovery_segment(recovery, file->base_offset);
         if (file->base_offset == active->base_offset) {
             return file->size <= active->size ||
                    segment_copy_aside(name, active->size, recovery->aside, err);
@@ -287,8 +198,9 @@ static bool extend(struct log_recovery *recovery, struct scan *scan,
             }
         }
         const int64_t size = summary_active(summary)->size;
-        if (file->size > size && !segment_file_truncate(name_of(recovery, file->base_offset),
-                                                        SEGMENT_SUFFIX, size, err)) {
+        if (file->size > size &&
+            !segment_file_truncate(log_recovery_segment(recovery, file->base_offset),
+                                   SEGMENT_SUFFIX, size, err)) {
             return false;
         }
         if (!goes_on) {
@@ -314,6 +226,13 @@ static void distrust(struct log_recovery *recovery, int64_t start)
     recovery->is_as_stored = false;
 }
 
+static int compare_files(const void *a, const void *b)
+{
+    const int64_t first = ((const struct found_file *)a)->base_offset;
+    const int64_t second = ((const struct found_file *)b)->base_offset;
+    return (first > second) - (first < second);
+}
+
 /*
  * Puts files of zeroes in the place of missing oldest segments, so that they are patched like any
  * bad batches. To remove a segment that is known to be bad is how an operator gives it up.
@@ -336,21 +255,17 @@ static bool stand_in_for_oldest(struct log_recovery *recovery, int64_t start,
         MAX(summary->distrusted_end, MAX(summary->flaw_offset + 1, first_found));
     summary->flaw_offset = start;
 
-    struct found_files all = {0};
-    bool ok = true;
     EACH (segment, summary->segments) {
-        if (ok && segment->base_offset < first_found) {
-            ARRAY_PUSH(all, (struct found_file){segment->base_offset, segment->size});
-            ok = segment_file_truncate(name_of(recovery, segment->base_offset), SEGMENT_SUFFIX,
-                                       segment->size, err);
+        if (segment->base_offset < first_found) {
+            ARRAY_PUSH(*files, (struct found_file){segment->base_offset, segment->size});
+            if (!segment_file_truncate(log_recovery_segment(recovery, segment->base_offset),
+                                       SEGMENT_SUFFIX, segment->size, err)) {
+                return false;
+            }
         }
     }
-    EACH (file, *files) {
-        ARRAY_PUSH(all, *file);
-    }
-    ARRAY_DEINIT(*files);
-    *files = all;
-    return ok;
+    qsort(files->items, files->count, sizeof *files->items, compare_files);
+    return true;
 }
 
 static bool recover_files(struct log_recovery *recovery, bool has_summary,

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "storage/log/folder.h"
 #include "storage/log/history.h"
 #include "storage/log/summary.h"
 
@@ -25,5 +26,11 @@ struct log_recovery {
     bool has_set_aside;
     bool has_mended; /* An index has been changed. */
 };
+
+static inline struct segment_name log_recovery_segment(const struct log_recovery *recovery,
+                                                       int64_t base_offset)
+{
+    return (struct segment_name){recovery->root, recovery->folder, base_offset};
+}
 
 bool log_recover(struct log_recovery *recovery, struct error *err);
