@@ -23,19 +23,6 @@ struct blob *blob_adopt(uint8_t *data, size_t size)
     return blob;
 }
 
-static void free_blob_for_disk(struct blob *blob)
-{
-    memory_free_for_disk(blob->data, blob->size);
-    memory_free(blob);
-}
-
-struct blob *blob_open_for_disk(size_t size)
-{
-    struct blob *blob = blob_adopt(memory_for_disk(size), size);
-    blob->dispose = free_blob_for_disk;
-    return blob;
-}
-
 struct blob *blob_retain(struct blob *blob)
 {
     atomic_fetch_add_explicit(&blob->references, 1, memory_order_relaxed);

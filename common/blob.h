@@ -26,9 +26,6 @@ struct slice {
 /* Uninitialised bytes, with one reference. */
 struct blob *blob_open(size_t size);
 
-/* The same, from memory_for_disk. */
-struct blob *blob_open_for_disk(size_t size);
-
 /* Takes over `data`, which memory_free can free. */
 struct blob *blob_adopt(uint8_t *data, size_t size);
 

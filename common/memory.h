@@ -9,9 +9,5 @@ void *memory_aligned(size_t alignment, size_t size) __attribute__((malloc, retur
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 void memory_free(void *memory);
 
-/* Aligned for direct I/O, and in huge pages if it can be: the disk then gets it in few pieces. */
-void *memory_for_disk(size_t size) __attribute__((malloc, returns_nonnull));
-void memory_free_for_disk(void *memory, size_t size);
-
 /* One zeroed object. */
 #define NEW(type) ((type *)memory_zeroed(1, sizeof(type)))

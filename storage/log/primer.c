@@ -1,5 +1,7 @@
 #include "storage/log/primer.h"
 
+#include "platform/pages.h"
+
 struct primer {
     struct log_store *store;
     struct job job;
@@ -25,7 +27,7 @@ void primer_plan(struct primer *primer)
 {
     struct log_store *store = primer->store;
     if (primer->blob == NULL && !store->is_shutting_down && tail_pool_wants_spare(&store->tails)) {
-        primer->blob = blob_open_for_disk(store->tails.chunk_size);
+        primer->blob = pages_open(store->tails.chunk_size);
         lane_submit(store->read_lane, &primer->job);
     }
 }

@@ -1,5 +1,7 @@
 #include "storage/log/tail.h"
 
+#include "platform/pages.h"
+
 /* A chunk is one huge page if the pool has room for enough of those, and else a part of the pool.
  */
 #define HUGE_CHUNK_SIZE (2 * MIB)
@@ -139,7 +141,7 @@ static struct tail_chunk *add_chunk(struct tail_pool *pool, size_t needed)
     struct tail_chunk *chunk = reclaim(pool, size);
     if (chunk == NULL) {
         chunk = NEW(struct tail_chunk);
-        chunk->blob = blob_open_for_disk(size);
+        chunk->blob = pages_open(size);
     }
     chunk->used = 0;
     chunk->owners.count = 0;

@@ -1,5 +1,7 @@
 #include "storage/log/windows.h"
 
+#include "platform/pages.h"
+
 #define SIZE_STEP (128 * KIB)
 #define TOTAL_SIZE_MAX (16 * MIB)
 
@@ -60,6 +62,6 @@ struct blob *windows_take(struct windows *windows, size_t size)
     }
     windows->is_in_use = true;
     windows->size += size;
-    ARRAY_PUSH(*windows, blob_open_for_disk(size));
+    ARRAY_PUSH(*windows, pages_open(size));
     return blob_retain(ARRAY_LAST(*windows));
 }
