@@ -9,7 +9,9 @@ enum {
     FIRST_VERSION_WITH_TOP_ERROR = 7,
     FIRST_VERSION_WITH_TOPIC_IDS = 13,
 
-    /* kafka-go's Reader, which goes back to offset 1 if an answer holds only an empty batch. */
+    /* On an answer with only an empty batch, kafka-python 2.0 raises an IndexError, and kafka-go's
+     * Reader goes back to offset 1. */
+    VERSION_OF_KAFKA_PYTHON = 4,
     VERSION_OF_KAFKA_GO = 10,
 
     /* How long past its wait a fetch may stay for the disk. Its reads end with it. */
@@ -122,7 +124,8 @@ static bool gather(struct fetch *fetch, struct request *request, bool has_waited
         .max_bytes = MIN((size_t)MAX(max_bytes, 0), request_reply_room(request)),
         .has_waited = has_waited,
         .rack = fetch->rack,
-        .hides_last_gap = request_version(request) == VERSION_OF_KAFKA_GO,
+        .hides_last_gap = request_version(request) == VERSION_OF_KAFKA_PYTHON ||
+                          request_version(request) == VERSION_OF_KAFKA_GO,
         .may_read = may_read,
         .context = request,
     };

@@ -1,6 +1,7 @@
 """Every client reads a compacted topic, with its gaps and its empty batches."""
 
 import re
+import time
 
 from tests.interop import clients, segments, wire
 from tests.interop.player import Player
@@ -24,6 +25,7 @@ BATCHES = (
     ("g:",),
 )
 SURVIVORS = ["d1", "e1", "a3", "b2", "c2", "f2"]
+LONGER_THAN_A_FETCH_SECONDS = 1.5
 
 
 def write(stage, records):
@@ -57,7 +59,8 @@ def check_readers(stage):
             readers.append(Player(stage, group))
             readers[-1].start(client(stage).member(TOPIC, group))
         await_printed(readers, SURVIVORS)
-        # They are now at the empty batch that ends the log.
+        # They are now at the empty batch that ends the log, and get it once a fetch has waited.
+        time.sleep(LONGER_THAN_A_FETCH_SECONDS)
         write(stage, ["h:h1"])
         await_printed(readers, [*SURVIVORS, "h1"])
     finally:

@@ -180,17 +180,17 @@ START_TEST(a_gap_does_not_count_as_the_one_batch_that_may_pass_a_limit)
 }
 END_TEST
 
-START_TEST(a_gap_at_the_end_comes_only_after_the_wait_and_never_at_version_10)
+START_TEST(a_gap_at_the_end_comes_only_after_the_wait_and_never_at_versions_4_and_10)
 {
     struct drill *drill = open_brisk(1);
     const struct ask users = topic_ending_in_a_gap(drill);
     struct fetch_request *request = fetch_from(users, 1);
     request->max_wait_ms = 500;
-    for (int16_t version = 9; version <= 11; version++) {
+    for (int16_t version = 4; version <= 11; version++) {
         const int64_t due_ms = sim_elapsed_ms(drill_sim(drill)) + request->max_wait_ms;
         const struct fetch_response_partition *answer =
             fetch_answer(drill_request(users.broker, &fetch_api, version, request));
-        ck_assert_int_eq(fetched_end(answer), version == 10 ? -1 : 2);
+        ck_assert_int_eq(fetched_end(answer), version == 4 || version == 10 ? -1 : 2);
         ck_assert_int_ge(sim_elapsed_ms(drill_sim(drill)), due_ms);
     }
     drill_abandon(&drill);
@@ -375,7 +375,7 @@ END_TEST
 SUITE(compaction, a_live_topic_can_be_made_compacted_and_a_reader_still_reaches_its_end,
       a_fetch_reads_on_past_a_gap_that_ends_a_segment,
       a_gap_does_not_count_as_the_one_batch_that_may_pass_a_limit,
-      a_gap_at_the_end_comes_only_after_the_wait_and_never_at_version_10,
+      a_gap_at_the_end_comes_only_after_the_wait_and_never_at_versions_4_and_10,
       a_batch_with_records_that_have_no_key_is_refused_and_they_are_named,
       a_follower_goes_on_from_the_middle_of_what_its_leader_has_removed,
       a_bad_batch_in_a_compacted_segment_is_copied_again_from_the_leader,
