@@ -276,12 +276,18 @@ enum kafka_error cluster_update_metadata(struct cluster *cluster,
         return error;
     }
 
+    if (cluster->metadata_version < 0 && !push->is_full) {
+        return KAFKA_INVALID_REQUEST; /* Any refusal makes the controller send everything. */
+    }
+
     clear_doubts_of_restarted(cluster, push->brokers);
     const size_t left_out = push_update_image(push, &view->image);
     if (left_out > 0) {
         diag_warn(loop_diag(cluster->parts.loop),
-                  "ignored %zu impossible records from controller %d", left_out,
-                  push->header.controller_id);
+                  "cannot use %zu records from controller %d: asking for all metadata again",
+                  left_out, push->header.controller_id);
+        cluster->metadata_version = -1;
+        return KAFKA_CORRUPT_MESSAGE;
     }
     cluster->metadata_version = push->metadata_version;
     apply_settings(cluster, push);

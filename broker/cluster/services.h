@@ -9,7 +9,7 @@ const struct cluster_parts *cluster_parts(const struct cluster *cluster);
 struct session *cluster_session(const struct cluster *cluster);
 const struct doubts *cluster_doubts(const struct cluster *cluster);
 
-/* Of the view's image; -1 until the first push. */
+/* Of the view's image; -1 until the first push, and after one that could not be read. */
 int64_t cluster_metadata_version(const struct cluster *cluster);
 
 /* Whether other brokers probably have a newer image. See isolation.h. */

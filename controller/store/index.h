@@ -1,7 +1,7 @@
 /*
  * Finds the store's entries by a hash of their keys. In a large store each level of the ordered map
  * is a miss of the cache, and a broker's failure looks up thousands of keys that lie far apart.
- * No client can aim keys at one chain, since the controller draws the ids in them.
+ * No client can aim keys at one chain, since the nodes draw the ids in them at random.
  */
 #pragma once
 
