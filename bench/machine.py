@@ -39,7 +39,7 @@ def direct_read_rate(paths: Sequence[Path]) -> float:
     with mmap.mmap(-1, READ_BYTES) as block:
         began = time.monotonic()
         for path in paths:
-            with os.fdos.fdopen(os.open(path, os.O_RDONLY | os.O_DIRECT), "rb", buffering=0) as file:
+            with os.fdopen(os.open(path, os.O_RDONLY | os.O_DIRECT), "rb", buffering=0) as file:
                 while (got := file.readinto(block)) == READ_BYTES:
                     size += got
         return size / MEGABYTE / (time.monotonic() - began)
