@@ -96,6 +96,7 @@
     X(BROKER_ID_NOT_REGISTERED, 102, "the broker is not registered")                               \
     X(INCONSISTENT_TOPIC_ID, 103, "the topic's id is not the log's")                               \
     X(INCONSISTENT_CLUSTER_ID, 104, "the peer belongs to another cluster")                         \
+    X(TRANSACTIONAL_ID_NOT_FOUND, 105, "no such transactional id")                                 \
     X(FETCH_SESSION_TOPIC_ID_ERROR, 106, "the fetch session's topic ids changed")                  \
     X(INELIGIBLE_REPLICA, 107, "a replica may not join the in-sync set")                           \
     X(NEW_LEADER_ELECTED, 108, "the update also moved the leadership")                             \
@@ -107,6 +108,7 @@
     X(UNSUPPORTED_ENDPOINT_TYPE, 115, "the endpoint type is not supported")                        \
     X(UNKNOWN_CONTROLLER_ID, 116, "no such controller")                                            \
     X(INVALID_REGISTRATION, 119, "the registration is invalid")                                    \
+    X(TRANSACTION_ABORTABLE, 120, "the transaction can only be aborted")                           \
     X(INVALID_REGULAR_EXPRESSION, 128, "the regular expression is invalid")                        \
     X(REBOOTSTRAP_REQUIRED, 129, "another broker has this address now")
 
