@@ -19,7 +19,8 @@ enum acl_operation {
 enum acl_resource_type {
     ACL_TOPIC = 2,
     ACL_GROUP = 3,
-    ACL_CLUSTER = 4
+    ACL_CLUSTER = 4,
+    ACL_TRANSACTIONAL_ID = 5,
 };
 
 struct acl_resource {
@@ -35,6 +36,11 @@ static inline struct acl_resource acl_topic(struct bytes name)
 static inline struct acl_resource acl_group(struct bytes name)
 {
     return (struct acl_resource){ACL_GROUP, name};
+}
+
+static inline struct acl_resource acl_transactional_id(struct bytes name)
+{
+    return (struct acl_resource){ACL_TRANSACTIONAL_ID, name};
 }
 
 static inline struct acl_resource acl_cluster(void)
