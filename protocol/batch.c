@@ -88,6 +88,14 @@ struct batch batch_make_empty(const struct batch_header *like, uint8_t *out)
     return batch_seal(out, BATCH_HEADER_SIZE);
 }
 
+struct batch batch_as_plain(const struct batch *batch, uint8_t *out)
+{
+    memmove(out, batch->bytes.data, batch->bytes.size);
+    store_int16(out + BATCH_AT_ATTRIBUTES,
+                (int16_t)(load_int16(out + BATCH_AT_ATTRIBUTES) & ~BATCH_TRANSACTIONAL));
+    return batch_seal(out, batch->bytes.size);
+}
+
 static uint32_t compute_crc(struct bytes batch)
 {
     return crc32c(bytes_range(batch, BATCH_AT_ATTRIBUTES, batch.size));

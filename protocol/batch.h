@@ -65,9 +65,12 @@ void batch_thin_header(const struct batch *batch, int32_t record_count, int64_t 
 
 /*
  * Writes a batch of no records, which takes BATCH_HEADER_SIZE bytes. It has the offsets, leader
- * epoch and producer of `like`, and no time.
+ * epoch and producer of `like`, no time, and is no part of a transaction.
  */
 struct batch batch_make_empty(const struct batch_header *like, uint8_t *out);
+
+/* A copy that is no part of a transaction. `out` may be the batch's own bytes. */
+struct batch batch_as_plain(const struct batch *batch, uint8_t *out);
 
 bool batch_crc_holds(const struct batch *batch);
 

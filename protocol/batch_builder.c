@@ -56,6 +56,7 @@ struct batch batch_builder_finish(struct batch_builder *builder, struct producer
     uint8_t *at = builder->buffer.data;
     batch_stamp(&(struct batch_header){.size = builder->buffer.size, .leader_epoch = -1}, at);
     at[BATCH_AT_FORMAT] = BATCH_FORMAT;
+    store_int16(at + BATCH_AT_ATTRIBUTES, builder->is_transactional ? BATCH_TRANSACTIONAL : 0);
     store_int32(at + BATCH_AT_LAST_OFFSET_DELTA, builder->record_count - 1);
     store_int64(at + BATCH_AT_BASE_TIMESTAMP, builder->base_timestamp_ms);
     store_int64(at + BATCH_AT_MAX_TIMESTAMP, builder->max_timestamp_ms);

@@ -126,8 +126,8 @@ static struct batch_verdict check_header(const struct batch_header *header)
     if (header->is_control) {
         return invalid("clients may not write control batches");
     }
-    if (header->is_transactional) {
-        return invalid("transactions are not supported");
+    if (header->is_transactional && header->producer_id < 0) {
+        return invalid("a transactional batch needs a producer id");
     }
     if (header->producer_id >= 0 && (header->base_sequence < 0 || header->producer_epoch < 0)) {
         return invalid("a batch with a producer id needs an epoch and a sequence number");

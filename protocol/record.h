@@ -72,6 +72,8 @@ struct batch_builder {
     /* What record_put_header has made, for each record that is added. Borrowed. */
     struct bytes headers;
     int32_t header_count;
+
+    bool is_transactional;
 };
 
 void record_put_header(struct buffer *headers, struct record_header header);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "storage/log/abort_filer.h"
 #include "storage/log/flush.h"
 #include "storage/log/trickle.h"
 
@@ -156,7 +157,7 @@ void checkpoint_put_summary(struct buffer *entries, struct log *log)
     if (entries->size > FRAME_SIZE_MAX && log->summary.producers.by_id.count > 0) {
         diag_warn(loop_diag(log->store->loop), "too many producers: forgetting those of %s",
                   log->folder.data);
-        producers_deinit(&log->summary.producers);
+        producers_expire(&log->summary.producers, INT64_MAX);
     }
     const size_t start = entries->size;
     buffer_extend(entries, ENTRY_HEADER_SIZE);
@@ -203,6 +204,7 @@ static void capture(struct checkpointer *checkpointer, bool rewrites)
     while (!list_is_empty(&checkpointer->changed)) {
         struct log *log = LIST_POP(&checkpointer->changed, struct log, checkpointing.in_changed);
         producers_expire(&log->summary.producers, expiry_wall_ms);
+        abort_filer_review(log);
         list_unsynced_files(checkpointer, log);
         if (!rewrites) {
             checkpoint_put_summary(frame, log);

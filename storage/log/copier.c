@@ -3,17 +3,23 @@
 #include <errno.h>
 
 #include "common/map.h"
+#include "storage/log/aborts.h"
 #include "storage/log/copy.h"
 
 enum {
     FILES_PER_STEP = 256
 };
 
-/* False unless it is a segment or an index. */
-static bool base_of(const struct dir_entry *entry, int64_t *base_offset)
+/* Returns the file's suffix; or NULL if it is not one to copy. */
+static const char *parse_name(const struct dir_entry *entry, int64_t *base_offset)
 {
-    return segment_parse_file_name(string_bytes(entry->name), SEGMENT_SUFFIX, base_offset) ||
-           segment_parse_file_name(string_bytes(entry->name), INDEX_SUFFIX, base_offset);
+    static const char *const suffixes[] = {SEGMENT_SUFFIX, INDEX_SUFFIX, ABORTS_SUFFIX};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        if (segment_parse_file_name(string_bytes(entry->name), suffixes[i], base_offset)) {
+            return suffixes[i];
+        }
+    }
+    return NULL;
 }
 
 /* Leaves only those files in the copy that are the beginning of their original. */
@@ -22,7 +28,7 @@ static bool prune(const struct copier *copier, struct error *err)
     struct map valid = {0};
     EACH (entry, copier->files) {
         int64_t base = 0;
-        if (base_of(entry, &base) && base < copier->stale_from) {
+        if (parse_name(entry, &base) != NULL && base < copier->stale_from) {
             map_put(&valid, string_bytes(entry->name), entry);
         }
     }
@@ -92,11 +98,13 @@ static bool copy_file(struct copier *copier, const struct dir_entry *entry, int6
                       struct error *err)
 {
     int64_t base = 0;
-    if (!base_of(entry, &base) || base > copier->limit.base_offset) {
+    const struct bytes name = string_bytes(entry->name);
+    const char *suffix = parse_name(entry, &base);
+    if (suffix == NULL ||
+        (base > copier->limit.base_offset && !name_has_suffix(name, ABORTS_SUFFIX))) {
         return true;
     }
-    const bool is_segment = name_has_suffix(string_bytes(entry->name), SEGMENT_SUFFIX);
-    const char *suffix = is_segment ? SEGMENT_SUFFIX : INDEX_SUFFIX;
+    const bool is_segment = name_has_suffix(name, SEGMENT_SUFFIX);
     const struct segment_name from = {copier->from_root, copier->from.text, base};
     const struct segment_name to = {copier->to_root, copier->to.text, base};
     struct copy copy = {.from =

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "storage/log/abort_filer.h"
+#include "storage/log/abort_search.h"
 #include "storage/log/catalog.h"
 #include "storage/log/checkpoint.h"
 #include "storage/log/cleaner.h"
@@ -10,6 +12,7 @@
 #include "storage/log/flush.h"
 #include "storage/log/keeper.h"
 #include "storage/log/read.h"
+#include "storage/log/rescan.h"
 #include "storage/log/retention.h"
 #include "storage/log/scrub.h"
 #include "storage/log/segment_reader.h"
@@ -41,9 +44,12 @@ static void begin(struct log *log, int64_t offset, bool is_reset, bool set_aside
     ASSERT(!log_is_busy(log));
     log->cutting = (struct log_cutting){
         .is_under_way = true, .offset = offset, .is_reset = is_reset, .set_aside = set_aside};
+    log->cutting.asked_offset = offset;
     log->cutting.aside_tag = loop_random_below(log->store->loop, UINT64_MAX);
     log_overtake_reads(log, INT64_MAX);
+    log_overtake_abort_searches(log);
     cleaner_forget(log);
+    abort_filer_forget(log);
     flush_request_all(log);
 }
 
@@ -69,6 +75,19 @@ void cut_note_flushed(struct log *log)
     if (log_is_busy(log) && log_is_established(log)) {
         list_append(&log->store->cutter->queue, &log->cutting.in_queue);
     }
+}
+
+void cut_note_rescanned(struct log *log, struct rescan **rescan)
+{
+    struct log_cutting *cutting = &log->cutting;
+    cutting->rescan = *rescan;
+    *rescan = NULL;
+    if (rescan_reached(cutting->rescan) < cutting->rescan->to) {
+        cutting->offset = rescan_reached(cutting->rescan);
+        cutting->is_kept = false;
+    }
+    cut_note_flushed(log);
+    task_schedule(&log->store->plan);
 }
 
 void cutter_plan(struct cutter *cutter)
@@ -107,7 +126,8 @@ static bool locate(struct cut *cut, struct error *err)
     }
     segment_reader_deinit(&reader);
     cut->met_damage =
-        (status == SCAN_BAD || status == SCAN_FAILED) && cut->end.entry.offset < offset;
+        ((status == SCAN_BAD || status == SCAN_FAILED) && cut->end.entry.offset < offset) ||
+        offset < cut->log->cutting.asked_offset;
     return status != SCAN_FAILED || failure_means_loss(err);
 }
 
@@ -126,13 +146,22 @@ static bool locate_all(void *context, struct error *err)
 
 static void report_damage(struct log *log, int64_t high_watermark)
 {
-    const int64_t offset = log->cutting.offset;
+    const int64_t offset = log->cutting.asked_offset;
     diag_error(loop_diag(log->store->loop),
                "%s is damaged: a cut at offset %" PRId64 " met a bad batch at %" PRId64,
                log->folder.data, offset, log_end_offset(log));
     log->summary.lost_end = MAX(log->summary.lost_end, offset);
     log->summary.high_watermark = MIN(high_watermark, offset);
     log->cutting.set_aside = true;
+}
+
+static void take_rescan(struct log *log)
+{
+    struct summary *rescanned = &log->cutting.rescan->summary;
+    aborts_drop_before(&rescanned->aborts, log->summary.aborts.floor);
+    rescanned->aborts.has_strays = true;
+    summary_trade_producers(&log->summary, rescanned);
+    rescan_close(&log->cutting.rescan);
 }
 
 static void shorten_summary(struct cut *cut)
@@ -149,12 +178,17 @@ static void shorten_summary(struct cut *cut)
     }
     if (log->cutting.is_reset) {
         const int64_t lost_end = summary->lost_end;
+        const bool has_strays = summary->aborts.has_strays || summary->aborts.files.count > 0;
         summary_deinit(summary);
         summary_init(summary, offset);
+        summary->aborts.has_strays = has_strays;
         summary->lost_end = lost_end > offset ? lost_end : 0;
     } else {
         const int64_t high_watermark = summary->high_watermark;
         summary_cut(summary, summary_segment_at(summary, offset), cut->end.entry, cut->end.count);
+        if (log->cutting.rescan != NULL) {
+            take_rescan(log);
+        }
         if (cut->met_damage) {
             report_damage(log, high_watermark);
         }
@@ -165,6 +199,15 @@ static void shorten_summary(struct cut *cut)
     log_restart_tail(log);
     scrub_note_shortened(log);
     checkpoint_note_change(log);
+}
+
+static bool must_rescan_first(const struct cut *cut)
+{
+    const struct log_cutting *cutting = &cut->log->cutting;
+    const int64_t end = cut->end.entry.offset;
+    return cutting->rescan != NULL
+               ? rescan_reached(cutting->rescan) != end
+               : !cutting->is_reset && !summary_can_cut(&cut->log->summary, end);
 }
 
 static bool must_keep_first(const struct cut *cut)
@@ -185,7 +228,10 @@ static void on_located(void *context)
         if (cut->log->cutting.set_aside || cut->met_damage) {
             catalog_adopt_aside(cutter->store->catalog, bytes_of(cut_aside_folder(cut->log).text));
         }
-        if (must_keep_first(cut)) {
+        if (must_rescan_first(cut)) {
+            rescan_close(&cut->log->cutting.rescan);
+            abort_filer_rescan(cut->log, cut->end.entry.offset);
+        } else if (must_keep_first(cut)) {
             keeper_keep(cut->log, cut->end.entry.position);
         } else {
             shorten_summary(cut);
@@ -269,6 +315,7 @@ static void on_shortened(void *context)
         log_note_rewrite(log, cut->kept.base_offset);
         retention_review(log);
         cleaner_review(log);
+        abort_filer_review(log);
         log_tell_watcher(log);
     }
     clear(cutter);

@@ -2,7 +2,8 @@
  * Cuts and resets, for any number of logs at once. Each step is durable before the next:
  *
  *  1. A round puts all of the log in its segments, so the journal's entries about it are needless.
- *  2. The place of the cut is looked up, and what is to be set aside is copied or linked.
+ *  2. The place of the cut is looked up, and what is to be set aside is copied or linked. If a
+ *     settled marker is to go, the log is rescanned up to there.
  *  3. The shortened summary goes into the journal, and voids those entries.
  *  4. The files are shortened, last first.
  *
@@ -21,3 +22,6 @@ struct path cut_aside_folder(const struct log *log);
 
 /* Step 1 is done, if the log is being cut at all. */
 void cut_note_flushed(struct log *log);
+
+/* Takes over the rescan, which has ended early if it met a bad batch. */
+void cut_note_rescanned(struct log *log, struct rescan **rescan);

@@ -1,9 +1,12 @@
+#include "storage/log/abort_filer.h"
+#include "storage/log/abort_search.h"
 #include "storage/log/checkpoint.h"
 #include "storage/log/cleaner.h"
 #include "storage/log/flush.h"
 #include "storage/log/keeper.h"
 #include "storage/log/read.h"
 #include "storage/log/read_pacer.h"
+#include "storage/log/rescan.h"
 #include "storage/log/retention.h"
 #include "storage/log/scrub.h"
 #include "storage/log/trickle.h"
@@ -49,6 +52,8 @@ void log_withdraw(struct log *log)
     cleaner_forget(log);
     scrub_forget(log);
     keeper_forget(log);
+    abort_filer_forget(log);
+    log_overtake_abort_searches(log);
 }
 
 void log_close(struct log **log)
@@ -62,6 +67,7 @@ void log_close(struct log **log)
     segment_writer_close(&closing->writer);
     tail_reset(&closing->tail, 0);
     summary_deinit(&closing->summary);
+    rescan_close(&closing->cutting.rescan);
     string_deinit(&closing->folder);
     memory_free(closing);
 }
@@ -232,6 +238,8 @@ void log_set_high_watermark(struct log *log, int64_t offset)
 {
     if (offset != log->summary.high_watermark) {
         log->summary.high_watermark = offset;
+        endings_settle(&log->summary.endings, offset);
+        abort_filer_review(log);
         checkpoint_note_change(log);
     }
 }
@@ -260,7 +268,7 @@ void log_append(struct log *log, const struct batch *batch)
         summary_roll(summary);
     }
     tail_append(&log->store->tails, &log->tail, batch, summary_active(summary)->size);
-    summary_note(summary, header, wall_ms, log->settings.index_interval_bytes);
+    summary_note(summary, batch, wall_ms, log->settings.index_interval_bytes);
 
     /* A transaction's outcome must not outlive its records. */
     if ((log->settings.durability == DURABILITY_SYNC && !defer_sync(log, header->size)) ||
@@ -291,6 +299,21 @@ struct epoch_end log_epoch_end(const struct log *log, int32_t epoch)
 struct sequence_verdict log_check_sequence(const struct log *log, const struct batch_header *batch)
 {
     return producers_check(&log->summary.producers, batch);
+}
+
+size_t log_open_transaction_count(const struct log *log)
+{
+    return log->summary.producers.by_open_offset.count;
+}
+
+struct marker_verdict log_check_marker(const struct log *log, const struct marker *marker)
+{
+    return producers_check_marker(&log->summary.producers, marker);
+}
+
+int64_t log_stable_offset(const struct log *log)
+{
+    return MAX(summary_stable_offset(&log->summary), log_start_offset(log));
 }
 
 const struct producers *log_producers(const struct log *log)

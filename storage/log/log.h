@@ -14,6 +14,7 @@
 #include "platform/loop.h"
 #include "protocol/batch.h"
 #include "protocol/kafka_error.h"
+#include "protocol/marker.h"
 
 struct log;
 
@@ -146,16 +147,90 @@ struct epoch_end {
 struct epoch_end log_epoch_end(const struct log *log, int32_t epoch);
 
 struct sequence_verdict {
-    enum kafka_error error; /* OUT_OF_ORDER_SEQUENCE_NUMBER or INVALID_PRODUCER_EPOCH. */
-    bool is_duplicate;      /* Of one of the producer's last five batches, which lies at: */
+    /*
+     * OUT_OF_ORDER_SEQUENCE_NUMBER, INVALID_PRODUCER_EPOCH, or INVALID_TXN_STATE for a plain batch
+     * of a producer whose transaction is open.
+     */
+    enum kafka_error error;
+
+    bool is_duplicate; /* Of one of the producer's last five batches, which lies at: */
     int64_t base_offset;
     int64_t end_offset;
     int64_t max_timestamp_ms;
-    bool is_new_producer; /* The log holds nothing about it, so any sequence passed. */
+    bool is_new_producer; /* The log does not know its sequence, so any passed. */
 };
 
-/* Judges an idempotent producer's batch by the log's content. Changes nothing. */
+/*
+ * Judges an idempotent producer's batch by the log's content. Changes nothing. A new epoch starts
+ * from sequence 0, also if a marker brought it. A batch without a sequence, as a coordinator writes
+ * them, is never a duplicate or out of order.
+ */
 struct sequence_verdict log_check_sequence(const struct log *log, const struct batch_header *batch);
+
+/* Of one log. A leader must begin no further one: open transactions are never forgotten. */
+#define LOG_OPEN_TRANSACTIONS_MAX 10000
+
+size_t log_open_transaction_count(const struct log *log);
+
+struct marker_verdict {
+    enum kafka_error error; /* INVALID_PRODUCER_EPOCH or TRANSACTION_COORDINATOR_FENCED. */
+
+    /* It has the epoch of the producer's last marker and no later time. That one ends at: */
+    bool is_repeat;
+    int64_t end_offset;
+};
+
+/* Changes nothing. */
+struct marker_verdict log_check_marker(const struct log *log, const struct marker *marker);
+
+/*
+ * The last stable offset: the high watermark, or where the first transaction begins that has no
+ * marker below it. Never below the start, nor past the end.
+ */
+int64_t log_stable_offset(const struct log *log);
+
+struct aborted_transaction {
+    int64_t producer_id;
+    int64_t first_offset;
+    int64_t marker_offset;
+};
+
+/* In the order of their markers, so each producer's ascend. */
+struct aborted_transactions {
+    ARRAY_OF(struct aborted_transaction);
+};
+
+/* Retention or compaction has removed the records of every transaction aborted before this. */
+int64_t log_aborts_floor(const struct log *log);
+
+/* The offsets of records that have been read, none past the last stable offset. */
+struct abort_range {
+    int64_t from;
+    int64_t to;
+    int64_t floor; /* log_aborts_floor, from before they were read. */
+};
+
+/* A search for the aborted transactions that overlap a range. It may outlive its log. */
+struct log_aborts;
+
+struct log_aborts_result {
+    bool is_done;
+
+    /*
+     * With either, the records must not be served. OFFSET_OUT_OF_RANGE: retention, compaction or a
+     * cut overtook them, and they can be read anew. STORAGE_ERROR: a file is being rebuilt.
+     */
+    enum kafka_error error;
+
+    struct aborted_transactions found; /* Until the search is closed. */
+};
+
+/* Unless it needs a file, it is done at once, and then `wake` is not scheduled. */
+struct log_aborts *log_aborts_open(struct log *log, struct abort_range range, struct task *wake);
+const struct log_aborts_result *log_aborts_result(const struct log_aborts *search);
+
+/* At any time. Accepts NULL. */
+void log_aborts_close(struct log_aborts **search);
 
 /* For storage/log/producers.h. */
 const struct producers *log_producers(const struct log *log);
@@ -163,8 +238,8 @@ const struct producers *log_producers(const struct log *log);
 /*
  * Removes every batch that ends after `offset`, with all that was derived from them, and lowers the
  * high watermark to match. Below the first offset, it is a reset. With `set_aside`, the removed
- * bytes are kept in a file. The log is busy until the cut is durable. At or past the end, it does
- * nothing.
+ * bytes are kept in a file. The log is busy until the cut is durable; if a committed marker goes,
+ * that takes a read of all that stays. At or past the end, it does nothing.
  */
 void log_cut(struct log *log, int64_t offset, bool set_aside);
 

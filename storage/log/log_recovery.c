@@ -47,6 +47,11 @@ static bool finish_swaps(struct log_recovery *recovery, struct error *err)
 {
     EACH (swap, recovery->history->swaps) {
         recovery->is_as_stored = false;
+        const struct summary *summary = &recovery->summary;
+        recovery->has_stale_transactions |=
+            summary_active(summary)->base_offset < swap->end_offset &&
+            (summary->producers.by_open_offset.count > 0 || summary->endings.count > 0 ||
+             !summary_can_cut(summary, swap->segment.base_offset));
         swap_summary(swap, &recovery->summary);
         if (!swap_files(swap, recovery->root, recovery->folder, err)) {
             return false;
@@ -79,7 +84,7 @@ static bool list_files(struct log_recovery *recovery, int64_t start, struct foun
             ok = folder_erase(recovery->root, path.data, listing.items[i].is_dir, err);
             string_deinit(&path);
         } else if (!segment_parse_name(name, &file.base_offset)) {
-            continue;
+            recovery->has_abort_files |= name_has_suffix(name, ABORTS_SUFFIX);
         } else if (file.base_offset < start || is_merged_away(recovery, file.base_offset)) {
             ok = erase_segment(recovery, file.base_offset, err);
         } else {
@@ -182,6 +187,7 @@ static bool extend(struct log_recovery *recovery, struct scan *scan,
             if (!scan_active(recovery, scan, file->size, err)) {
                 return false;
             }
+            summary_file_aborts(summary, recovery->root, recovery->folder);
         }
         if (summary->end_offset > scan->sound_end) {
             return true;
@@ -297,6 +303,8 @@ static bool recover_files(struct log_recovery *recovery, bool has_summary,
                       recovery->folder);
         }
         distrust(recovery, files->items[0].base_offset);
+    } else if (recovery->has_stale_transactions) {
+        distrust(recovery, files->items[0].base_offset);
     }
     EACH (segment, summary->segments) {
         if (!mend_index(recovery, segment, err)) {
@@ -323,6 +331,8 @@ static void settle_offsets(struct log_recovery *recovery, int64_t stored_end)
     summary->high_watermark = MAX(MAX(summary->high_watermark, history->high_watermark),
                                   summary->cleanliness.thinned_end);
 
+    endings_settle(&summary->endings, summary->high_watermark);
+
     /* What the stored summary lacks may have come from a leader that was less clean. */
     if (summary->end_offset != stored_end) {
         summary->cleanliness.copied_clean_end =
@@ -342,5 +352,6 @@ bool log_recover(struct log_recovery *recovery, struct error *err)
     const bool ok = recover_files(recovery, has_summary, &files, err);
     ARRAY_DEINIT(files);
     settle_offsets(recovery, stored_end);
+    recovery->summary.aborts.has_strays = recovery->has_abort_files;
     return ok || error_wrap(err, "recovering %s", recovery->folder);
 }

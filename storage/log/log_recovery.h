@@ -25,6 +25,10 @@ struct log_recovery {
     bool is_as_stored; /* It has a summary, and nothing differs from it. */
     bool has_set_aside;
     bool has_mended; /* An index has been changed. */
+
+    /* On the way. */
+    bool has_abort_files;
+    bool has_stale_transactions; /* Compaction may have removed markers that the summary needs. */
 };
 
 static inline struct segment_name log_recovery_segment(const struct log_recovery *recovery,

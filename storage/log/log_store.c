@@ -1,3 +1,4 @@
+#include "storage/log/abort_filer.h"
 #include "storage/log/catalog.h"
 #include "storage/log/checkpoint.h"
 #include "storage/log/cleaner.h"
@@ -98,6 +99,7 @@ struct log_store *log_store_open(struct loop *loop, struct dir *dir,
     store->patcher = patcher_open();
     store->renewer = renewer_open(store);
     store->keeper = keeper_open(store);
+    store->abort_filer = abort_filer_open(store);
     store->gauge = gauge_open(store);
     gauge_make_room(store->gauge);
     if (!store_recover(store, err) || !gauge_start(store->gauge, err)) {
@@ -157,6 +159,7 @@ void log_store_close(struct log_store **store)
     windows_deinit(&closing->windows);
     primer_close(&closing->primer);
     gauge_close(&closing->gauge);
+    abort_filer_close(&closing->abort_filer);
     keeper_close(&closing->keeper);
     renewer_close(&closing->renewer);
     patcher_close(&closing->patcher);

@@ -2,63 +2,76 @@
 
 #include <stdlib.h>
 
-enum {
-    /* Clients keep at most this many batches in flight, so they retry no older one. */
-    RETRY_WINDOW = 5,
+#include "storage/log/producer.h"
 
-    /* A cut of all that is in flight then leaves a whole window, and needs no scan of the log. */
-    REMEMBERED = 2 * RETRY_WINDOW,
+/*
+ * A producer that is forgotten can no longer tell a late repeat of its last marker from the next
+ * one. So plain producers, which cost a client nothing to invent, push out only each other.
+ */
+enum pool {
+    POOL_PLAIN,
+    POOL_MARKED,
+    POOL_OPEN,
 };
 
-struct sent_batch {
-    int64_t base_offset;
-    int64_t max_timestamp_ms;
-    int32_t span;
-    int32_t base_sequence;
-    int16_t epoch;
+struct key {
+    uint8_t data[sizeof(int64_t)];
 };
 
-struct producer {
-    int64_t last_append_wall_ms;
-    size_t count;
-    struct sent_batch batches[REMEMBERED]; /* Oldest first. */
-};
-
-static struct producer *find(const struct producers *producers, int64_t id)
+static struct key key_of(int64_t number)
 {
-    uint8_t key[sizeof id];
-    store_int64(key, id);
-    return map_get(&producers->by_id, bytes_at(key, sizeof key));
+    struct key key;
+    store_int64(key.data, number);
+    return key;
 }
 
-static struct producer *find_or_add(struct producers *producers, int64_t id)
+#define KEY(number) bytes_at(key_of(number).data, sizeof(int64_t))
+
+static const struct producer *find(const struct producers *producers, int64_t id)
 {
-    struct producer *producer = find(producers, id);
+    const struct producer *producer = map_get(&producers->by_id, KEY(id));
+    return producer != NULL ? producer : &unknown_producer;
+}
+
+static struct producer *find_or_add(struct producers *producers, int64_t id, int64_t wall_ms)
+{
+    struct producer *producer = map_get(&producers->by_id, KEY(id));
     if (producer == NULL) {
-        uint8_t key[sizeof id];
-        store_int64(key, id);
         producer = NEW(struct producer);
-        map_put(&producers->by_id, bytes_at(key, sizeof key), producer);
+        *producer = unknown_producer;
+        map_put(&producers->by_id, KEY(id), producer);
     }
+    producer->last_append_wall_ms = wall_ms;
     return producer;
 }
 
-static void remember(struct producer *producer, struct sent_batch batch)
+static enum pool pool_of(const struct producer *producer)
 {
-    if (producer->count == REMEMBERED) {
-        array_remove(producer->batches, &producer->count, 0, 1, sizeof batch);
+    if (producer->phase.open_offset >= 0) {
+        return POOL_OPEN;
     }
-    producer->batches[producer->count++] = batch;
+    return producer->phase.marker_offset >= 0 ? POOL_MARKED : POOL_PLAIN;
 }
 
-static int32_t span_of(const struct batch_header *batch)
+static void set_phase(struct producers *producers, struct producer *producer,
+                      struct producer_phase phase)
 {
-    return (int32_t)(batch->end_offset - batch->base_offset);
+    producers->marked_count -= pool_of(producer) == POOL_MARKED;
+    if (pool_of(producer) == POOL_OPEN) {
+        map_remove(&producers->by_open_offset, KEY(producer->phase.open_offset));
+    }
+    producer->phase = phase;
+    producers->marked_count += pool_of(producer) == POOL_MARKED;
+    if (pool_of(producer) == POOL_OPEN) {
+        map_put(&producers->by_open_offset, KEY(phase.open_offset), producer);
+    }
 }
 
-static int64_t last_offset(const struct producer *producer)
+static void forget(struct producers *producers, struct map_entry *entry)
 {
-    return producer->batches[producer->count - 1].base_offset;
+    producers->forgotten_marker_count += pool_of(entry->value) == POOL_MARKED;
+    set_phase(producers, entry->value, unknown_producer.phase);
+    memory_free(map_remove(&producers->by_id, entry->key));
 }
 
 static int compare_offsets(const void *a, const void *b)
@@ -68,17 +81,20 @@ static int compare_offsets(const void *a, const void *b)
 }
 
 /* Many at once, so that appends need not keep the producers in order. */
-static void forget_longest_silent(struct producers *producers)
+static void forget_longest_silent(struct producers *producers, enum pool pool)
 {
     int64_t *offsets = memory_zeroed(producers->by_id.count, sizeof *offsets);
     size_t count = 0;
     MAP_EACH (entry, &producers->by_id) {
-        offsets[count++] = last_offset(entry->value);
+        if (pool_of(entry->value) == pool) {
+            offsets[count++] = producer_last_offset(entry->value);
+        }
     }
     qsort(offsets, count, sizeof *offsets, compare_offsets);
     MAP_EACH (entry, &producers->by_id) {
-        if (last_offset(entry->value) < offsets[count / 10]) {
-            memory_free(map_remove(&producers->by_id, entry->key));
+        if (pool_of(entry->value) == pool &&
+            producer_last_offset(entry->value) < offsets[count / 10]) {
+            forget(producers, entry);
         }
     }
     memory_free(offsets);
@@ -86,54 +102,73 @@ static void forget_longest_silent(struct producers *producers)
 
 void producers_note(struct producers *producers, const struct batch_header *batch, int64_t wall_ms)
 {
-    if (batch->producer_id < 0 || batch->base_sequence < 0) {
+    if (batch->producer_id < 0 || (batch->base_sequence < 0 && !batch->is_transactional)) {
         return;
     }
-    struct producer *producer = find_or_add(producers, batch->producer_id);
-    producer->last_append_wall_ms = wall_ms;
-    remember(producer,
-             (struct sent_batch){batch->base_offset, batch->max_timestamp_ms, span_of(batch),
-                                 batch->base_sequence, batch->producer_epoch});
-    if (producers->by_id.count > PRODUCERS_MAX) {
-        forget_longest_silent(producers);
+    struct producer *producer = find_or_add(producers, batch->producer_id, wall_ms);
+    producer_remember(producer, batch);
+    if (batch->is_transactional && pool_of(producer) != POOL_OPEN) {
+        struct producer_phase phase = producer->phase;
+        phase.open_offset = batch->base_offset;
+        phase.open_epoch = batch->producer_epoch;
+        set_phase(producers, producer, phase);
+    }
+    if (producers->by_id.count - producers->by_open_offset.count - producers->marked_count >
+        PRODUCERS_MAX) {
+        forget_longest_silent(producers, POOL_PLAIN);
     }
 }
 
-static struct sequence_verdict expect_sequence(const struct batch_header *batch, int32_t sequence)
+struct producer_phase producers_note_marker(struct producers *producers,
+                                            const struct marker *marker, int64_t offset,
+                                            int64_t wall_ms)
 {
-    return (struct sequence_verdict){
-        .error = batch->base_sequence == sequence ? KAFKA_NONE : KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER,
-    };
+    struct producer *producer = find_or_add(producers, marker->producer_id, wall_ms);
+    const struct producer_phase ended = producer->phase;
+    set_phase(producers, producer,
+              (struct producer_phase){.open_offset = -1,
+                                      .open_epoch = -1,
+                                      .marker_offset = offset,
+                                      .marker_ms = marker->timestamp_ms,
+                                      .coordinator_epoch = marker->coordinator_epoch,
+                                      .marker_epoch = marker->producer_epoch,
+                                      .has_committed = marker->is_commit});
+    if (producers->marked_count > PRODUCERS_MAX) {
+        forget_longest_silent(producers, POOL_MARKED);
+    }
+    return ended;
+}
+
+void producers_undo_marker(struct producers *producers, int64_t id, struct producer_phase ended,
+                           int64_t wall_ms)
+{
+    const bool was_forgotten = find(producers, id) == &unknown_producer;
+    struct producer *producer = find_or_add(producers, id, wall_ms);
+    producer->has_older |= was_forgotten;
+    set_phase(producers, producer, ended);
+}
+
+int64_t producers_open_offset(const struct producers *producers)
+{
+    const struct map_entry *oldest = producers->by_open_offset.first;
+    return oldest != NULL ? load_int64(oldest->key.data) : INT64_MAX;
 }
 
 struct sequence_verdict producers_check(const struct producers *producers,
                                         const struct batch_header *batch)
 {
-    const struct producer *producer = find(producers, batch->producer_id);
-    if (producer == NULL) {
-        return (struct sequence_verdict){.is_new_producer = true};
-    }
-    const struct sent_batch *last = &producer->batches[producer->count - 1];
-    if (batch->producer_epoch < last->epoch) {
-        return (struct sequence_verdict){.error = KAFKA_INVALID_PRODUCER_EPOCH};
-    }
-    if (batch->producer_epoch > last->epoch) {
-        return expect_sequence(batch, 0);
-    }
-    for (size_t i = producer->count - MIN(producer->count, RETRY_WINDOW); i < producer->count;
-         i++) {
-        const struct sent_batch *sent = &producer->batches[i];
-        if (sent->epoch == last->epoch && sent->base_sequence == batch->base_sequence &&
-            sent->span == span_of(batch)) {
-            return (struct sequence_verdict){.is_duplicate = true,
-                                             .base_offset = sent->base_offset,
-                                             .end_offset = sent->base_offset + sent->span,
-                                             .max_timestamp_ms = sent->max_timestamp_ms};
-        }
-    }
-    /* Sequences wrap from INT32_MAX to 0. */
-    return expect_sequence(batch,
-                           (int32_t)(((int64_t)last->base_sequence + last->span) & INT32_MAX));
+    return producer_check(find(producers, batch->producer_id), batch);
+}
+
+struct marker_verdict producers_check_marker(const struct producers *producers,
+                                             const struct marker *marker)
+{
+    return producer_check_marker(find(producers, marker->producer_id), marker);
+}
+
+struct producer_standing producers_find(const struct producers *producers, int64_t id)
+{
+    return producer_describe(find(producers, id), id);
 }
 
 struct producer_standings producers_list(const struct producers *producers, struct arena *arena)
@@ -141,14 +176,7 @@ struct producer_standings producers_list(const struct producers *producers, stru
     struct producer_standings all = {arena_alloc(arena, producers->by_id.count, sizeof *all.items),
                                      0};
     MAP_EACH (entry, &producers->by_id) {
-        const struct producer *producer = entry->value;
-        const struct sent_batch *last = &producer->batches[producer->count - 1];
-        all.items[all.count++] = (struct producer_standing){
-            .id = load_int64(entry->key.data),
-            .epoch = last->epoch,
-            .last_sequence = (int32_t)(((int64_t)last->base_sequence + last->span - 1) & INT32_MAX),
-            .last_timestamp_ms = last->max_timestamp_ms,
-        };
+        all.items[all.count++] = producer_describe(entry->value, load_int64(entry->key.data));
     }
     return all;
 }
@@ -157,11 +185,17 @@ void producers_cut(struct producers *producers, int64_t offset)
 {
     MAP_EACH (entry, &producers->by_id) {
         struct producer *producer = entry->value;
-        while (producer->count > 0 && last_offset(producer) >= offset) {
+        while (producer->count > 0 &&
+               producer->batches[producer->count - 1].base_offset >= offset) {
             producer->count--;
         }
-        if (producer->count == 0) {
-            memory_free(map_remove(&producers->by_id, entry->key));
+        if (producer->phase.open_offset >= offset) {
+            struct producer_phase phase = producer->phase;
+            phase.open_offset = phase.open_epoch = -1;
+            set_phase(producers, producer, phase);
+        }
+        if (producer->count == 0 && pool_of(producer) == POOL_PLAIN) {
+            forget(producers, entry);
         }
     }
 }
@@ -170,8 +204,8 @@ void producers_expire(struct producers *producers, int64_t wall_ms)
 {
     MAP_EACH (entry, &producers->by_id) {
         const struct producer *producer = entry->value;
-        if (producer->last_append_wall_ms < wall_ms) {
-            memory_free(map_remove(&producers->by_id, entry->key));
+        if (producer->last_append_wall_ms < wall_ms && pool_of(producer) != POOL_OPEN) {
+            forget(producers, entry);
         }
     }
 }
@@ -182,6 +216,9 @@ void producers_list_batches(const struct producers *producers, struct batch_offs
         const struct producer *producer = entry->value;
         for (size_t i = 0; i < producer->count; i++) {
             ARRAY_PUSH(*offsets, producer->batches[i].base_offset);
+        }
+        if (producer->phase.marker_offset >= 0) {
+            ARRAY_PUSH(*offsets, producer->phase.marker_offset);
         }
     }
     if (offsets->count > 0) {
@@ -199,37 +236,18 @@ void producers_encode(const struct producers *producers, struct buffer *out)
 {
     buffer_put_int32(out, (int32_t)producers->by_id.count);
     MAP_EACH (entry, &producers->by_id) {
-        const struct producer *producer = entry->value;
         buffer_put(out, entry->key);
-        buffer_put_int64(out, producer->last_append_wall_ms);
-        buffer_put_int8(out, (int8_t)producer->count);
-        for (size_t i = 0; i < producer->count; i++) {
-            const struct sent_batch *sent = &producer->batches[i];
-            buffer_put_int64(out, sent->base_offset);
-            buffer_put_int64(out, sent->max_timestamp_ms);
-            buffer_put_int32(out, sent->span);
-            buffer_put_int32(out, sent->base_sequence);
-            buffer_put_int16(out, sent->epoch);
-        }
+        producer_encode(entry->value, out);
     }
 }
 
 void producers_decode(struct producers *producers, struct cursor *in)
 {
     for (int32_t left = cursor_int32(in); left > 0 && !in->failed; left--) {
-        struct producer *producer = find_or_add(producers, cursor_int64(in));
-        producer->last_append_wall_ms = cursor_int64(in);
-        for (int8_t batches = cursor_int8(in); batches > 0; batches--) {
-            struct sent_batch sent = {.base_offset = cursor_int64(in)};
-            sent.max_timestamp_ms = cursor_int64(in);
-            sent.span = cursor_int32(in);
-            sent.base_sequence = cursor_int32(in);
-            sent.epoch = cursor_int16(in);
-            remember(producer, sent);
-        }
-        if (producer->count == 0) {
-            cursor_fail(in);
-        }
+        struct producer *producer = find_or_add(producers, cursor_int64(in), 0);
+        const struct producer stored = producer_decode(in);
+        set_phase(producers, producer, stored.phase);
+        *producer = stored;
     }
 }
 
@@ -239,4 +257,6 @@ void producers_deinit(struct producers *producers)
         memory_free(entry->value);
     }
     map_deinit(&producers->by_id);
+    map_deinit(&producers->by_open_offset);
+    *producers = (struct producers){0};
 }

@@ -17,7 +17,7 @@ static void note_journaled(const struct log_recovery *recovery, struct summary *
     EACH (part, run->parts) {
         struct bytes rest = *part;
         for (struct batch batch; batch_take(&rest, &batch) == BATCH_OK;) {
-            summary_note(summary, &batch.header, wall_ms, recovery->index_interval_bytes);
+            summary_note(summary, &batch, wall_ms, recovery->index_interval_bytes);
         }
     }
 }
@@ -48,7 +48,7 @@ static bool note_stored(const struct log_recovery *recovery, struct scan *scan, 
         struct batch batch;
         while ((status = segment_reader_next(&reader, &batch, err)) == SCAN_BATCH &&
                keeps_order(scan, &batch.header)) {
-            summary_note(summary, &batch.header, wall_ms, recovery->index_interval_bytes);
+            summary_note(summary, &batch, wall_ms, recovery->index_interval_bytes);
         }
     }
     segment_reader_deinit(&reader);

@@ -50,6 +50,16 @@ struct log_cutting {
     uint64_t aside_tag;
     bool is_kept; /* The keeper has been given the cut's segment, from this position on: */
     int64_t kept_from;
+    int64_t asked_offset;  /* Higher than `offset` if the rescan has met a bad batch. */
+    struct rescan *rescan; /* Finished; or NULL. */
+};
+
+struct log_aborting {
+    struct list searches;
+    struct list_node in_queue;
+    bool is_suspect;
+    struct rescan *rescan; /* Between its steps; or NULL. */
+    int64_t failed_offset; /* Where the last of them met a bad batch; or -1. */
 };
 
 /* How far one of the scrub's readers has got in a log. */
@@ -118,6 +128,7 @@ struct log {
     struct log_flushing flushing;
     struct log_checkpointing checkpointing;
     struct log_cutting cutting;
+    struct log_aborting aborting;
     struct log_scrubbing scrubbing;
     struct log_expiring expiring;
     struct log_cleaning cleaning;
@@ -170,6 +181,7 @@ struct log_store {
     struct patcher *patcher;
     struct renewer *renewer;
     struct keeper *keeper;
+    struct abort_filer *abort_filer;
     struct gauge *gauge;
     struct primer *primer;
     struct read_pacer *read_pacer;

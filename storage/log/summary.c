@@ -58,6 +58,8 @@ void summary_deinit(struct summary *summary)
     ARRAY_DEINIT(summary->epochs);
     ARRAY_DEINIT(summary->unfiled);
     producers_deinit(&summary->producers);
+    ARRAY_DEINIT(summary->endings);
+    aborts_deinit(&summary->aborts);
 }
 
 struct segment *summary_segment_at(const struct summary *summary, int64_t offset)
@@ -79,26 +81,76 @@ int64_t summary_segment_end(const struct summary *summary, const struct segment 
     return segment == summary_active(summary) ? summary->end_offset : segment[1].base_offset;
 }
 
-void summary_note(struct summary *summary, const struct batch_header *batch, int64_t wall_ms,
+static void note_marker(struct summary *summary, const struct marker *marker, int64_t offset,
+                        int64_t wall_ms)
+{
+    struct ending ending = {.offset = offset,
+                            .producer_id = marker->producer_id,
+                            .wall_ms = wall_ms,
+                            .oldest_open_offset = producers_open_offset(&summary->producers)};
+    ending.ended = producers_note_marker(&summary->producers, marker, offset, wall_ms);
+    endings_add(&summary->endings, ending, summary->high_watermark);
+    if (!marker->is_commit && ending.ended.open_offset >= 0) {
+        ARRAY_PUSH(
+            summary->aborts.unfiled,
+            (struct aborted_transaction){marker->producer_id, ending.ended.open_offset, offset});
+    }
+}
+
+void summary_note_producer(struct summary *summary, const struct batch *batch, int64_t wall_ms)
+{
+    struct marker marker;
+    if (!batch->header.is_control) {
+        producers_note(&summary->producers, &batch->header, wall_ms);
+    } else if (marker_read(batch, &marker)) {
+        note_marker(summary, &marker, batch->header.base_offset, wall_ms);
+    }
+}
+
+int64_t summary_stable_offset(const struct summary *summary)
+{
+    const int64_t high_watermark = MIN(summary->high_watermark, summary->end_offset);
+    return MAX(endings_stable_offset(&summary->endings, &summary->producers, high_watermark),
+               summary_start(summary));
+}
+
+void summary_file_aborts(struct summary *summary, struct dir *root, const char *folder)
+{
+    aborts_file_due(&summary->aborts, summary->endings.settled_end, root, folder);
+}
+
+void summary_trade_producers(struct summary *summary, struct summary *other)
+{
+    const struct summary was = *summary;
+    summary->producers = other->producers;
+    summary->endings = other->endings;
+    summary->aborts = other->aborts;
+    other->producers = was.producers;
+    other->endings = was.endings;
+    other->aborts = was.aborts;
+}
+
+void summary_note(struct summary *summary, const struct batch *batch, int64_t wall_ms,
                   int32_t index_interval_bytes)
 {
+    const struct batch_header *header = &batch->header;
     struct segment *active = summary_active(summary);
     if (active->size == 0) {
         active->first_append_wall_ms = wall_ms;
     }
     struct index_entry entry;
-    if (segment_note(active, batch, index_interval_bytes, &summary->indexed_position, &entry)) {
+    if (segment_note(active, header, index_interval_bytes, &summary->indexed_position, &entry)) {
         ARRAY_PUSH(summary->unfiled, entry);
     }
     active->last_append_wall_ms = wall_ms;
-    summary->size += (int64_t)batch->size;
-    summary->end_offset = batch->end_offset;
+    summary->size += (int64_t)header->size;
+    summary->end_offset = header->end_offset;
     if (summary->end_offset >= summary->lost_end) {
         summary->lost_end = 0;
     }
-    cleanliness_note(&summary->cleanliness, batch);
-    epochs_note(&summary->epochs, batch);
-    producers_note(&summary->producers, batch, wall_ms);
+    cleanliness_note(&summary->cleanliness, header);
+    epochs_note(&summary->epochs, header);
+    summary_note_producer(summary, batch, wall_ms);
 }
 
 void summary_roll(struct summary *summary)
@@ -128,7 +180,9 @@ void summary_cut(struct summary *summary, struct segment *segment, struct index_
     }
     cleanliness_cut(&summary->cleanliness, end.offset);
     epochs_cut(&summary->epochs, end.offset);
+    endings_cut(&summary->endings, &summary->producers, end.offset);
     producers_cut(&summary->producers, end.offset);
+    aborts_cut(&summary->aborts, end.offset);
 }
 
 void summary_drop_before(struct summary *summary, int64_t offset)
@@ -145,6 +199,7 @@ void summary_drop_before(struct summary *summary, int64_t offset)
     }
     cleanliness_drop_graves(&summary->cleanliness, summary_start(summary));
     epochs_drop_before(&summary->epochs, summary_start(summary));
+    aborts_drop_before(&summary->aborts, summary_start(summary));
 }
 
 void summary_encode(const struct summary *summary, struct buffer *out)
@@ -162,6 +217,8 @@ void summary_encode(const struct summary *summary, struct buffer *out)
     }
     epochs_encode(&summary->epochs, out);
     producers_encode(&summary->producers, out);
+    endings_encode(&summary->endings, out);
+    aborts_encode(&summary->aborts, out);
 }
 
 bool summary_decode(struct summary *summary, struct bytes bytes)
@@ -181,6 +238,8 @@ bool summary_decode(struct summary *summary, struct bytes bytes)
     }
     epochs_decode(&summary->epochs, &in);
     producers_decode(&summary->producers, &in);
+    endings_decode(&summary->endings, &in);
+    aborts_decode(&summary->aborts, &in);
     if (in.failed || summary->segments.count == 0) {
         summary_deinit(summary);
         return false;

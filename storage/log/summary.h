@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "storage/log/aborts.h"
 #include "storage/log/cleanliness.h"
+#include "storage/log/endings.h"
 #include "storage/log/epochs.h"
 #include "storage/log/producers.h"
 #include "storage/log/segment_index.h"
@@ -53,6 +55,8 @@ struct summary {
     struct cleanliness cleanliness;
     struct epochs epochs;
     struct producers producers;
+    struct endings endings;
+    struct aborts aborts;
 
     /* Not stored. */
     struct index_entries unfiled; /* What the index files lack. */
@@ -80,11 +84,29 @@ struct segment *summary_segment_at(const struct summary *summary, int64_t offset
 int64_t summary_segment_end(const struct summary *summary, const struct segment *segment);
 
 /* Adds a batch to the active segment. */
-void summary_note(struct summary *summary, const struct batch_header *batch, int64_t wall_ms,
+void summary_note(struct summary *summary, const struct batch *batch, int64_t wall_ms,
                   int32_t index_interval_bytes);
+
+/* The part of that which concerns producers and transactions. */
+void summary_note_producer(struct summary *summary, const struct batch *batch, int64_t wall_ms);
+
+/* This is log_stable_offset, but it may lie before the deleted end. */
+int64_t summary_stable_offset(const struct summary *summary);
+
+/* Blocks. For a scan, which must not pile up all of a log's aborts in memory. */
+void summary_file_aborts(struct summary *summary, struct dir *root, const char *folder);
+
+/* Exchanges what the two know of producers and transactions. */
+void summary_trade_producers(struct summary *summary, struct summary *other);
 
 /* Starts a new active segment. The old one must hold something. */
 void summary_roll(struct summary *summary);
+
+/* False if a cut there takes back a settled marker, and so leaves the transactions wrong. */
+static inline bool summary_can_cut(const struct summary *summary, int64_t offset)
+{
+    return offset >= summary->endings.settled_end;
+}
 
 /* Ends the log at `end`, a boundary of batches in `segment`, whose index keeps `index_count`. */
 void summary_cut(struct summary *summary, struct segment *segment, struct index_entry end,

@@ -1,6 +1,7 @@
 #include "protocol/record.h"
 
 #include "protocol/batch_layout.h"
+#include "protocol/marker.h"
 #include "protocol/messages/produce.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/protocol/golden.h"
@@ -122,7 +123,6 @@ START_TEST(each_fault_gets_its_error_and_its_reason)
     } faults[] = {
         {BATCH_AT_BASE_OFFSET + 7, 1, KAFKA_INVALID_RECORD, "base offset"},
         {BATCH_AT_ATTRIBUTES + 1, BATCH_CONTROL, KAFKA_INVALID_RECORD, "control"},
-        {BATCH_AT_ATTRIBUTES + 1, BATCH_TRANSACTIONAL, KAFKA_INVALID_RECORD, "transactions"},
         {BATCH_AT_ATTRIBUTES + 1, BATCH_LOG_APPEND_TIME, KAFKA_INVALID_TIMESTAMP, "LogAppendTime"},
         {BATCH_AT_ATTRIBUTES + 1, CODEC_ZSTD, KAFKA_INVALID_RECORD, "decompressed"},
         {BATCH_AT_LAST_OFFSET_DELTA + 3, 0, KAFKA_INVALID_RECORD, "record count"},
@@ -186,7 +186,77 @@ START_TEST(records_cut_short_under_a_good_checksum_are_refused_in_every_codec)
 }
 END_TEST
 
-SUITE(record, batches_of_real_clients_are_valid_in_every_codec,
+START_TEST(a_transactional_batch_needs_a_producer_and_a_sequence)
+{
+    const struct producer_stamp producers[] = {NO_PRODUCER, {7, 0, -1}, {7, 0, 0}};
+    struct arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(producers); i++) {
+        struct batch_builder builder = {.is_transactional = true};
+        batch_builder_add(&builder, 1, BYTES("k"), BYTES("v"));
+        struct batch batch = batch_builder_finish(&builder, producers[i]);
+        ck_assert(batch.header.is_transactional);
+        ck_assert_int_eq(validate(batch.bytes, &arena, &batch).error,
+                         i < 2 ? KAFKA_INVALID_RECORD : KAFKA_NONE);
+        batch = batch_as_plain(&batch, builder.buffer.data);
+        ck_assert(!batch.header.is_transactional && batch_crc_holds(&batch));
+        batch_builder_deinit(&builder);
+    }
+    arena_deinit(&arena);
+}
+END_TEST
+
+/* From Kafka's MemoryRecords.withEndTransactionMarker. */
+static const char kafkas_marker[] = "GOLDEN";
+
+START_TEST(a_marker_has_the_bytes_that_kafka_makes)
+{
+    uint8_t data[MARKER_SIZE];
+    const struct batch batch =
+        marker_make(&(struct marker){1001, 7, 42, 1700000000000, true}, data);
+    ck_assert_bytes_eq(batch.bytes, bytes_at(kafkas_marker, sizeof kafkas_marker - 1));
+
+    struct marker marker;
+    ck_assert(marker_read(&batch, &marker));
+    ck_assert(marker.producer_id == 1001 && marker.producer_epoch == 7 &&
+              marker.coordinator_epoch == 42 && marker.timestamp_ms == 1700000000000 &&
+              marker.is_commit);
+}
+END_TEST
+
+START_TEST(no_other_control_batch_is_a_marker)
+{
+    enum {
+        AT_KEY = BATCH_HEADER_SIZE + 5,
+        AT_VALUE = AT_KEY + 5
+    };
+    const struct {
+        size_t position;
+        uint8_t value;
+    } faults[] = {
+        {BATCH_AT_ATTRIBUTES + 1, BATCH_TRANSACTIONAL},
+        {BATCH_AT_ATTRIBUTES + 1, BATCH_CONTROL | CODEC_GZIP},
+        {BATCH_AT_PRODUCER_ID, 0xff},
+        {BATCH_AT_RECORD_COUNT + 3, 0},
+        {BATCH_HEADER_SIZE, 0x7e},
+        {AT_KEY - 1, 2},
+        {AT_KEY, 0xff},
+        {AT_KEY + 3, 2},
+        {AT_VALUE, 0xff},
+    };
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        uint8_t data[MARKER_SIZE];
+        struct marker marker = {0};
+        marker_make(&marker, data);
+        data[faults[i].position] = faults[i].value;
+        const struct batch batch = batch_seal(data, sizeof data);
+        ck_assert_msg(!marker_read(&batch, &marker), "fault %zu", i);
+    }
+}
+END_TEST
+
+SUITE(record, a_transactional_batch_needs_a_producer_and_a_sequence,
+      a_marker_has_the_bytes_that_kafka_makes, no_other_control_batch_is_a_marker,
+      batches_of_real_clients_are_valid_in_every_codec,
       the_builder_makes_the_bytes_that_kafka_makes, stamping_leaves_the_checksum_valid,
       a_wrong_maximum_timestamp_is_corrected_in_a_copy, each_fault_gets_its_error_and_its_reason,
       anything_but_one_whole_intact_batch_is_refused,

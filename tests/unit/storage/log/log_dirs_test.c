@@ -1,6 +1,7 @@
 /* Several data folders, and moves between them. */
 #include <errno.h>
 
+#include "storage/log/aborts.h"
 #include "storage/log/handover.h"
 #include "storage/log/log_dirs.h"
 #include "tests/unit/storage/log/rig.h"
@@ -205,6 +206,30 @@ START_TEST(a_move_follows_a_cut_and_retention)
     sim_run_for(rig->sim, 4000);
     ck_assert_int_eq(log_start_offset(subject), 10);
     check_whole_in(B);
+    end();
+}
+END_TEST
+
+START_TEST(a_move_takes_the_aborted_transactions_along)
+{
+    const size_t burst = (size_t)2 * ABORTS_KEPT;
+    begin((uint64_t)_i);
+    rig->settings.topic_defaults.segment_bytes = 1 << 30;
+    watched(subject);
+    for (int i = 0; i < 3; i++) {
+        model_abort_many(&model, rig, subject, 1, burst);
+        rig_settle(rig, subject);
+        log_set_high_watermark(subject, log_end_offset(subject));
+        log_dirs_move(dirs, subject, store(B));
+        sim_run_for(rig->sim, _i);
+    }
+    sim_run_for(rig->sim, 1000);
+    check_whole_in(B);
+    ck_assert_uint_eq(rig_count_names(rig, "b/t-0", ABORTS_SUFFIX), 1);
+    struct aborted_transactions found = {0};
+    ck_assert_int_eq(rig_find_aborts(rig, subject, 0, INT64_MAX, &found), KAFKA_NONE);
+    ck_assert_uint_eq(found.count, 3 * burst);
+    ARRAY_DEINIT(found);
     end();
 }
 END_TEST
@@ -519,6 +544,7 @@ SUITE(log_dirs, a_new_log_goes_to_the_folder_with_room_and_the_fewest_logs,
       a_folder_of_another_cluster_and_a_copied_one_are_refused)
 
 LOOP_SUITE(log_moves, 4, a_log_moves_there_and_back_while_it_takes_appends,
-           a_move_follows_a_cut_and_retention, a_move_can_be_overtaken_at_any_moment,
+           a_move_follows_a_cut_and_retention, a_move_takes_the_aborted_transactions_along,
+           a_move_can_be_overtaken_at_any_moment,
            a_move_loses_nothing_to_a_fault_at_any_file_operation,
            of_a_log_in_two_folders_the_later_is_kept_though_it_is_shorter)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "protocol/batch_layout.h"
 #include "storage/log/folder.h"
 
 enum {
@@ -135,6 +134,23 @@ struct log_read_result rig_read(struct rig *rig, struct log *log, struct log_ran
                : rig_await(rig, log_read_open(log, range, &rig->idle));
 }
 
+enum kafka_error rig_find_aborts(struct rig *rig, struct log *log, int64_t from, int64_t to,
+                                 struct aborted_transactions *found)
+{
+    struct log_aborts *search =
+        log_aborts_open(log, (struct abort_range){from, to, log_aborts_floor(log)}, &rig->idle);
+    const struct log_aborts_result *result = log_aborts_result(search);
+    ck_assert(sim_run_until(rig->sim, sim_flag_is_set, (void *)&result->is_done, PATIENCE_MS) ||
+              !sim_is_running(rig->node));
+    const enum kafka_error error = result->is_done ? result->error : KAFKA_STORAGE_ERROR;
+    found->count = 0;
+    for (size_t i = 0; error == KAFKA_NONE && i < result->found.count; i++) {
+        ARRAY_PUSH(*found, result->found.items[i]);
+    }
+    log_aborts_close(&search);
+    return error;
+}
+
 int64_t rig_file_size(struct rig *rig, const char *path)
 {
     int64_t size = -1;
@@ -181,9 +197,20 @@ size_t rig_count_names(struct rig *rig, const char *folder, const char *suffix)
     return count;
 }
 
+void model_append_built(struct model *model, struct log *log, struct batch batch,
+                        int32_t leader_epoch)
+{
+    batch.header.base_offset += log_end_offset(log);
+    batch.header.end_offset += log_end_offset(log);
+    batch.header.leader_epoch = leader_epoch;
+    log_append(log, &batch);
+    batch_stamp(&batch.header, (uint8_t *)batch.bytes.data);
+    ARRAY_PUSH(*model, batch);
+}
+
 void model_append(struct model *model, struct rig *rig, struct log *log, struct batch_shape shape)
 {
-    struct batch_builder builder = {0};
+    struct batch_builder builder = {.is_transactional = shape.is_transactional};
     uint8_t *value = memory_alloc(shape.value_size);
     memset(value, 1 + (int)sim_random_below(rig->sim, 255), shape.value_size);
     for (int32_t i = 0; i <= shape.extra_records; i++) {
@@ -192,18 +219,24 @@ void model_append(struct model *model, struct rig *rig, struct log *log, struct 
                           bytes_at(value, i == 0 ? shape.value_size : 0));
     }
     memory_free(value);
-    batch_builder_finish(&builder, shape.producer != NULL ? *shape.producer : NO_PRODUCER);
-    uint8_t *data = builder.buffer.data;
-    if (shape.is_transactional) {
-        store_int16(data + BATCH_AT_ATTRIBUTES, BATCH_TRANSACTIONAL);
+    const struct producer_stamp producer = shape.producer != NULL ? *shape.producer : NO_PRODUCER;
+    model_append_built(model, log, batch_builder_finish(&builder, producer), shape.leader_epoch);
+}
+
+void model_append_marker(struct model *model, struct log *log, struct marker marker)
+{
+    model_append_built(model, log, marker_make(&marker, memory_alloc(MARKER_SIZE)), 0);
+}
+
+void model_abort_many(struct model *model, struct rig *rig, struct log *log, int64_t producer_id,
+                      size_t count)
+{
+    const struct producer_stamp producer = {producer_id, 0, -1};
+    for (size_t i = 0; i < count; i++) {
+        model_append(model, rig, log,
+                     (struct batch_shape){.producer = &producer, .is_transactional = true});
+        model_append_marker(model, log, (struct marker){.producer_id = producer_id});
     }
-    struct batch batch = batch_seal(data, builder.buffer.size);
-    batch.header.base_offset += log_end_offset(log);
-    batch.header.end_offset += log_end_offset(log);
-    batch.header.leader_epoch = shape.leader_epoch;
-    log_append(log, &batch);
-    batch_stamp(&batch.header, data);
-    ARRAY_PUSH(*model, batch);
 }
 
 void model_append_many(struct model *model, struct rig *rig, struct log *log, size_t count,

@@ -47,6 +47,10 @@ struct log_read_result rig_await(struct rig *rig, struct log_read *read);
 /* By tail or by file, as a fetch does. */
 struct log_read_result rig_read(struct rig *rig, struct log *log, struct log_range range);
 
+/* Sets `found` to the aborted transactions that overlap the range, unless the process ends. */
+enum kafka_error rig_find_aborts(struct rig *rig, struct log *log, int64_t from, int64_t to,
+                                 struct aborted_transactions *found);
+
 /* Files, by their path in the data folder. What these write is durable. */
 int64_t rig_file_size(struct rig *rig, const char *path); /* -1 if it is missing. */
 void rig_flip_byte(struct rig *rig, const char *path, int64_t position);
@@ -72,6 +76,15 @@ struct model {
 void model_append(struct model *model, struct rig *rig, struct log *log, struct batch_shape shape);
 void model_append_many(struct model *model, struct rig *rig, struct log *log, size_t count,
                        size_t value_size);
+
+/* The same for a batch with base offset 0, whose bytes the model takes over. */
+void model_append_built(struct model *model, struct log *log, struct batch batch,
+                        int32_t leader_epoch);
+void model_append_marker(struct model *model, struct log *log, struct marker marker);
+
+/* Aborts transactions of one record each, at epoch 0. */
+void model_abort_many(struct model *model, struct rig *rig, struct log *log, int64_t producer_id,
+                      size_t count);
 
 /* Forgets the batches that end after `offset`. */
 void model_cut(struct model *model, int64_t offset);
