@@ -19,6 +19,7 @@ struct shard {
     struct log_id id;
     enum shard_phase phase;
     void *state;
+    int32_t leader_epoch;
     int64_t load_end;
 
     struct playback playback;
@@ -181,6 +182,7 @@ static void begin_load(struct shard *shard, const struct partition *partition)
     /* The high watermark may be behind what an earlier leader committed, but the log's end is
      * not. On a second load in one epoch, it also covers what the first one appended. */
     shard->load_end = log_end_offset(partition_log(partition));
+    shard->leader_epoch = partition_leader_epoch(partition);
     shard->state = shard->parts->machine->open(shard->parts->context, shard);
     shard->playback.next = log_start_offset(partition_log(partition));
     shard->playback.context = shard->state;
@@ -202,7 +204,7 @@ static void unload(struct shard *shard)
     shard->phase = SHARD_UNLOADED;
 }
 
-static void activate(struct shard *shard, const struct partition *partition)
+static void activate(struct shard *shard)
 {
     shard->phase = SHARD_ACTIVE;
     shard->parts->machine->activate(shard->state);
@@ -210,7 +212,7 @@ static void activate(struct shard *shard, const struct partition *partition)
         diag_info(loop_diag(shard->parts->loop),
                   "%.*s-%d: coordinator loaded to offset %" PRId64 " in leader epoch %d",
                   BYTES_ARG(shard->parts->topic_name), shard->id.index, shard->load_end,
-                  partition_leader_epoch(partition));
+                  shard->leader_epoch);
     }
 }
 
@@ -242,7 +244,7 @@ static void apply_committed(struct shard *shard, struct partition *partition)
     }
     finish_applied_writes(shard);
     if (shard->phase == SHARD_LOADING && shard->playback.next >= shard->load_end) {
-        activate(shard, partition);
+        activate(shard);
     }
 }
 
@@ -301,4 +303,9 @@ enum kafka_error shard_state(const struct shard *shard, void **state)
     }
     *state = shard->state;
     return KAFKA_NONE;
+}
+
+int32_t shard_leader_epoch(const struct shard *shard)
+{
+    return shard->leader_epoch;
 }

@@ -48,6 +48,9 @@ void shard_note_role(struct shard *shard, struct log_id id);
 /* Sets `*state`, or gives NOT_COORDINATOR or COORDINATOR_LOAD_IN_PROGRESS. */
 enum kafka_error shard_state(const struct shard *shard, void **state);
 
+/* The leader epoch that its state was loaded in. */
+int32_t shard_leader_epoch(const struct shard *shard);
+
 /* Embedded in whatever waits for a draft to be stored. */
 struct shard_write {
     struct task *wake; /* The owner sets this. It is scheduled when the write is done. */
