@@ -5,6 +5,7 @@
 #include "protocol/internal/cluster_records.h"
 
 #define OFFSETS_TOPIC_NAME BYTES("__consumer_offsets")
+#define TRANSACTIONS_TOPIC_NAME BYTES("__transaction_state")
 #define METADATA_TOPIC_NAME BYTES("__cluster_metadata") /* Kafka's for the controllers' log. */
 #define TOPIC_MAX_PARTITIONS 100000
 #define TOPIC_NAME_MAX 249

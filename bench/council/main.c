@@ -59,7 +59,8 @@ static void configure(struct council *council, struct settings *settings, const 
     struct buffer text = {0};
     buffer_format(&text,
                   "process.roles=%s\nnode.id=%zu\nlog.dirs=/data\n"
-                  "offsets.topic.num.partitions=1\ncontroller.quorum.voters=",
+                  "offsets.topic.num.partitions=1\ntransaction.state.log.num.partitions=1\n"
+                  "controller.quorum.voters=",
                   role, id);
     for (size_t i = 0; i < CONTROLLER_COUNT; i++) {
         const struct address address = sim_address(council->seats[i].node, CONTROLLER_PORT);

@@ -37,9 +37,6 @@ static void fill_registration(void *context, struct broker_registration_request 
         .session_timeout_ms = settings->session_timeout_ms,
     };
     registration->metadata_version = stand_in->metadata_version;
-    registration->offsets_segment_bytes = settings->offsets_segment_bytes;
-    registration->offsets_partition_count = settings->offsets_partition_count;
-    registration->offsets_replication_factor = settings->offsets_replication_factor;
 }
 
 static void fill_heartbeat(void *context, struct broker_heartbeat_request *heartbeat)

@@ -43,9 +43,6 @@ static void fill_registration(void *context, struct broker_registration_request 
         registration->clean_broker_epoch = log_dirs_clean_epoch(cluster->parts.logs);
     }
     registration->metadata_version = cluster->metadata_version;
-    registration->offsets_segment_bytes = settings->offsets_segment_bytes;
-    registration->offsets_partition_count = settings->offsets_partition_count;
-    registration->offsets_replication_factor = settings->offsets_replication_factor;
 }
 
 static void fill_heartbeat(void *context, struct broker_heartbeat_request *heartbeat)

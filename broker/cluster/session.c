@@ -88,6 +88,16 @@ static void leave_if_hopeless(struct session *session)
     }
 }
 
+static struct internal_topic_wish wish_for(struct internal_topic_settings topic, int32_t min_isr)
+{
+    return (struct internal_topic_wish){
+        .partition_count = topic.partition_count,
+        .replication_factor = topic.replication_factor,
+        .segment_bytes = topic.segment_bytes,
+        .min_isr = min_isr,
+    };
+}
+
 static void offer_registration(void *context)
 {
     struct contact *contact = context;
@@ -101,6 +111,10 @@ static void offer_registration(void *context)
     session->options.fill_registration(session->options.context, &request);
     request.controller_epoch = session->controller_epoch;
     request.quorum_id = directory_quorum_id(session->directory);
+    const struct settings *settings = session->options.settings;
+    request.offsets_topic = wish_for(settings->offsets_topic, -1);
+    request.transactions_topic =
+        wish_for(settings->transactions_topic, settings->transactions_topic_min_isr);
     link_call(contact->link, &contact->offer, &broker_registration_api, &request, CALL_TIMEOUT_MS);
 }
 

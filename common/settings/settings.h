@@ -60,6 +60,13 @@ enum assignor_offer {
     OFFER_RANGE,
 };
 
+/* What the controller is asked to make a coordinator's topic with. */
+struct internal_topic_settings {
+    int32_t partition_count;
+    int32_t replication_factor;
+    int32_t segment_bytes;
+};
+
 struct settings {
     /* Every node. */
     enum node_role role;
@@ -106,9 +113,7 @@ struct settings {
     int32_t producer_id_expiration_ms;
 
     /* brokerd: consumer groups. */
-    int32_t offsets_partition_count;
-    int32_t offsets_replication_factor;
-    int32_t offsets_segment_bytes;
+    struct internal_topic_settings offsets_topic;
     int32_t offsets_commit_timeout_ms;
     int32_t offsets_retention_minutes;
     int64_t offsets_retention_check_interval_ms;
@@ -131,6 +136,13 @@ struct settings {
     enum assignor_offer group_assignors;
     enum migration_policy group_migration_policy;
     int64_t group_memory_bytes;
+
+    /* brokerd: transactions. */
+    struct internal_topic_settings transactions_topic;
+    int32_t transactions_topic_min_isr;
+    int32_t transaction_max_timeout_ms;
+    int32_t transactional_id_expiration_ms;
+    int64_t transaction_memory_bytes;
 
     /* controllerd. */
     int32_t election_timeout_ms;

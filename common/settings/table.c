@@ -55,7 +55,6 @@
 #define NO_SECURITY "TLS, SASL and access control are not built."
 #define NO_THREADS "Ballast runs one event loop and its own set of workers."
 #define NO_TIERS "Tiered storage is not built."
-#define NO_TRANSACTIONS "Transactions are not built."
 #define NO_SHARES "Share groups are not built."
 #define NO_CONVERSION "Only record format 2 is stored and served."
 
@@ -190,12 +189,12 @@ static const struct setting rows[] = {
      .preset = "86400000", .doc = "How long a partition remembers an idle idempotent producer."},
 
     /* Consumer groups. */
-    {BROKER("offsets.topic.num.partitions"), NUMBER(offsets_partition_count, 1, 1000),
+    {BROKER("offsets.topic.num.partitions"), NUMBER(offsets_topic.partition_count, 1, 1000),
      .preset = "50", .doc = "The partitions of `__consumer_offsets`, when it is created."},
-    {BROKER("offsets.topic.replication.factor"), NUMBER(offsets_replication_factor, 1, INT16_MAX),
-     .kafka_type = CONFIG_SHORT,
+    {BROKER("offsets.topic.replication.factor"),
+     NUMBER(offsets_topic.replication_factor, 1, INT16_MAX), .kafka_type = CONFIG_SHORT,
      .preset = "3", .doc = "The replicas of `__consumer_offsets`, or the broker count if fewer."},
-    {BROKER("offsets.topic.segment.bytes"), NUMBER(offsets_segment_bytes, 1024, INT32_MAX),
+    {BROKER("offsets.topic.segment.bytes"), NUMBER(offsets_topic.segment_bytes, 1024, INT32_MAX),
      .preset = "104857600", .doc = "The `segment.bytes` of `__consumer_offsets`, when it is created."},
     {BROKER("offsets.commit.timeout.ms"), NUMBER(offsets_commit_timeout_ms, 1, INT32_MAX),
      .preset = "5000", .doc = "How long an offset commit waits for its replicas."},
@@ -261,6 +260,29 @@ static const struct setting rows[] = {
      .doc = "Whether a group with members may move up to `group.protocol=consumer`, and back."},
     {BROKER("group.memory.bytes"), NUMBER(group_memory_bytes, 1, INT64_MAX), .preset = "1073741824",
      .doc = "About the most that a broker's groups and offsets take. Past it, new ones are refused."},
+
+    /* Transactions. */
+    {BROKER("transaction.state.log.num.partitions"),
+     NUMBER(transactions_topic.partition_count, 1, 1000), .preset = "50",
+     .doc = "The partitions of `__transaction_state`, when it is created."},
+    {BROKER("transaction.state.log.replication.factor"),
+     NUMBER(transactions_topic.replication_factor, 1, INT16_MAX), .kafka_type = CONFIG_SHORT,
+     .preset = "3", .doc = "The replicas of `__transaction_state`, or the broker count if fewer."},
+    {BROKER("transaction.state.log.segment.bytes"),
+     NUMBER(transactions_topic.segment_bytes, 1024, INT32_MAX), .preset = "104857600",
+     .doc = "The `segment.bytes` of `__transaction_state`, when it is created."},
+    {BROKER("transaction.state.log.min.isr"), NUMBER(transactions_topic_min_isr, 1, INT32_MAX),
+     .allows_minus_one = true, .preset = "-1",
+     .doc = "The `min.insync.replicas` of `__transaction_state`, when it is created. -1 is half its "
+            "replicas, rounded up."},
+    {BROKER("transaction.max.timeout.ms"), NUMBER(transaction_max_timeout_ms, 1, INT32_MAX),
+     .preset = "900000", .doc = "The longest `transaction.timeout.ms` that a producer may ask for."},
+    {BROKER("transactional.id.expiration.ms"), NUMBER(transactional_id_expiration_ms, 1, INT32_MAX),
+     .preset = "604800000", .doc = "How long a transactional id is kept after its last transaction."},
+    {BROKER("transaction.memory.bytes"), NUMBER(transaction_memory_bytes, 1, INT64_MAX),
+     .preset = "268435456",
+     .doc = "About the most that a broker's transactional ids and their partitions take. New ids are "
+            "refused past three quarters of it."},
 
     /* Controllers. */
     {CONTROLLER("controller.quorum.election.timeout.ms"), NUMBER(election_timeout_ms, 20, HOUR_MS),
@@ -407,6 +429,10 @@ static const struct setting rows[] = {
     {BROKER("cordoned.log.dirs"), FIXED(LIST, "", "Every data folder takes new logs.")},
     {BROKER("offsets.commit.required.acks"),
      FIXED(INT, "-1", "A commit always waits for the in-sync replicas.")},
+    {BROKER("transaction.partition.verification.enable"),
+     FIXED(BOOLEAN, "true", "A leader always checks that a write belongs to an open transaction.")},
+    {BROKER("transaction.two.phase.commit.enable"),
+     FIXED(BOOLEAN, "false", "Transactions with an outside coordinator are not built.")},
     {NODE("ssl.*"), INERT(TEXT, NULL, NO_LOGINS)},
     {NODE("sasl.kerberos.min.time.before.relogin"), .is_dynamic = true,
      INERT(LONG, "60000", NO_LOGINS)},
@@ -455,8 +481,11 @@ static const struct setting rows[] = {
     {BROKER("group.consumer.assignor.offload.enable"), INERT(BOOLEAN, NULL, NO_THREADS)},
     {BROKER("group.consumer.regex.refresh.interval.ms"),
      INERT(INT, NULL, "A regular expression is matched again whenever the topics change.")},
-    {BROKER("transaction.*"), INERT(TEXT, NULL, NO_TRANSACTIONS)},
-    {BROKER("transactional.id.expiration.ms"), INERT(INT, NULL, NO_TRANSACTIONS)},
+    {BROKER("transaction.abort.timed.out.transaction.cleanup.interval.ms"),
+     INERT(INT, NULL, "A transaction is aborted as soon as it times out.")},
+    {BROKER("transaction.remove.expired.transaction.cleanup.interval.ms"),
+     INERT(INT, NULL, "A transactional id is removed as soon as it expires.")},
+    {BROKER("transaction.state.log.load.buffer.size"), INERT(INT, NULL, NO_BUFFERS)},
     {BROKER("share.coordinator.*"), INERT(TEXT, NULL, NO_SHARES)},
     {BROKER("group.share.*"), INERT(TEXT, NULL, NO_SHARES)},
     {BROKER("share.fetch.*"), .aliases = {{"errors.deadletterqueue.*"}},
@@ -467,7 +496,8 @@ static const struct setting rows[] = {
      INERT(INT, NULL, "It only sizes the pages of DescribeTopicPartitions.")},
     {BROKER("log.roll.jitter.hours"), INERT(INT, NULL, NO_LAYOUT)},
     {BROKER("offsets.topic.compression.codec"), INERT(INT, NULL, NO_LAYOUT)},
-    {BROKER("add.partitions.to.txn.*"), INERT(INT, NULL, NO_TRANSACTIONS)},
+    {BROKER("add.partitions.to.txn.*"),
+     INERT(INT, NULL, "A write waits for the last transaction's markers, and does not poll.")},
     {BROKER("remote.*"), .aliases = {{"rsm.config.*"}, {"rlmm.config.*"}},
      INERT(TEXT, NULL, NO_TIERS)},
     {BROKER("follower.fetch.last.tiered.offset.enable"), INERT(BOOLEAN, NULL, NO_TIERS)},

@@ -23,9 +23,8 @@ static bool check_fields(const struct office *office, const struct broker_regist
         uuid_is_none(broker->disk_id) || broker->session_timeout_ms < MIN_SESSION_TIMEOUT_MS) {
         return error_set(err, "it lacks an id, an incarnation, a disk id or a session timeout");
     }
-    const struct topic_shape offsets = offsets_topic_shape(&office->offsets_topic, in);
-    if (topic_shape_check(offsets, SIZE_MAX, err) != KAFKA_NONE) {
-        return error_wrap(err, "its settings for %.*s", BYTES_ARG(OFFSETS_TOPIC_NAME));
+    if (!internal_topics_check(&office->internal_topics, in, err)) {
+        return false;
     }
     if (broker->listeners.count > LISTENERS_MAX) {
         return error_set(err, "it has over %d listeners", LISTENERS_MAX);
@@ -127,7 +126,7 @@ static void answer(struct office *office, struct petition *petition)
     }
     struct member *member = members_find(&office->members, in->broker.broker_id);
     member_open_session(member, request_connection_id(petition->request), in->metadata_version);
-    offsets_topic_note(&office->offsets_topic, in);
+    internal_topics_note(&office->internal_topics, in);
     out->controller_epoch = office->term.controller_epoch;
     out->broker_epoch = member->facts.broker_epoch;
 }

@@ -15,7 +15,7 @@ struct bytes topic_name_fold(struct bytes name, struct arena *arena)
 bool topic_name_is_reserved(struct bytes folded_name)
 {
     return bytes_equal(folded_name, OFFSETS_TOPIC_NAME) ||
-           bytes_equal(folded_name, BYTES("__transaction_state"));
+           bytes_equal(folded_name, TRANSACTIONS_TOPIC_NAME);
 }
 
 static const struct site *find_site(struct sites sites, int32_t broker_id)

@@ -7,14 +7,14 @@ static void plan_upkeep(struct office *office)
     /* A broker's flags go ahead of its partitions, so that a part of the work is safe to commit. */
     const struct int32_array changed = members_plan(&office->members, batch);
     elections_review_brokers(&office->elections, changed);
-    office->offsets_topic.may_grow |= changed.count > 0;
+    office->internal_topics.may_grow |= changed.count > 0;
     elections_plan(&office->elections, batch);
 
     /* The rest reads what the above may be changing. */
     if (batch->write_count > 0) {
         return;
     }
-    offsets_topic_plan(&office->offsets_topic, &office->members, batch);
+    internal_topics_plan(&office->internal_topics, &office->members, batch);
     MAP_EACH (entry, &office->members.by_id) {
         const struct member *member = entry->value;
         courier_plan(member->courier, batch);
@@ -89,7 +89,7 @@ struct office *office_open(struct store *store, struct term term, struct state *
     task_init(&office->plan, term.loop, plan, office);
     members_init(&office->members, &office->term);
     elections_init(&office->elections, &office->term, &office->members);
-    offsets_topic_init(&office->offsets_topic, &office->term);
+    internal_topics_init(&office->internal_topics, &office->term);
     office->petitions = (struct petitions){.office = office, .term = &office->term};
     task_schedule(&office->plan);
     return office;
@@ -104,7 +104,7 @@ void office_close(struct office **office)
     }
     petitions_dismiss(&closing->petitions);
     chronicle_deinit(&closing->chronicle);
-    offsets_topic_deinit(&closing->offsets_topic);
+    internal_topics_deinit(&closing->internal_topics);
     elections_deinit(&closing->elections);
     members_deinit(&closing->members);
     task_cancel(&closing->plan);

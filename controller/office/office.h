@@ -8,7 +8,7 @@
 
 #include "controller/office/chronicle.h"
 #include "controller/office/elections.h"
-#include "controller/office/offsets_topic.h"
+#include "controller/office/internal_topics.h"
 #include "controller/office/petition.h"
 #include "controller/store/store.h"
 
@@ -20,7 +20,7 @@ struct office {
 
     struct members members;
     struct elections elections;
-    struct offsets_topic offsets_topic;
+    struct internal_topics internal_topics;
     struct petitions petitions;
     struct chronicle chronicle;
 

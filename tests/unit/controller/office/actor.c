@@ -109,9 +109,8 @@ struct broker_registration_request actor_registration(const struct actor *actor)
                    .session_timeout_ms = actor->script.session_timeout_ms},
         .clean_broker_epoch = actor->script.clean_broker_epoch,
         .metadata_version = actor->metadata_version,
-        .offsets_partition_count = 1,
-        .offsets_segment_bytes = 1 << 20,
-        .offsets_replication_factor = 3,
+        .offsets_topic = {1, 3, .segment_bytes = 1 << 20, .min_isr = -1},
+        .transactions_topic = {2, 3, .segment_bytes = 1 << 20, .min_isr = 3},
     };
 }
 

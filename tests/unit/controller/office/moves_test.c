@@ -54,7 +54,7 @@ START_TEST(a_report_of_damage_counts_only_at_the_present_partition_epoch)
 }
 END_TEST
 
-START_TEST(the_offsets_topic_gains_replicas_as_the_cluster_gains_brokers)
+START_TEST(the_internal_topics_gain_replicas_as_the_cluster_gains_brokers)
 {
     struct stage *stage = stage_open_formatted_for(_i, 1);
     const struct image_topic *offsets =
@@ -70,10 +70,15 @@ START_TEST(the_offsets_topic_gains_replicas_as_the_cluster_gains_brokers)
     record = actor_role(&stage->actors[3], key);
     ck_assert(!partition_is_moving(record));
     ck_assert_int_eq(record->min_isr, 2);
+
+    const struct image_topic *transactions =
+        image_topic_by_name(&stage->actors[3].image, TRANSACTIONS_TOPIC_NAME);
+    record = actor_role(&stage->actors[3], partition_key(transactions->record.topic_id, 1));
+    ck_assert_uint_eq(record->adding.count, 2);
     stage_close(&stage);
 }
 END_TEST
 
 SUITE(moves, a_confirmed_removal_does_not_erase_a_later_one_of_the_same_replica,
       a_report_of_damage_counts_only_at_the_present_partition_epoch,
-      the_offsets_topic_gains_replicas_as_the_cluster_gains_brokers)
+      the_internal_topics_gain_replicas_as_the_cluster_gains_brokers)

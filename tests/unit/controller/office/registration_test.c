@@ -172,12 +172,14 @@ START_TEST(an_impossible_registration_is_refused)
     struct stage *stage = stage_open(_i);
     struct broker_registration_request good = actor_registration(&stage->actors[1]);
     good.broker.broker_id = 9;
-    struct broker_registration_request bad[] = {good, good, good, good, good};
+    struct broker_registration_request bad[] = {good, good, good, good, good, good, good};
     bad[0].broker.broker_id = -1;
     bad[1].broker.session_timeout_ms = 0;
     bad[2].broker.internal_endpoint.port = 0;
-    bad[3].offsets_partition_count = INT32_MAX;
-    bad[4].offsets_replication_factor = 0;
+    bad[3].offsets_topic.partition_count = INT32_MAX;
+    bad[4].offsets_topic.replication_factor = 0;
+    bad[5].transactions_topic.partition_count = 0;
+    bad[6].transactions_topic.min_isr = 0;
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         ck_assert_int_eq(register_as(stage, bad[i]), KAFKA_INVALID_REGISTRATION);
     }

@@ -43,14 +43,23 @@ static int64_t allocate_ids(struct stage *stage, int64_t at_least)
     return block->first_id + block->count;
 }
 
-START_TEST(the_offsets_topic_is_made_unasked_and_is_nobodys_to_touch)
+START_TEST(the_internal_topics_are_made_unasked_and_are_nobodys_to_touch)
 {
     struct stage *stage = stage_open(_i);
-    const struct image_topic *offsets =
-        image_topic_by_name(&stage->actors[1].image, OFFSETS_TOPIC_NAME);
-    ck_assert(offsets->record.is_internal);
-    ck_assert_uint_eq(offsets->partitions[0].isr.count, STAGE_BROKERS);
-    ck_assert_int_eq(delete_named(stage, "__consumer_offsets")->error_code, KAFKA_INVALID_REQUEST);
+    static const struct {
+        const char *name;
+        int32_t partition_count;
+        int32_t min_isr;
+    } expected[] = {{"__consumer_offsets", 1, 2}, {"__transaction_state", 2, 3}};
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        const struct image_topic *topic =
+            image_topic_by_name(&stage->actors[1].image, bytes_of(expected[i].name));
+        ck_assert(topic->record.is_internal);
+        ck_assert_int_eq(topic->record.partition_count, expected[i].partition_count);
+        ck_assert_int_eq(topic->partitions[0].min_isr, expected[i].min_isr);
+        ck_assert_uint_eq(topic->partitions[0].isr.count, STAGE_BROKERS);
+        ck_assert_int_eq(delete_named(stage, expected[i].name)->error_code, KAFKA_INVALID_REQUEST);
+    }
     ck_assert_int_eq(create(stage, stage_wish(stage, "__transaction.state", 1)),
                      KAFKA_INVALID_TOPIC_EXCEPTION);
     stage_close(&stage);
@@ -278,7 +287,7 @@ START_TEST(the_next_controller_finishes_a_half_committed_fencing)
 END_TEST
 
 SUITE(topics, a_creation_that_arrives_again_after_the_deletion_does_not_bring_the_id_back,
-      the_offsets_topic_is_made_unasked_and_is_nobodys_to_touch,
+      the_internal_topics_are_made_unasked_and_are_nobodys_to_touch,
       a_creation_can_be_resent_to_the_next_controller,
       one_request_cannot_make_two_topics_of_one_name,
       a_deletion_reaches_a_broker_that_was_down_and_is_then_forgotten,
