@@ -305,6 +305,11 @@ enum kafka_error shard_state(const struct shard *shard, void **state)
     return KAFKA_NONE;
 }
 
+struct log_id shard_log_id(const struct shard *shard)
+{
+    return shard->id;
+}
+
 int32_t shard_leader_epoch(const struct shard *shard)
 {
     return shard->leader_epoch;

@@ -48,6 +48,8 @@ void shard_note_role(struct shard *shard, struct log_id id);
 /* Sets `*state`, or gives NOT_COORDINATOR or COORDINATOR_LOAD_IN_PROGRESS. */
 enum kafka_error shard_state(const struct shard *shard, void **state);
 
+struct log_id shard_log_id(const struct shard *shard);
+
 /* The leader epoch that its state was loaded in. */
 int32_t shard_leader_epoch(const struct shard *shard);
 
