@@ -4,9 +4,11 @@
 
 static void draw_settings(struct site *dice, const struct plan *plan, struct buffer *text)
 {
-    buffer_format(text, "offsets.topic.replication.factor=%d",
-                  MAX(3, 2 * plan->loss_tolerance + 1));
+    const int internal_factor = MAX(3, 2 * plan->loss_tolerance + 1);
+    buffer_format(text, "offsets.topic.replication.factor=%d", internal_factor);
     buffer_format(text, " offsets.topic.num.partitions=%d", site_pick(dice, 1, 3));
+    buffer_format(text, " transaction.state.log.replication.factor=%d", internal_factor);
+    buffer_format(text, " transaction.state.log.num.partitions=%d", site_pick(dice, 1, 2));
     buffer_format(text, " group.min.session.timeout.ms=%d", MEMBER_SESSION_MS);
     buffer_format(text, " group.consumer.session.timeout.ms=%d", MEMBER_SESSION_MS);
     buffer_format(text, " group.initial.rebalance.delay.ms=%d", SITE_CHOOSE(dice, 0, 300));
@@ -31,7 +33,9 @@ static void draw_settings(struct site *dice, const struct plan *plan, struct buf
     buffer_format(text, " log.cleaner.dedupe.buffer.size=%d", SITE_CHOOSE(dice, 1024, 65536));
     buffer_format(text, " log.cleaner.delete.retention.ms=0"); /* For the offsets topic. */
     buffer_format(text, " offsets.topic.segment.bytes=%d", SITE_CHOOSE(dice, 4096, 1 << 30));
-    /* The offsets topic must not follow this. */
+    buffer_format(text, " transaction.state.log.segment.bytes=%d",
+                  SITE_CHOOSE(dice, 4096, 1 << 30));
+    /* The internal topics must not follow this. */
     buffer_format(text, " durability=%s", plan->has_relaxed_topics ? "relaxed" : "sync");
     /* Compaction waits for a move between folders, so the slowest must end within the checks' wait.
      */

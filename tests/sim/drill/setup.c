@@ -55,6 +55,9 @@ static void configure(struct drill_node *node, const char *overrides)
     if (overrides == NULL || strstr(overrides, "offsets.topic.num.partitions") == NULL) {
         buffer_format(&text, "offsets.topic.num.partitions=3\n");
     }
+    if (overrides == NULL || strstr(overrides, "transaction.state.log.num.partitions") == NULL) {
+        buffer_format(&text, "transaction.state.log.num.partitions=3\n");
+    }
     for (struct bytes rest = bytes_of(overrides); !bytes_is_null(rest);) {
         put_override(node, bytes_split(&rest, ' '), &text);
     }
