@@ -225,7 +225,7 @@ START_TEST(resources_are_listed_by_type)
     const struct ask orders = ask_new_topic(drill, "orders", "");
     alter_group_settings(orders, "g", SESSION "=50000");
     ck_assert_str_eq(listed(orders, 1, (struct int8_array){0}),
-                     "32:g 4:1 2:__consumer_offsets 2:orders ");
+                     "32:g 4:1 2:__consumer_offsets 2:__transaction_state 2:orders ");
     ck_assert_str_eq(listed(orders, 1, (struct int8_array)ITEMS(int8_t, BROKER, 16, BROKER)),
                      "4:1 ");
     ck_assert_str_eq(listed(orders, 1, (struct int8_array)ITEMS(int8_t, TOPIC + BROKER)),

@@ -31,13 +31,13 @@ START_TEST(every_version_gives_the_sizes_of_the_logs_that_a_broker_holds)
     for (int16_t version = 0; version <= describe_log_dirs_api.max_version; version++) {
         const struct describe_log_dirs_response_topic_array topics =
             describe(drill_broker(drill, 2), version, all)->topics;
-        ck_assert_uint_eq(topics.count, 2);
+        ck_assert_uint_eq(topics.count, 3);
         ck_assert_bytes_eq(topics.items[0].name, BYTES("__consumer_offsets"));
         ck_assert_uint_eq(topics.items[0].partitions.count, 3);
-        ck_assert_bytes_eq(topics.items[1].name, BYTES("orders"));
-        ck_assert_int_eq(topics.items[1].partitions.items[0].partition_size,
+        ck_assert_bytes_eq(topics.items[2].name, BYTES("orders"));
+        ck_assert_int_eq(topics.items[2].partitions.items[0].partition_size,
                          (int64_t)records.bytes.size);
-        ck_assert_uint_eq(describe(drill_broker(drill, 3), version, all)->topics.count, 1);
+        ck_assert_uint_eq(describe(drill_broker(drill, 3), version, all)->topics.count, 2);
     }
     drill_close(&drill);
 }

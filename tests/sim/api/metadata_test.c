@@ -41,9 +41,10 @@ START_TEST(an_empty_list_means_all_topics_in_version_0_and_none_after)
 
     request.topics.is_null = true;
     const struct metadata_response_topic_array all = send_metadata(orders, &request)->topics;
-    ck_assert_uint_eq(all.count, 2);
+    ck_assert_uint_eq(all.count, 3);
     ck_assert_bytes_eq(all.items[0].name, BYTES("__consumer_offsets"));
-    ck_assert(all.items[0].is_internal && !all.items[1].is_internal);
+    ck_assert_bytes_eq(all.items[1].name, BYTES("__transaction_state"));
+    ck_assert(all.items[0].is_internal && all.items[1].is_internal && !all.items[2].is_internal);
     drill_close(&drill);
 }
 END_TEST
