@@ -228,10 +228,11 @@ void aborts_note_filed(struct aborts *aborts, struct abort_file file)
     }
 }
 
-void aborts_file_due(struct aborts *aborts, int64_t settled_end, struct dir *root,
+bool aborts_file_due(struct aborts *aborts, int64_t settled_end, struct dir *root,
                      const char *folder)
 {
-    for (bool ok = true; ok && aborts_are_due(aborts, settled_end);) {
+    bool ok = true;
+    while (ok && aborts_are_due(aborts, settled_end)) {
         struct abort_filing filing = aborts_plan_filing(aborts, settled_end);
         struct error ignored; /* The filer tries again, and reports it. */
         ok = abort_filing_write(&filing, root, folder, &ignored);
@@ -240,6 +241,7 @@ void aborts_file_due(struct aborts *aborts, int64_t settled_end, struct dir *roo
         }
         buffer_deinit(&filing.entries);
     }
+    return ok;
 }
 
 void aborts_replace_files(struct aborts *aborts, struct aborts *rebuilt)

@@ -78,8 +78,8 @@ bool abort_filing_write(const struct abort_filing *filing, struct dir *root, con
                         struct error *err);
 void aborts_note_filed(struct aborts *aborts, struct abort_file file);
 
-/* All three, for as long as some are due. What cannot be written stays in memory. */
-void aborts_file_due(struct aborts *aborts, int64_t settled_end, struct dir *root,
+/* All three, for as long as some are due. False if some had to stay in memory. */
+bool aborts_file_due(struct aborts *aborts, int64_t settled_end, struct dir *root,
                      const char *folder);
 
 /* Takes over `rebuilt`, which has all that the files should, in their place. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "storage/log/abort_filer.h"
 #include "storage/log/checkpoint.h"
 #include "storage/log/cleaner.h"
 #include "storage/log/flush.h"
@@ -59,6 +60,7 @@ void catalog_adopt(struct catalog *catalog, struct log *log)
 {
     enter(catalog, log);
     list_append(&catalog->store->established, &log->in_store);
+    abort_filer_review(log);
     scrub_resume_check(log);
 }
 

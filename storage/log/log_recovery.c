@@ -187,7 +187,6 @@ static bool extend(struct log_recovery *recovery, struct scan *scan,
             if (!scan_active(recovery, scan, file->size, err)) {
                 return false;
             }
-            summary_file_aborts(summary, recovery->root, recovery->folder);
         }
         if (summary->end_offset > scan->sound_end) {
             return true;
@@ -312,6 +311,7 @@ static bool recover_files(struct log_recovery *recovery, bool has_summary,
         }
     }
     struct scan scan = scan_into(summary);
+    scan.files_aborts = true;
     bool ok = extend(recovery, &scan, files, known_end, err);
     if (ok && summary->end_offset > scan.sound_end) {
         known_end = MAX(known_end, summary->end_offset);

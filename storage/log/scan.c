@@ -49,6 +49,9 @@ static bool note_stored(const struct log_recovery *recovery, struct scan *scan, 
         while ((status = segment_reader_next(&reader, &batch, err)) == SCAN_BATCH &&
                keeps_order(scan, &batch.header)) {
             summary_note(summary, &batch, wall_ms, recovery->index_interval_bytes);
+            if (scan->files_aborts && summary->aborts.unfiled.count > ABORTS_PER_FILE) {
+                scan->files_aborts = summary_file_aborts(summary, recovery->root, recovery->folder);
+            }
         }
     }
     segment_reader_deinit(&reader);

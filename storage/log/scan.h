@@ -10,6 +10,7 @@ struct scan {
     struct summary *summary;
     int64_t last_offset; /* Of the last batch that it has read. */
     int64_t sound_end;   /* Where the order shows a wrong epoch. The summary may have passed it. */
+    bool files_aborts;   /* May be set. Ends at a write that fails. */
 };
 
 struct scan scan_into(struct summary *summary);

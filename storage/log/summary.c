@@ -114,9 +114,9 @@ int64_t summary_stable_offset(const struct summary *summary)
                summary_start(summary));
 }
 
-void summary_file_aborts(struct summary *summary, struct dir *root, const char *folder)
+bool summary_file_aborts(struct summary *summary, struct dir *root, const char *folder)
 {
-    aborts_file_due(&summary->aborts, summary->endings.settled_end, root, folder);
+    return aborts_file_due(&summary->aborts, summary->endings.settled_end, root, folder);
 }
 
 void summary_trade_producers(struct summary *summary, struct summary *other)

@@ -93,8 +93,8 @@ void summary_note_producer(struct summary *summary, const struct batch *batch, i
 /* This is log_stable_offset, but it may lie before the deleted end. */
 int64_t summary_stable_offset(const struct summary *summary);
 
-/* Blocks. For a scan, which must not pile up all of a log's aborts in memory. */
-void summary_file_aborts(struct summary *summary, struct dir *root, const char *folder);
+/* Blocks. For a scan, which must not pile up aborts in memory. False if it had to. */
+bool summary_file_aborts(struct summary *summary, struct dir *root, const char *folder);
 
 /* Exchanges what the two know of producers and transactions. */
 void summary_trade_producers(struct summary *summary, struct summary *other);

@@ -282,6 +282,14 @@ START_TEST(aborts_leave_the_checkpoint_for_files_that_go_with_their_segments)
     ck_assert_uint_eq(count_aborts(0, end_offset), ABORTS_PER_FILE + MANY + 1);
     ck_assert_uint_eq(count_aborts(2, 4), 3);
 
+    rig_shut_down(rig, 1);
+    rig_remove(rig, "checkpoint");
+    rig_remove(rig, "t-0/00000000000000000002" ABORTS_SUFFIX);
+    start();
+    ck_assert_uint_eq(count_files(), 2);
+    commit_all();
+    ck_assert_uint_eq(count_aborts(0, end_offset), ABORTS_PER_FILE + MANY + 1);
+
     /* A reader near the end needs no file. */
     const struct abort_range last = {end_offset - (int64_t)ABORTS_KEPT, end_offset, 0};
     struct log_aborts *search = log_aborts_open(subject, last, &rig->idle);
