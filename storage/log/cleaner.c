@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "storage/log/abort_filer.h"
 #include "storage/log/checkpoint.h"
 #include "storage/log/pass.h"
 #include "storage/log/retention.h"
@@ -137,6 +138,11 @@ static void record_success(struct cleaner *cleaner, const struct pass_report *re
     struct log *log = cleaner->log;
     struct cleanliness *cleanliness = &log->summary.cleanliness;
     cleanliness->clean_end = report->clean_end;
+
+    /* Also where another replica resolved them: a patch could put a batch back in its transaction.
+     */
+    cleanliness->thinned_end = MAX(cleanliness->thinned_end, report->resolved_end);
+
     cleanliness_drop_graves(cleanliness, cleaner->dirt.purge_end);
     if (report->grave.to > 0) {
         cleanliness_add_grave(
@@ -160,6 +166,9 @@ static void record_failure(struct cleaner *cleaner, const struct pass_report *re
                report->err.message);
     if (report->suspect_base >= 0) {
         scrub_suspect(cleaner->log, report->suspect_base);
+    }
+    if (report->suspects_aborts) {
+        abort_filer_suspect(cleaner->log);
     }
 }
 

@@ -6,7 +6,10 @@
 #include "common/cursor.h"
 #include "protocol/batch.h"
 
-/* Offsets that may hold tombstones, and when every older record with their keys was gone. */
+/*
+ * Offsets that may hold tombstones, and when every older record with their keys was gone. Here and
+ * wherever tombstones are kept or purged, a transaction's marker counts as one.
+ */
 struct grave {
     int64_t from;
     int64_t to;
@@ -14,9 +17,9 @@ struct grave {
 };
 
 struct cleanliness {
-    int64_t clean_end;        /* Below it, no key has two records. */
-    int64_t thinned_end;      /* From it on, every batch is as it was first appended. */
-    int64_t purged_end;       /* From it on, no tombstone has been removed for its age. */
+    int64_t clean_end;   /* Below it, no key has two records, and no record is in a transaction. */
+    int64_t thinned_end; /* From it on, every batch is as it was first appended. */
+    int64_t purged_end;  /* From it on, no tombstone has been removed for its age. */
     int64_t copied_clean_end; /* As in log_compaction. */
     struct {
         ARRAY_OF(struct grave); /* Few, in order, and all below clean_end. */

@@ -11,14 +11,14 @@ static bool has_come(int64_t due_wall_ms, const struct dirt_facts *facts, struct
     return due_wall_ms <= facts->wall_ms;
 }
 
-/* Whether it is closed and committed. */
+/* Whether it is closed and committed, and so are the markers of its transactions. */
 static bool is_settled(const struct segment *segment, const struct dirt_facts *facts,
                        struct dirt *dirt)
 {
     if (segment->base_offset >= facts->closed_end) {
         return false;
     }
-    if (summary_segment_end(facts->summary, segment) > facts->summary->high_watermark) {
+    if (summary_segment_end(facts->summary, segment) > summary_stable_offset(facts->summary)) {
         dirt->due_wall_ms = DUE_AT_ONCE;
         return false;
     }
@@ -80,11 +80,24 @@ static void assess_tombstones(const struct dirt_facts *facts, struct dirt *dirt)
     }
 }
 
+static int64_t find_aged_end(const struct dirt_facts *facts, int64_t purge_end)
+{
+    const struct cleanliness *cleanliness = &facts->summary->cleanliness;
+    int64_t end = MIN(cleanliness->clean_end, facts->pinned_end);
+    EACH (grave, cleanliness->graves) {
+        if (grave->to > purge_end) {
+            end = MIN(end, grave->from);
+        }
+    }
+    return end;
+}
+
 struct dirt dirt_assess(const struct dirt_facts *facts)
 {
     struct dirt dirt = {.due_wall_ms = DUE_NEVER};
     assess_keys(facts, &dirt);
     assess_tombstones(facts, &dirt);
+    dirt.aged_end = find_aged_end(facts, dirt.purge_end);
     dirt.must_roll = has_waited_too_long(summary_active(facts->summary), facts, &dirt);
     return dirt;
 }

@@ -15,7 +15,12 @@ struct dirt_facts {
 struct dirt {
     int64_t dirty_end; /* The keys up to this segment boundary should be compacted; or 0. */
     int64_t purge_end; /* The tombstones before it have been kept long enough; or 0. */
-    bool must_roll;    /* The active segment has waited max.compaction.lag.ms. */
+
+    /* At least that. Before it lie also markers that outlived their grave, for a producer's sake.
+     */
+    int64_t aged_end;
+
+    bool must_roll; /* The active segment has waited max.compaction.lag.ms. */
 
     /* When time alone may change this. It has passed if the wait is for a watermark or a reader. */
     int64_t due_wall_ms;

@@ -1,5 +1,6 @@
 #include "storage/log/pass.h"
 
+#include "storage/log/resolver.h"
 #include "storage/log/rewrite.h"
 #include "storage/log/segment_reader.h"
 #include "storage/log/sifter.h"
@@ -19,6 +20,7 @@ struct source {
     int64_t end_offset;
     size_t first_record; /* The map's numbers for its dirty records. */
     size_t end_record;
+    bool has_transactions; /* Among those records. */
 };
 
 enum phase {
@@ -42,6 +44,7 @@ struct pass {
     size_t at; /* Among the sources. */
     struct segment_reader reader;
     int64_t step_records;
+    struct resolver resolver;
     struct sifter sifter;
     struct stretches stretches;
     struct rewrite rewrite;
@@ -79,9 +82,16 @@ struct pass *pass_open(const struct pass_order *order)
         .deflater = deflater_open(),
         .compression = order->settings->compression,
         .dirty_from = dirty_from,
-        .purge_end = order->dirt.purge_end,
+        .purge_end = order->dirt.aged_end,
         .learned_end = dirty_from,
     };
+    pass->resolver = (struct resolver){.root = pass->root,
+                                       .folder = pass->folder.data,
+                                       .from = dirty_from,
+                                       .to = order->dirt.dirty_end};
+    if (dirty_from < pass->resolver.to) {
+        aborts_copy_part(&summary->aborts, dirty_from, pass->resolver.to, &pass->resolver.aborts);
+    }
     pass->report.suspect_base = -1;
     take_sources(pass, summary, order->dirt);
     return pass;
@@ -95,6 +105,7 @@ void pass_close(struct pass **pass)
         return;
     }
     segment_reader_deinit(&closing->reader);
+    resolver_deinit(&closing->resolver);
     sifter_deinit(&closing->sifter);
     rewrite_deinit(&closing->rewrite);
     ARRAY_DEINIT(closing->sources);
@@ -163,11 +174,22 @@ static void end_learning(struct pass *pass)
     pass->at = 0;
 }
 
-static bool learn_batch(struct pass *pass, const struct source *source, const struct batch *batch)
+static bool empty_if_aborted(struct pass *pass, struct batch *batch)
+{
+    const bool ok = resolver_empty_if_aborted(&pass->resolver, batch, &pass->report.err);
+    pass->report.suspects_aborts = !ok;
+    return ok;
+}
+
+static bool learn_batch(struct pass *pass, struct source *source, struct batch *batch)
 {
     const struct batch_header *header = &batch->header;
-    if (!sifter_learn(&pass->sifter, batch, &pass->report.err)) {
+    if (!empty_if_aborted(pass, batch) || !sifter_learn(&pass->sifter, batch, &pass->report.err)) {
         return false;
+    }
+    if (header->is_transactional) {
+        source->has_transactions |= resolver_wants(header);
+        pass->report.resolved_end = header->end_offset;
     }
     if (sifter_knows(&pass->sifter, header) &&
         !batch_offsets_contain(&pass->remembered, header->base_offset)) {
@@ -195,12 +217,24 @@ static bool learn(struct pass *pass)
     return ok;
 }
 
+/* Whether the batch has been learned, in this pass or an earlier one, and is not needed as it is.
+ */
+static bool may_change(const struct pass *pass, const struct batch_header *header)
+{
+    return header->base_offset < pass->sifter.learned_end &&
+           !(header->is_control && batch_offsets_contain(&pass->remembered, header->base_offset));
+}
+
 /* A batch without records stays a producer's only while that may be sent again. */
 static bool sift(struct pass *pass, struct batch *batch)
 {
     struct batch_header *header = &batch->header;
-    if (!sifter_sift(&pass->sifter, batch, &pass->report.err)) {
-        return false;
+    if (may_change(pass, header)) {
+        if (!empty_if_aborted(pass, batch) ||
+            !sifter_sift(&pass->sifter, batch, &pass->report.err)) {
+            return false;
+        }
+        resolver_make_plain(&pass->resolver, batch);
     }
     if (header->record_count == 0 && header->producer_id >= 0 &&
         !batch_offsets_contain(&pass->remembered, header->base_offset)) {
@@ -236,12 +270,12 @@ static bool leave_alone(struct pass *pass, const struct source *source)
     return true;
 }
 
-/* The map alone tells whether a dirty segment changes. */
+/* What was learned tells whether a dirty segment changes. */
 static bool begin_probe(struct pass *pass, const struct source *source)
 {
     const size_t last_count =
         key_map_count_last(pass->sifter.map, source->first_record, source->end_record);
-    if (last_count < source->end_record - source->first_record ||
+    if (last_count < source->end_record - source->first_record || source->has_transactions ||
         has_room_for(pass, source->segment.size, pass->at + 1)) {
         return begin_rewrite(pass, source);
     }
@@ -266,7 +300,8 @@ static bool probe(struct pass *pass)
     }
     const struct batch_header before = batch.header;
     return sift(pass, &batch) && ((batch.header.record_count == before.record_count &&
-                                   batch.header.producer_id == before.producer_id) ||
+                                   batch.header.producer_id == before.producer_id &&
+                                   resolver_wants(&batch.header) == resolver_wants(&before)) ||
                                   begin_rewrite(pass, source));
 }
 
@@ -281,6 +316,8 @@ static bool end_copy(struct pass *pass, const struct source *source)
     }
     const bool ok = rewrite_finish(rewrite, &pass->report.err);
     rewrite->swap.purged_end = pass->sifter.purged_end;
+    rewrite->swap.thinned_end =
+        MAX(rewrite->swap.thinned_end, MIN(pass->report.resolved_end, rewrite->swap.end_offset));
     pass->report.swap = rewrite->swap;
     pass->report.size_after += rewrite->swap.segment.size;
     pass->report.status = PASS_WANTS_SWAP;

@@ -3,7 +3,8 @@
  * holds a copy of all it needs, and changes no file that the log has.
  *
  * It learns the keys of the dirty segments, for as long as its map has room. Then it goes through
- * the segments from the oldest, and writes those that lose records or can be merged anew.
+ * the segments from the oldest, and writes those that lose records or can be merged anew, and
+ * those that hold a transaction's records.
  */
 #pragma once
 
@@ -38,9 +39,12 @@ struct pass_report {
 
     struct error err;
     int64_t suspect_base; /* With a failure: of a segment that could not be read; or -1. */
+    bool suspects_aborts; /* With a failure: a file of aborted transactions could not be read. */
 
     /* When it is done: */
     int64_t clean_end;
+    int64_t
+        resolved_end;   /* After the last batch or marker of a transaction that it learned; or 0. */
     struct grave grave; /* Without a time. It ends at 0 if there was no tombstone. */
     size_t key_count;
     int64_t size_before; /* Of the segments that it went through. */

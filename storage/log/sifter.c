@@ -33,7 +33,7 @@ static bool refuse(const struct batch *batch, struct error *err)
 
 static bool is_exempt(const struct batch_header *header)
 {
-    return header->record_count == 0 || header->is_transactional || header->is_control;
+    return header->record_count == 0 || header->is_control;
 }
 
 static bool is_tombstone(const struct record *record)
@@ -41,13 +41,28 @@ static bool is_tombstone(const struct record *record)
     return bytes_is_null(record->value);
 }
 
+static void note_tombstone(struct sifter *sifter, int64_t offset)
+{
+    sifter->grave.from = sifter->grave.to == 0 ? offset : sifter->grave.from;
+    sifter->grave.to = offset + 1;
+}
+
+/* True if the tombstone there goes. */
+static bool purge(struct sifter *sifter, int64_t offset)
+{
+    if (offset >= sifter->purge_end) {
+        return false;
+    }
+    sifter->purged_end = MAX(sifter->purged_end, offset + 1);
+    return true;
+}
+
 static void learn_group(struct sifter *sifter, const struct group *group)
 {
     const size_t count = key_map_add(sifter->map, group->keys, group->count);
     for (const struct record *record = group->records; record < group->records + count; record++) {
         if (is_tombstone(record)) {
-            sifter->grave.from = sifter->grave.to == 0 ? record->offset : sifter->grave.from;
-            sifter->grave.to = record->offset + 1;
+            note_tombstone(sifter, record->offset);
         }
     }
     if (count < group->count) {
@@ -62,6 +77,9 @@ bool sifter_learn(struct sifter *sifter, const struct batch *batch, struct error
         return true;
     }
     sifter->learned_end = batch->header.end_offset;
+    if (batch->header.is_control) {
+        note_tombstone(sifter, batch->header.base_offset);
+    }
     if (is_exempt(&batch->header)) {
         return true;
     }
@@ -87,11 +105,7 @@ static bool survives(struct sifter *sifter, const struct record *record, bool is
     if (is_learned_key || bytes_is_null(record->key)) {
         return false;
     }
-    if (is_tombstone(record) && record->offset < sifter->purge_end) {
-        sifter->purged_end = MAX(sifter->purged_end, record->offset + 1);
-        return false;
-    }
-    return true;
+    return !(is_tombstone(record) && purge(sifter, record->offset));
 }
 
 /* What survives of one batch. Neighbours are copied together, and only once something has gone. */
@@ -168,7 +182,10 @@ bool sifter_pass_over(struct sifter *sifter, size_t count)
 bool sifter_sift(struct sifter *sifter, struct batch *batch, struct error *err)
 {
     struct batch_header *header = &batch->header;
-    if (is_exempt(header) || header->base_offset >= sifter->learned_end) {
+    if (header->is_control && purge(sifter, header->base_offset)) {
+        header->record_count = 0;
+    }
+    if (is_exempt(header)) {
         return true;
     }
     if (sifter_knows(sifter, header)) {

@@ -3,7 +3,7 @@
  * dirty batches, and is then shown all batches, in order. One thread at a time.
  *
  * A dirty batch is judged by its records' numbers, so one that survives whole, or not at all, is
- * not decoded again. A transaction's batches are kept whole, and replace nothing.
+ * not decoded again. It is shown no aborted record, and takes a marker for a tombstone.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ struct sifter {
 
     int64_t learned_end;
     bool is_full;
-    struct grave grave; /* Spans the tombstones that were learned. */
+    struct grave grave; /* Spans the tombstones and markers that were learned. */
 
     size_t next_record; /* The map's number for the next dirty record to be sifted. */
     int64_t purged_end; /* After the last tombstone that was removed for its age. */
@@ -43,8 +43,9 @@ bool sifter_knows(const struct sifter *sifter, const struct batch_header *header
 bool sifter_pass_over(struct sifter *sifter, size_t count);
 
 /*
- * Takes from `batch` what does not survive. Its bytes may then borrow from the sifter until the
- * next call. If its record count becomes 0, only its header means anything.
+ * Takes from `batch`, which begins before `learned_end`, what does not survive. Its bytes may then
+ * borrow from the sifter until the next call. If its record count becomes 0, only its header means
+ * anything.
  */
 bool sifter_sift(struct sifter *sifter, struct batch *batch, struct error *err);
 

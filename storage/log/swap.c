@@ -89,4 +89,5 @@ void swap_summary(const struct swap *swap, struct summary *summary)
         }
     }
     summary->high_watermark = high_watermark;
+    aborts_drop_before(&summary->aborts, swap->purged_end);
 }

@@ -1,6 +1,7 @@
 /*
- * Random keyed appends, cuts, deletions and changes of settings on a log that is compacted all the
- * while, with the process or the power lost at any file operation, those of recovery included.
+ * Random keyed appends, transactions, cuts, deletions and changes of settings on a log that is
+ * compacted all the while, with the process or the power lost at any file operation, those of
+ * recovery included.
  */
 #include <stdlib.h>
 
@@ -10,6 +11,7 @@ enum {
     SEEDS = 16,
     LIVES = 5,
     STEPS_PER_LIFE = 150,
+    COPY_STEPS = 1200,
 };
 
 struct trial {
@@ -17,6 +19,7 @@ struct trial {
     struct log *log;
     struct book book;
     int32_t key_count;
+    int32_t producer_count; /* Of those that write in transactions. */
     int64_t committed_end;
     int64_t deleted_end; /* As far as it is known to be durable. */
     bool is_cutting;
@@ -41,6 +44,14 @@ static void configure(struct trial *trial)
 
 static void append(struct trial *trial)
 {
+    const struct producer_stamp producer = {.id = below(trial, trial->producer_count + 1) - 1};
+    if (producer.id >= 0 && below(trial, 5) < 2) {
+        book_end(&trial->book, trial->rig, trial->log, producer,
+                 below(trial, 3) == 0 ? BOOK_ABORT : BOOK_COMMIT);
+        return;
+    }
+    trial->book.is_transactional = producer.id >= 0;
+    trial->book.producer = producer.id >= 0 ? &producer : NULL;
     struct book_entry entries[40];
     const size_t count = 1 + (size_t)below(trial, below(trial, 5) == 0 ? COUNT_OF(entries) : 3);
     for (size_t i = 0; i < count; i++) {
@@ -51,6 +62,7 @@ static void append(struct trial *trial)
     trial->book.codec = below(trial, 2) == 0 ? CODEC_NONE : CODEC_LZ4;
     trial->book.leader_epoch += below(trial, 20) == 0;
     book_append(&trial->book, trial->rig, trial->log, entries, count);
+    trial->book.producer = NULL;
 }
 
 /* No record that is surely there may be a better answer. */
@@ -76,7 +88,7 @@ static void check_search(struct trial *trial)
     bool is_replaced[BOOK_KEYS] = {0};
     for (int64_t offset = end - 1; offset >= start; offset--) {
         const struct book_entry *entry = &book->items[offset];
-        if (entry->key == NO_KEY) {
+        if (entry->key == NO_KEY || book_outcome(book, offset) == BOOK_ABORT) {
             continue;
         }
         const bool is_better = wants_latest ? entry->timestamp_ms > found.timestamp_ms
@@ -108,8 +120,8 @@ static void step(struct trial *trial)
         log_cut(log, trial->committed_end, false);
         trial->is_cutting = true;
     } else if (roll < 63) {
-        log_delete_before(log,
-                          MIN(log_start_offset(log) + below(trial, 60), log_high_watermark(log)));
+        const int64_t offset = log_start_offset(log) + below(trial, 60);
+        log_delete_before(log, MIN(offset, log_high_watermark(log)));
     } else if (roll < 65) {
         configure(trial);
     } else if (roll < 67) {
@@ -157,12 +169,13 @@ static void live_and_recover(struct trial *trial)
     ck_assert(book_check(&trial->book, rig, log, &(struct census){0}));
 }
 
-START_TEST(a_compacted_log_keeps_the_last_of_each_key_through_crashes)
+static struct trial begin_trial(int index)
 {
     /* For a longer search than a test run has time for. */
     const char *first_seed = getenv("LOG_MODEL_FIRST_SEED");
-    const uint64_t seed = (uint64_t)_i + (first_seed != NULL ? strtoul(first_seed, NULL, 10) : 0);
-    struct trial trial = {.rig = rig_open(seed)};
+    const uint64_t seed =
+        (uint64_t)index + (first_seed != NULL ? strtoul(first_seed, NULL, 10) : 0);
+    struct trial trial = {.rig = rig_open(seed), .producer_count = (int32_t)(seed % 4)};
     trial.key_count = 2 + below(&trial, 100);
     trial.rig->settings.cleaner_backoff_ms = 10;
     trial.rig->settings.cleaner_buffer_bytes = KIB << below(&trial, 4);
@@ -172,12 +185,109 @@ START_TEST(a_compacted_log_keeps_the_last_of_each_key_through_crashes)
     rig_start(trial.rig);
     trial.log = rig_create(trial.rig, rig_id(0, 0));
     configure(&trial);
+    return trial;
+}
+
+static void end_trial(struct trial *trial)
+{
+    ARRAY_DEINIT(trial->book);
+    rig_close(&trial->rig);
+}
+
+START_TEST(a_compacted_log_keeps_the_last_of_each_key_through_crashes)
+{
+    struct trial trial = begin_trial(_i);
     for (size_t life = 0; life < LIVES; life++) {
         live_and_recover(&trial);
     }
-    ARRAY_DEINIT(trial.book);
-    rig_close(&trial.rig);
+    end_trial(&trial);
+}
+END_TEST
+
+/* Copies the trial's log by the rules of replication. */
+struct replica {
+    struct log *log;
+    struct log_pin pin; /* While it is connected. */
+    int64_t source_clean_end;
+};
+
+static void connect_replica(struct trial *trial, struct replica *replica)
+{
+    const struct log_compaction source = log_compaction(trial->log);
+    if (source.purged_end >
+        MAX(log_end_offset(replica->log), log_compaction(replica->log).copied_clean_end)) {
+        log_reset(replica->log, 0);
+    }
+    replica->source_clean_end = source.clean_end;
+    log_pin(trial->log, &replica->pin, log_end_offset(replica->log));
+    rig_settle(trial->rig, replica->log);
+}
+
+static void copy_some(struct trial *trial, struct replica *replica)
+{
+    if (!list_is_linked(&replica->pin.node)) {
+        connect_replica(trial, replica);
+    }
+    const struct log_range range = {log_end_offset(replica->log), log_high_watermark(trial->log),
+                                    (size_t)below(trial, 1500), .at_least_one = true};
+    struct log_read_result result = rig_read(trial->rig, trial->log, range);
+    log_note_source(replica->log, replica->source_clean_end);
+    EACH (slice, result.records) {
+        struct batch batch;
+        for (struct bytes rest = slice->bytes; batch_take(&rest, &batch) == BATCH_OK;) {
+            uint8_t fitted[BATCH_HEADER_SIZE];
+            if (batch.header.base_offset < log_end_offset(replica->log)) {
+                batch.header.base_offset = log_end_offset(replica->log);
+                batch = batch_make_empty(&batch.header, fitted);
+            }
+            log_append(replica->log, &batch);
+        }
+    }
+    chain_deinit(&result.records);
+    log_set_high_watermark(replica->log, log_end_offset(replica->log));
+    log_pin(trial->log, &replica->pin, log_end_offset(replica->log));
+}
+
+static void commit_all(struct trial *trial)
+{
+    rig_settle(trial->rig, trial->log);
+    log_set_high_watermark(trial->log, log_end_offset(trial->log));
+}
+
+START_TEST(a_replica_that_comes_and_goes_during_compaction_ends_with_the_same_keys)
+{
+    struct trial trial = begin_trial(_i);
+    struct replica replica = {.log = rig_create(trial.rig, rig_id(0, 1))};
+    for (size_t i = 0; i < COPY_STEPS; i++) {
+        const int32_t roll = below(&trial, 100);
+        if (roll < 45) {
+            append(&trial);
+        } else if (roll < 55) {
+            commit_all(&trial);
+        } else if (roll < 75) {
+            copy_some(&trial, &replica);
+        } else if (roll < 83) {
+            list_remove(&replica.pin.node);
+        } else if (roll < 99) {
+            sim_run_for(trial.rig->sim, below(&trial, 60));
+        } else {
+            configure(&trial);
+        }
+    }
+    for (int64_t id = 0; id < trial.producer_count; id++) {
+        book_end(&trial.book, trial.rig, trial.log, (struct producer_stamp){.id = id}, BOOK_ABORT);
+    }
+    commit_all(&trial);
+    while (log_end_offset(replica.log) < log_end_offset(trial.log)) {
+        copy_some(&trial, &replica);
+    }
+    ck_assert(book_check(&trial.book, trial.rig, replica.log, &(struct census){0}));
+    list_remove(&replica.pin.node);
+    end_trial(&trial);
 }
 END_TEST
 
 LOOP_SUITE(cleaner_model, SEEDS, a_compacted_log_keeps_the_last_of_each_key_through_crashes)
+
+LOOP_SUITE(cleaner_replica, SEEDS,
+           a_replica_that_comes_and_goes_during_compaction_ends_with_the_same_keys)

@@ -6,6 +6,7 @@
 #define VALUE(number) ((struct book_entry){.key = (number)})
 #define TOMBSTONE(number) ((struct book_entry){.key = (number), .is_tombstone = true})
 #define APPEND(...) BOOK_APPEND(&book, rig, subject, __VA_ARGS__)
+#define WRITE(producer, ...) (use_transaction(producer), APPEND(__VA_ARGS__), use_transaction(NULL))
 
 enum {
     HOUR_MS = 3600 * 1000,
@@ -58,6 +59,17 @@ static void commit(void)
     log_set_high_watermark(subject, log_end_offset(subject));
 }
 
+static void use_transaction(const struct producer_stamp *producer)
+{
+    book.producer = producer;
+    book.is_transactional = producer != NULL;
+}
+
+static void finish(const struct producer_stamp *producer, enum book_role outcome)
+{
+    book_end(&book, rig, subject, *producer, outcome);
+}
+
 /* Key after key, in batches of three. */
 static void append_rounds(int32_t rounds, int32_t key_count)
 {
@@ -84,6 +96,15 @@ static void restart(void (*how)(struct sim_node *node))
     rig_stop(rig, how);
     rig_start(rig);
     subject = rig_find(rig, rig_id(0, 0));
+}
+
+static void restart_without_summaries(void)
+{
+    rig_shut_down(rig, 1);
+    rig_remove(rig, "checkpoint");
+    rig_remove(rig, "journal.0");
+    rig_remove(rig, "journal.1");
+    restart(sim_crash);
 }
 
 START_TEST(each_key_keeps_its_last_record_in_its_own_codec)
@@ -325,11 +346,7 @@ START_TEST(producers_and_epochs_can_be_rebuilt_from_a_compacted_log)
     commit();
     ck_assert_uint_eq(census_after(2000).empty_batches, 10 + 1);
 
-    rig_shut_down(rig, 1);
-    rig_remove(rig, "checkpoint");
-    rig_remove(rig, "journal.0");
-    rig_remove(rig, "journal.1");
-    restart(sim_crash);
+    restart_without_summaries();
     const struct batch_header retry = {.producer_id = 7, .base_sequence = 27, .end_offset = 1};
     ck_assert_int_eq(log_check_sequence(subject, &retry).base_offset, 27);
     ck_assert_int_eq(log_epoch_end(subject, 0).end_offset, 30);
@@ -407,6 +424,164 @@ START_TEST(reads_and_searches_during_swaps_give_what_the_log_holds)
 }
 END_TEST
 
+static const struct producer_stamp first = {.id = 7};
+static const struct producer_stamp second = {.id = 8};
+
+START_TEST(committed_records_compact_in_their_own_codec_and_aborted_ones_replace_nothing)
+{
+    for (enum codec codec = CODEC_NONE; codec <= CODEC_ZSTD; codec++) {
+        begin();
+        book.codec = codec;
+        APPEND(VALUE(1), VALUE(2), VALUE(3));
+        for (int32_t i = 0; i < 12; i++) {
+            WRITE(&first, VALUE(1), VALUE(4 + i));
+            WRITE(&second, VALUE(1), TOMBSTONE(2), VALUE(100 + i));
+        }
+        finish(&first, BOOK_COMMIT);
+        finish(&second, BOOK_ABORT);
+        WRITE(&second, VALUE(3));
+        finish(&second, BOOK_COMMIT);
+        commit();
+        const struct census census = census_after(CHECKS_MS);
+        ck_assert_uint_eq(census.records, 3 + 12 + 1);
+        ck_assert(census.transactional == 0 && census.markers == 3);
+        ck_assert_uint_eq(census.codecs, 1U << CODEC_NONE | 1U << codec);
+        end();
+    }
+}
+END_TEST
+
+START_TEST(an_open_transaction_holds_the_cleaner_back_until_its_marker_is_committed)
+{
+    begin();
+    append_rounds(2, 3);
+    commit();
+    WRITE(&first, VALUE(0));
+    append_rounds(10, 3);
+    commit();
+    ck_assert_uint_eq(census_after(CHECKS_MS).records, book.count - 3);
+    finish(&first, BOOK_COMMIT);
+    ck_assert_uint_eq(census_after(CHECKS_MS).transactional, 1);
+    log_set_high_watermark(subject, log_end_offset(subject));
+    ck_assert_uint_eq(census_after(CHECKS_MS).records, 3 + 2);
+    end();
+}
+END_TEST
+
+START_TEST(a_transaction_is_resolved_in_parts_if_it_spans_passes_and_the_active_segment)
+{
+    for (enum book_role outcome = BOOK_COMMIT; outcome <= BOOK_ABORT; outcome++) {
+        begin();
+        rig->settings.cleaner_buffer_bytes = KIB;
+        use_transaction(&first);
+        append_rounds(1, 150);
+        use_transaction(NULL);
+        seal();
+        WRITE(&first, VALUE(200));
+        finish(&first, outcome);
+        log_set_high_watermark(subject, log_end_offset(subject));
+        struct census census = census_after(CHECKS_MS);
+        ck_assert_uint_eq(census.records, outcome == BOOK_COMMIT ? 152 : 2);
+        ck_assert_uint_eq(census.transactional, 1);
+        ck_assert_int_eq(log_compaction(subject).thinned_end, 150);
+
+        restart_without_summaries();
+        log_set_high_watermark(subject, log_end_offset(subject));
+        ck_assert_uint_eq(census_after(0).records, census.records);
+        end();
+    }
+}
+END_TEST
+
+START_TEST(a_marker_goes_as_a_tombstone_does_and_its_abort_hides_no_later_commit)
+{
+    begin();
+    settings->delete_retention_ms = 5000;
+    WRITE(&first, VALUE(1));
+    finish(&first, BOOK_ABORT);
+    WRITE(&first, VALUE(2));
+    finish(&first, BOOK_COMMIT);
+    commit();
+    WRITE(&first, VALUE(3));
+    finish(&first, BOOK_COMMIT);
+    log_set_high_watermark(subject, log_end_offset(subject));
+    ck_assert_uint_eq(census_after(4000).markers, 3);
+
+    struct log_pin pin = {0};
+    log_pin(subject, &pin, 1);
+    ck_assert_uint_eq(census_after(2000).markers, 3);
+    list_remove(&pin.node);
+    const struct census census = census_after(CHECKS_MS);
+    ck_assert(census.markers == 1 && census.records == 3 && census.transactional == 1);
+    ck_assert_int_eq(log_compaction(subject).purged_end, 4);
+    end();
+}
+END_TEST
+
+START_TEST(a_producers_last_marker_and_batches_outlast_a_rescan_and_open_nothing)
+{
+    begin();
+    settings->delete_retention_ms = 0;
+    struct producer_stamp producer = {.id = 7, .epoch = 3};
+    for (; producer.base_sequence < 3; producer.base_sequence++) {
+        WRITE(&producer, VALUE(1));
+        finish(&producer, producer.base_sequence == 1 ? BOOK_COMMIT : BOOK_ABORT);
+    }
+    commit();
+    ck_assert_uint_eq(census_after(2000).markers, 1);
+
+    restart_without_summaries();
+    ck_assert_uint_eq(log_open_transaction_count(subject), 0);
+    const struct marker late = {
+        .producer_id = 7, .producer_epoch = 3, .timestamp_ms = book.items[5].timestamp_ms};
+    ck_assert(log_check_marker(subject, &late).is_repeat);
+    const struct batch_header retry = {.producer_id = 7,
+                                       .producer_epoch = 3,
+                                       .base_sequence = 2,
+                                       .end_offset = 1,
+                                       .is_transactional = true};
+    ck_assert_int_eq(log_check_sequence(subject, &retry).base_offset, 4);
+    end();
+}
+END_TEST
+
+START_TEST(a_marker_that_was_kept_for_its_producer_goes_in_a_later_pass)
+{
+    begin();
+    settings->delete_retention_ms = 1000;
+    WRITE(&first, VALUE(1));
+    finish(&first, BOOK_COMMIT);
+    commit();
+    ck_assert_uint_eq(census_after(2000).markers, 1);
+    finish(&first, BOOK_ABORT);
+    commit();
+    ck_assert_uint_eq(census_after(CHECKS_MS).markers, 1);
+    ck_assert_int_eq(log_compaction(subject).purged_end, 2);
+    end();
+}
+END_TEST
+
+START_TEST(a_damaged_file_of_aborts_is_rebuilt_before_anything_is_resolved)
+{
+    begin();
+    settings->segment_bytes = 100 * KIB;
+    settings->min_compaction_lag_ms = 3000;
+    log_configure(subject, settings);
+    for (int32_t i = 0; i < 900; i++) {
+        WRITE(&first, VALUE(i));
+        finish(&first, i % 9 == 0 ? BOOK_COMMIT : BOOK_ABORT);
+    }
+    commit();
+    sim_run_for(rig->sim, 2000);
+    ck_assert_uint_eq(rig_count_names(rig, "t-0", ".aborts"), 1);
+    rig_flip_byte(rig, "t-0/00000000000000000003.aborts", 7);
+    sim_run_for(rig->sim, 2000);
+    ck_assert_uint_eq(sim_count_diagnostics(rig->sim, "cannot compact t-0"), 1);
+    ck_assert_uint_eq(census_after(10000).records, 100 + 1);
+    end();
+}
+END_TEST
+
 static bool has_purged_or_ended(void *context)
 {
     (void)context;
@@ -420,6 +595,13 @@ static bool survives_fault_at(uint64_t operation, int kind)
     settings->delete_retention_ms = 0;
     append_rounds(6, 6);
     APPEND(TOMBSTONE(1), VALUE(2));
+    WRITE(&first, VALUE(1));
+    WRITE(&second, VALUE(3));
+    seal();
+    finish(&first, BOOK_ABORT);
+    finish(&second, BOOK_COMMIT);
+    finish(&first, BOOK_COMMIT);
+    finish(&second, BOOK_ABORT);
     commit();
     if (kind >= 4) {
         log_set_high_watermark(subject, 0);
@@ -446,7 +628,7 @@ static bool survives_fault_at(uint64_t operation, int kind)
     ck_assert(!is_thinned || log_high_watermark(subject) == (int64_t)book.count);
     ck_assert(!is_purged || log_compaction(subject).purged_end >= 37);
     log_set_high_watermark(subject, log_end_offset(subject));
-    ck_assert_uint_eq(census_after(CHECKS_MS).records, 5 + 1);
+    ck_assert_uint_eq(census_after(CHECKS_MS).records, 5 + 2);
     end();
     return was_reached;
 }
@@ -493,5 +675,14 @@ SUITE(cleaner, a_crash_in_a_swap_leaves_the_oldest_segment_even_if_the_journal_i
       a_bad_batch_stops_the_cleaner_and_takes_no_patch_where_the_log_was_compacted,
       a_shutdown_at_any_moment_of_a_swap_starts_no_read_that_waited_for_it,
       reads_and_searches_during_swaps_give_what_the_log_holds)
+
+SUITE(cleaner_transactions,
+      committed_records_compact_in_their_own_codec_and_aborted_ones_replace_nothing,
+      an_open_transaction_holds_the_cleaner_back_until_its_marker_is_committed,
+      a_transaction_is_resolved_in_parts_if_it_spans_passes_and_the_active_segment,
+      a_marker_goes_as_a_tombstone_does_and_its_abort_hides_no_later_commit,
+      a_producers_last_marker_and_batches_outlast_a_rescan_and_open_nothing,
+      a_marker_that_was_kept_for_its_producer_goes_in_a_later_pass,
+      a_damaged_file_of_aborts_is_rebuilt_before_anything_is_resolved)
 
 LOOP_SUITE(cleaner_faults, 5, a_fault_at_any_operation_of_a_cleaning_loses_and_revives_nothing)
