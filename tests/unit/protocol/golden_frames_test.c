@@ -1,5 +1,7 @@
 #include "protocol/frame.h"
 
+#include "protocol/messages/add_offsets_to_txn.h"
+#include "protocol/messages/add_partitions_to_txn.h"
 #include "protocol/messages/api_versions.h"
 #include "protocol/messages/consumer_group_describe.h"
 #include "protocol/messages/consumer_group_heartbeat.h"
@@ -9,6 +11,8 @@
 #include "protocol/messages/describe_cluster.h"
 #include "protocol/messages/describe_configs.h"
 #include "protocol/messages/describe_groups.h"
+#include "protocol/messages/describe_transactions.h"
+#include "protocol/messages/end_txn.h"
 #include "protocol/messages/fetch.h"
 #include "protocol/messages/find_coordinator.h"
 #include "protocol/messages/heartbeat.h"
@@ -17,6 +21,7 @@
 #include "protocol/messages/leave_group.h"
 #include "protocol/messages/list_groups.h"
 #include "protocol/messages/list_offsets.h"
+#include "protocol/messages/list_transactions.h"
 #include "protocol/messages/metadata.h"
 #include "protocol/messages/offset_commit.h"
 #include "protocol/messages/offset_delete.h"
@@ -24,10 +29,14 @@
 #include "protocol/messages/offset_for_leader_epoch.h"
 #include "protocol/messages/produce.h"
 #include "protocol/messages/sync_group.h"
+#include "protocol/messages/txn_offset_commit.h"
+#include "protocol/messages/write_txn_markers.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/protocol/golden.h"
 
 static const struct api *const apis[] = {
+    &add_offsets_to_txn_api,
+    &add_partitions_to_txn_api,
     &api_versions_api,
     &consumer_group_describe_api,
     &consumer_group_heartbeat_api,
@@ -37,6 +46,8 @@ static const struct api *const apis[] = {
     &describe_cluster_api,
     &describe_configs_api,
     &describe_groups_api,
+    &describe_transactions_api,
+    &end_txn_api,
     &fetch_api,
     &find_coordinator_api,
     &heartbeat_api,
@@ -45,6 +56,7 @@ static const struct api *const apis[] = {
     &leave_group_api,
     &list_groups_api,
     &list_offsets_api,
+    &list_transactions_api,
     &metadata_api,
     &offset_commit_api,
     &offset_delete_api,
@@ -52,6 +64,8 @@ static const struct api *const apis[] = {
     &offset_for_leader_epoch_api,
     &produce_api,
     &sync_group_api,
+    &txn_offset_commit_api,
+    &write_txn_markers_api,
 };
 
 START_TEST(every_version_encodes_again_to_the_bytes_that_kafka_made)
