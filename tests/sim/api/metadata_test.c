@@ -36,7 +36,7 @@ START_TEST(an_empty_list_means_all_topics_in_version_0_and_none_after)
     struct metadata_request request = {0};
     const struct metadata_response *oldest =
         drill_request(orders.broker, &metadata_api, 0, &request);
-    ck_assert_uint_eq(oldest->topics.count, 2);
+    ck_assert_uint_eq(oldest->topics.count, 3);
     ck_assert_uint_eq(send_metadata(orders, &request)->topics.count, 0);
 
     request.topics.is_null = true;

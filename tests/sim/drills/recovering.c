@@ -316,7 +316,7 @@ static bool is_coordinating(void *broker)
     return response->error_code == KAFKA_NONE;
 }
 
-START_TEST(the_offsets_topic_of_a_single_broker_is_recovered_after_a_new_disk)
+START_TEST(the_internal_topics_of_a_single_broker_are_recovered_after_a_new_disk)
 {
     struct drill *drill = drill_open((struct drill_shape){.seed = (uint64_t)_i, .brokers = 1});
     struct drill_node *broker = drill_broker(drill, 1);
@@ -327,11 +327,14 @@ START_TEST(the_offsets_topic_of_a_single_broker_is_recovered_after_a_new_disk)
     sim_run_for(drill_sim(drill), STAGE_LULL_MS);
     ck_assert(!is_coordinating(broker));
 
-    for (int32_t index = 0; index < 3; index++) {
-        const struct explain_partition_response *preview =
-            drill_explain(broker, "__consumer_offsets", index);
-        assert_contains(preview->reason, "waiting for an operator");
-        ck_assert_int_eq(drill_recover(broker, preview, 1), KAFKA_NONE);
+    static const char *const names[] = {"__consumer_offsets", "__transaction_state"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        for (int32_t index = 0; index < 3; index++) {
+            const struct explain_partition_response *preview =
+                drill_explain(broker, names[i], index);
+            assert_contains(preview->reason, "waiting for an operator");
+            ck_assert_int_eq(drill_recover(broker, preview, 1), KAFKA_NONE);
+        }
     }
     drill_await(drill, "a coordinator", is_coordinating, broker, DRILL_PATIENCE_MS);
     drill_close(&drill);
@@ -374,4 +377,4 @@ LOOP_SUITE(recovering, 2, a_halted_follower_that_has_restarted_since_the_preview
            a_relaxed_log_that_returns_first_waits_for_a_second_even_with_one_witness_required,
            a_silent_leader_is_deposed_before_logs_are_compared,
            a_partition_whose_brokers_are_all_gone_starts_again_on_another,
-           the_offsets_topic_of_a_single_broker_is_recovered_after_a_new_disk)
+           the_internal_topics_of_a_single_broker_are_recovered_after_a_new_disk)
