@@ -10,7 +10,7 @@
 #include "tests/unit/storage/log/rig.h"
 
 enum {
-    SEEDS = 16,
+    SEEDS = 32,
     LIVES = 5,
     STEPS_PER_LIFE = 100,
     PRODUCERS = 5, /* The last of them aborts in bursts. */
@@ -133,6 +133,7 @@ static void check_covered(const struct aborted_transactions *some,
 
 static void check_aborts(struct trial *trial, const struct walk *all, const struct walk *held)
 {
+    const int64_t first = log_first_offset(trial->log);
     const int64_t start = log_start_offset(trial->log);
     const int64_t end = log_end_offset(trial->log);
     const int64_t from = chance(trial, 40) ? start : start + below(trial, end - start);
@@ -152,7 +153,7 @@ static void check_aborts(struct trial *trial, const struct walk *all, const stru
             }
         }
         check_covered(&found, &all->aborted, from, to);
-        if (log_start_offset(trial->log) == start) {
+        if (log_first_offset(trial->log) == first) {
             check_covered(&held->aborted, &found, from, to);
         }
     }
