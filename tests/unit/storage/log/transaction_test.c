@@ -332,6 +332,39 @@ START_TEST(a_damaged_or_missing_file_is_rebuilt_while_the_log_serves)
 }
 END_TEST
 
+static bool has_purged(void *context)
+{
+    return log_aborts_floor(context) > 0;
+}
+
+START_TEST(a_marker_that_is_compacted_away_before_the_next_checkpoint_still_counts)
+{
+    begin();
+    struct topic_settings *settings = &rig->settings.topic_defaults;
+    settings->cleanup_policy = CLEANUP_COMPACT;
+    settings->segment_bytes = 1000;
+    settings->delete_retention_ms = 0;
+    log_configure(subject, settings);
+    send(ANN, 0, 0);
+    model_append_many(&model, rig, subject, 2, 800);
+    restart();
+
+    /* The second marker is the one to be remembered, which frees the first. */
+    mark((struct marker){ANN, .timestamp_ms = 1});
+    model_append_many(&model, rig, subject, 2, 900);
+    mark((struct marker){ANN, .timestamp_ms = 2});
+    model_append_many(&model, rig, subject, 2, 900);
+    commit_all();
+    ck_assert(sim_run_until(rig->sim, has_purged, subject, 600));
+    sim_run_for(rig->sim, 50);
+    rig_stop(rig, sim_crash);
+    start();
+    ck_assert_int_eq(log_end_offset(subject), 9);
+    ck_assert_uint_eq(count_aborts(0, 9), 0);
+    end();
+}
+END_TEST
+
 START_TEST(a_filing_that_fails_loses_nothing)
 {
     begin();
@@ -395,6 +428,7 @@ SUITE(log_transaction, a_transaction_holds_the_stable_offset_until_its_marker_is
       a_producer_is_kept_while_its_transaction_is_open,
       too_many_uncommitted_markers_hold_the_stable_offset_longer,
       aborts_leave_the_checkpoint_for_files_that_go_with_their_segments,
-      a_damaged_or_missing_file_is_rebuilt_while_the_log_serves, a_filing_that_fails_loses_nothing,
-      a_search_may_be_closed_early_or_outlive_its_log,
+      a_damaged_or_missing_file_is_rebuilt_while_the_log_serves,
+      a_marker_that_is_compacted_away_before_the_next_checkpoint_still_counts,
+      a_filing_that_fails_loses_nothing, a_search_may_be_closed_early_or_outlive_its_log,
       a_marker_syncs_a_relaxed_log_also_where_syncs_are_deferred)
