@@ -19,6 +19,8 @@ static void list_producers(const struct log *log, struct arena *arena,
         out->items[i].producer_epoch = standings.items[i].epoch;
         out->items[i].last_sequence = standings.items[i].last_sequence;
         out->items[i].last_timestamp = standings.items[i].last_timestamp_ms;
+        out->items[i].coordinator_epoch = standings.items[i].coordinator_epoch;
+        out->items[i].current_txn_start_offset = standings.items[i].transaction_offset;
     }
 }
 

@@ -5,7 +5,6 @@
 
 enum {
     FIRST_VERSION_WITH_HINTS = 16, /* Earlier ones could name the leader, but not its address. */
-    READ_COMMITTED = 1,
     FIRST_VERSION_WITH_TOP_ERROR = 7,
     FIRST_VERSION_WITH_TOPIC_IDS = 13,
 
@@ -74,19 +73,24 @@ static void report(struct fetch *fetch, struct request *request, struct source *
     const struct source_state *state = &source->state;
     answer->error_code = state->error;
     answer->high_watermark = state->high_watermark;
-    answer->last_stable_offset = state->high_watermark;
+    answer->last_stable_offset = state->stable_end;
     answer->log_start_offset = state->log_start_offset;
     answer->diverging_epoch.epoch = state->diverging.epoch;
     answer->diverging_epoch.end_offset = state->diverging.end_offset;
     answer->preferred_read_replica = state->preferred_replica;
-    const bool is_unknown =
-        state->error == KAFKA_UNKNOWN_TOPIC_OR_PARTITION || state->error == KAFKA_UNKNOWN_TOPIC_ID;
-    answer->aborted_transactions.is_null =
-        fetch->in->isolation_level != READ_COMMITTED && !is_unknown;
 
     struct chain *records = request_chain(request);
     source_send(source, records);
     answer->records.shared = records;
+
+    const bool is_unknown =
+        state->error == KAFKA_UNKNOWN_TOPIC_OR_PARTITION || state->error == KAFKA_UNKNOWN_TOPIC_ID;
+    answer->aborted_transactions.is_null = !source->reading->is_committed_only && !is_unknown;
+    EACH (aborted, source->aborted) {
+        *fetch_response_aborted_transaction_array_push(&answer->aborted_transactions, arena) =
+            (struct fetch_response_aborted_transaction){aborted->producer_id,
+                                                        aborted->first_offset};
+    }
 
     const struct leader_hint hint =
         state->error == KAFKA_NONE || request_version(request) < FIRST_VERSION_WITH_HINTS
@@ -187,7 +191,8 @@ enum api_outcome api_fetch(struct log_access *access, struct request *request,
     }
 
     take_changes(&fetch->session->reading, in);
-    reading_begin(&fetch->session->reading, request_wake_task(request));
+    reading_begin(&fetch->session->reading, in->isolation_level == READ_COMMITTED,
+                  request_wake_task(request));
     const int64_t wait_ms = MAX(in->max_wait_ms, 0);
     if (gather(fetch, request, wait_ms == 0)) {
         answer(fetch, request);

@@ -47,6 +47,12 @@ static enum kafka_error check_watermark(struct request *request, const struct pa
                : KAFKA_LEADER_NOT_AVAILABLE;
 }
 
+static int64_t readable_end(const struct list_offsets *state, const struct partition *partition)
+{
+    return state->in->isolation_level == READ_COMMITTED ? partition_stable_end(partition)
+                                                        : partition_high_watermark(partition);
+}
+
 /* False while the search runs. */
 static bool search(struct list_offsets *state, struct request *request,
                    const struct partition *partition, int64_t timestamp_ms,
@@ -58,7 +64,7 @@ static bool search(struct list_offsets *state, struct request *request,
         return true;
     }
     if (state->search == NULL) {
-        state->search = log_search_open(log, timestamp_ms, partition_high_watermark(partition),
+        state->search = log_search_open(log, timestamp_ms, readable_end(state, partition),
                                         request_wake_task(request));
     }
     const struct log_read_result *result = log_read_result(state->search);
@@ -125,8 +131,7 @@ static bool answer_question(struct list_offsets *state, struct request *request,
     }
     const struct log *log = partition_log(target.partition);
     give_offset(request, log,
-                asked == ASK_LATEST ? partition_high_watermark(target.partition)
-                                    : log_start_offset(log),
+                asked == ASK_LATEST ? readable_end(state, target.partition) : log_start_offset(log),
                 answer);
     if (asked == ASK_LATEST || answer->leader_epoch < 0) {
         answer->leader_epoch = partition_leader_epoch(target.partition);

@@ -12,6 +12,9 @@
 #include "protocol/messages/list_offsets.h"
 #include "protocol/messages/offset_for_leader_epoch.h"
 #include "protocol/messages/produce.h"
+#include "protocol/messages/write_txn_markers.h"
+
+struct post;
 
 /* All are borrowed. */
 struct log_access {
@@ -21,6 +24,7 @@ struct log_access {
     struct log_dirs *logs;
     struct inspector *inspector;
     struct fetch_sessions *sessions;
+    struct post *post;
 };
 
 enum api_outcome api_produce(struct log_access *access, struct request *request,
@@ -40,6 +44,10 @@ enum api_outcome api_offset_for_leader_epoch(struct log_access *access, struct r
 enum api_outcome api_delete_records(struct log_access *access, struct request *request,
                                     const struct delete_records_request *in,
                                     struct delete_records_response *out);
+
+enum api_outcome api_write_txn_markers(struct log_access *access, struct request *request,
+                                       const struct write_txn_markers_request *in,
+                                       struct write_txn_markers_response *out);
 
 enum api_outcome api_replica_fetch(struct feeds *feeds, struct request *request,
                                    const struct replica_fetch_request *in,

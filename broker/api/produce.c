@@ -2,6 +2,7 @@
  * Produce. A request appends its batches, in the order of its connection, and then lets the next
  * one pass while it waits for them to commit.
  */
+#include "broker/api/enlistment.h"
 #include "broker/api/log_apis.h"
 #include "broker/api/screening.h"
 #include "broker/partition/target.h"
@@ -26,6 +27,7 @@ struct produce {
 
     bool uses_topic_ids;
 
+    struct enlistment *enlistment; /* NULL without a transactional id that the client may use. */
     struct log_store_waiter room;
 
     /* The batch in hand. */
@@ -129,8 +131,12 @@ static enum kafka_error append_batch(struct produce *produce, struct partition *
         return KAFKA_INVALID_TIMESTAMP;
     }
     struct commit *commit = &produce->commits[produce->commit_count];
+    const bool is_transactional = finding->batch.header.is_transactional;
     const enum kafka_error error =
-        partition_append(partition, &finding->batch, produce->in->acks, &commit->receipt);
+        is_transactional
+            ? enlistment_append(produce->enlistment, partition, &finding->batch, &commit->receipt,
+                                &answer->error_message)
+            : partition_append(partition, &finding->batch, produce->in->acks, &commit->receipt);
     if (partition_is_leader(partition)) {
         answer->log_start_offset = log_start_offset(partition_log(partition));
     }
@@ -139,7 +145,8 @@ static enum kafka_error append_batch(struct produce *produce, struct partition *
     }
     answer->base_offset = commit->receipt.base_offset;
     answer->log_append_time_ms = commit->receipt.timestamp_ms;
-    if (produce->in->acks == ACKS_ALL || commit->receipt.is_duplicate) {
+    /* A producer goes on to commit what was acknowledged, so none of that may be lost. */
+    if (produce->in->acks == ACKS_ALL || commit->receipt.is_duplicate || is_transactional) {
         commit->answer = answer;
         produce->commit_count++;
     }
@@ -242,9 +249,29 @@ static bool append_all(struct produce *produce, struct request *request)
         }
     }
     produce->is_appended = true;
+    enlistment_close(&produce->enlistment);
     request_release_frame(request);
     request_let_pass(request);
     return true;
+}
+
+static void enlist(struct produce *produce, struct request *request)
+{
+    EACH (data, produce->in->topics) {
+        const struct image_topic *topic = find_topic(produce, data);
+        if (topic == NULL ||
+            check_topic(produce, request, topic->record.name, topic) != KAFKA_NONE) {
+            continue;
+        }
+        EACH (batch, data->partitions) {
+            const struct target target =
+                target_find(produce->access->partitions, topic, batch->index, ANY_LEADER_EPOCH);
+            if (target.error == KAFKA_NONE) {
+                enlistment_note(produce->enlistment, target.partition, batch->records.bytes);
+            }
+        }
+    }
+    enlistment_ask(produce->enlistment, produce->access->post);
 }
 
 static void lay_out_answers(struct produce *produce, struct arena *arena)
@@ -322,7 +349,8 @@ static bool must_wait_for_room(struct produce *produce)
 /* An inspection can make a batch far larger than it came, so room is asked for after each. */
 static bool must_wait_to_append(struct produce *produce)
 {
-    return (produce->inspection != NULL && inspection_finding(produce->inspection) == NULL) ||
+    return (produce->enlistment != NULL && enlistment_is_pending(produce->enlistment)) ||
+           (produce->inspection != NULL && inspection_finding(produce->inspection) == NULL) ||
            must_wait_for_room(produce);
 }
 
@@ -359,6 +387,7 @@ static void release(void *state)
     struct produce *produce = state;
     list_remove(&produce->room.node);
     waiter_cancel(&produce->waiter);
+    enlistment_close(&produce->enlistment);
     inspection_close(&produce->inspection);
 }
 
@@ -382,6 +411,11 @@ enum api_outcome api_produce(struct log_access *access, struct request *request,
     produce->room.wake = request_wake_task(request);
     produce->waiter.wake = request_wake_task(request);
     lay_out_answers(produce, request_arena(request));
+    if (in->transactional_id.size > 0 &&
+        request_may(request, ACL_WRITE, acl_transactional_id(in->transactional_id))) {
+        produce->enlistment = enlistment_open(request, in->transactional_id);
+        enlist(produce, request);
+    }
     if (advance(produce, request, false)) {
         return conclude(produce);
     }

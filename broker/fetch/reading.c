@@ -9,7 +9,12 @@
 #define COLD_COUNT_MAX 64
 
 static const struct source_state unknown_state = {
-    .high_watermark = -1, .log_start_offset = -1, .diverging = {-1, -1}, .preferred_replica = -1};
+    .high_watermark = -1,
+    .stable_end = -1,
+    .log_start_offset = -1,
+    .diverging = {-1, -1},
+    .preferred_replica = -1,
+};
 
 void reading_init(struct reading *reading, struct loop *loop, const struct image *image,
                   struct partitions *partitions)
@@ -40,9 +45,24 @@ static void close_cold_read(struct source *source)
     }
 }
 
+static void close_abort_search(struct source *source)
+{
+    if (source->abort_search != NULL) {
+        log_aborts_close(&source->abort_search);
+        source->reading->cold_count--;
+    }
+}
+
+static bool waits_for_disk(const struct source *source)
+{
+    return source->cold_read != NULL || source->abort_search != NULL;
+}
+
 static void drop_records(struct source *source)
 {
     close_cold_read(source);
+    close_abort_search(source);
+    ARRAY_DEINIT(source->aborted);
     source->reading->gathered_bytes -= source->records.size;
     chain_deinit(&source->records);
     source->next_offset = source->position.offset;
@@ -111,7 +131,7 @@ void reading_set(struct reading *reading, struct source_name name, struct source
     }
     buffer_deinit(&key);
     source->position = position;
-    source->next_offset = position.offset;
+    drop_records(source);
     mark_unread(source);
 }
 
@@ -185,8 +205,23 @@ static struct source_state find_state(const struct source *source, struct target
         return state;
     }
     state.high_watermark = partition_high_watermark(target.partition);
+    state.stable_end = partition_stable_end(target.partition);
     state.log_start_offset = log_start_offset(log);
     return state;
+}
+
+static int64_t readable_end(const struct source *source)
+{
+    return source->reading->is_committed_only ? source->state.stable_end
+                                              : source->state.high_watermark;
+}
+
+static void note_read_error(struct source *source, enum kafka_error error)
+{
+    /* A read that retention overtook is looked at again, which finds it out of range. */
+    if (error != KAFKA_OFFSET_OUT_OF_RANGE) {
+        source->state.error = error;
+    }
 }
 
 static void take_cold_read(struct source *source, const struct reading_limits *limits)
@@ -196,10 +231,7 @@ static void take_cold_read(struct source *source, const struct reading_limits *l
     if (!result->is_done) {
         return;
     }
-    /* One that retention overtook is looked at again, which finds it out of range. */
-    if (result->error != KAFKA_NONE && result->error != KAFKA_OFFSET_OUT_OF_RANGE) {
-        source->state.error = result->error;
-    }
+    note_read_error(source, result->error);
     const bool fits = reading->gathered_bytes == 0 ||
                       reading->gathered_bytes + result->records.size <= limits->max_bytes;
     if (result->error == KAFKA_NONE && fits) {
@@ -218,7 +250,7 @@ static void read_records(struct source *source, struct log *log,
     const size_t room = limits->max_bytes - MIN(promised, limits->max_bytes);
     const struct log_range range = {
         .from = source->next_offset,
-        .to = source->state.high_watermark,
+        .to = readable_end(source),
         .max_bytes =
             MIN(room, source_limit(source) - MIN(source->records.size, source_limit(source))),
         .at_least_one = reading->gathered_bytes == 0 && reading->cold_count == 0,
@@ -242,6 +274,50 @@ static void read_records(struct source *source, struct log *log,
     }
 }
 
+static void take_aborts(struct source *source)
+{
+    const struct log_aborts_result *result = log_aborts_result(source->abort_search);
+    if (!result->is_done) {
+        return;
+    }
+    if (result->error != KAFKA_NONE) {
+        note_read_error(source, result->error);
+        drop_records(source);
+        return;
+    }
+    /* One that began before this read was found with an earlier one, if there was any. */
+    const bool is_first = source->last_read.from == source->position.offset;
+    EACH (aborted, result->found) {
+        if (is_first || aborted->first_offset >= source->last_read.from) {
+            ARRAY_PUSH(source->aborted, *aborted);
+        }
+    }
+    close_abort_search(source);
+}
+
+/* Takes one read as far as it goes without waiting: its records, and then what was aborted. */
+static void gather_records(struct source *source, struct log *log,
+                           const struct reading_limits *limits)
+{
+    struct reading *reading = source->reading;
+    struct abort_range *read = &source->last_read;
+    if (!waits_for_disk(source)) {
+        *read = (struct abort_range){.from = source->next_offset, .floor = log_aborts_floor(log)};
+        read_records(source, log, limits);
+    } else if (source->cold_read != NULL) {
+        take_cold_read(source, limits);
+    }
+    if (reading->is_committed_only && source->abort_search == NULL &&
+        source->next_offset > read->from) {
+        read->to = source->next_offset;
+        source->abort_search = log_aborts_open(log, *read, &source->changed);
+        reading->cold_count++;
+    }
+    if (source->abort_search != NULL) {
+        take_aborts(source);
+    }
+}
+
 /* Whether the consumer gets no records here, and has something else to do. */
 static bool is_troubled(const struct source *source)
 {
@@ -253,7 +329,7 @@ static bool is_troubled(const struct source *source)
 /* Whether it has records that this fetch has not gathered. */
 static bool has_more(const struct source *source)
 {
-    return source->next_offset < source->state.high_watermark;
+    return source->next_offset < readable_end(source);
 }
 
 static void look_at(struct source *source, const struct reading_limits *limits)
@@ -266,11 +342,7 @@ static void look_at(struct source *source, const struct reading_limits *limits)
             partition_follower_in_rack(target.partition, limits->rack, source->position.offset);
     }
     if (!is_troubled(source)) {
-        if (source->cold_read != NULL) {
-            take_cold_read(source, limits);
-        } else {
-            read_records(source, partition_log(target.partition), limits);
-        }
+        gather_records(source, partition_log(target.partition), limits);
         if (limits->hides_last_gap && source->records.size == BATCH_HEADER_SIZE) {
             reading->gathered_bytes -= source->records.size;
             chain_deinit(&source->records);
@@ -282,14 +354,22 @@ static void look_at(struct source *source, const struct reading_limits *limits)
         drop_records(source);
     }
     if (is_troubled(source) || has_more(source) || source->records.size > 0 ||
-        source->state.high_watermark != source->sent.high_watermark ||
+        waits_for_disk(source) || source->state.high_watermark != source->sent.high_watermark ||
+        source->state.stable_end != source->sent.stable_end ||
         source->state.log_start_offset != source->sent.log_start_offset) {
         list_include(&reading->reportable, &source->reportable);
     }
 }
 
-void reading_begin(struct reading *reading, struct task *wake)
+void reading_begin(struct reading *reading, bool is_committed_only, struct task *wake)
 {
+    if (is_committed_only != reading->is_committed_only) {
+        reading->is_committed_only = is_committed_only;
+        LIST_EACH (source, &reading->sources, struct source, member) {
+            drop_records(source);
+            mark_unread(source);
+        }
+    }
     reading->wake = wake;
 }
 
@@ -313,7 +393,7 @@ bool reading_gather(struct reading *reading, const struct reading_limits *limits
     while (!list_is_empty(&reading->unread)) {
         struct source *source = LIST_POP(&reading->unread, struct source, unread);
         look_at(source, limits);
-        if (is_troubled(source) || (has_more(source) && source->cold_read == NULL)) {
+        if (is_troubled(source) || (has_more(source) && !waits_for_disk(source))) {
             is_due = true;
         }
     }
@@ -327,6 +407,9 @@ bool reading_gather(struct reading *reading, const struct reading_limits *limits
 void source_send(struct source *source, struct chain *out)
 {
     struct reading *reading = source->reading;
+    if (source->abort_search != NULL) {
+        drop_records(source);
+    }
     source->was_served = source->records.size > 0;
     reading->gathered_bytes -= source->records.size;
     chain_take(out, &source->records);

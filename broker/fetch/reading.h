@@ -27,6 +27,7 @@ struct source_position {
 struct source_state {
     enum kafka_error error;
     int64_t high_watermark;
+    int64_t stable_end;
     int64_t log_start_offset;
     struct epoch_end diverging; /* Its end offset is -1 unless the reader has diverged. */
     int32_t preferred_replica;  /* -1 unless it is to read at that follower instead. */
@@ -44,6 +45,11 @@ struct source {
     int64_t next_offset; /* After `records`. */
     struct log_read *cold_read;
     bool was_served;
+
+    /* Under read_committed: the transactions to leave out of `records`. */
+    struct aborted_transactions aborted;
+    struct abort_range last_read;
+    struct log_aborts *abort_search; /* Of `last_read`. No record may be sent before it is done. */
 
     struct list_node unread;
     struct list_node reportable;
@@ -63,10 +69,11 @@ struct reading {
     struct list reportable; /* With something that the consumer has not been told. */
 
     struct task *wake; /* Of the fetch in progress, if any. */
+    bool is_committed_only;
     size_t gathered_bytes;
     size_t cold_bytes; /* What the reads under way may bring. */
-    size_t cold_count;
-    bool is_due; /* The fetch waits only for the reads under way, so no other starts. */
+    size_t cold_count; /* Of those, and of the searches for aborted transactions. */
+    bool is_due;       /* The fetch waits only for the reads under way, so no other starts. */
 };
 
 void reading_init(struct reading *reading, struct loop *loop, const struct image *image,
@@ -91,7 +98,7 @@ struct reading_limits {
 };
 
 /* Begins a fetch. `wake` is scheduled whenever gathering again may find more. */
-void reading_begin(struct reading *reading, struct task *wake);
+void reading_begin(struct reading *reading, bool is_committed_only, struct task *wake);
 
 /*
  * True once it is time to answer: the wait is over, or there is enough, an error, or more than
@@ -99,7 +106,7 @@ void reading_begin(struct reading *reading, struct task *wake);
  */
 bool reading_gather(struct reading *reading, const struct reading_limits *limits);
 
-/* Moves the source's records to `out`, and notes its state as told. */
+/* Moves the source's records to `out`, and notes its state as told. Read `aborted` after this. */
 void source_send(struct source *source, struct chain *out);
 
 /* Ends the fetch, and drops whatever was gathered but not sent. */

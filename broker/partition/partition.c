@@ -67,6 +67,11 @@ int64_t partition_high_watermark(const struct partition *partition)
     return MIN(log_high_watermark(log), log_end_offset(log));
 }
 
+int64_t partition_stable_end(const struct partition *partition)
+{
+    return MIN(log_stable_offset(partition_log(partition)), partition_high_watermark(partition));
+}
+
 int64_t partition_epoch_start(const struct partition *partition)
 {
     ASSERT(partition_is_leader(partition));

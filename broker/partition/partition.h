@@ -42,6 +42,15 @@ bool partition_is_halted(const struct partition *partition);
 int64_t partition_high_watermark(const struct partition *partition);
 
 /*
+ * The last stable offset: every transaction with a record below it has a committed marker. It
+ * uncovers records only when the high watermark moves.
+ */
+int64_t partition_stable_end(const struct partition *partition);
+
+/* The isolation level of a consumer that reads only that far. */
+#define READ_COMMITTED 1
+
+/*
  * Wakes `waiter` when the high watermark reaches its offset, or there is no more hope of that. A
  * follower also wakes it when it may have ceased to serve consumers.
  */
@@ -90,9 +99,9 @@ struct append_receipt {
 };
 
 /*
- * Appends a valid batch, under the leader's time if its topic has LogAppendTime. A duplicate of an
- * idempotent one gets its original's offsets. With an error, nothing was appended. A partition that
- * does not lead may be asked too, and refuses.
+ * Appends a valid batch that is in no transaction, under the leader's time if its topic has
+ * LogAppendTime. A duplicate of an idempotent one gets its original's offsets. With an error,
+ * nothing was appended. A partition that does not lead may be asked too, and refuses.
  */
 enum kafka_error partition_append(struct partition *partition, const struct batch *batch,
                                   enum acks acks, struct append_receipt *receipt);

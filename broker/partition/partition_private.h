@@ -98,6 +98,15 @@ void partition_take_due_role(struct partition *partition);
 /* It has no log, because of a data folder that is offline. That says nothing of what it holds. */
 bool partition_is_offline(const struct partition *partition);
 
+/* append.c */
+
+/* Of a serving leader, for a batch that is yet to be given its offsets. */
+struct append_receipt leadership_receipt(const struct partition *partition);
+
+/* Appends the batch whoever sent it, unless the disk or the ISR forbids that for now. */
+enum kafka_error leadership_append(struct partition *partition, const struct batch *batch,
+                                   enum acks acks, struct append_receipt *receipt);
+
 /* flaws.c. For after the log or the record has changed. */
 void partition_review_harm(struct partition *partition);
 
