@@ -11,7 +11,6 @@
 #include "protocol/messages/delete_topics.h"
 #include "protocol/messages/describe_cluster.h"
 #include "protocol/messages/describe_log_dirs.h"
-#include "protocol/messages/init_producer_id.h"
 #include "protocol/messages/metadata.h"
 
 /* For the client listener. */
@@ -38,10 +37,6 @@ enum api_outcome api_alter_replica_log_dirs(struct cluster *cluster, struct requ
 enum api_outcome api_describe_log_dirs(struct cluster *cluster, struct request *request,
                                        const struct describe_log_dirs_request *in,
                                        struct describe_log_dirs_response *out);
-
-enum api_outcome api_init_producer_id(struct cluster *cluster, struct request *request,
-                                      const struct init_producer_id_request *in,
-                                      struct init_producer_id_response *out);
 
 /* Not one of Kafka's, so its route is ROUTE_UNLISTED. */
 enum api_outcome api_cluster_status(struct cluster *cluster, struct request *request,

@@ -1,30 +1,39 @@
-#include "broker/api/group_apis.h"
+#include "broker/api/txn_apis.h"
 #include "metadata/endpoint.h"
 
 #define KEY_TYPE_GROUP 0
 #define KEY_TYPE_TRANSACTION 1
 #define FIRST_BATCHED_VERSION 4
 
-static struct find_coordinator_response_coordinator
-locate(const struct groups *groups, struct request *request, int8_t key_type, struct bytes key)
+static enum kafka_error check(const struct request *request, int8_t key_type, struct bytes key)
 {
-    struct find_coordinator_response_coordinator found = {.key = key, .node_id = -1, .port = -1};
-    if (key_type != KEY_TYPE_GROUP) {
-        /* librdkafka, which does not batch, retries any other error until it times out, and never
-         * shows the message. Java shows it only with INVALID_REQUEST. */
-        found.error_code =
-            key_type == KEY_TYPE_TRANSACTION && request_version(request) < FIRST_BATCHED_VERSION
-                ? KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED
-                : KAFKA_INVALID_REQUEST;
-        found.error_message =
-            BYTES("only groups have coordinators: transactions are not supported");
+    if (key_type == KEY_TYPE_GROUP) {
+        return request_may(request, ACL_DESCRIBE, acl_group(key))
+                   ? KAFKA_NONE
+                   : KAFKA_GROUP_AUTHORIZATION_FAILED;
+    }
+    if (key_type == KEY_TYPE_TRANSACTION) {
+        return request_may(request, ACL_DESCRIBE, acl_transactional_id(key))
+                   ? KAFKA_NONE
+                   : KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
+    }
+    return KAFKA_INVALID_REQUEST;
+}
+
+static struct find_coordinator_response_coordinator
+locate(const struct txn_access *access, struct request *request, int8_t key_type, struct bytes key)
+{
+    struct find_coordinator_response_coordinator found = {
+        .key = key, .node_id = -1, .port = -1, .error_code = check(request, key_type, key)};
+    if (found.error_code == KAFKA_INVALID_REQUEST) {
+        found.error_message = BYTES("only groups and transactions have coordinators");
+    }
+    if (found.error_code != KAFKA_NONE) {
         return found;
     }
-    if (!request_may(request, ACL_DESCRIBE, acl_group(key))) {
-        found.error_code = KAFKA_GROUP_AUTHORIZATION_FAILED;
-        return found;
-    }
-    const struct broker_record *broker = groups_locate(groups, key);
+    const struct broker_record *broker = key_type == KEY_TYPE_GROUP
+                                             ? groups_locate(access->groups, key)
+                                             : transactions_locate(access->transactions, key);
     const struct endpoint *endpoint = broker_endpoint(broker, request_listener(request));
     if (endpoint == NULL) {
         found.error_code = KAFKA_COORDINATOR_NOT_AVAILABLE;
@@ -36,13 +45,13 @@ locate(const struct groups *groups, struct request *request, int8_t key_type, st
     return found;
 }
 
-enum api_outcome api_find_coordinator(struct groups *groups, struct request *request,
+enum api_outcome api_find_coordinator(struct txn_access *access, struct request *request,
                                       const struct find_coordinator_request *in,
                                       struct find_coordinator_response *out)
 {
     if (request_version(request) < FIRST_BATCHED_VERSION) {
         const struct find_coordinator_response_coordinator found =
-            locate(groups, request, in->key_type, in->key);
+            locate(access, request, in->key_type, in->key);
         out->error_code = found.error_code;
         out->error_message = found.error_message;
         out->node_id = found.node_id;
@@ -54,7 +63,7 @@ enum api_outcome api_find_coordinator(struct groups *groups, struct request *req
     EACH (key, in->coordinator_keys) {
         *find_coordinator_response_coordinator_array_push(&out->coordinators,
                                                           request_arena(request)) =
-            locate(groups, request, in->key_type, *key);
+            locate(access, request, in->key_type, *key);
     }
     return API_REPLY;
 }

@@ -1,8 +1,9 @@
-#include "broker/api/cluster_apis.h"
+#include "broker/api/txn_request.h"
 #include "broker/cluster/services.h"
 
 enum {
-    ID_WAIT_MS = 1000
+    ID_WAIT_MS = 1000,
+    FIRST_VERSION_WITH_FENCED = 4,
 };
 
 struct id_wait {
@@ -34,22 +35,28 @@ static void release(void *state)
     list_remove(&wait->watcher.node);
 }
 
+static void fill(void *response, const struct txn_answer *answer)
+{
+    struct init_producer_id_response *out = response;
+    out->error_code = answer->error;
+    out->producer_id = answer->producer.id;
+    out->producer_epoch = answer->producer.epoch;
+}
+
 static enum kafka_error check(struct request *request, const struct init_producer_id_request *in)
 {
-    if (in->transactional_id.size > 0) {
-        /* The reply has no room for a reason. Of the errors that fit, clients retry all others. */
-        request_complain(request, "transactions are not supported");
-        return KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
-    }
-    if (!request_may(request, ACL_IDEMPOTENT_WRITE, acl_cluster())) {
+    if (!bytes_is_null(in->transactional_id)) {
+        if (!txn_request_may_write(request, in->transactional_id)) {
+            return KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
+        }
+    } else if (!request_may(request, ACL_IDEMPOTENT_WRITE, acl_cluster())) {
         return KAFKA_CLUSTER_AUTHORIZATION_FAILED;
     }
     const bool is_half_known = (in->producer_id == -1) != (in->producer_epoch == -1);
-    return is_half_known || !bytes_is_null(in->transactional_id) ? KAFKA_INVALID_REQUEST
-                                                                 : KAFKA_NONE;
+    return is_half_known ? KAFKA_INVALID_REQUEST : KAFKA_NONE;
 }
 
-enum api_outcome api_init_producer_id(struct cluster *cluster, struct request *request,
+enum api_outcome api_init_producer_id(struct txn_access *access, struct request *request,
                                       const struct init_producer_id_request *in,
                                       struct init_producer_id_response *out)
 {
@@ -57,12 +64,22 @@ enum api_outcome api_init_producer_id(struct cluster *cluster, struct request *r
     if (error != KAFKA_NONE) {
         return refuse(out, error);
     }
+    if (!bytes_is_null(in->transactional_id)) {
+        const struct txn_ask ask = {
+            .verb = TXN_INIT,
+            .producer = {in->producer_id, in->producer_epoch},
+            .timeout_ms = in->transaction_timeout_ms,
+        };
+        return txn_request_ask(access, request, in->transactional_id, ask,
+                               (struct txn_reply){fill, out, FIRST_VERSION_WITH_FENCED});
+    }
+
     /* Without a transactional id, a producer that has an id already simply gets another. */
-    if (cluster_take_producer_id(cluster, &out->producer_id)) {
+    if (cluster_take_producer_id(access->cluster, &out->producer_id)) {
         return API_REPLY;
     }
     struct id_wait *wait = ARENA_NEW(request_arena(request), struct id_wait);
-    *wait = (struct id_wait){.cluster = cluster, .out = out};
-    cluster_watch(cluster, &wait->watcher, request_wake_task(request));
+    *wait = (struct id_wait){.cluster = access->cluster, .out = out};
+    cluster_watch(access->cluster, &wait->watcher, request_wake_task(request));
     return request_park(request, (struct parking){resume, release, wait, ID_WAIT_MS});
 }
