@@ -14,6 +14,12 @@
 #include "protocol/messages/offset_commit.h"
 #include "protocol/messages/offset_fetch.h"
 #include "protocol/messages/sync_group.h"
+#include "protocol/messages/txn_offset_commit.h"
+
+struct txn_offset_access {
+    struct groups *groups;
+    struct post *post;
+};
 
 enum api_outcome api_find_coordinator(struct groups *groups, struct request *request,
                                       const struct find_coordinator_request *in,
@@ -32,6 +38,10 @@ enum api_outcome api_leave_group(struct groups *groups, struct request *request,
 enum api_outcome api_offset_commit(struct groups *groups, struct request *request,
                                    const struct offset_commit_request *in,
                                    struct offset_commit_response *out);
+enum api_outcome api_txn_offset_commit(const struct txn_offset_access *access,
+                                       struct request *request,
+                                       const struct txn_offset_commit_request *in,
+                                       struct txn_offset_commit_response *out);
 enum api_outcome api_offset_fetch(struct groups *groups, struct request *request,
                                   const struct offset_fetch_request *in,
                                   struct offset_fetch_response *out);

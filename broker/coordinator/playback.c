@@ -2,10 +2,25 @@
 
 #include <inttypes.h>
 
+#include "protocol/marker.h"
+
 /* A few thousand records: a millisecond or two of the loop. */
 #define PIECE_BYTES (256 * KIB)
 
-static bool deliver_batch(struct playback *playback, const struct batch *batch, struct error *err)
+static bool deliver_record(const struct playback *playback, const struct batch_header *header,
+                           const struct record *record, struct error *err)
+{
+    const struct shard_machine *machine = playback->machine;
+    if (!header->is_transactional) {
+        return machine->apply(playback->state, record, err);
+    }
+    return machine->apply_pending != NULL
+               ? machine->apply_pending(playback->state, header->producer_id, record, err)
+               : error_set(err, "a record belongs to a transaction");
+}
+
+static bool deliver_records(const struct playback *playback, const struct batch *batch,
+                            struct error *err)
 {
     struct record_reader reader;
     const enum kafka_error error = record_reader_init(&reader, batch, playback->inflater);
@@ -13,12 +28,22 @@ static bool deliver_batch(struct playback *playback, const struct batch *batch, 
         return error_set(err, "%s", kafka_error_text(error));
     }
     for (struct record record; record_reader_next(&reader, &record);) {
-        if (!playback->deliver(playback->context, &record, err)) {
+        if (!deliver_record(playback, &batch->header, &record, err)) {
             return false;
         }
     }
-    if (reader.cursor.failed) {
-        return error_set(err, "a record is malformed");
+    return !reader.cursor.failed || error_set(err, "a record is malformed");
+}
+
+static bool deliver_batch(struct playback *playback, const struct batch *batch, struct error *err)
+{
+    struct marker marker;
+    if (!batch->header.is_control) {
+        if (!deliver_records(playback, batch, err)) {
+            return false;
+        }
+    } else if (playback->machine->resolve != NULL && marker_read(batch, &marker)) {
+        playback->machine->resolve(playback->state, marker.producer_id, marker.is_commit);
     }
     playback->next = playback->pin.offset = batch->header.end_offset;
     return true;

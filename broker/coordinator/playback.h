@@ -1,17 +1,18 @@
-/* The records of a log, in order and a bounded piece at a time. Loop thread only. */
+/* Gives a machine the records of a log, in order and a bounded piece at a time. Loop thread only.
+ */
 #pragma once
 
-#include "protocol/record.h"
+#include "broker/coordinator/machine.h"
 #include "storage/log/log.h"
 
 struct playback {
     int64_t next; /* Every record before this offset has been delivered. */
     struct task *wake;
     struct inflater *inflater;
-    bool (*deliver)(void *context, const struct record *record, struct error *err);
-    void *context;
+    const struct shard_machine *machine;
+    void *state;
 
-    struct log_pin pin;    /* A missed tombstone would bring back what it deleted. */
+    struct log_pin pin;    /* Compaction must take no tombstone or marker that it has yet to see. */
     struct log_read *read; /* While a piece is on its way from the files. */
 };
 

@@ -68,21 +68,31 @@ static void expire_write(void *write)
     finish_write(write, KAFKA_COORDINATOR_NOT_AVAILABLE);
 }
 
-static enum kafka_error append_batch(struct shard *shard, struct append_receipt *receipt)
+/* What a coordinator's client is told of an append. */
+static enum kafka_error translate(enum kafka_error error)
+{
+    if (error == KAFKA_NOT_LEADER_OR_FOLLOWER || error == KAFKA_STORAGE_ERROR) {
+        return KAFKA_NOT_COORDINATOR;
+    }
+    return error == KAFKA_NOT_ENOUGH_REPLICAS ? KAFKA_COORDINATOR_NOT_AVAILABLE : error;
+}
+
+/* `producer` is NULL unless the batch belongs to a transaction. */
+static enum kafka_error append_batch(struct shard *shard, const struct shard_producer *producer,
+                                     struct append_receipt *receipt)
 {
     struct partition *partition = led_partition(shard);
     if (shard->phase != SHARD_ACTIVE || partition == NULL) {
         return KAFKA_NOT_COORDINATOR;
     }
-    const struct batch batch = batch_builder_finish(&shard->batch, NO_PRODUCER);
-    const enum kafka_error error = partition_append(partition, &batch, ACKS_ALL, receipt);
-    if (error == KAFKA_NOT_LEADER_OR_FOLLOWER || error == KAFKA_STORAGE_ERROR) {
-        return KAFKA_NOT_COORDINATOR;
+    if (producer == NULL) {
+        const struct batch batch = batch_builder_finish(&shard->batch, NO_PRODUCER);
+        return translate(partition_append(partition, &batch, ACKS_ALL, receipt));
     }
-    if (error == KAFKA_NONE || error == KAFKA_MESSAGE_TOO_LARGE) {
-        return error;
-    }
-    return KAFKA_COORDINATOR_NOT_AVAILABLE;
+    shard->batch.is_transactional = true;
+    const struct producer_stamp stamp = {producer->id, producer->epoch, .base_sequence = -1};
+    const struct batch batch = batch_builder_finish(&shard->batch, stamp);
+    return translate(partition_append_transactional(partition, &batch, producer->consent, receipt));
 }
 
 static void discard_batch(struct shard *shard)
@@ -95,7 +105,7 @@ static void discard_batch(struct shard *shard)
 static enum kafka_error flush(struct shard *shard)
 {
     struct append_receipt receipt = {0};
-    const enum kafka_error error = append_batch(shard, &receipt);
+    const enum kafka_error error = append_batch(shard, NULL, &receipt);
     discard_batch(shard);
     if (error != KAFKA_NONE) {
         fail_writes(&shard->staged, error);
@@ -118,17 +128,21 @@ bool shard_accepts(const struct shard *shard, const struct draft *draft)
     return BATCH_HEADER_SIZE + draft->largest_part_size <= shard->parts->batch_max_bytes;
 }
 
+static void copy_to_batch(struct shard *shard, const struct draft *draft, struct draft_place *place)
+{
+    draft_copy_to(draft, place, shard->parts->batch_max_bytes - BATCH_HEADER_SIZE,
+                  loop_wall_ms(shard->parts->loop), &shard->batch);
+}
+
 /* Leaves the end of the draft in this turn's batch, having appended whatever must go before. */
 static enum kafka_error stage(struct shard *shard, const struct draft *draft)
 {
-    const struct shard_parts *parts = shard->parts;
     if (shard->batch.record_count > 0 &&
-        shard->batch.buffer.size + draft_size(draft) > parts->batch_max_bytes) {
+        shard->batch.buffer.size + draft_size(draft) > shard->parts->batch_max_bytes) {
         (void)flush(shard); /* Its writes hear how that went. */
     }
     for (struct draft_place place = {0};;) {
-        draft_copy_to(draft, &place, parts->batch_max_bytes - BATCH_HEADER_SIZE,
-                      loop_wall_ms(parts->loop), &shard->batch);
+        copy_to_batch(shard, draft, &place);
         if (place.index == draft->count) {
             task_schedule(&shard->flush);
             return KAFKA_NONE;
@@ -138,6 +152,14 @@ static enum kafka_error stage(struct shard *shard, const struct draft *draft)
             return error;
         }
     }
+}
+
+static void begin_write(struct shard *shard, struct list *writes, struct shard_write *write)
+{
+    write->is_done = false;
+    list_append(writes, &write->node);
+    timer_init(&write->deadline, shard->parts->loop, expire_write, write);
+    timer_start(&write->deadline, shard->parts->write_timeout_ms);
 }
 
 void shard_submit(struct shard *shard, const struct draft *draft, struct shard_write *write)
@@ -152,10 +174,37 @@ void shard_submit(struct shard *shard, const struct draft *draft, struct shard_w
         finish_write(write, error);
         return;
     }
-    write->is_done = false;
-    list_append(&shard->staged, &write->node);
-    timer_init(&write->deadline, shard->parts->loop, expire_write, write);
-    timer_start(&write->deadline, shard->parts->write_timeout_ms);
+    begin_write(shard, &shard->staged, write);
+}
+
+bool shard_prepare_consent(const struct shard *shard, struct shard_producer *producer)
+{
+    const struct partition *partition = led_partition(shard);
+    if (partition == NULL || !partition_needs_consent(partition, producer->id, producer->epoch)) {
+        return false;
+    }
+    producer->consent = partition_blank_consent(partition);
+    return true;
+}
+
+enum kafka_error shard_submit_pending(struct shard *shard, const struct draft *draft,
+                                      const struct shard_producer *producer,
+                                      struct shard_write *write)
+{
+    if (shard->batch.record_count > 0) {
+        (void)flush(shard); /* Its writes hear how that went. */
+    }
+    struct draft_place place = {0};
+    copy_to_batch(shard, draft, &place);
+    ASSERT(place.index == draft->count);
+    struct append_receipt receipt = {0};
+    const enum kafka_error error = append_batch(shard, producer, &receipt);
+    discard_batch(shard);
+    if (error == KAFKA_NONE) {
+        write->end_offset = receipt.end_offset;
+        begin_write(shard, &shard->appended, write);
+    }
+    return error;
 }
 
 bool shard_has_unapplied(const struct shard *shard)
@@ -185,7 +234,7 @@ static void begin_load(struct shard *shard, const struct partition *partition)
     shard->leader_epoch = partition_leader_epoch(partition);
     shard->state = shard->parts->machine->open(shard->parts->context, shard);
     shard->playback.next = log_start_offset(partition_log(partition));
-    shard->playback.context = shard->state;
+    shard->playback.state = shard->state;
     shard->phase = SHARD_LOADING;
 }
 
@@ -268,8 +317,8 @@ struct shard *shard_open(const struct shard_parts *parts, struct inflater *infla
 {
     struct shard *shard = NEW(struct shard);
     shard->parts = parts;
-    shard->playback = (struct playback){
-        .wake = &shard->step, .inflater = inflater, .deliver = parts->machine->apply};
+    shard->playback =
+        (struct playback){.wake = &shard->step, .inflater = inflater, .machine = parts->machine};
     shard->watermark.wake = &shard->step;
     task_init(&shard->step, parts->loop, step, shard);
     timer_init(&shard->resume, parts->loop, step, shard);

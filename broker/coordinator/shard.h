@@ -8,24 +8,9 @@
 #pragma once
 
 #include "broker/coordinator/draft.h"
+#include "broker/coordinator/machine.h"
 #include "broker/partition/partitions.h"
-
-struct shard;
-
-/* What a coordinator keeps in its shards. */
-struct shard_machine {
-    /* An empty state. */
-    void *(*open)(void *context, struct shard *shard);
-
-    /* Takes the next committed record. On failure the state is closed, and later loaded again. */
-    bool (*apply)(void *state, const struct record *record, struct error *err);
-
-    /* It has every record of earlier leaders. From now on it is found, and may write. */
-    void (*activate)(void *state);
-
-    /* Answers whoever still waits on the state, and frees it. */
-    void (*close)(void *state);
-};
+#include "broker/partition/transactions.h"
 
 /* The same for all shards of a coordinator. */
 struct shard_parts {
@@ -77,6 +62,25 @@ bool shard_accepts(const struct shard *shard, const struct draft *draft);
  * turn share a batch. Borrows `write` until it is done or cancelled; NULL if nobody waits.
  */
 void shard_submit(struct shard *shard, const struct draft *draft, struct shard_write *write);
+
+/* One that writes in its transaction. Neither number is negative. */
+struct shard_producer {
+    int64_t id;
+    int16_t epoch;
+    struct txn_consent consent;
+};
+
+/* Whether the producer's coordinator must be asked first. If so, gives it a blank consent. */
+bool shard_prepare_consent(const struct shard *shard, struct shard_producer *producer);
+
+/*
+ * Appends a draft of one part, which the shard accepts, as a batch of that producer's transaction.
+ * An error may be one of partition_check_consent's, and means that nothing was appended. Without
+ * one, `write` is as for shard_submit.
+ */
+enum kafka_error shard_submit_pending(struct shard *shard, const struct draft *draft,
+                                      const struct shard_producer *producer,
+                                      struct shard_write *write);
 
 /* Whether the state may lack something that has been submitted. */
 bool shard_has_unapplied(const struct shard *shard);

@@ -8,6 +8,8 @@
 #include "protocol/messages/join_group.h"
 #include "protocol/messages/sync_group.h"
 
+struct shard_producer;
+
 /* Who a request says it is from. */
 struct member_claim {
     struct bytes group_id;
@@ -15,7 +17,17 @@ struct member_claim {
     struct bytes instance_id; /* Null unless the member is static. */
     int32_t generation;       /* Or its epoch. */
     bool knows_member_epochs; /* Its version is one for the consumer protocol. */
+
+    /* NULL unless a producer commits for the member, in its transaction. */
+    const struct shard_producer *producer;
 };
+
+/* Producers of before KIP-447 cannot say whose offsets they commit, so no group refuses them. */
+static inline bool claim_is_exempt(const struct member_claim *claim)
+{
+    return claim->producer != NULL && claim->generation < 0 && claim->member_id.size == 0 &&
+           bytes_is_null(claim->instance_id);
+}
 
 /* A request whose answer may have to wait for other members. */
 struct group_call {

@@ -186,8 +186,8 @@ static void cull_stale(void *context, struct bytes topic_name, const struct imag
 {
     struct cull *cull = context;
 
-    /* A tombstone would follow the awaited commit in the log, and erase it. */
-    if (offset->awaited_count == 0 &&
+    /* A tombstone would follow an awaited or pending commit in the log, and erase it. */
+    if (offset->awaited_count == 0 && !offset_is_unstable(offset, topic) &&
         (!offset_belongs_to(offset, topic) ||
          (!interest_covers(&cull->interest, topic_name) && has_expired(cull->group, offset)))) {
         cull_offset(cull, topic_name, offset->partition);

@@ -5,6 +5,9 @@
 /* Of one group. They are deleted in one turn. */
 #define OFFSETS_MAX_WEIGHT (128 * MIB)
 
+/* However full memory is, a known offset takes its producer's commit, and a successor's. */
+#define SPARE_PENDING_COUNT 2
+
 /* A consumer group has filled the response already, from what may not have been stored yet. */
 static void answer_once_stored(struct group *group, struct group_call *call, enum kafka_error error)
 {
@@ -81,21 +84,36 @@ enum kafka_error dispatch_leave(struct group *group, struct bytes member_id,
                : membership_leave(&group->membership, member_id, instance_id, now);
 }
 
-static bool needs_memory(const struct group *group, const struct offset_entry *entries,
-                         size_t count)
+static bool needs_memory(const struct group *group, const struct member_claim *claim,
+                         const struct offset_entry *entries, size_t count)
 {
     for (const struct offset_entry *entry = entries; entry < entries + count; entry++) {
         const struct committed_offset *offset =
             offsets_entry(&group->offsets, entry->key.topic, entry->key.partition);
-        if (offset == NULL || offset->metadata.size < entry->value.metadata.size) {
+        if (offset == NULL || offset->metadata.size < entry->value.metadata.size ||
+            (claim->producer != NULL && offset->pending.count >= SPARE_PENDING_COUNT)) {
             return true;
         }
     }
     return false;
 }
 
-static enum kafka_error submit_commit(struct group *group, const struct offset_entry *entries,
-                                      size_t count, struct shard_write *write)
+static enum kafka_error submit_draft(struct shard *shard, const struct draft *draft,
+                                     const struct member_claim *claim, struct shard_write *write)
+{
+    if (!shard_accepts(shard, draft)) {
+        return KAFKA_MESSAGE_TOO_LARGE;
+    }
+    if (claim->producer != NULL) {
+        return shard_submit_pending(shard, draft, claim->producer, write);
+    }
+    shard_submit(shard, draft, write);
+    return KAFKA_NONE;
+}
+
+static enum kafka_error submit_commit(struct group *group, const struct member_claim *claim,
+                                      const struct offset_entry *entries, size_t count,
+                                      struct shard_write *write)
 {
     struct shard *shard = group->table->shard;
     struct draft draft = {0};
@@ -105,15 +123,12 @@ static enum kafka_error submit_commit(struct group *group, const struct offset_e
         draft_add(&draft, &offset_key_stored, &entries[i].key, &offset_value_stored,
                   &entries[i].value);
     }
-    const bool fits = shard_accepts(shard, &draft);
-    if (fits) {
-        for (size_t i = 0; i < count; i++) {
-            offsets_await(&group->offsets, &entries[i].key);
-        }
-        shard_submit(shard, &draft, write);
-    }
+    const enum kafka_error error = submit_draft(shard, &draft, claim, write);
     draft_deinit(&draft);
-    return fits ? KAFKA_NONE : KAFKA_MESSAGE_TOO_LARGE;
+    for (size_t i = 0; i < count && error == KAFKA_NONE; i++) {
+        offsets_await(&group->offsets, &entries[i].key);
+    }
+    return error;
 }
 
 enum kafka_error dispatch_commit(struct group *group, const struct member_claim *claim,
@@ -130,8 +145,8 @@ enum kafka_error dispatch_commit(struct group *group, const struct member_claim 
     }
     const bool is_full =
         group_budget_is_spent(table->limits.budget) || group->offsets.weight >= OFFSETS_MAX_WEIGHT;
-    if (is_full && needs_memory(group, entries, count)) {
+    if (is_full && needs_memory(group, claim, entries, count)) {
         return KAFKA_INVALID_COMMIT_OFFSET_SIZE;
     }
-    return submit_commit(group, entries, count, write);
+    return submit_commit(group, claim, entries, count, write);
 }

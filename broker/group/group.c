@@ -180,6 +180,7 @@ void group_close(struct group **group)
     map_remove(&closing->table->groups, string_bytes(closing->id));
     membership_dismiss_calls(&closing->membership, KAFKA_NOT_COORDINATOR);
     wake_answered(closing);
+    waitlist_drain(&closing->markers);
 
     timer_stop(&closing->deadline);
     timer_stop(&closing->sweep);

@@ -6,6 +6,7 @@
 
 #include "broker/group/consumer/consumer_group.h"
 #include "broker/group/store.h"
+#include "broker/partition/waitlist.h"
 
 /* The groups whose ids hash to one partition of the offsets topic. */
 struct group_table {
@@ -23,6 +24,7 @@ struct group {
     struct membership membership;     /* The classic protocol's. */
     struct consumer_group *consumers; /* If set, it has that protocol, and `membership` is clear. */
     struct offsets offsets;
+    struct waitlist markers; /* Woken when a transaction's offsets are resolved, or it closes. */
     int64_t emptied_wall_ms; /* When its last member went; 0 if it never had one. */
 
     /* The rest is the driver's. */

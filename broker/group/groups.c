@@ -114,12 +114,28 @@ enum kafka_error groups_find(const struct groups *groups, struct bytes group_id,
     return error;
 }
 
-void groups_await_store(struct groups *groups, struct bytes group_id, struct group_call *call)
+static struct group_table *found_table(const struct groups *groups, struct bytes group_id)
 {
     struct group_table *table = NULL;
     const enum kafka_error error = find_table(groups, group_id, &table);
     ASSERT(error == KAFKA_NONE);
-    store_await(map_get(&table->groups, group_id), call);
+    return table;
+}
+
+const struct shard *groups_shard(const struct groups *groups, struct bytes group_id)
+{
+    return found_table(groups, group_id)->shard;
+}
+
+void groups_await_store(struct groups *groups, struct bytes group_id, struct group_call *call)
+{
+    store_await(map_get(&found_table(groups, group_id)->groups, group_id), call);
+}
+
+void groups_await_marker(struct groups *groups, struct bytes group_id, struct waiter *waiter)
+{
+    struct group *group = map_get(&found_table(groups, group_id)->groups, group_id);
+    waitlist_add(&group->markers, waiter);
 }
 
 struct group_visitor {

@@ -29,8 +29,14 @@ const struct broker_record *groups_locate(const struct groups *groups, struct by
 enum kafka_error groups_find(const struct groups *groups, struct bytes group_id,
                              const struct group **group);
 
+/* The one that holds the id, for which groups_find has just succeeded. */
+const struct shard *groups_shard(const struct groups *groups, struct bytes group_id);
+
 /* Answers `call` once the group, which groups_find has just given, is stored as it is now. */
 void groups_await_store(struct groups *groups, struct bytes group_id, struct group_call *call);
+
+/* Likewise, wakes `waiter` when a transaction with offsets of the group ends, or the group goes. */
+void groups_await_marker(struct groups *groups, struct bytes group_id, struct waiter *waiter);
 
 /* Visits every group here, unless some are still being loaded. */
 enum kafka_error groups_visit(const struct groups *groups,
@@ -56,7 +62,8 @@ enum kafka_error groups_check_offset(const struct groups *groups, const struct i
 
 /*
  * Stores all of the checked `entries` or none; there is at least one. Without an error, `write`
- * tells how that went. GROUP_ID_NOT_FOUND if a member's claim names no group.
+ * tells how that went. GROUP_ID_NOT_FOUND if a member's claim names no group. A producer's claim
+ * can also fail as shard_submit_pending does.
  */
 enum kafka_error groups_commit(struct groups *groups, const struct member_claim *claim,
                                const struct offset_entry *entries, size_t count,

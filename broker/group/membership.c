@@ -139,12 +139,13 @@ enum kafka_error membership_permit_commit(struct membership *membership,
                                           const struct member_claim *claim, struct instant now)
 {
     /* Admin tools, and consumers that assign themselves, commit to a group without members. */
-    if (claim->generation < 0 && membership->state == GROUP_EMPTY) {
+    if ((claim->generation < 0 && membership->state == GROUP_EMPTY) || claim_is_exempt(claim)) {
         return KAFKA_NONE;
     }
     struct member *member = NULL;
     const enum kafka_error error = verify_claim(membership, claim, &member);
-    if (error != KAFKA_NONE) {
+    /* A producer says nothing of its consumer's health, and has no way to wait out a rebalance. */
+    if (error != KAFKA_NONE || claim->producer != NULL) {
         return error;
     }
     /* While PREPARING, members commit what they are about to give up. After, they own nothing. */

@@ -6,6 +6,9 @@ struct replay {
 
     /* While loading, by group id: the latest record of each key but the offsets', by key. */
     struct map kept;
+
+    /* By producer id: a list of the offsets that its open transaction holds. */
+    struct map transactions;
 };
 
 struct group_table *replay_table(void *state)
@@ -21,25 +24,37 @@ static void *open_replay(void *context, struct shard *shard)
     return replay;
 }
 
-static bool apply_offset(struct replay *replay, const struct record *record, struct arena *arena,
-                         struct error *err)
+static void note_offsets(const struct replay *replay, struct group *group)
 {
-    struct offset_key key;
-    struct offset_value value;
-    const bool is_tombstone = bytes_is_null(record->value);
-    if (!stored_decode(&offset_key_stored, record->key, arena, &key, err) ||
-        (!is_tombstone &&
-         !stored_decode(&offset_value_stored, record->value, arena, &value, err))) {
-        return false;
-    }
-    struct group *group = group_obtain(&replay->table, key.group_id);
-    offsets_apply(&group->offsets, &key, is_tombstone ? NULL : &value);
     if (replay->is_active) {
         group_settle(group);
     } else if (group->offsets.topics.count == 0) {
         group_close(&group);
     }
-    return true;
+}
+
+/* `transaction` is NULL for a record that is in none. */
+static bool apply_offset(struct replay *replay, const struct record *record,
+                         struct list *transaction, struct error *err)
+{
+    struct arena arena = {0};
+    struct offset_key key;
+    struct offset_value value;
+    const bool is_tombstone = bytes_is_null(record->value) && transaction == NULL;
+    const bool is_sound =
+        stored_decode(&offset_key_stored, record->key, &arena, &key, err) &&
+        (is_tombstone || stored_decode(&offset_value_stored, record->value, &arena, &value, err));
+    if (is_sound) {
+        struct group *group = group_obtain(&replay->table, key.group_id);
+        if (transaction != NULL) {
+            offsets_add_pending(&group->offsets, &key, &value, transaction);
+        } else {
+            offsets_apply(&group->offsets, &key, is_tombstone ? NULL : &value);
+        }
+        note_offsets(replay, group);
+    }
+    arena_deinit(&arena);
+    return is_sound;
 }
 
 static void free_value(struct string *value)
@@ -91,21 +106,55 @@ static bool keep(struct replay *replay, const struct record *record, struct erro
     return true;
 }
 
-static bool apply(void *state, const struct record *record, struct error *err)
+/* As in Kafka, unknown kinds are skipped: a newer version may have led during an upgrade. */
+static int16_t kind_of(const struct record *record)
 {
     struct cursor key = cursor_over(record->key);
-    const int16_t kind = cursor_int16(&key);
+    return cursor_int16(&key);
+}
 
-    /* As in Kafka, other kinds are skipped: a newer version may have led during an upgrade. */
-    struct arena arena = {0};
-    bool is_sound = true;
+static bool apply(void *state, const struct record *record, struct error *err)
+{
+    const int16_t kind = kind_of(record);
     if (kind == offset_key_stored.max_version) {
-        is_sound = apply_offset(state, record, &arena, err);
-    } else if (kind == membership_key_stored.max_version || consumer_group_has_key_kind(kind)) {
-        is_sound = keep(state, record, err);
+        return apply_offset(state, record, NULL, err);
     }
-    arena_deinit(&arena);
-    return is_sound;
+    if (kind == membership_key_stored.max_version || consumer_group_has_key_kind(kind)) {
+        return keep(state, record, err);
+    }
+    return true;
+}
+
+static bool apply_pending(void *state, int64_t producer_id, const struct record *record,
+                          struct error *err)
+{
+    if (kind_of(record) != offset_key_stored.max_version) {
+        return true;
+    }
+    struct replay *replay = state;
+    const struct bytes producer = bytes_at(&producer_id, sizeof producer_id);
+    struct list *transaction = map_get(&replay->transactions, producer);
+    if (transaction == NULL) {
+        transaction = NEW(struct list);
+        map_put(&replay->transactions, producer, transaction);
+    }
+    return apply_offset(replay, record, transaction, err);
+}
+
+static void resolve(void *state, int64_t producer_id, bool is_commit)
+{
+    struct replay *replay = state;
+    struct list *transaction =
+        map_remove(&replay->transactions, bytes_at(&producer_id, sizeof producer_id));
+    if (transaction == NULL) {
+        return;
+    }
+    for (struct offsets *owner; (owner = offsets_resolve_next(transaction, is_commit)) != NULL;) {
+        struct group *group = CONTAINER_OF(owner, struct group, offsets);
+        waitlist_drain(&group->markers);
+        note_offsets(replay, group);
+    }
+    memory_free(transaction);
 }
 
 static bool restore_classic(struct group *group, const struct string *stored, struct error *err)
@@ -174,7 +223,18 @@ static void close_replay(void *state)
         struct group *group = entry->value;
         group_close(&group);
     }
+    MAP_EACH (entry, &replay->transactions) {
+        memory_free(entry->value);
+    }
+    map_deinit(&replay->transactions);
     memory_free(replay);
 }
 
-const struct shard_machine replay_machine = {open_replay, apply, activate, close_replay};
+const struct shard_machine replay_machine = {
+    .open = open_replay,
+    .apply = apply,
+    .activate = activate,
+    .close = close_replay,
+    .apply_pending = apply_pending,
+    .resolve = resolve,
+};

@@ -106,7 +106,7 @@ enum kafka_error consumer_group_permit_commit(const struct consumer_group *group
                                               const struct member_claim *claim,
                                               const struct offset_entry *entries, size_t count)
 {
-    if (claim->generation < 0 && group->roster.members.count == 0) {
+    if ((claim->generation < 0 && group->roster.members.count == 0) || claim_is_exempt(claim)) {
         return KAFKA_NONE;
     }
     const struct consumer *consumer =

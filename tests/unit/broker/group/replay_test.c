@@ -1,4 +1,4 @@
-/* Loading records that no live group here would write: deletions, strangers and nonsense. */
+/* Loading records in orders that no live group here would write them in, and nonsense. */
 #include "broker/group/replay.h"
 
 #include "tests/sim/sim.h"
@@ -7,17 +7,23 @@
 static struct sim *sim;
 static void *state;
 static struct group_budget budget;
+static int64_t producer_id; /* Whose transaction the records belong to, or 0. */
 
-static void begin(void)
+static void begin_with_seed(uint64_t seed)
 {
     static const struct settings settings = {.offsets_retention_check_interval_ms = 1000};
-    sim = sim_open(1);
+    sim = sim_open(seed);
     struct group_table blank = {
         .loop = sim_node_loop(sim_add_node(sim, "broker")),
         .settings = &settings,
         .limits = {.max_size = 2, .budget = &budget},
     };
     state = replay_machine.open(&blank, NULL);
+}
+
+static void begin(void)
+{
+    begin_with_seed(1);
 }
 
 static void end(void)
@@ -29,7 +35,9 @@ static void end(void)
 static bool apply(struct bytes key, struct bytes value)
 {
     struct error err;
-    return replay_machine.apply(state, &(struct record){.key = key, .value = value}, &err);
+    const struct record record = {.key = key, .value = value};
+    return producer_id > 0 ? replay_machine.apply_pending(state, producer_id, &record, &err)
+                           : replay_machine.apply(state, &record, &err);
 }
 
 static void apply_stored(const struct stored_type *key_type, const void *key,
@@ -130,6 +138,105 @@ START_TEST(an_unknown_kind_is_skipped_but_an_unreadable_offset_stops_the_load)
 }
 END_TEST
 
+/* One partition's records, with the plain rule that compaction goes by. */
+struct history {
+    struct {
+        int64_t producer_id; /* 0 once it is in no open transaction. */
+        bool is_aborted;
+        bool is_tombstone;
+    } records[64]; /* The index is the offset that it commits. */
+    int64_t count;
+};
+
+static void extend(struct history *history, uint64_t choice)
+{
+    const int64_t producer = (int64_t)(choice % 4);
+    const bool is_marker = producer > 0 && choice / 4 % 2 == 0;
+    const bool undoes = choice / 8 % 3 == 0;
+    if (is_marker) {
+        replay_machine.resolve(state, producer, !undoes);
+        for (int64_t i = 0; i < history->count; i++) {
+            if (history->records[i].producer_id == producer) {
+                history->records[i].producer_id = 0;
+                history->records[i].is_aborted = undoes;
+            }
+        }
+        return;
+    }
+    const struct offset_value value = {
+        .offset = history->count, .metadata = BYTES("note"), .topic_id = {{1}}};
+    const bool is_tombstone = producer == 0 && undoes;
+    producer_id = producer;
+    apply_offset("billing", is_tombstone ? NULL : &value);
+    producer_id = 0;
+    history->records[history->count].producer_id = producer;
+    history->records[history->count++].is_tombstone = is_tombstone;
+}
+
+static void check_against(const struct history *history)
+{
+    bool is_unstable = false;
+    int64_t last = history->count - 1;
+    for (; last >= 0; last--) {
+        if (history->records[last].producer_id == 0 && !history->records[last].is_aborted) {
+            break;
+        }
+        is_unstable |= history->records[last].producer_id > 0;
+    }
+    const bool has_offset = last >= 0 && !history->records[last].is_tombstone;
+    const struct group *group = find("billing");
+    ck_assert_int_eq(group != NULL, has_offset || is_unstable);
+    if (group == NULL) {
+        return;
+    }
+    const struct image_topic orders = {.record = {.topic_id = {{1}}, .name = BYTES("orders")}};
+    const struct committed_offset *offset = offsets_find(&group->offsets, &orders, 0);
+    ck_assert_int_eq(offset != NULL ? offset->offset : -1, has_offset ? last : -1);
+    offset = offsets_entry(&group->offsets, orders.record.name, 0);
+    ck_assert_int_eq(offset_is_unstable(offset, &orders), is_unstable);
+    ck_assert_int_eq(group->offsets.pending_count > 0, is_unstable);
+}
+
+START_TEST(the_last_record_that_is_not_aborted_wins_however_transactions_overlap)
+{
+    for (int round = 0; round < 100; round++) {
+        begin_with_seed((uint64_t)round);
+        if (round % 2 == 0) {
+            replay_machine.activate(state);
+        }
+        struct history history = {0};
+        for (size_t step = 0; step < COUNT_OF(history.records); step++) {
+            extend(&history, sim_random_below(sim, 24));
+            check_against(&history);
+        }
+        end();
+        ck_assert_uint_eq(budget.used, 0);
+    }
+}
+END_TEST
+
+START_TEST(a_transaction_that_repeats_a_commit_holds_it_once_and_gives_its_memory_back)
+{
+    const struct offset_value value = {.offset = 5, .topic_id = {{1}}};
+    begin();
+    replay_machine.activate(state);
+    apply_offset("billing", &value);
+    const size_t at_rest = budget.used;
+    producer_id = 7;
+    apply_offset("billing", &value);
+    const size_t with_one = budget.used;
+    ck_assert_uint_gt(with_one, at_rest);
+    apply_offset("billing", &value);
+    ck_assert_uint_eq(budget.used, with_one);
+    producer_id = 0;
+    replay_machine.resolve(state, 7, true);
+    ck_assert_uint_eq(budget.used, at_rest);
+    end();
+}
+END_TEST
+
 SUITE(group_replay, the_last_record_of_each_key_wins, a_group_over_a_lowered_limit_rebalances,
       a_membership_that_makes_no_sense_costs_no_offsets,
-      an_unknown_kind_is_skipped_but_an_unreadable_offset_stops_the_load)
+      an_unknown_kind_is_skipped_but_an_unreadable_offset_stops_the_load,
+      the_last_record_that_is_not_aborted_wins_however_transactions_overlap,
+      a_transaction_that_repeats_a_commit_holds_it_once_and_gives_its_memory_back)
