@@ -6,7 +6,6 @@
 #include "protocol/messages/consumer_group_describe.h"
 #include "protocol/messages/delete_groups.h"
 #include "protocol/messages/describe_groups.h"
-#include "protocol/messages/find_coordinator.h"
 #include "protocol/messages/heartbeat.h"
 #include "protocol/messages/join_group.h"
 #include "protocol/messages/leave_group.h"
@@ -21,9 +20,6 @@ struct txn_offset_access {
     struct post *post;
 };
 
-enum api_outcome api_find_coordinator(struct groups *groups, struct request *request,
-                                      const struct find_coordinator_request *in,
-                                      struct find_coordinator_response *out);
 enum api_outcome api_join_group(struct groups *groups, struct request *request,
                                 const struct join_group_request *in,
                                 struct join_group_response *out);
