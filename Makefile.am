@@ -36,6 +36,8 @@ include net/Local.am
 include broker/Local.am
 include broker/cluster/Local.am
 include broker/group/Local.am
+include broker/txn/Local.am
+include broker/txn/post/Local.am
 include controller/Local.am
 include controller/quorum/Local.am
 include cli/Local.am

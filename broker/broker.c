@@ -4,6 +4,7 @@
 #include "broker/api/routes.h"
 #include "broker/replication/fetchers.h"
 #include "broker/replication/mender.h"
+#include "broker/txn/post/post.h"
 
 /* A peer's frames are bounded by what the cluster holds, and not by what a client may send. */
 #define INTERNAL_FRAME_BYTES_MAX (1024 * MIB)
@@ -18,6 +19,11 @@ struct broker {
     struct mender *mender;
     struct groups *groups;
     struct cluster *cluster;
+    struct post *post;
+    struct transactions *transactions;
+    struct trays *trays;
+    struct txn_access txn_access;
+    struct txn_offset_access txn_offset_access;
     struct server *client_server;
     struct server *internal_server;
     struct task stop;
@@ -29,10 +35,11 @@ static void doubt_peer(void *context, int32_t broker_id, bool is_doubted)
     cluster_doubt_peer(broker->cluster, broker_id, is_doubted);
 }
 
-static void drop_feed(void *context, uint64_t connection_id)
+static void forget_peer(void *context, uint64_t connection_id)
 {
     struct broker *broker = context;
     feeds_drop(broker->feeds, connection_id);
+    trays_drop(broker->trays, connection_id);
 }
 
 static void stop(void *context)
@@ -61,7 +68,7 @@ static bool open_servers(struct broker *broker, struct error *err)
         .key = &log_dirs_identity(broker->access.logs)->key,
         .request_max_bytes = INTERNAL_FRAME_BYTES_MAX,
         .queued_max_bytes = INTERNAL_FRAME_BYTES_MAX,
-        .connection_lost = drop_feed,
+        .connection_lost = forget_peer,
         .context = broker,
     };
     broker->client_server = server_open(broker->loop, &client, err);
@@ -76,6 +83,23 @@ static bool open_servers(struct broker *broker, struct error *err)
     }
     broker->internal_server = server_open(broker->loop, &internal, err);
     return broker->internal_server != NULL;
+}
+
+static void open_transactions(struct broker *broker)
+{
+    broker->post = post_open(broker->cluster);
+    broker->transactions = transactions_open(broker->cluster, broker->post);
+    broker->trays = trays_open(
+        &(struct tray_parts){broker->loop, broker->access.partitions, broker->transactions});
+    post_set_own_tray(broker->post, trays_get(broker->trays, OWN_TRAY));
+
+    broker->access.post = broker->post;
+    broker->txn_access = (struct txn_access){.image = &broker->view.image,
+                                             .cluster = broker->cluster,
+                                             .groups = broker->groups,
+                                             .transactions = broker->transactions};
+    broker->txn_offset_access =
+        (struct txn_offset_access){.groups = broker->groups, .post = broker->post};
 }
 
 static void open_parts(struct broker *broker)
@@ -109,10 +133,12 @@ static void open_parts(struct broker *broker)
         .logs = access->logs,
         .partitions = access->partitions,
     });
+    open_transactions(broker);
 
     routes_add_client(broker->client_server, access, broker->cluster, broker->groups);
-    routes_add_internal(broker->internal_server, broker->feeds, access->partitions,
-                        broker->cluster);
+    routes_add_transactions(broker->client_server, &broker->txn_access, &broker->txn_offset_access);
+    routes_add_internal(broker->internal_server, broker->feeds, access->partitions, broker->cluster,
+                        broker->trays);
 }
 
 struct broker *broker_open(struct loop *loop, const struct settings *settings, struct error *err)
@@ -165,6 +191,9 @@ void broker_close(struct broker **broker)
     }
     server_close(&closing->client_server);
     server_close(&closing->internal_server);
+    trays_close(&closing->trays);
+    transactions_close(&closing->transactions);
+    post_close(&closing->post);
     cluster_close(&closing->cluster);
     groups_close(&closing->groups);
     feeds_close(&closing->feeds);

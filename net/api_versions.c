@@ -3,9 +3,19 @@
 
 #include "net/server_private.h"
 
-/* Kafka 3.9's. Tools such as kafka-ui tell the release of a cluster from this feature's level. */
+/* Clients that ask with an earlier version cannot decode a range that starts at 0. */
 enum {
-    METADATA_VERSION = 21
+    FIRST_VERSION_WITH_LEVEL_0 = 4
+};
+
+/* Each is in force at its highest level. */
+static const struct feature {
+    const char *name;
+    int16_t min_level;
+    int16_t max_level;
+} features[] = {
+    {"metadata.version", 21, 21},  /* Kafka 3.9's. Tools tell a cluster's release from it. */
+    {"transaction.version", 0, 2}, /* At 2, producers that can will use KIP-890's protocol. */
 };
 
 static struct api_versions_response_api_key describe(const struct api *api)
@@ -14,16 +24,24 @@ static struct api_versions_response_api_key describe(const struct api *api)
         .api_key = api->key, .min_version = api->min_version, .max_version = api->max_version};
 }
 
-static void publish_features(struct api_versions_response *out, struct arena *arena)
+static void publish_features(struct api_versions_response *out, struct request *request)
 {
-    const struct bytes name = BYTES("metadata.version");
-    *api_versions_response_supported_feature_array_push(&out->supported_features, arena) =
-        (struct api_versions_response_supported_feature){
-            .name = name, .min_version = METADATA_VERSION, .max_version = METADATA_VERSION};
-    *api_versions_response_finalized_feature_array_push(&out->finalized_features, arena) =
-        (struct api_versions_response_finalized_feature){.name = name,
-                                                         .min_version_level = METADATA_VERSION,
-                                                         .max_version_level = METADATA_VERSION};
+    struct arena *arena = request_arena(request);
+    for (size_t i = 0; i < COUNT_OF(features); i++) {
+        const struct feature *feature = &features[i];
+        const struct bytes name = bytes_of(feature->name);
+        if (feature->min_level > 0 || request_version(request) >= FIRST_VERSION_WITH_LEVEL_0) {
+            *api_versions_response_supported_feature_array_push(&out->supported_features, arena) =
+                (struct api_versions_response_supported_feature){.name = name,
+                                                                 .min_version = feature->min_level,
+                                                                 .max_version = feature->max_level};
+        }
+        *api_versions_response_finalized_feature_array_push(&out->finalized_features, arena) =
+            (struct api_versions_response_finalized_feature){
+                .name = name,
+                .min_version_level = feature->max_level,
+                .max_version_level = feature->max_level};
+    }
     out->finalized_features_epoch = 0;
 }
 
@@ -56,7 +74,7 @@ static enum api_outcome api_api_versions(const struct server *server, struct req
                 describe(bound->route.api);
         }
     }
-    publish_features(out, arena);
+    publish_features(out, request);
     return API_REPLY;
 }
 

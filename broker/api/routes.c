@@ -27,6 +27,13 @@ ROUTE_ADAPTER(delete_topics)
 ROUTE_ADAPTER(delete_records)
 ROUTE_ADAPTER(init_producer_id)
 ROUTE_ADAPTER(offset_for_leader_epoch)
+ROUTE_ADAPTER(add_partitions_to_txn)
+ROUTE_ADAPTER(add_offsets_to_txn)
+ROUTE_ADAPTER(end_txn)
+ROUTE_ADAPTER(write_txn_markers)
+ROUTE_ADAPTER(txn_offset_commit)
+ROUTE_ADAPTER(describe_transactions)
+ROUTE_ADAPTER(list_transactions)
 ROUTE_ADAPTER(describe_configs)
 ROUTE_ADAPTER(alter_replica_log_dirs)
 ROUTE_ADAPTER(describe_log_dirs)
@@ -49,6 +56,19 @@ ROUTE_ADAPTER(explain_partition)
 ROUTE_ADAPTER(describe_replica)
 ROUTE_ADAPTER(recover_partition)
 
+void routes_add_transactions(struct server *server, struct txn_access *access,
+                             struct txn_offset_access *offsets)
+{
+    server_add_route(server, ROUTE(find_coordinator, 0), access);
+    server_add_route(server, ROUTE(init_producer_id, 0), access);
+    server_add_route(server, ROUTE(add_partitions_to_txn, 0), access);
+    server_add_route(server, ROUTE(add_offsets_to_txn, 0), access);
+    server_add_route(server, ROUTE(end_txn, 0), access);
+    server_add_route(server, ROUTE(describe_transactions, 0), access);
+    server_add_route(server, ROUTE(list_transactions, 0), access);
+    server_add_route(server, ROUTE(txn_offset_commit, 0), offsets);
+}
+
 void routes_add_client(struct server *server, struct log_access *access, struct cluster *cluster,
                        struct groups *groups)
 {
@@ -58,6 +78,7 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(list_offsets, 0), access);
     server_add_route(server, ROUTE(offset_for_leader_epoch, 0), access);
     server_add_route(server, ROUTE(delete_records, 0), access);
+    server_add_route(server, ROUTE(write_txn_markers, 0), access);
 
     server_add_route(server, ROUTE(metadata, 0), cluster);
     server_add_route(server, ROUTE(create_topics, 0), cluster);
@@ -65,7 +86,6 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(alter_partition_reassignments, 0), cluster);
     server_add_route(server, ROUTE(elect_leaders, 0), cluster);
     server_add_route(server, ROUTE(list_partition_reassignments, 0), cluster);
-    server_add_route(server, ROUTE(init_producer_id, 0), cluster);
     server_add_route(server, ROUTE(describe_configs, 0), cluster);
     server_add_route(server, ROUTE(alter_replica_log_dirs, 0), cluster);
     server_add_route(server, ROUTE(describe_log_dirs, 0), cluster);
@@ -87,7 +107,6 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
 
     server_add_route(server, ROUTE(offset_commit, ROUTE_PIPELINED), groups);
     server_add_route(server, ROUTE(offset_fetch, 0), groups);
-    server_add_route(server, ROUTE(find_coordinator, 0), groups);
     server_add_route(server, ROUTE(join_group, 0), groups);
     server_add_route(server, ROUTE(heartbeat, 0), groups);
     server_add_route(server, ROUTE(leave_group, 0), groups);
@@ -107,12 +126,14 @@ ROUTE_ADAPTER(leader_and_isr)
 ROUTE_ADAPTER(stop_replica)
 ROUTE_ADAPTER(replica_log_info)
 ROUTE_ADAPTER(peer_probe)
+ROUTE_ADAPTER(txn_post)
 
 void routes_add_internal(struct server *server, struct feeds *feeds, struct partitions *partitions,
-                         struct cluster *cluster)
+                         struct cluster *cluster, struct trays *trays)
 {
     server_add_route(server, ROUTE(replica_fetch, 0), feeds);
     server_add_route(server, ROUTE(replica_patch, 0), partitions);
+    server_add_route(server, ROUTE(txn_post, 0), trays);
 
     server_add_route(server, ROUTE(update_metadata, 0), cluster);
     server_add_route(server, ROUTE(leader_and_isr, 0), cluster);

@@ -3,6 +3,7 @@
 #include "protocol/decoder.h"
 #include "protocol/internal/push.h"
 #include "protocol/internal/replica_fetch.h"
+#include "protocol/internal/txn_post.h"
 #include "protocol/messages/api_versions.h"
 #include "tests/sim/api/asks.h"
 
@@ -93,6 +94,10 @@ START_TEST(the_versions_that_clients_infer_features_from_are_advertised)
         {14, 0, "groups"},
         {22, 0, "idempotence"},
         {23, 2, "truncation checks"},
+        {24, 0, "transactions"},
+        {25, 0, "transactions"},
+        {26, 0, "transactions"},
+        {28, 0, "transactions"},
     };
     struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
     for (int16_t version = 0; version <= api_versions_api.max_version; version++) {
@@ -164,14 +169,17 @@ START_TEST(a_client_that_expects_another_broker_is_told_to_start_over)
 }
 END_TEST
 
-/* With it, producers would leave out requests that only Kafka's transactions can do without. */
-START_TEST(no_version_of_transactions_is_published)
+START_TEST(transactions_are_at_level_2_and_a_range_from_0_is_kept_from_older_clients)
 {
+    const struct bytes name = BYTES("transaction.version");
     struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
-    const struct api_versions_response *response = ask_versions(drill, 5);
-    ck_assert_uint_gt(response->finalized_features.count, 0);
-    EACH (feature, response->finalized_features) {
-        ck_assert(!bytes_equal(feature->name, BYTES("transaction.version")));
+    for (int16_t version = 3; version <= api_versions_api.max_version; version++) {
+        const struct api_versions_response *response = ask_versions(drill, version);
+        ck_assert_int_ge(response->finalized_features_epoch, 0);
+        ck_assert_bytes_eq(ARRAY_LAST(response->finalized_features).name, name);
+        ck_assert_int_eq(ARRAY_LAST(response->finalized_features).max_version_level, 2);
+        ck_assert_int_eq(bytes_equal(ARRAY_LAST(response->supported_features).name, name),
+                         version >= 4);
     }
     drill_abandon(&drill);
 }
@@ -179,8 +187,8 @@ END_TEST
 
 START_TEST(a_client_cannot_send_what_only_nodes_may)
 {
-    const struct api *internal[] = {&update_metadata_api, &leader_and_isr_api, &stop_replica_api,
-                                    &replica_log_info_api, &replica_fetch_api};
+    const struct api *internal[] = {&update_metadata_api,  &leader_and_isr_api, &stop_replica_api,
+                                    &replica_log_info_api, &replica_fetch_api,  &txn_post_api};
     struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
     for (size_t i = 0; i < COUNT_OF(internal); i++) {
         ck_assert_ptr_null(drill_request(drill_broker(drill, 1), internal[i], 0,
@@ -194,4 +202,5 @@ SUITE(versions, the_manual_lists_exactly_what_is_advertised,
       the_versions_that_clients_infer_features_from_are_advertised,
       a_future_api_versions_is_told_the_range_and_keeps_its_connection,
       a_client_that_expects_another_broker_is_told_to_start_over,
-      no_version_of_transactions_is_published, a_client_cannot_send_what_only_nodes_may)
+      transactions_are_at_level_2_and_a_range_from_0_is_kept_from_older_clients,
+      a_client_cannot_send_what_only_nodes_may)
