@@ -20,6 +20,7 @@ struct trial {
     struct book book;
     int32_t key_count;
     int32_t producer_count; /* Of those that write in transactions. */
+    bool has_tombstones;    /* Their rules would make up for a fault in those of markers. */
     int64_t committed_end;
     int64_t deleted_end; /* As far as it is known to be durable. */
     bool is_cutting;
@@ -55,9 +56,10 @@ static void append(struct trial *trial)
     struct book_entry entries[40];
     const size_t count = 1 + (size_t)below(trial, below(trial, 5) == 0 ? COUNT_OF(entries) : 3);
     for (size_t i = 0; i < count; i++) {
-        entries[i] = (struct book_entry){.key = below(trial, trial->key_count + 1) - 1,
-                                         .is_tombstone = below(trial, 4) == 0,
-                                         .timestamp_ms = 1 + below(trial, 100000)};
+        entries[i] =
+            (struct book_entry){.key = below(trial, trial->key_count + 1) - 1,
+                                .is_tombstone = trial->has_tombstones && below(trial, 4) == 0,
+                                .timestamp_ms = 1 + below(trial, 100000)};
     }
     trial->book.codec = below(trial, 2) == 0 ? CODEC_NONE : CODEC_LZ4;
     trial->book.leader_epoch += below(trial, 20) == 0;
@@ -176,6 +178,7 @@ static struct trial begin_trial(int index)
     const uint64_t seed =
         (uint64_t)index + (first_seed != NULL ? strtoul(first_seed, NULL, 10) : 0);
     struct trial trial = {.rig = rig_open(seed), .producer_count = (int32_t)(seed % 4)};
+    trial.has_tombstones = trial.producer_count == 0 || seed % 8 < 4;
     trial.key_count = 2 + below(&trial, 100);
     trial.rig->settings.cleaner_backoff_ms = 10;
     trial.rig->settings.cleaner_buffer_bytes = KIB << below(&trial, 4);

@@ -514,6 +514,10 @@ START_TEST(a_marker_goes_as_a_tombstone_does_and_its_abort_hides_no_later_commit
     const struct census census = census_after(CHECKS_MS);
     ck_assert(census.markers == 1 && census.records == 3 && census.transactional == 1);
     ck_assert_int_eq(log_compaction(subject).purged_end, 4);
+    struct aborted_transactions aborted = {0};
+    ck_assert_int_eq(rig_find_aborts(rig, subject, 0, log_end_offset(subject), &aborted),
+                     KAFKA_NONE);
+    ck_assert_uint_eq(aborted.count, 0);
     end();
 }
 END_TEST
