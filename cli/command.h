@@ -59,6 +59,9 @@ extern const struct command topic_create_command;
 extern const struct command topic_delete_command;
 extern const struct command topic_describe_command;
 extern const struct command topic_list_command;
+extern const struct command txn_abort_command;
+extern const struct command txn_describe_command;
+extern const struct command txn_list_command;
 
 /* "topic list", say. */
 struct bytes command_name(const struct command *command, struct arena *arena);

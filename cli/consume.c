@@ -46,6 +46,7 @@ static bool take_options(const struct arguments *arguments, struct consumption *
     consumption->topic = bytes_of(arguments->operands.items[0]);
     consumption->group = bytes_of(arguments_text(arguments, OPTION_GROUP));
     consumption->stops_at_end = arguments_have(arguments, OPTION_UNTIL_END);
+    consumption->reads_committed = !arguments_have(arguments, OPTION_UNCOMMITTED);
     printer->shows_details = arguments_have(arguments, OPTION_DETAILS);
     printer->escapes = process_prints_to_terminal();
     printer->separator = bytes_of(arguments_text(arguments, OPTION_KEY_SEPARATOR));
@@ -87,7 +88,8 @@ const struct command consume_command = {
     .summary = "print a topic's records",
     .help = "Prints each record's value on a line, and waits for more. On a terminal, and with\n"
             "--details, control characters are escaped. A group goes on from its committed\n"
-            "offsets, and --from applies where it has none.\n\n" POSITION_HELP
+            "offsets, and --from applies where it has none. Aborted transactions are left out,\n"
+            "and a partition ends where its oldest open one begins.\n\n" POSITION_HELP
             "the start or the end.\n\n"
             "Examples:\n"
             "  ballast consume orders --until-end\n"
@@ -95,7 +97,8 @@ const struct command consume_command = {
             "  ballast consume orders --group billing\n",
     .options = OPTION_BIT(PARTITION) | OPTION_BIT(GROUP) | OPTION_BIT(FROM) |
                OPTION_BIT(UNTIL_END) | OPTION_BIT(MAX_RECORDS) | OPTION_BIT(DETAILS) |
-               OPTION_BIT(KEY_SEPARATOR) | OPTION_BIT(NULL_MARKER) | BROKER_OPTIONS,
+               OPTION_BIT(KEY_SEPARATOR) | OPTION_BIT(NULL_MARKER) | OPTION_BIT(UNCOMMITTED) |
+               BROKER_OPTIONS,
     .operands = OPERANDS_ONE,
     .run = run,
 };

@@ -60,14 +60,17 @@ static bool find_bounds(struct reading *reading)
     EACH (origin, reading->origins) {
         *origin = -1;
     }
-    if (!position_resolve(reading->plan->from, route, reading->indexes, reading->origins.items)) {
+    struct position from = reading->plan->from;
+    from.is_stable = reading->plan->reads_committed;
+    if (!position_resolve(from, route, reading->indexes, reading->origins.items)) {
         return false;
     }
     memcpy(reading->offsets.items, reading->origins.items,
            reading->origins.count * sizeof(int64_t));
     return !reading->plan->stops_at_end ||
-           position_resolve((struct position){POSITION_END, 0}, route, reading->indexes,
-                            reading->ends.items);
+           position_resolve(
+               (struct position){POSITION_END, .is_stable = reading->plan->reads_committed}, route,
+               reading->indexes, reading->ends.items);
 }
 
 static bool follow_growth(struct reading *reading)
@@ -201,6 +204,7 @@ bool consumption_run(const struct consumption *consumption, struct router *route
         .reader = {.route = &reading->route,
                    .inflater = inflater_open(INFLATED_BYTES_MAX),
                    .records_left = consumption->records_left,
+                   .reads_committed = consumption->reads_committed,
                    .deliver = consumption->deliver,
                    .context = consumption->context},
         .is_member = is_member,

@@ -9,6 +9,7 @@ struct consumption {
     struct bytes group; /* Null to read alone. */
     struct position from;
     bool stops_at_end;
+    bool reads_committed;
     int64_t records_left;
 
     /* False ends it, with the router's failure set. Only what has been flushed is committed. */

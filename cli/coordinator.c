@@ -8,7 +8,9 @@ bool coordinator_accepts(const struct coordinator *coordinator, enum kafka_error
     if (code == KAFKA_NONE) {
         return true;
     }
-    struct string subject = string_format("group %.*s", BYTES_ARG(coordinator->group));
+    struct string subject = string_format(
+        "%s %.*s", coordinator->kind == COORDINATOR_OF_GROUP ? "group" : "transaction",
+        BYTES_ARG(coordinator->key));
     router_refused(coordinator->router, code, string_bytes(subject), BYTES_NULL);
     string_deinit(&subject);
     return false;
@@ -17,7 +19,8 @@ bool coordinator_accepts(const struct coordinator *coordinator, enum kafka_error
 static bool find(struct coordinator *coordinator, struct arena *arena)
 {
     const struct find_coordinator_request request = {
-        .coordinator_keys = {.items = &coordinator->group, .count = 1}};
+        .key_type = (int8_t)coordinator->kind,
+        .coordinator_keys = {.items = &coordinator->key, .count = 1}};
     const struct find_coordinator_response *response =
         router_ask_any(coordinator->router, &find_coordinator_api, &request, arena);
     if (response == NULL) {
@@ -51,12 +54,11 @@ static bool attempt(void *context)
     if (peer == NULL) {
         return coordinator_accepts(coordinator, KAFKA_COORDINATOR_NOT_AVAILABLE);
     }
-    peer->request = errand->request;
-    client_ask_each(&coordinator->router->client, errand->api, errand->arena);
-    if (peer->response == NULL) {
-        return router_unanswered(coordinator->router, peer);
+    errand->response =
+        router_ask_peer(coordinator->router, peer, errand->api, errand->request, errand->arena);
+    if (errand->response == NULL) {
+        return false;
     }
-    errand->response = peer->response;
     errand->error = errand->error_of(errand->response);
     if (router_error_passes(errand->error)) {
         return coordinator_accepts(coordinator, errand->error);
@@ -81,7 +83,7 @@ bool coordinator_fetch_offsets(struct coordinator *coordinator, struct arena *ar
                                struct offset_fetch_response_topic_array *topics)
 {
     struct offset_fetch_request request = {0};
-    offset_fetch_request_group_array_push(&request.groups, arena)->group_id = coordinator->group;
+    offset_fetch_request_group_array_push(&request.groups, arena)->group_id = coordinator->key;
     struct errand errand = {
         .api = &offset_fetch_api, .request = &request, .arena = arena, .error_of = fetch_error};
     if (!coordinator_ask(coordinator, &errand) || !coordinator_accepts(coordinator, errand.error)) {
@@ -130,7 +132,7 @@ bool coordinator_commit(struct coordinator *coordinator, const struct commit *co
 {
     struct arena arena = {0};
     struct offset_commit_request *request = message_new(offset_commit_api.request, &arena);
-    request->group_id = coordinator->group;
+    request->group_id = coordinator->key;
     request->member_id = commit->member_id;
     request->generation_id_or_member_epoch = commit->member_epoch;
     struct offset_commit_request_topic *topic =

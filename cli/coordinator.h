@@ -1,12 +1,19 @@
-/* Requests to the broker that coordinates one group. */
+/* Requests to the broker that coordinates one group, or one transactional id. */
 #pragma once
 
 #include "cli/route.h"
 #include "protocol/messages/offset_fetch.h"
 
+/* Numbered as FindCoordinator's key types. */
+enum coordinator_kind {
+    COORDINATOR_OF_GROUP,
+    COORDINATOR_OF_TRANSACTION,
+};
+
 struct coordinator {
     struct router *router;
-    struct bytes group;
+    enum coordinator_kind kind;
+    struct bytes key;
     int32_t node_id; /* -1 until it has been found. */
 };
 

@@ -26,7 +26,7 @@ static bool delete_group(struct coordinator *coordinator)
 {
     struct invocation *invocation = coordinator->router->invocation;
     const struct delete_groups_request request = {
-        .groups_names = {.items = &coordinator->group, .count = 1}};
+        .groups_names = {.items = &coordinator->key, .count = 1}};
     struct errand errand = {.api = &delete_groups_api,
                             .request = &request,
                             .arena = &invocation->arena,
@@ -34,7 +34,7 @@ static bool delete_group(struct coordinator *coordinator)
     if (!coordinator_ask(coordinator, &errand) || !coordinator_accepts(coordinator, errand.error)) {
         return false;
     }
-    command_say(invocation, "Deleted group %.*s", BYTES_ARG(coordinator->group));
+    command_say(invocation, "Deleted group %.*s", BYTES_ARG(coordinator->key));
     return true;
 }
 
@@ -42,8 +42,7 @@ static bool delete_offsets(struct coordinator *coordinator, const struct route *
 {
     struct invocation *invocation = coordinator->router->invocation;
     struct offset_delete_request_topic topic = {route->name, route_all(route)};
-    const struct offset_delete_request request = {coordinator->group,
-                                                  {.items = &topic, .count = 1}};
+    const struct offset_delete_request request = {coordinator->key, {.items = &topic, .count = 1}};
     struct errand errand = {.api = &offset_delete_api,
                             .request = &request,
                             .arena = &invocation->arena,
@@ -52,7 +51,7 @@ static bool delete_offsets(struct coordinator *coordinator, const struct route *
         return false;
     }
     command_say(invocation, "Deleted the offsets of group %.*s in %.*s",
-                BYTES_ARG(coordinator->group), BYTES_ARG(route->name));
+                BYTES_ARG(coordinator->key), BYTES_ARG(route->name));
     return true;
 }
 
@@ -68,7 +67,7 @@ static bool delete_each(struct router *router)
     }
     enum exit_status worst = EXIT_OK;
     EACH (name, invocation->arguments.operands) {
-        struct coordinator coordinator = {router, bytes_of(*name), -1};
+        struct coordinator coordinator = {router, COORDINATOR_OF_GROUP, bytes_of(*name), -1};
         if (!(is_whole ? delete_group(&coordinator) : delete_offsets(&coordinator, &route))) {
             worst = exit_status_worse(worst,
                                       command_fail(invocation, router->status, &router->failure));

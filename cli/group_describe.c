@@ -111,7 +111,7 @@ static void write_description(const struct description *description, struct invo
 
     const struct portrait *portrait = &description->portrait;
     command_say(invocation, "Group %.*s: %.*s, lag %" PRId64,
-                BYTES_ARG(description->coordinator.group), BYTES_ARG(portrait->state), total);
+                BYTES_ARG(description->coordinator.key), BYTES_ARG(portrait->state), total);
     command_say(invocation, "Coordinator %d, %s protocol%s%.*s", description->coordinator.node_id,
                 portrait->protocol, portrait->assignor.size > 0 ? ", assignor " : "",
                 BYTES_ARG(portrait->assignor));
@@ -126,7 +126,8 @@ static bool describe(struct router *router)
 {
     struct description description = {
         .gauge = {.router = router},
-        .coordinator = {router, bytes_of(router->invocation->arguments.operands.items[0]), -1},
+        .coordinator = {router, COORDINATOR_OF_GROUP,
+                        bytes_of(router->invocation->arguments.operands.items[0]), -1},
     };
     const bool ok = portrait_fetch(&description.portrait, &description.coordinator) &&
                     gather_offsets(&description) && gather_owners(&description);

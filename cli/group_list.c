@@ -12,49 +12,26 @@ struct census {
     struct map groups; /* struct listed, by name. */
 };
 
-static bool take_answer(struct census *census, const struct peer *peer)
-{
-    struct router *router = census->router;
-    struct arena *arena = &router->invocation->arena;
-    const struct list_groups_response *response = peer->response;
-    if (response == NULL) {
-        return router_unanswered(router, peer);
-    }
-    if (response->error_code != KAFKA_NONE) {
-        return router_refused(router, response->error_code,
-                              arena_format(arena, "broker %d", peer->node_id), BYTES_NULL);
-    }
-    EACH (group, response->groups) {
-        struct listed *listed = ARENA_NEW(arena, struct listed);
-        *listed = (struct listed){group, peer->node_id};
-        map_put(&census->groups, group->group_id, listed);
-    }
-    return true;
-}
-
-static bool ask_every_broker(void *context)
+static bool take_census(void *context)
 {
     struct census *census = context;
     struct router *router = census->router;
     struct arena *arena = &router->invocation->arena;
-    const struct metadata_response *cluster =
-        router_ask_metadata(router, &(struct metadata_request){0}, arena);
-    if (cluster == NULL) {
+    struct broker_answers answers;
+    if (!router_ask_every_broker(router, &list_groups_api, &(struct list_groups_request){0},
+                                 &answers)) {
         return false;
     }
-    const struct list_groups_request request = {0};
-    EACH (broker, cluster->brokers) {
-        struct peer *peer = router_peer(router, broker->node_id);
-        if (peer != NULL) {
-            peer->request = &request;
-        }
-    }
-    client_ask_each(&router->client, &list_groups_api, arena);
     map_deinit(&census->groups);
-    EACH (broker, cluster->brokers) {
-        const struct peer *peer = router_peer(router, broker->node_id);
-        if (peer != NULL && !take_answer(census, peer)) {
+    EACH (answer, answers) {
+        const struct list_groups_response *response = answer->response;
+        if (!router_accepts(router, answer->node_id, response->error_code)) {
             return false;
+        }
+        EACH (group, response->groups) {
+            struct listed *listed = ARENA_NEW(arena, struct listed);
+            *listed = (struct listed){group, answer->node_id};
+            map_put(&census->groups, group->group_id, listed);
         }
     }
     return true;
@@ -63,7 +40,8 @@ static bool ask_every_broker(void *context)
 static bool add_row(struct table *table, struct gauge *gauge, const struct listed *listed)
 {
     const struct list_groups_response_group *group = listed->group;
-    struct coordinator coordinator = {gauge->router, group->group_id, listed->coordinator_id};
+    struct coordinator coordinator = {gauge->router, COORDINATOR_OF_GROUP, group->group_id,
+                                      listed->coordinator_id};
     struct offset_fetch_response_topic_array topics;
     if (!coordinator_fetch_offsets(&coordinator, &gauge->router->invocation->arena, &topics)) {
         return false;
@@ -92,7 +70,7 @@ static bool list(struct router *router)
     struct census census = {.router = router};
     struct gauge gauge = {.router = router};
     struct table table = {.columns = 5};
-    bool ok = router_persist(router, ask_every_broker, &census);
+    bool ok = router_persist(router, take_census, &census);
     if (ok) {
         table_add_words(&table, "GROUP STATE PROTOCOL COORDINATOR LAG");
     }

@@ -63,7 +63,7 @@ static bool add_all_committed(struct reset *reset)
     }
     if (reset->count == 0) {
         error_set(&router->failure, "group %.*s has committed nothing, so name a topic",
-                  BYTES_ARG(reset->coordinator.group));
+                  BYTES_ARG(reset->coordinator.key));
         return router_fail(router, EXIT_FAILED);
     }
     return true;
@@ -118,14 +118,15 @@ static bool commit_shift(struct reset *reset, const struct shift *shift)
         return false;
     }
     command_say(coordinator->router->invocation, "Reset group %.*s in %.*s",
-                BYTES_ARG(coordinator->group), BYTES_ARG(shift->route.name));
+                BYTES_ARG(coordinator->key), BYTES_ARG(shift->route.name));
     return true;
 }
 
 static bool reset_group(struct router *router)
 {
     const struct arguments *arguments = &router->invocation->arguments;
-    struct reset reset = {.coordinator = {router, bytes_of(arguments->operands.items[0]), -1}};
+    struct reset reset = {
+        .coordinator = {router, COORDINATOR_OF_GROUP, bytes_of(arguments->operands.items[0]), -1}};
     const char *to = arguments_text(arguments, OPTION_TO);
     if (to == NULL) {
         error_set(&router->failure, "--to is missing");

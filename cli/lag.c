@@ -18,7 +18,7 @@ static bool measure(struct topic_ends *topic)
         }
     }
     topic->count = route->count;
-    return position_resolve((struct position){POSITION_END, 0}, route, led, topic->ends);
+    return position_resolve((struct position){.kind = POSITION_END}, route, led, topic->ends);
 }
 
 const struct topic_ends *gauge_topic(struct gauge *gauge, struct uuid id, struct bytes name)

@@ -35,6 +35,9 @@ static bool print_batch(struct haul *haul, const struct batch *batch)
 static void take_batch(void *context, const struct batch *batch)
 {
     struct haul *haul = context;
+    if (batch->header.is_control) {
+        return;
+    }
     if (haul->record_count == 0) {
         haul->first_offset = batch->header.base_offset;
     }
@@ -153,7 +156,8 @@ const struct command log_salvage_command = {
             "nothing, and works whether or not the broker runs.\n\n"
             "With partitions or files of that list, it prints their records, one to a line: the\n"
             "offset, timestamp, key and value, then each header's key and value, with tabs\n"
-            "between. Null is \\N, a backslash is doubled, and a control character is \\xNN.\n\n"
+            "between. Null is \\N, a backslash is doubled, and a control character is \\xNN.\n"
+            "A transaction's records are printed whether or not it was committed.\n\n"
             "Examples:\n"
             "  ballast log salvage /var/lib/ballast\n"
             "  ballast log salvage /var/lib/ballast orders-0 | cut -f 4\n",

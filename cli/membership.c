@@ -10,10 +10,11 @@ enum {
 void membership_init(struct membership *membership, const struct route *route, struct bytes group)
 {
     struct loop *loop = route->router->client.loop;
-    *membership = (struct membership){.coordinator = {route->router, group, -1},
-                                      .route = route,
-                                      .id = uuid_format(loop_random_uuid(loop)),
-                                      .due = loop_now(loop)};
+    *membership =
+        (struct membership){.coordinator = {route->router, COORDINATOR_OF_GROUP, group, -1},
+                            .route = route,
+                            .id = uuid_format(loop_random_uuid(loop)),
+                            .due = loop_now(loop)};
 }
 
 bool membership_is_due(const struct membership *membership)
@@ -46,7 +47,7 @@ static bool send_heartbeat(struct membership *membership, int32_t epoch, struct 
 {
     struct consumer_group_heartbeat_request *request =
         message_new(consumer_group_heartbeat_api.request, errand->arena);
-    request->group_id = membership->coordinator.group;
+    request->group_id = membership->coordinator.key;
     request->member_id = bytes_of(membership->id.text);
     request->member_epoch = epoch;
     request->rebalance_timeout_ms = REBALANCE_TIMEOUT_MS;

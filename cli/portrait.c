@@ -59,7 +59,7 @@ static void draw_classic(struct portrait *portrait, const struct describe_groups
 bool portrait_fetch(struct portrait *portrait, struct coordinator *coordinator)
 {
     struct arena *arena = &coordinator->router->invocation->arena;
-    const struct string_array names = {.items = &coordinator->group, .count = 1};
+    const struct string_array names = {.items = &coordinator->key, .count = 1};
     struct errand errand = {.api = &consumer_group_describe_api,
                             .request =
                                 &(struct consumer_group_describe_request){.group_ids = names},

@@ -28,13 +28,13 @@ bool position_parse(struct position *position, const char *text, struct error *e
 {
     int64_t value = 0;
     if (strcmp(text, "start") == 0 || strcmp(text, "end") == 0) {
-        *position = (struct position){*text == 's' ? POSITION_START : POSITION_END, 0};
+        *position = (struct position){.kind = *text == 's' ? POSITION_START : POSITION_END};
     } else if (parse_count(text, &value)) {
-        *position = (struct position){POSITION_OFFSET, value};
+        *position = (struct position){POSITION_OFFSET, .value = value};
     } else if ((*text == '+' || *text == '-') && parse_count(text + 1, &value) && value > 0) {
-        *position = (struct position){POSITION_SHIFT, *text == '-' ? -value : value};
+        *position = (struct position){POSITION_SHIFT, .value = *text == '-' ? -value : value};
     } else if (*text == '@' ? parse_count(text + 1, &value) : parse_time(text, &value)) {
-        *position = (struct position){POSITION_TIME, value};
+        *position = (struct position){POSITION_TIME, .value = value};
     } else {
         return error_set(err,
                          "\"%s\" is not start, end, an offset, +N, -N, @MILLISECONDS, or a time "
@@ -47,6 +47,7 @@ bool position_parse(struct position *position, const char *text, struct error *e
 struct search {
     struct route *route;
     int64_t timestamp;
+    bool is_stable;
     int64_t *offsets;
 };
 
@@ -55,6 +56,7 @@ static const void *ask(void *context, struct int32_array indexes, struct arena *
     const struct search *search = context;
     struct list_offsets_request *request = message_new(list_offsets_api.request, arena);
     request->replica_id = -1;
+    request->isolation_level = search->is_stable ? 1 : 0;
     struct list_offsets_request_topic *topic =
         list_offsets_request_topic_array_push(&request->topics, arena);
     topic->name = search->route->name;
@@ -85,9 +87,9 @@ static bool hear(void *context, const void *answer)
 }
 
 static bool look_up(struct route *route, struct int32_array indexes, int64_t timestamp,
-                    int64_t *offsets)
+                    bool is_stable, int64_t *offsets)
 {
-    struct search search = {.route = route, .timestamp = timestamp};
+    struct search search = {.route = route, .timestamp = timestamp, .is_stable = is_stable};
     search.offsets = offsets;
     return route_visit(route, indexes, &(struct visit){&list_offsets_api, &search, ask, hear});
 }
@@ -107,16 +109,18 @@ bool position_resolve(struct position position, struct route *route, struct int3
                       int64_t *offsets)
 {
     if (position.kind == POSITION_START || position.kind == POSITION_END) {
-        return look_up(route, indexes, position.kind == POSITION_END ? LATEST : EARLIEST, offsets);
+        return look_up(route, indexes, position.kind == POSITION_END ? LATEST : EARLIEST,
+                       position.is_stable, offsets);
     }
     if (position.kind == POSITION_TIME) {
-        return look_up(route, indexes, LATEST, offsets) &&
-               look_up(route, indexes, position.value, offsets);
+        return look_up(route, indexes, LATEST, false, offsets) &&
+               look_up(route, indexes, position.value, false, offsets);
     }
     int64_t *starts = memory_zeroed(route->count, sizeof *starts);
     int64_t *ends = memory_zeroed(route->count, sizeof *ends);
-    const bool ok =
-        look_up(route, indexes, EARLIEST, starts) && look_up(route, indexes, LATEST, ends);
+    const bool is_stable = position.is_stable && position.kind == POSITION_SHIFT;
+    const bool ok = look_up(route, indexes, EARLIEST, false, starts) &&
+                    look_up(route, indexes, LATEST, is_stable, ends);
     EACH (index, indexes) {
         offsets[*index] = place_within(position, offsets[*index], starts[*index], ends[*index]);
     }

@@ -18,6 +18,7 @@ enum position_kind {
 struct position {
     enum position_kind kind;
     int64_t value;
+    bool is_stable; /* The end, also for a shift, is the last stable offset. */
 };
 
 bool position_parse(struct position *position, const char *text, struct error *err);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/aborts.h"
 #include "cli/position.h"
 #include "protocol/messages/fetch.h"
 
@@ -25,6 +26,7 @@ static const void *ask(void *context, struct int32_array indexes, struct arena *
     struct fetch_request *request = message_new(fetch_api.request, arena);
     request->max_wait_ms = round->wait_ms;
     request->min_bytes = 1;
+    request->isolation_level = reader->reads_committed ? 1 : 0;
     request->max_bytes = RESPONSE_MAX_BYTES;
     struct fetch_request_topic *topic = fetch_request_topic_array_push(&request->topics, arena);
     topic->topic_id = reader->route->id;
@@ -49,7 +51,8 @@ static bool unreadable(const struct reader *reader, int32_t index)
     return router_fail(reader->route->router, EXIT_FAILED);
 }
 
-static bool read_batch(struct reader *reader, int32_t index, const struct batch *batch)
+static bool read_batch(struct reader *reader, int32_t index, const struct batch *batch,
+                       struct aborts *aborts)
 {
     int64_t *offset = &reader->offsets[index];
     struct record_reader records;
@@ -57,8 +60,8 @@ static bool read_batch(struct reader *reader, int32_t index, const struct batch 
         record_reader_init(&records, batch, reader->inflater) != KAFKA_NONE) {
         return unreadable(reader, index);
     }
-    for (struct record record;
-         !batch->header.is_control && record_reader_next(&records, &record);) {
+    const bool is_hidden = aborts_hide(aborts, &batch->header);
+    for (struct record record; !is_hidden && record_reader_next(&records, &record);) {
         if (record.offset < *offset) {
             continue;
         }
@@ -91,15 +94,17 @@ static bool read_partition(struct reader *reader, const struct fetch_response_pa
         *int32_array_push(&reader->strays, &reader->route->router->invocation->arena) = index;
     }
     struct bytes rest = answer->records.bytes;
-    for (struct batch batch; reader->records_left > 0 &&
+    struct aborts aborts;
+    aborts_init(&aborts, answer);
+    bool ok = true;
+    for (struct batch batch; ok && reader->records_left > 0 &&
                              reader->offsets[index] < reader->ends[index] &&
                              batch_take(&rest, &batch) == BATCH_OK;) {
         reader->is_idle = false;
-        if (!read_batch(reader, index, &batch)) {
-            return false;
-        }
+        ok = read_batch(reader, index, &batch, &aborts);
     }
-    return true;
+    aborts_deinit(&aborts);
+    return ok;
 }
 
 static bool hear(void *context, const void *answer)
@@ -123,7 +128,7 @@ static bool hear(void *context, const void *answer)
 static bool bring_back(struct reader *reader, int32_t index)
 {
     const int64_t lost = reader->offsets[index];
-    if (!position_resolve((struct position){POSITION_OFFSET, lost}, reader->route,
+    if (!position_resolve((struct position){POSITION_OFFSET, .value = lost}, reader->route,
                           (struct int32_array){.items = &index, .count = 1}, reader->offsets)) {
         return false;
     }

@@ -13,6 +13,7 @@ struct reader {
     int64_t *ends;
 
     int64_t records_left;
+    bool reads_committed;
 
     /* False ends the reading, with the router's failure set. */
     bool (*deliver)(void *context, int32_t index, const struct record *record);

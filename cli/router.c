@@ -55,6 +55,7 @@ bool router_error_passes(enum kafka_error code)
         KAFKA_FENCED_LEADER_EPOCH,
         KAFKA_UNKNOWN_LEADER_EPOCH,
         KAFKA_OFFSET_NOT_AVAILABLE,
+        KAFKA_CONCURRENT_TRANSACTIONS,
     };
     for (size_t i = 0; i < COUNT_OF(passing); i++) {
         if (code == passing[i]) {
@@ -70,6 +71,14 @@ bool router_refused(struct router *router, enum kafka_error code, struct bytes s
     command_word_refusal(&router->failure, code, message);
     error_wrap(&router->failure, "%.*s", BYTES_ARG(subject));
     return router_fail(router, router_error_passes(code) ? EXIT_UNANSWERED : EXIT_FAILED);
+}
+
+bool router_accepts(struct router *router, int32_t node_id, enum kafka_error code)
+{
+    return code == KAFKA_NONE ||
+           router_refused(router, code,
+                          arena_format(&router->invocation->arena, "broker %d", node_id),
+                          BYTES_NULL);
 }
 
 bool router_persist(struct router *router, bool (*attempt)(void *context), void *context)
@@ -114,6 +123,48 @@ const struct metadata_response *router_ask_metadata(struct router *router,
         router_learn(router, broker->node_id, broker->host, broker->port);
     }
     return response;
+}
+
+bool router_ask_every_broker(struct router *router, const struct api *api, const void *request,
+                             struct broker_answers *answers)
+{
+    struct arena *arena = &router->invocation->arena;
+    const struct metadata_response *cluster =
+        router_ask_metadata(router, &(struct metadata_request){0}, arena);
+    if (cluster == NULL) {
+        return false;
+    }
+    EACH (broker, cluster->brokers) {
+        struct peer *peer = router_peer(router, broker->node_id);
+        if (peer != NULL) {
+            peer->request = request;
+        }
+    }
+    client_ask_each(&router->client, api, arena);
+    *answers = (struct broker_answers){
+        arena_alloc(arena, cluster->brokers.count, sizeof *answers->items), 0};
+    EACH (broker, cluster->brokers) {
+        const struct peer *peer = router_peer(router, broker->node_id);
+        if (peer == NULL) {
+            continue;
+        }
+        if (peer->response == NULL) {
+            return router_unanswered(router, peer);
+        }
+        answers->items[answers->count++] = (struct broker_answer){peer->node_id, peer->response};
+    }
+    return true;
+}
+
+const void *router_ask_peer(struct router *router, struct peer *peer, const struct api *api,
+                            const void *request, struct arena *arena)
+{
+    peer->request = request;
+    client_ask_each(&router->client, api, arena);
+    if (peer->response == NULL) {
+        router_unanswered(router, peer);
+    }
+    return peer->response;
 }
 
 void router_learn(struct router *router, int32_t node_id, struct bytes host, int32_t port)

@@ -25,6 +25,9 @@ bool router_unanswered(struct router *router, const struct peer *peer);
 bool router_refused(struct router *router, enum kafka_error code, struct bytes subject,
                     struct bytes message);
 
+/* False, with the failure set, unless that broker's `code` is KAFKA_NONE. */
+bool router_accepts(struct router *router, int32_t node_id, enum kafka_error code);
+
 /* Whether time, or a fresh look at who leads, may end that error. */
 bool router_error_passes(enum kafka_error code);
 
@@ -39,6 +42,25 @@ const void *router_ask_any(struct router *router, const struct api *api, const v
 const struct metadata_response *router_ask_metadata(struct router *router,
                                                     const struct metadata_request *request,
                                                     struct arena *arena);
+
+struct broker_answer {
+    int32_t node_id;
+    const void *response;
+};
+
+struct broker_answers {
+    struct broker_answer *items;
+    size_t count;
+};
+
+/* One attempt, at all the live brokers, each of which must answer. The memory is the invocation's.
+ */
+bool router_ask_every_broker(struct router *router, const struct api *api, const void *request,
+                             struct broker_answers *answers);
+
+/* One attempt, at that broker, which must have been named. */
+const void *router_ask_peer(struct router *router, struct peer *peer, const struct api *api,
+                            const void *request, struct arena *arena);
 
 /* It voids pointers to peers. */
 void router_learn(struct router *router, int32_t node_id, struct bytes host, int32_t port);

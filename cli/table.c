@@ -8,15 +8,12 @@ enum {
 
 void table_add(struct table *table, struct bytes text)
 {
-    struct buffer escaped = {0};
-    buffer_put_escaped(&escaped, text.size > 0 ? text : BYTES("-"));
-    ARRAY_PUSH(*table, string_copy(buffer_bytes(&escaped)));
-    buffer_deinit(&escaped);
+    ARRAY_PUSH(*table, (struct cell){.text = string_copy(text)});
 }
 
 void table_add_number(struct table *table, int64_t number)
 {
-    ARRAY_PUSH(*table, string_format("%" PRId64, number));
+    ARRAY_PUSH(*table, (struct cell){string_format("%" PRId64, number), .is_number = true});
 }
 
 void table_add_known(struct table *table, int64_t number)
@@ -35,22 +32,38 @@ void table_add_words(struct table *table, const char *words)
     }
 }
 
+static void escape(struct string *text)
+{
+    struct buffer escaped = {0};
+    buffer_put_escaped(&escaped, text->size > 0 ? string_bytes(*text) : BYTES("-"));
+    string_set(text, buffer_bytes(&escaped));
+    buffer_deinit(&escaped);
+}
+
 void table_finish(struct table *table, struct buffer *out)
 {
     size_t *widths = memory_zeroed(table->columns, sizeof *widths);
     for (size_t i = 0; i < table->count; i++) {
-        widths[i % table->columns] = MAX(widths[i % table->columns], table->items[i].size);
+        escape(&table->items[i].text);
+        widths[i % table->columns] = MAX(widths[i % table->columns], table->items[i].text.size);
     }
     for (size_t i = 0; i < table->count; i++) {
         const size_t column = i % table->columns;
         if (column + 1 < table->columns) {
-            buffer_format(out, "%-*s", (int)(widths[column] + GAP), table->items[i].data);
+            buffer_format(out, "%-*s", (int)(widths[column] + GAP), table->items[i].text.data);
         } else {
-            buffer_format(out, "%s\n", table->items[i].data);
+            buffer_format(out, "%s\n", table->items[i].text.data);
         }
-        string_deinit(&table->items[i]);
     }
     memory_free(widths);
+    table_deinit(table);
+}
+
+void table_deinit(struct table *table)
+{
+    EACH (cell, *table) {
+        string_deinit(&cell->text);
+    }
     memory_free(table->items);
     *table = (struct table){.columns = table->columns};
 }

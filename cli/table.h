@@ -3,12 +3,17 @@
 
 #include "common/buffer.h"
 
-struct table {
-    size_t columns;
-    ARRAY_OF(struct string); /* The cells, row by row. */
+struct cell {
+    struct string text; /* As it was given. Empty if it is not known. */
+    bool is_number;
 };
 
-/* Adds the next cell, with its control characters escaped. */
+struct table {
+    size_t columns;
+    ARRAY_OF(struct cell); /* Row by row. */
+};
+
+/* Adds the next cell. */
 void table_add(struct table *table, struct bytes text);
 void table_add_number(struct table *table, int64_t number);
 
@@ -18,5 +23,6 @@ void table_add_known(struct table *table, int64_t number);
 /* Adds a cell for each word, such as those of a heading. */
 void table_add_words(struct table *table, const char *words);
 
-/* Adds the rows to `out`, and frees them. */
+/* Adds the rows to `out`, with their control characters escaped, and frees them. */
 void table_finish(struct table *table, struct buffer *out);
+void table_deinit(struct table *table);

@@ -27,6 +27,9 @@ def check_help(stage):
         "group describe",
         "group reset",
         "group delete",
+        "txn list",
+        "txn describe",
+        "txn abort",
         "partition explain",
         "partition recover",
         "log salvage",
@@ -78,7 +81,8 @@ def check_topics(stage):
     refusal("describe", "absent", complaint="UNKNOWN_TOPIC_OR_PARTITION")
     listed = topic("list")
     expect(listed == "clicks\norders\n", f"the list of topics is {listed!r}")
-    await_equal("all topics", lambda: topic("list", "--all"), f"__consumer_offsets\n{listed}")
+    internal = "__consumer_offsets\n__transaction_state\n"
+    await_equal("all topics", lambda: topic("list", "--all"), internal + listed)
 
     orders = topic("describe", "orders")
     expect_in(orders, "durability=sync", "min.insync.replicas=2", "retention.ms=60000")
@@ -86,7 +90,7 @@ def check_topics(stage):
     replicas = [(row[0], sorted(row[3].strip("[]").split(","))) for row in rows]
     expect(replicas == [(index, ["1", "2", "3"]) for index in "01"], f"wrong replicas:\n{orders}")
     expect_in(topic("describe"), "Topic clicks", "durability=relaxed", "Topic orders")
-    await_status(stage, [], 0, "healthy", "Topics: 3", "Partitions: 53", "active", "broker-3")
+    await_status(stage, [], 0, "healthy", "Topics: 4", "Partitions: 103", "active", "broker-3")
 
     deleted = refusal("delete", "absent", "clicks", complaint="cannot delete topic absent")
     expect_in(deleted, "Deleted topic clicks")

@@ -5,6 +5,8 @@ import subprocess
 from local_cluster.node import ClusterError
 from tests.interop.stage import PATIENCE_SECONDS, expect
 
+PROMPT = "Type yes to go ahead: "
+
 
 def attempt(command):
     try:
@@ -31,6 +33,20 @@ def finish(command, status=0, complaint=None):
         lines = done.stderr.splitlines()
         expect(len(lines) == 1 and complaint in lines[0], f"expected {complaint!r}, but {shown}")
     return done.stdout
+
+
+def answer_after(command, interlude, answer):
+    """Runs `interlude` between the preview and the answer. Returns the status and the complaint."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        shown = ""
+        while not shown.endswith(PROMPT):
+            character = process.stdout.read(1)
+            expect(character, f"no question was asked:\n{shown}")
+            shown += character
+        interlude()
+        _, complaint = process.communicate(answer, PATIENCE_SECONDS)
+    return process.returncode, complaint
 
 
 def ballast(stage, *arguments, status=0, complaint=None):

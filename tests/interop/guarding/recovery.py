@@ -2,15 +2,13 @@
 
 import os
 import shutil
-import subprocess
 from functools import partial
 
 from tests.interop import clients, segments, wire
-from tests.interop.guarding.programs import attempt, await_serving, ballast, expect_in
-from tests.interop.stage import PATIENCE_SECONDS, await_equal, expect, run, step
+from tests.interop.guarding.programs import answer_after, attempt, await_serving, ballast, expect_in
+from tests.interop.stage import await_equal, expect, run, step
 
 TOPIC = "ledger"
-PROMPT = "Type yes to go ahead: "
 
 
 def await_explanation(stage, *texts):
@@ -36,18 +34,8 @@ def crash(stage, number, then):
 
 
 def recover_after(stage, interlude, answer):
-    """Runs `interlude` between the preview and the answer. Returns the status and the complaint."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     command = stage.cluster.command("partition", "recover", TOPIC, "0")
-    with subprocess.Popen(command, text=True, **pipes) as process:
-        shown = ""
-        while not shown.endswith(PROMPT):
-            character = process.stdout.read(1)
-            expect(character, f"no question was asked:\n{shown}")
-            shown += character
-        interlude()
-        _, complaint = process.communicate(answer, PATIENCE_SECONDS)
-    return process.returncode, complaint
+    return answer_after(command, interlude, answer)
 
 
 def check_misuse(stage):
@@ -82,6 +70,7 @@ def check_empty_witness(stage):
     await_explanation(
         stage, "may hold them", "Bring back broker 2", f"ballast partition recover {TOPIC} 0"
     )
+    ballast(stage, "txn", "list", "--timeout", 0.5, status=3, complaint="__transaction_state-")
 
     status, complaint = recover_after(stage, lambda: None, "no\n")
     expect(status == 1 and "not confirmed" in complaint, f"{status}: {complaint}")

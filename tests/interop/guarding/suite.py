@@ -8,6 +8,7 @@ from tests.interop.guarding.kafka_file import check_kafka_file
 from tests.interop.guarding.quorum import check_quorum
 from tests.interop.guarding.records import check_records
 from tests.interop.guarding.recovery import check_recovery
+from tests.interop.guarding.transactions import check_transactions
 from tests.interop.stage import Stage
 
 
@@ -15,6 +16,7 @@ def main(_arguments):
     with Stage() as stage:
         check_command(stage)
         check_records(stage)
+        check_transactions(stage)
         check_frames(stage)
         check_settings(stage)
         check_folders(stage)
