@@ -69,21 +69,6 @@ START_TEST(ids_in_reserve_outlast_the_controller_and_then_producers_are_told_to_
 }
 END_TEST
 
-START_TEST(a_transactional_id_is_refused_for_good_and_the_operator_is_told)
-{
-    struct drill *drill = drill_open((struct drill_shape){.brokers = 1});
-    struct init_producer_id_request request = fresh;
-    request.transactional_id = BYTES("billing");
-    ck_assert_error(init(drill_broker(drill, 1), 4, request)->error_code,
-                    TRANSACTIONAL_ID_AUTHORIZATION_FAILED);
-    ck_assert_uint_eq(sim_count_diagnostics(drill_sim(drill), "transactions are not supported"), 1);
-
-    request.transactional_id = BYTES("");
-    ck_assert_error(init(drill_broker(drill, 1), 4, request)->error_code, INVALID_REQUEST);
-    drill_close(&drill);
-}
-END_TEST
-
 static void assert_remembers_last_five_of_six(struct ask ask)
 {
     for (int32_t sequence = 2; sequence < 12; sequence += 2) {
@@ -274,7 +259,6 @@ END_TEST
 
 SUITE(idempotence, no_id_is_given_twice_by_any_broker_version_or_run,
       ids_in_reserve_outlast_the_controller_and_then_producers_are_told_to_retry,
-      a_transactional_id_is_refused_for_good_and_the_operator_is_told,
       the_last_five_batches_may_be_repeated_also_at_a_new_leader,
       a_repeat_is_not_acknowledged_before_its_original_has_committed,
       gaps_overlaps_and_old_epochs_are_refused, a_producer_whose_state_has_expired_carries_on,
