@@ -10,9 +10,9 @@
 
 #define RETRY_DELAY_MS 500
 
-/* With their entries in maps, and the allocator's share. */
+/* With their entries in maps, the allocator's share, and a marker under way to each partition. */
 #define ID_WEIGHT (sizeof(struct txn) + 128)
-#define PARTITION_WEIGHT ((size_t)128)
+#define PARTITION_WEIGHT ((size_t)384)
 
 static struct loop *loop_of(const struct txn *txn)
 {

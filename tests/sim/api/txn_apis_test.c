@@ -187,6 +187,37 @@ START_TEST(a_flood_of_ids_is_refused_and_stops_no_running_producer)
 }
 END_TEST
 
+START_TEST(a_record_that_no_batch_can_hold_is_refused)
+{
+    begin_with("message.max.bytes=1000", TXN_V1);
+    char id[TXN_ID_MAX_BYTES + 1] = "";
+    memset(id, 'x', TXN_ID_MAX_BYTES);
+    ck_assert_error(start_instance(id), UNKNOWN_SERVER_ERROR);
+    ck_assert_uint_eq(sim_count_diagnostics(drill_sim(drill), "than message.max.bytes"), 1);
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(a_producer_goes_on_under_a_new_id_when_its_epochs_run_out)
+{
+    begin_with(NULL, TXN_V2);
+    struct drill_connection *connection = drill_connect(client.coordinator);
+    for (; client.epoch < TXN_LAST_EPOCH; client.epoch++) {
+        drill_receive(drill_send(connection, &end_txn_api, 5, txn_end_request(&client, false)));
+    }
+    const int64_t first_id = client.producer_id;
+    for (int round = 0; round < 2; round++) {
+        txn_write(&client, orders, 1);
+        ck_assert_error(txn_end(&client, true), NONE);
+        ck_assert_int_ne(client.producer_id, first_id);
+        ck_assert_int_eq(client.epoch, round);
+    }
+    txn_await_state(&client, "CompleteCommit");
+    ck_assert_int_eq(txn_stable_offset(orders), 4);
+    drill_close(&drill);
+}
+END_TEST
+
 /* The first letter of each id that passes, in order. */
 static const char *listed(struct list_transactions_request request)
 {
@@ -252,10 +283,11 @@ START_TEST(a_transaction_completes_without_a_topic_that_was_deleted_and_made_aga
 }
 END_TEST
 
+SUITE(txn_epochs, a_producer_goes_on_under_a_new_id_when_its_epochs_run_out)
 LOOP_SUITE(txn_protocols, 2, a_transaction_is_described_from_its_start_to_its_markers,
            a_transaction_that_times_out_is_aborted_and_its_id_expires)
 SUITE(txn_apis, a_new_instance_fences_the_old_in_the_words_of_each_version,
       partitions_are_added_together_or_not_at_all, input_past_a_limit_is_refused,
       a_flood_of_ids_is_refused_and_stops_no_running_producer,
-      a_listing_passes_what_every_filter_passes,
+      a_record_that_no_batch_can_hold_is_refused, a_listing_passes_what_every_filter_passes,
       a_transaction_completes_without_a_topic_that_was_deleted_and_made_again)

@@ -1,5 +1,5 @@
 /* What becomes of transactions, and of requests that wait, when markers or coordinators stall. */
-#include "broker/txn/stored.h"
+#include "broker/txn/txn.h"
 #include "protocol/marker.h"
 #include "tests/sim/api/txn_client.h"
 
@@ -68,6 +68,7 @@ START_TEST(requests_wait_for_markers_which_a_reloaded_coordinator_still_sends)
     txn_find_coordinator(&client);
     ck_assert_bytes_eq(txn_describe(&client)->transaction_state, BYTES("PrepareCommit"));
     ck_assert_uint_eq(txn_describe(&client)->topics.count, 1);
+    unanswered.coordinator = client.coordinator;
     ck_assert_error(txn_end(&unanswered, true), NONE);
     ck_assert_int_eq(unanswered.epoch, client.epoch);
 
@@ -80,6 +81,27 @@ START_TEST(requests_wait_for_markers_which_a_reloaded_coordinator_still_sends)
     drill_restart(orders.broker);
     txn_await_state(&client, "CompleteCommit");
     ck_assert(is_commit_marker(1));
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(an_id_holds_only_so_many_requests)
+{
+    begin_with(NULL, 0, TXN_V1);
+    txn_write(&client, orders, 1);
+    stop_orders();
+    ck_assert_error(txn_end(&client, true), NONE);
+    struct drill_call *calls[TXN_MAX_CALLS + 1];
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        calls[i] = drill_send(drill_connect(client.coordinator), &add_partitions_to_txn_api, 3,
+                              txn_add_request(&client, orders));
+    }
+    sim_run_for(drill_sim(drill), TXN_HOLD_MS / 2);
+    size_t answered = 0;
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        answered += drill_call_is_over(calls[i]);
+    }
+    ck_assert_uint_eq(answered, 1);
     drill_close(&drill);
 }
 END_TEST
@@ -115,17 +137,12 @@ START_TEST(a_replaced_coordinator_reports_no_commit_and_fences_nobody)
     replace_coordinator(drill_isolate_from_peers);
     txn_write(&client, orders, 1);
 
-    struct txn_client newer = client;
-    newer.epoch++;
-    struct drill_call *calls[] = {
-        drill_send(drill_connect(replaced), &end_txn_api, 4, txn_end_request(&client, true)),
-        drill_send(drill_connect(replaced), &end_txn_api, 4, txn_end_request(&newer, true)),
-    };
-    for (size_t i = 0; i < COUNT_OF(calls); i++) {
-        const struct end_txn_response *ended = drill_receive(calls[i]);
-        ck_assert(ended->error_code == KAFKA_COORDINATOR_NOT_AVAILABLE ||
-                  ended->error_code == KAFKA_NOT_COORDINATOR);
-    }
+    /* It would take this for a repeat of the first commit, or for a stranger's epoch. */
+    client.coordinator = replaced;
+    ck_assert_bytes_eq(txn_describe(&client)->transaction_state, BYTES("CompleteCommit"));
+    client.epoch = (int16_t)(client.epoch + _i);
+    const enum kafka_error error = txn_end(&client, true);
+    ck_assert(error == KAFKA_COORDINATOR_NOT_AVAILABLE || error == KAFKA_NOT_COORDINATOR);
     drill_close(&drill);
 }
 END_TEST
@@ -190,8 +207,9 @@ START_TEST(transactions_in_a_row_meet_no_refusal_and_store_two_records_each)
 END_TEST
 
 LOOP_SUITE(txn_failover, 4, an_open_transaction_goes_on_under_the_next_coordinator)
+LOOP_SUITE(txn_deposed, 2, a_replaced_coordinator_reports_no_commit_and_fences_nobody)
 LOOP_SUITE(txn_pace, 2, transactions_in_a_row_meet_no_refusal_and_store_two_records_each)
 SUITE(txn_stalls, requests_wait_for_markers_which_a_reloaded_coordinator_still_sends,
+      an_id_holds_only_so_many_requests,
       a_decision_that_is_slow_to_commit_is_not_overruled_by_the_timeout,
-      a_replaced_coordinator_reports_no_commit_and_fences_nobody,
       the_next_coordinator_counts_a_timeout_from_the_start, a_wide_transaction_is_loaded_whole)
