@@ -49,7 +49,10 @@ void log_delete_before(struct log *log, int64_t offset);
 int64_t log_deleted_end(const struct log *log);
 int64_t log_durable_deleted_end(const struct log *log);
 
-/* How far compaction has gone. */
+/*
+ * How far compaction has gone. Here and for pins, a marker counts as a tombstone: one that deletes
+ * the batches which are still in its transaction.
+ */
 struct log_compaction {
     int64_t clean_end;   /* Below it, no key has two records. */
     int64_t thinned_end; /* From it on, every batch is as it was first appended. */
