@@ -177,6 +177,15 @@ START_TEST(a_reader_that_is_many_aborts_behind_gets_them_all_from_the_disk)
         ck_assert_error(txn_end(&client, false), NONE);
     }
     await_stable_offset(orders, 2 * (int64_t)ABORTS);
+
+    /* The records are in memory, and are not sent without their list. */
+    sim_run_for(drill_sim(drill), 10000);
+    sim_hang_lanes(drill_machine(orders.broker), "log-read");
+    ck_assert_int_eq(fetched_end(fetch_answer(send_fetch(orders, fetch_from(orders, 0)))),
+                     2 * (int64_t)ABORTS);
+    ck_assert_int_eq(fetched_end(read_committed(orders, 0)), -1);
+    sim_release_lanes(drill_machine(orders.broker));
+
     for (int run = 0; run < 2; run++) {
         const struct fetch_response_partition *answer = read_committed(orders, 0);
         ck_assert_int_eq(fetched_end(answer), 2 * (int64_t)ABORTS);

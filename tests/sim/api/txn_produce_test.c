@@ -1,4 +1,7 @@
 /* Produce in a transaction: what a leader takes, and what it tells each version of a client. */
+#include <stdio.h>
+
+#include "storage/log/log.h"
 #include "tests/sim/api/committed_asks.h"
 
 #define ONE_BROKER ((struct drill_shape){.brokers = 1})
@@ -121,19 +124,26 @@ START_TEST(a_transaction_with_an_epoch_to_itself_begins_at_sequence_zero)
 }
 END_TEST
 
-/* KAFKA-14402. The batch has the coordinator's consent, and then waits to be compressed. */
+/* For a topic with gzip. The batch gets the coordinator's consent, and waits to be compressed. */
+static struct drill_call *hold_a_batch_and_abort(struct txn_client *client, struct ask ask)
+{
+    struct txn_client slow = *client;
+    begin(client, ask);
+    sim_hang_lanes(drill_machine(ask.broker), "inspect");
+    struct drill_call *held =
+        send_on(drill_connect(ask.broker), &slow, txn_produce_request(&slow, ask, 3000));
+    sim_run_for(drill_sim(ask.drill), 100);
+    txn_finish(client, false);
+    return held;
+}
+
+/* KAFKA-14402. */
 START_TEST(a_batch_that_is_held_until_its_transaction_is_over_opens_no_other)
 {
     struct drill *drill = drill_open(ONE_BROKER);
     const struct ask orders = ask_new_topic(drill, "orders", "compression.type=gzip");
     struct txn_client client = txn_client_of(drill, "billing", (enum txn_protocol)_i);
-    struct txn_client slow = client;
-    begin(&client, orders);
-    sim_hang_lanes(drill_machine(orders.broker), "inspect");
-    struct drill_call *held =
-        send_on(drill_connect(orders.broker), &slow, txn_produce_request(&slow, orders, 3000));
-    sim_run_for(drill_sim(drill), 100);
-    txn_finish(&client, false);
+    struct drill_call *held = hold_a_batch_and_abort(&client, orders);
     begin(&client, orders);
     ck_assert(!drill_call_is_over(held));
 
@@ -143,6 +153,47 @@ START_TEST(a_batch_that_is_held_until_its_transaction_is_over_opens_no_other)
     ck_assert_int_eq(ask_end_offset(orders), 1);
     ck_assert_error(txn_produce(&client, orders, 3000)->error_code, NONE);
     ck_assert_int_eq(ask_stable_offset(orders), 1);
+    drill_abandon(&drill);
+}
+END_TEST
+
+START_TEST(a_held_batch_is_refused_also_if_the_log_has_forgotten_the_marker)
+{
+    struct drill *drill = drill_open(
+        (struct drill_shape){.brokers = 1, .settings = "producer.id.expiration.ms=1000"});
+    const struct ask orders = ask_new_topic(drill, "orders", "compression.type=gzip");
+    struct txn_client client = txn_client_of(drill, "billing", TXN_V2);
+    struct drill_call *held = hold_a_batch_and_abort(&client, orders);
+
+    /* Producers expire when a log that has changed is checkpointed. */
+    sim_run_for(drill_sim(drill), 2000);
+    append_records(orders, 1);
+    sim_run_for(drill_sim(drill), 20000);
+    ck_assert_ptr_null(ask_producer(orders, &client));
+    sim_release_lanes(drill_machine(orders.broker));
+    ck_assert_error(produce_answer(drill_receive(held))->error_code, CONCURRENT_TRANSACTIONS);
+    ck_assert_int_eq(ask_end_offset(orders), 2);
+    drill_abandon(&drill);
+}
+END_TEST
+
+START_TEST(a_partition_takes_only_so_many_open_transactions)
+{
+    struct drill *drill = drill_open(ONE_BROKER);
+    const struct ask orders = ask_new_topic(drill, "orders", "");
+    *sim_conditions(drill_sim(drill)) = (struct sim_conditions){.socket_buffer = 256 * KIB};
+    struct txn_client last = {0};
+    for (int i = 0; i < LOG_OPEN_TRANSACTIONS_MAX; i++) {
+        char id[16];
+        (void)snprintf(id, sizeof id, "writer-%d", i);
+        last = txn_client_of(drill, text_of(drill, bytes_of(id)), TXN_V2);
+        txn_write(&last, orders, 1);
+    }
+    struct txn_client surplus = txn_client_of(drill, "surplus", TXN_V2);
+    ck_assert_error(txn_produce(&surplus, orders, 1)->error_code, POLICY_VIOLATION);
+    txn_write(&last, orders, 1);
+    txn_finish(&last, true);
+    txn_write(&surplus, orders, 1);
     drill_abandon(&drill);
 }
 END_TEST
@@ -262,6 +313,8 @@ SUITE(txn_produce, a_partition_that_was_not_added_is_refused_until_the_version_t
       a_batch_needs_the_transactional_id_of_its_own_producer,
       a_plain_batch_cannot_enter_its_producers_open_transaction,
       a_transaction_with_an_epoch_to_itself_begins_at_sequence_zero,
+      a_held_batch_is_refused_also_if_the_log_has_forgotten_the_marker,
+      a_partition_takes_only_so_many_open_transactions,
       the_marker_of_the_transaction_before_may_come_while_the_coordinator_is_asked,
       a_batch_that_no_coordinator_answered_for_is_retried_and_is_not_overtaken,
       a_repeat_gets_its_offset_even_after_its_transaction,
