@@ -228,7 +228,7 @@ static struct sim_node *active_controller(const struct council *council)
 
 static void run_steps(struct council *council, size_t topic_count)
 {
-    run_until(council, &council->tally.in_service_count, FACTOR); /* The offsets topic. */
+    run_until(council, &council->tally.in_service_count, (size_t)2 * FACTOR); /* Internal topics. */
     printf("{");
     begin_step(council);
     for (size_t first = 0; first < topic_count; first += TOPICS_PER_REQUEST) {
