@@ -8,11 +8,17 @@ from tests.differential.comparison import ABSENT
 
 ANY = object()
 
+# The pages that list differences, and the heading from which each does so.
+LISTINGS = {
+    "docs/compatibility.md": "## What is not built",
+    "docs/transactions.md": "## Differences from Kafka",
+}
+
 
 @dataclass(frozen=True)
 class Difference:
     subject: str
-    """The first cell of its row in docs/compatibility.md."""
+    """The first cell of its row in one of LISTINGS."""
     check: str
     """As "API|API: LABEL", where the label is a regular expression."""
     path: str
@@ -36,8 +42,10 @@ class Difference:
 
 
 def unlisted_subjects():
-    manual = (ROOT / "docs/compatibility.md").read_text(encoding="utf-8")
-    tables = manual.partition("## What is not built")[2]
+    tables = "".join(
+        (ROOT / page).read_text(encoding="utf-8").partition(heading)[2]
+        for page, heading in LISTINGS.items()
+    )
     listed = set(re.findall(r"^\| (.*?) \|", tables, re.MULTILINE))
     return sorted({each.subject for each in DIFFERENCES} - listed)
 
@@ -62,8 +70,10 @@ CLUSTER_AUTHORIZATION_FAILED = 31
 INVALID_TIMESTAMP = 32
 INVALID_CONFIG = 40
 INVALID_REQUEST = 42
-TRANSACTIONAL_ID_AUTHORIZATION_FAILED = 53
+INVALID_TXN_STATE = 48
 INVALID_RECORD = 87
+UNSTABLE_OFFSET_COMMIT = 88
+PRODUCER_FENCED = 90
 
 ALTERING = "AlterConfigs|IncrementalAlterConfigs"
 SHOWING_SETTINGS = "CreateTopics|DescribeConfigs: .*"
@@ -87,16 +97,9 @@ RANGES = "The ranges of `segment.bytes` and `retention.bytes`"
 
 DIFFERENCES = [
     # What is not built.
-    absent_apis("Transactions", *range(24, 29), 65, 66),
     absent_apis("TLS, SASL, ACLs, quotas", 17, 36, *range(38, 42), *range(48, 52)),
     absent_apis("Share groups, streams groups", *range(76, 80), *range(83, 95)),
     absent_apis("Changes to KRaft's features, voters and brokers", 57, 64, 80, 81),
-    refused(
-        "Transactions",
-        "Produce: a transactional batch",
-        INVALID_RECORD,
-        TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
-    ),
     Difference("Record formats 0 and 1", "Produce: a version for the old.*", "connection", ABSENT),
     # The cluster.
     Difference(
@@ -119,13 +122,7 @@ DIFFERENCES = [
     ),
     Difference("A topic id in Metadata 10 and 11", "Metadata: .* id, before version 12", ".*"),
     refused(
-        "The names `__consumer_offsets` and `__transaction_state`",
-        "CreateTopics: a reserved name",
-        INVALID_TOPIC_EXCEPTION,
-        NONE,
-    ),
-    refused(
-        "Adding partitions to `__consumer_offsets`",
+        "Adding partitions to `__consumer_offsets` or `__transaction_state`",
         "CreatePartitions: an internal topic",
         INVALID_REQUEST,
         NONE,
@@ -189,6 +186,28 @@ DIFFERENCES = [
     Difference("A Fetch with a replica id", "Fetch: a replica's id", "connection", "closed"),
     refused(
         "A Fetch with a replica id", "Fetch: a replica's id", CLUSTER_AUTHORIZATION_FAILED, NONE
+    ),
+    # Transactions.
+    Difference(
+        "AddPartitionsToTxn 4 and 5", "ApiVersions: the list", r"api_keys\[24\]\.max_version", 3
+    ),
+    refused(
+        "A stable OffsetFetch, when a plain commit has followed a pending one",
+        "OffsetFetch: a plain commit after a pending one",
+        NONE,
+        UNSTABLE_OFFSET_COMMIT,
+    ),
+    refused(
+        "A version 2 commit from the epoch before an abort, as after a timeout",
+        "EndTxn: an abort, and then the opposite|a commit after the timeout",
+        PRODUCER_FENCED,
+        INVALID_TXN_STATE,
+    ),
+    Difference(
+        "The log's start, in the refusal of a batch that is in no open transaction",
+        "Produce: a transactional batch|in a transaction: .*",
+        "log_start_offset",
+        kafka=-1,
     ),
     # Settings.
     Difference(

@@ -21,7 +21,10 @@ CLOCK_READINGS = {
     "last_fetch_timestamp",
     "last_caught_up_timestamp",
     "timestamp",
+    "base_timestamp",
     "max_timestamp",
+    "last_timestamp",
+    "transaction_start_time_ms",
 }
 MEASURES = {"total_bytes", "usable_bytes", "finalized_features_epoch"}
 SETS = {
@@ -31,11 +34,12 @@ SETS = {
     "removing_replicas",
     "partitions",
     "subscribed_topic_names",
+    "unknown_state_filters",
 }
 
 # Kafka lists most things in the order of a hash table, so items are matched by the first of these
 # that they have.
-NAMES = ("name", "topic", "topic_name", "group_id", "key", "resource_name")
+NAMES = ("name", "topic", "topic_name", "group_id", "key", "resource_name", "transactional_id")
 IDENTITIES = (
     "source",
     *NAMES,
@@ -93,7 +97,7 @@ class Normalizer:
 
     def apply(self, answer, own_only=False, placed=False):
         """
-        `own_only` drops the topics and groups that are not the scene's. `placed` says that the
+        `own_only` drops the topics, groups and transactions of other scenes. `placed` says that the
         cluster has chosen the brokers, so only their number counts.
         """
         self._own_only, self._placed = own_only, placed
@@ -114,7 +118,7 @@ class Normalizer:
             return not isinstance(item, dict) or (name_of(item) or "").startswith(self._prefix)
 
         def sift(field, value):
-            if field in ("topics", "groups", "config_resources"):
+            if field in ("topics", "groups", "config_resources", "transaction_states"):
                 return [item for item in value if is_own(item)]
             return [self._without_others(item) for item in value] if field == "results" else value
 

@@ -1,7 +1,7 @@
 """Sends the same requests to Ballast and to Kafka 4, at every version that Ballast advertises.
 
 It fails on any difference that is not declared in tests/differential/differences.py and listed in
-docs/compatibility.md. It starts each cluster that it is not given. One that is given must have the
+the manual. It starts each cluster that it is not given. One that is given must have the
 brokers 1, 2 and 3 on default settings; the topics and groups made there are deleted at the end.
 """
 
@@ -137,7 +137,7 @@ def run_trials(sides, trials, tally):
 
 def check_declarations(trials, tally):
     for subject in unlisted_subjects():
-        tally.fault(f'docs/compatibility.md does not list "{subject}"')
+        tally.fault(f'the manual does not list "{subject}"')
     tried = {trial.case.api for trial in trials}
     for rule in DIFFERENCES:
         if rule not in tally.met and rule.apis <= tried:

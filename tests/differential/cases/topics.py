@@ -76,6 +76,8 @@ def validating(s):
     name = s.name("topic")
     s.check("a validation", topics=[wish(name, 2, -1)], validate_only=True)
     describe(s, "what a validation made", name, until=None)
+    # Kafka makes its topic of transactions on first need, and only then minds a name like it.
+    s.ask("FindCoordinator", until=succeeds, coordinator_keys=[name], key_type=1)
     s.check("a reserved name", topics=[wish("__transaction.state")], validate_only=True)
 
 
