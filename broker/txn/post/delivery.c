@@ -16,8 +16,7 @@ static void pack(const struct letter *letter, struct txn_post_request *message, 
         };
 }
 
-/* A marker that is given up for any other reason leaves a transaction open for good (KAFKA-9749).
- */
+/* Giving up on any other answer would leave a transaction open for good (KAFKA-9749). */
 static bool is_final(enum kafka_error error)
 {
     return error == KAFKA_NONE || error == KAFKA_INVALID_PRODUCER_EPOCH ||

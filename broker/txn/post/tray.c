@@ -6,6 +6,7 @@
 enum {
     LOAD_MAX = 100000,
     MARKER_WAIT_MS = 10000,
+    WARNING_PERIOD_MS = 30000,
 };
 
 struct tray {
@@ -16,6 +17,7 @@ struct tray {
         ARRAY_OF(struct txn_post_answer);
     } answers;
     struct task *watcher;
+    struct instant next_warning;
 };
 
 /* A letter that waits: a marker for its commit, or a question for the coordinator. */
@@ -131,9 +133,21 @@ static void take_marker(struct tray *tray, const struct txn_post_request_marker 
     await_commit(item);
 }
 
+/* The producer gets only the error's code. */
+static void warn_of_limit(struct tray *tray, const struct txn_call *call)
+{
+    struct loop *loop = tray->parts->loop;
+    if (call->answer.reason != NULL && !instant_before(loop_now(loop), tray->next_warning)) {
+        tray->next_warning = instant_after(loop_now(loop), WARNING_PERIOD_MS);
+        diag_warn(loop_diag(loop), "refused a write of producer %jd: %s",
+                  (intmax_t)call->ask.producer.id, call->answer.reason);
+    }
+}
+
 static void report_call(void *context)
 {
     struct item *item = context;
+    warn_of_limit(item->tray, &item->call);
     finish(item, item->call.answer.error);
 }
 
@@ -173,6 +187,7 @@ struct tray *tray_open(const struct tray_parts *parts)
 {
     struct tray *tray = NEW(struct tray);
     tray->parts = parts;
+    tray->next_warning = loop_now(parts->loop);
     return tray;
 }
 

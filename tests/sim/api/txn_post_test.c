@@ -271,6 +271,23 @@ START_TEST(nothing_is_sent_within_one_broker_or_while_there_are_no_letters)
 }
 END_TEST
 
+START_TEST(a_limit_that_a_question_meets_is_named_once_to_the_operator)
+{
+    struct drill *drill =
+        drill_open((struct drill_shape){.brokers = 1, .settings = "transaction.memory.bytes=2048"});
+    const struct ask wide = ask_new_topic(drill, "wide", "partitions=8");
+    struct txn_client client = txn_client_of(drill, "writer", TXN_V2);
+    size_t refusals = 0;
+    for (int32_t i = 0; i < 8; i++) {
+        refusals +=
+            txn_produce(&client, ask_partition(wide, i), 1)->error_code == KAFKA_POLICY_VIOLATION;
+    }
+    ck_assert_uint_gt(refusals, 1);
+    ck_assert_uint_eq(sim_count_diagnostics(drill_sim(drill), "transaction.memory.bytes"), 1);
+    drill_close(&drill);
+}
+END_TEST
+
 SUITE(txn_post, a_silent_leader_delays_only_its_own_marker_and_writes_it_once,
       a_marker_leaves_a_hung_leader_as_soon_as_another_is_named,
       a_marker_reaches_a_leader_that_has_lost_power_and_started_again,
@@ -280,4 +297,5 @@ SUITE(txn_post, a_silent_leader_delays_only_its_own_marker_and_writes_it_once,
       a_topic_that_is_deleted_while_its_marker_is_under_way_counts_as_done,
       a_coordinator_that_has_not_heard_of_a_topic_does_not_take_it_for_deleted,
       a_write_whose_coordinator_is_silent_is_told_to_try_again,
-      nothing_is_sent_within_one_broker_or_while_there_are_no_letters)
+      nothing_is_sent_within_one_broker_or_while_there_are_no_letters,
+      a_limit_that_a_question_meets_is_named_once_to_the_operator)
