@@ -152,6 +152,17 @@ void sim_heal_all(struct sim *sim); /* Ends holds too. */
 void sim_hold(struct sim_node *from, struct sim_node *to, uint16_t port, size_t allowance);
 void sim_release(struct sim_node *from, struct sim_node *to, uint16_t port);
 
+enum sim_stall {
+    SIM_STALL_REQUESTS,
+    SIM_STALL_REPLIES,
+};
+
+/*
+ * Until sim_release, holds one direction of each connection on which `from` has a request under way
+ * to that port. Its other connections, and new ones, overtake it.
+ */
+void sim_stall(struct sim_node *from, struct sim_node *to, uint16_t port, enum sim_stall stall);
+
 /* How much of that traffic has arrived so far. */
 uint64_t sim_bytes_carried(struct sim_node *from, struct sim_node *to, uint16_t port);
 

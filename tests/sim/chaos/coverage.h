@@ -3,7 +3,7 @@
 
 #include "tests/sim/clients/site.h"
 
-#define COVERAGE_LIMIT 128
+#define COVERAGE_LIMIT 160
 
 /* Zeroed is empty. A plain value. */
 struct coverage {

@@ -12,6 +12,10 @@ void faults_close(struct faults **faults);
 /* Starts one fault, if the one it draws stays within the promise. A NULL `target` is drawn too. */
 bool faults_inject(struct faults *faults, const struct sim_node *target);
 
+/* Holds back the requests that a broker has just sent to other brokers, or their replies. */
+void faults_stall(struct faults *faults, const struct drill_node *broker, enum sim_stall stall,
+                  int32_t span_ms);
+
 /* Cuts the power of every node, if that stays within the promise. */
 bool faults_black_out(struct faults *faults);
 

@@ -88,3 +88,17 @@ bool inflict_hold(struct faults *faults, struct victim *victim)
     }
     return true;
 }
+
+void faults_stall(struct faults *faults, const struct drill_node *broker, enum sim_stall stall,
+                  int32_t span_ms)
+{
+    struct sim *sim = faults->drill->sim;
+    const int64_t heals_at = sim_elapsed_ms(sim) + span_ms;
+    sim_note(sim, "stall the connections of broker %d, for their %s, until %ld ms", broker->id,
+             stall == SIM_STALL_REQUESTS ? "requests" : "replies", heals_at);
+    EACH (other, faults->drill->brokers) {
+        const struct cut cut = {broker->machine, other->machine, heals_at, DRILL_INTERNAL_PORT};
+        sim_stall(cut.a, cut.b, cut.port, stall);
+        ARRAY_PUSH(faults->cuts, cut);
+    }
+}

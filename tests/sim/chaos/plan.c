@@ -73,6 +73,7 @@ struct plan plan_open(uint64_t seed)
     plan.is_reckless = plan.has_relaxed_topics && site_chance(&dice, 30);
     plan.is_bulky = site_chance(&dice, 15);
     plan.is_quiet = !plan.is_bulky && site_chance(&dice, 20);
+    plan.has_transactions = site_chance(&dice, 60);
 
     struct buffer settings = {0};
     draw_settings(&dice, &plan, &settings);

@@ -20,6 +20,8 @@ struct plan {
     /* Writes are rare, so that no later one makes up for a lost wake-up. */
     bool is_quiet;
 
+    bool has_transactions;
+
     int32_t segment_min_bytes;
 
     /* A follower reads one old segment at a time, so the tiniest would let writes outrun it. */

@@ -18,6 +18,8 @@ enum {
     FOLDER_MOVE_PERCENT = 70,
     TURNOVER_PERCENT = 4,
     AMBUSH_PERCENT = 30,
+    AIM_PERCENT = 35,
+    AIM_MAX_MS = 400,
 };
 
 /* Faults come in bursts, since most bugs need a second one while the first is being handled. */
@@ -26,20 +28,57 @@ static int64_t draw_gap_ms(struct site *site, int32_t calm_max_ms)
     return site_pick(site, 0, SITE_CHOOSE(site, 20, 300, calm_max_ms, calm_max_ms));
 }
 
+static void take_few_steps(struct site *site)
+{
+    const struct sim_conditions *conditions = sim_conditions(site->sim);
+    const int64_t step_ms = (conditions->network_delay_us + conditions->job_delay_us) / 1000;
+    sim_run_for(site->sim, site_pick(site, 0, SITE_CHOOSE(site, 0, 1, 3) * ((int32_t)step_ms + 1)));
+}
+
 /*
  * A diagnostic marks a change that is under way: an election, a cut log, a new controller. Some
  * faults lie in wait for one, and strike its author or another node within the next few steps.
  */
 static bool ambush(struct faults *faults, struct site *site)
 {
-    const struct sim_conditions *conditions = sim_conditions(site->sim);
-    const int64_t step_ms = (conditions->network_delay_us + conditions->job_delay_us) / 1000;
     const struct sim_node *author = sim_run_until_diagnostic(site->sim, TEND_MAX_MS);
     if (author == NULL || !site_chance(site, AMBUSH_PERCENT)) {
         return false;
     }
-    sim_run_for(site->sim, site_pick(site, 0, SITE_CHOOSE(site, 0, 1, 3) * ((int32_t)step_ms + 1)));
+    take_few_steps(site);
     return faults_inject(faults, site_chance(site, 50) ? author : NULL);
+}
+
+/* Transactions write no diagnostics, so other faults wait for one of their windows. */
+static bool aim(struct faults *faults, struct drill *drill)
+{
+    static const char *const names[WINDOW_COUNT] = {"a question", "a decision", "a marker"};
+    struct site *site = &drill->site;
+    const enum window window = (enum window)site_pick(site, 0, WINDOW_COUNT - 1);
+    const struct drill_node *broker = traps_await_window(drill, window, AIM_MAX_MS);
+    if (broker == NULL) {
+        return false;
+    }
+    sim_note(drill->sim, "aim at %s of broker %d", names[window], broker->id);
+    if (window == WINDOW_QUESTION && site_chance(site, 50)) {
+        /* The consent may then come after the transaction's marker. */
+        faults_stall(faults, broker, SIM_STALL_REPLIES, site_pick(site, 300, 1000));
+        return true;
+    }
+    if (window == WINDOW_DECISION && site_chance(site, 50)) {
+        /* The coordinator gives the connection up, and its markers arrive after their retries. */
+        faults_stall(faults, broker, SIM_STALL_REQUESTS, site_pick(site, 3000, 3600));
+        return true;
+    }
+    take_few_steps(site);
+    return faults_inject(faults, site_chance(site, 80) ? broker->machine : NULL);
+}
+
+static bool strike(const struct plan *plan, struct faults *faults)
+{
+    return plan->has_transactions && site_chance(&plan->drill->site, AIM_PERCENT)
+               ? aim(faults, plan->drill)
+               : faults_inject(faults, NULL);
 }
 
 static uint64_t storm(const struct plan *plan, struct workload *workload, struct tuner *tuner,
@@ -79,7 +118,7 @@ static uint64_t storm(const struct plan *plan, struct workload *workload, struct
                site_chance(site, FOLDER_MOVE_PERCENT)) {
             workload_move_between_folders(workload);
         }
-        if (tuner_tune(tuner) ? faults_black_out(faults) : faults_inject(faults, NULL)) {
+        if (tuner_tune(tuner) ? faults_black_out(faults) : strike(plan, faults)) {
             fault_count++;
             ambushes_left = SITE_CHOOSE(site, 0, 0, 1, 2, 3);
             next_ms = sim_elapsed_ms(sim) + draw_gap_ms(site, calm_max_ms);

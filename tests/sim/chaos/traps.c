@@ -23,6 +23,7 @@ static struct traps {
     bool had_unsynced_records[SITE_BROKER_LIMIT + 1];
     bool had_no_controller;
     uint64_t records_acknowledged;
+    int32_t window_openers[WINDOW_COUNT]; /* The last broker to open each, or 0. */
 } traps;
 
 WRAP(decide_leadership);
@@ -59,6 +60,24 @@ void traps_note(bool is_reached, const char *trap)
         last->at_ms = sim_elapsed_ms(sim);
         sim_note(sim, "reached: %s", trap);
     }
+}
+
+void traps_open_window(enum window window, int32_t broker_id)
+{
+    traps.window_openers[window] = broker_id;
+}
+
+static bool is_opened(void *opener)
+{
+    return *(int32_t *)opener != 0;
+}
+
+struct drill_node *traps_await_window(struct drill *drill, enum window window, int64_t limit_ms)
+{
+    int32_t *opener = &traps.window_openers[window];
+    *opener = 0;
+    return sim_run_until(drill->sim, is_opened, opener, limit_ms) ? drill_broker(drill, *opener)
+                                                                  : NULL;
 }
 
 /* In elections */
@@ -143,6 +162,9 @@ void traps_look_for_lost_pushes(void)
 void wrap_log_cut(struct log *log, int64_t offset, bool set_aside)
 {
     traps_note(log_durable_end(log) < log_end_offset(log), "a cut of unsynced records");
+    traps_note(offset < log_end_offset(log) && log_stable_offset(log) < log_end_offset(log) &&
+                   log_open_transaction_count(log) > 0,
+               "a cut with a transaction open");
     real_log_cut(log, offset, set_aside);
 }
 

@@ -1,6 +1,7 @@
 #include "tests/sim/chaos/workload.h"
 
 #include "metadata/topic.h"
+#include "tests/sim/chaos/firm.h"
 #include "tests/sim/clients/committer.h"
 #include "tests/sim/clients/consumer.h"
 #include "tests/sim/clients/member.h"
@@ -13,6 +14,7 @@ enum {
     LASTING_MAX = 3,
     PRODUCERS_PER_TOPIC = 2,
     MEMBER_COUNT = 3,
+    SUCCESSION_PERCENT = 15,
 };
 
 /* The clients of one topic. */
@@ -39,6 +41,8 @@ struct workload {
     struct committer *committer;
     struct member *members[MEMBER_COUNT];
     struct troop *troop;
+    struct firm *firm; /* NULL in a run without transactions. */
+    struct consumer *firm_reader;
 
     enum churn_step step;
     int32_t name_number;
@@ -71,6 +75,11 @@ static void crew_init(struct crew *crew, const struct plan *plan, struct drill_t
 {
     struct site *site = &plan->drill->site;
     struct ledger *ledger = &topic->ledger;
+
+    /* A relaxed topic owes a transaction all that any other does, whatever else it may lose. */
+    if (plan->has_transactions && !ledger->is_waived && strstr(spec, "unclean") == NULL) {
+        txn_ledger_enlist(&plan->drill->transactions, ledger);
+    }
     ledger->is_waived |= plan_waives(plan, spec);
     crew->topic = topic;
     for (size_t i = 0; i < PRODUCERS_PER_TOPIC; i++) {
@@ -135,6 +144,10 @@ struct workload *workload_open(const struct plan *plan, struct drill_topic *gues
         const char *spec = plan_topic(plan);
         crew_init(&workload->crews[i], plan, drill_topic(plan->drill, names[i], spec), spec);
     }
+    if (plan->has_transactions) {
+        workload->firm = firm_open(plan);
+        workload->firm_reader = consumer_open(site, &firm_topic(workload->firm)->ledger);
+    }
     workload->committer = committer_open(site, "commits", names[0]);
     for (size_t i = 0; i < MEMBER_COUNT; i++) {
         workload->members[i] = member_open(site, "readers", i == 0 ? "static" : NULL);
@@ -149,6 +162,10 @@ void workload_close(struct workload **workload)
     *workload = NULL;
     for (size_t i = 0; i < COUNT_OF(closing->crews); i++) {
         crew_deinit(&closing->crews[i]);
+    }
+    if (closing->firm != NULL) {
+        consumer_close(&closing->firm_reader);
+        firm_close(&closing->firm);
     }
     troop_close(&closing->troop);
     committer_close(&closing->committer);
@@ -214,6 +231,9 @@ void workload_move(struct workload *workload)
     struct site *site = &workload->drill->site;
     const int32_t drawn = site_pick(site, -1, LASTING_MAX);
     struct drill_topic *topic = drawn < 0 ? workload->guest : workload->crews[drawn].topic;
+    if (topic == NULL && workload->firm != NULL) {
+        topic = firm_topic(workload->firm);
+    }
     if (topic == NULL) {
         return;
     }
@@ -262,6 +282,9 @@ void workload_replace_producer(struct workload *workload)
         producer_close(last);
         *last = producer_open(site, ledger, draw_habits(workload->plan, ledger, false));
     }
+    if (workload->firm != NULL && site_chance(site, SUCCESSION_PERCENT)) {
+        firm_replace(workload->firm);
+    }
 }
 
 static bool has_verified_commits(void *context)
@@ -295,6 +318,9 @@ void workload_finish(struct workload *workload)
         crew_deinit(passing);
     }
     drill_await_no_moves(drill);
+    if (workload->firm != NULL) {
+        firm_finish(workload->firm);
+    }
     troop_finish(workload->troop);
     committer_finish(workload->committer);
     for (size_t i = 0; i < MEMBER_COUNT; i++) {

@@ -16,7 +16,8 @@ void workload_churn(struct workload *workload);
 /* Asks once to move a partition, which may be moving already, or to cancel that. Time may pass. */
 void workload_move(struct workload *workload);
 
-/* A producer quits with batches in flight, and one that no partition knows takes its place. */
+/* A producer quits with batches in flight, and one that no partition knows takes its place. Less
+ * often, a transactional one is replaced too. */
 void workload_replace_producer(struct workload *workload);
 
 /* In a healed cluster, waits until every client has made progress and has nothing outstanding. */

@@ -208,7 +208,8 @@ int64_t ledger_consume(struct ledger *ledger, int32_t partition, int64_t offset,
         }
         const int64_t base = batch.header.base_offset;
         const int64_t end = batch.header.end_offset;
-        if (is_first ? base > offset || end <= offset : base != offset) {
+        if ((base > offset && !ledger->is_compacted) ||
+            (is_first ? end <= offset : base < offset)) {
             sim_fail(ledger->sim, "%s-%d: offsets [%ld, %ld) were served in place of %ld",
                      ledger->name.data, partition, base, end, offset);
         }

@@ -21,9 +21,11 @@ struct ledger {
     struct string name;
     struct uuid topic_id;
     int32_t partition_count;
-    bool has_retention;  /* Old records may go. */
-    bool is_waived;      /* The run goes beyond the promise, so contradictions pass. */
-    size_t waived_count; /* How many have. */
+    bool has_retention;          /* Old records may go. */
+    bool is_compacted;           /* A fetch may skip offsets. */
+    bool is_waived;              /* The run goes beyond the promise, so contradictions pass. */
+    size_t waived_count;         /* How many have. */
+    struct txn_subject *subject; /* NULL unless transactions write to it. */
 
     struct partition_ledger *partitions;
     struct {

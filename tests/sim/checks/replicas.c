@@ -96,7 +96,10 @@ static bool share_their_records(const struct batch *a, const struct batch *b)
 /* Of two batches that have an offset in common. */
 static bool batches_agree(const struct batch *a, const struct batch *b)
 {
-    if (!batch_is_thinned(&a->header) && !batch_is_thinned(&b->header)) {
+    /* Compaction also takes the flag from a committed transaction's batches. */
+    if (!batch_is_thinned(&a->header) && !batch_is_thinned(&b->header) &&
+        (a->header.is_transactional == b->header.is_transactional || a->header.is_control ||
+         b->header.is_control)) {
         return bytes_equal(a->bytes, b->bytes);
     }
     return a->header.leader_epoch == b->header.leader_epoch &&

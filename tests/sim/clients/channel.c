@@ -22,6 +22,7 @@ struct channel {
         ARRAY_OF(struct pending);
     } pending;
     struct timer timeout;
+    struct timer delay;
 };
 
 static void finish_first(struct channel *channel, const void *response)
@@ -38,6 +39,7 @@ static void finish_first(struct channel *channel, const void *response)
 void channel_end(struct channel *channel)
 {
     socket_close(&channel->socket);
+    timer_stop(&channel->delay);
     while (channel->pending.count > 0) {
         finish_first(channel, NULL);
     }
@@ -108,8 +110,8 @@ static void on_socket(void *context, unsigned events);
 
 static void watch(struct channel *channel)
 {
-    socket_watch(channel->socket,
-                 SOCKET_READABLE | (channel->output.size > 0 ? SOCKET_WRITABLE : 0), on_socket,
+    const bool writes = channel->output.size > 0 && !timer_is_running(&channel->delay);
+    socket_watch(channel->socket, SOCKET_READABLE | (writes ? SOCKET_WRITABLE : 0), on_socket,
                  channel);
 }
 
@@ -137,6 +139,11 @@ static void on_timeout(void *context)
     channel_end(channel);
 }
 
+static void on_delayed(void *channel)
+{
+    watch(channel);
+}
+
 struct channel *channel_open(struct site *site, int32_t broker)
 {
     ASSERT(broker >= 1 && broker <= site->broker_count);
@@ -145,6 +152,7 @@ struct channel *channel_open(struct site *site, int32_t broker)
     channel->broker = broker;
     channel->socket = socket_connect(site->loop, &site->brokers[broker]);
     timer_init(&channel->timeout, site->loop, on_timeout, channel);
+    timer_init(&channel->delay, site->loop, on_delayed, channel);
     watch(channel);
     return channel;
 }
@@ -166,6 +174,11 @@ void channel_close(struct channel **channel)
 bool channel_has_ended(const struct channel *channel)
 {
     return channel->socket == NULL;
+}
+
+void channel_delay(struct channel *channel, int64_t span_ms)
+{
+    timer_start(&channel->delay, span_ms);
 }
 
 void channel_send(struct channel *channel, struct exchange exchange)

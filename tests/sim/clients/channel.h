@@ -31,6 +31,9 @@ void channel_close(struct channel **channel);
 void channel_end(struct channel *channel);
 bool channel_has_ended(const struct channel *channel);
 
+/* Nothing that is sent leaves before that time has passed. */
+void channel_delay(struct channel *channel, int64_t span_ms);
+
 /* The channel must not have ended. */
 void channel_send(struct channel *channel, struct exchange exchange);
 

@@ -88,7 +88,7 @@ static void on_offset_deleted(void *committer, const void *response)
 
 static void delete_offset(struct committer *committer)
 {
-    struct bytes group_id = string_bytes(committer->liaison.group_id);
+    struct bytes group_id = string_bytes(committer->liaison.key);
     int32_t partition = 0;
     struct offset_delete_request_topic topic = {bytes_of(committer->topic),
                                                 {.items = &partition, .count = 1}};
@@ -122,8 +122,8 @@ static void on_committed(void *context, const void *response)
             retire_group(committer);
         }
     } else if (!liaison_absorb(liaison, error) && error != KAFKA_REQUEST_TIMED_OUT) {
-        sim_fail(liaison->site->sim, "a commit of group %s was answered with %s",
-                 liaison->group_id.data, kafka_error_name(error));
+        sim_fail(liaison->site->sim, "a commit of group %s was answered with %s", liaison->key.data,
+                 kafka_error_name(error));
     }
 }
 
@@ -135,7 +135,7 @@ static void commit(struct committer *committer)
     struct offset_commit_request_topic topic = {.name = bytes_of(committer->topic),
                                                 .partitions = {.items = &partition, .count = 1}};
     const struct offset_commit_request request = {
-        .group_id = string_bytes(committer->liaison.group_id),
+        .group_id = string_bytes(committer->liaison.key),
         .generation_id_or_member_epoch = -1,
         .topics = {.items = &topic, .count = 1},
     };
@@ -158,13 +158,13 @@ static void on_read_back(void *context, const void *response)
     const int64_t offset = out->topics.items[0].partitions.items[0].committed_offset;
     if (group->fate == FATE_DELETED && offset != -1) {
         sim_fail(liaison->site->sim, "group %s has offset %ld, after that was deleted",
-                 liaison->group_id.data, offset);
+                 liaison->key.data, offset);
     }
     if ((offset != -1 || group->fate == FATE_KEPT) &&
         (offset < group->acknowledged || offset > group->sent)) {
         sim_fail(liaison->site->sim,
-                 "group %s has offset %ld, after committing %ld and sending %ld",
-                 liaison->group_id.data, offset, group->acknowledged, group->sent);
+                 "group %s has offset %ld, after committing %ld and sending %ld", liaison->key.data,
+                 offset, group->acknowledged, group->sent);
     }
     turn_to(committer, committer->current + 1);
 }
@@ -175,7 +175,7 @@ static void read_back(struct committer *committer)
     struct offset_fetch_request_topic topic = {
         .name = bytes_of(committer->topic), .partition_indexes = {.items = &partition, .count = 1}};
     const struct offset_fetch_request request = {
-        .group_id = string_bytes(committer->liaison.group_id),
+        .group_id = string_bytes(committer->liaison.key),
         .topics = {.items = &topic, .count = 1},
     };
     liaison_send(&committer->liaison, (struct exchange){.api = &offset_fetch_api,

@@ -1,6 +1,7 @@
 #include "tests/sim/clients/consumer.h"
 
 #include "protocol/messages/fetch.h"
+#include "tests/sim/checks/txn_ledger.h"
 #include "tests/sim/clients/router.h"
 
 enum {
@@ -33,6 +34,7 @@ struct consumer {
     struct ledger *ledger;
     struct router router;
     int16_t version;
+    enum isolation isolation;
     int32_t wait_ms;
     int32_t min_bytes;
     int32_t max_bytes;
@@ -96,6 +98,18 @@ static void on_partition_error(struct session *session,
     }
 }
 
+static void read_committed(struct consumer *consumer, const struct fetch_response_partition *answer,
+                           bool is_at_follower)
+{
+    struct txn_subject *subject = consumer->ledger->subject;
+    const struct stable_sight sight = {answer->log_start_offset, answer->last_stable_offset,
+                                       answer->high_watermark};
+    txn_ledger_see_stable(subject, answer->partition_index, sight);
+    const size_t skipped_count = txn_ledger_read(subject, answer);
+    consumer->site->counts.records_skipped += skipped_count;
+    consumer->site->counts.records_skipped_at_followers += is_at_follower ? skipped_count : 0;
+}
+
 static void on_partition(struct session *session, const struct fetch_response_partition *answer)
 {
     struct consumer *consumer = session->consumer;
@@ -120,6 +134,9 @@ static void on_partition(struct session *session, const struct fetch_response_pa
     }
     const int64_t next =
         ledger_consume(ledger, index, asked->offset, answer->records.bytes, answer->high_watermark);
+    if (consumer->isolation == ISOLATION_COMMITTED) {
+        read_committed(consumer, answer, asked->is_at_follower);
+    }
     const uint64_t count = (uint64_t)(next - asked->offset);
     consumer->site->counts.records_consumed += count;
     consumer->site->counts.records_from_followers += asked->is_at_follower ? count : 0;
@@ -215,6 +232,7 @@ static void fetch(void *context)
     request->max_wait_ms = consumer->wait_ms;
     request->min_bytes = consumer->min_bytes;
     request->max_bytes = 2 * consumer->max_bytes;
+    request->isolation_level = (int8_t)consumer->isolation;
     request->rack_id = bytes_of(consumer->rack);
     request->session_id = session->id;
     request->session_epoch = session->epoch;
@@ -240,6 +258,9 @@ struct consumer *consumer_open(struct site *site, struct ledger *ledger)
     consumer->site = site;
     consumer->ledger = ledger;
     consumer->version = (int16_t)SITE_CHOOSE(site, 11, 12, fetch_api.max_version);
+    if (ledger->subject != NULL && site_chance(site, 85)) {
+        consumer->isolation = ISOLATION_COMMITTED;
+    }
     consumer->wait_ms = SITE_CHOOSE(site, 0, 100, 500, 500, 3000);
     consumer->min_bytes = SITE_CHOOSE(site, 1, 1, 1, 4096);
     consumer->max_bytes = SITE_CHOOSE(site, 500, 20000, 20000, 200000);

@@ -9,7 +9,8 @@
 
 struct consumer;
 
-/* It draws its own version of Fetch, waits and size limits. */
+/* It draws its own version of Fetch, waits and size limits, and where transactions write, its
+ * isolation level. */
 struct consumer *consumer_open(struct site *site, struct ledger *ledger);
 void consumer_close(struct consumer **consumer);
 

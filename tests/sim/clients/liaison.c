@@ -17,6 +17,7 @@ static void on_found(void *context, const void *response)
 {
     struct liaison *liaison = context;
     const struct find_coordinator_response *found = response;
+    liaison->is_searching = false;
     if (found != NULL && found->error_code == KAFKA_NONE) {
         liaison->coordinator = found->node_id;
     }
@@ -31,7 +32,9 @@ static void on_next(void *context)
         liaison->act(liaison->context);
         return;
     }
-    const struct find_coordinator_request request = {.key = string_bytes(liaison->group_id)};
+    const struct find_coordinator_request request = {
+        .key = string_bytes(liaison->key), .key_type = liaison->is_for_transactions ? 1 : 0};
+    liaison->is_searching = true;
     channel_send(channel_renew(&liaison->channel, site, site_pick(site, 1, site->broker_count)),
                  (struct exchange){.api = &find_coordinator_api,
                                    .version = VERSION_WITH_ONE_KEY,
@@ -41,11 +44,11 @@ static void on_next(void *context)
                                    .context = liaison});
 }
 
-void liaison_init(struct liaison *liaison, struct site *site, struct bytes group_id,
+void liaison_init(struct liaison *liaison, struct site *site, struct bytes key,
                   void (*act)(void *context), void *context)
 {
     *liaison = (struct liaison){.site = site, .act = act, .context = context};
-    liaison_switch(liaison, group_id);
+    liaison_switch(liaison, key);
     timer_init(&liaison->next, site->loop, on_next, liaison);
     rest(liaison);
 }
@@ -54,7 +57,7 @@ void liaison_deinit(struct liaison *liaison)
 {
     channel_close(&liaison->channel);
     timer_stop(&liaison->next);
-    string_deinit(&liaison->group_id);
+    string_deinit(&liaison->key);
 }
 
 static void on_response(void *context, const void *response)
@@ -86,8 +89,16 @@ bool liaison_absorb(struct liaison *liaison, enum kafka_error error)
     return is_absorbed;
 }
 
-void liaison_switch(struct liaison *liaison, struct bytes group_id)
+void liaison_wake(struct liaison *liaison)
 {
-    string_set(&liaison->group_id, group_id);
+    if (!liaison->is_searching &&
+        (liaison->coordinator >= 0 || !timer_is_running(&liaison->next))) {
+        timer_start(&liaison->next, 0);
+    }
+}
+
+void liaison_switch(struct liaison *liaison, struct bytes key)
+{
+    string_set(&liaison->key, key);
     liaison->coordinator = -1;
 }

@@ -58,7 +58,7 @@ static void on_error(struct member *member, enum kafka_error error)
         string_deinit(&member->id);
     } else if (error != KAFKA_REBALANCE_IN_PROGRESS && error != KAFKA_ILLEGAL_GENERATION &&
                error != KAFKA_MEMBER_ID_REQUIRED) {
-        sim_fail(liaison->site->sim, "a member of %s was answered with %s", liaison->group_id.data,
+        sim_fail(liaison->site->sim, "a member of %s was answered with %s", liaison->key.data,
                  kafka_error_name(error));
     }
 }
@@ -140,7 +140,7 @@ static void call(struct member *member, const struct api *api, const void *reque
 static void act(void *context)
 {
     struct member *member = context;
-    const struct bytes group_id = string_bytes(member->liaison.group_id);
+    const struct bytes group_id = string_bytes(member->liaison.key);
     const struct bytes id = string_bytes(member->id);
     if (member->step == STEP_JOIN) {
         struct join_group_request_protocol protocol = {.name = PROTOCOL_NAME};

@@ -256,11 +256,7 @@ static void on_producer_id(void *context, const void *response)
     if (grant == NULL) {
         producer->router.shunned = asked;
     } else if (grant->error_code == KAFKA_NONE) {
-        struct site *site = producer->site;
-        const struct bytes key = bytes_at(&grant->producer_id, sizeof grant->producer_id);
-        if (map_put(&site->producer_ids, key, site) != NULL) {
-            sim_fail(site->sim, "producer id %ld was granted twice", grant->producer_id);
-        }
+        site_note_producer_id(producer->site, grant->producer_id);
         producer->producer_id = grant->producer_id;
         producer->producer_epoch = grant->producer_epoch;
     }

@@ -6,6 +6,12 @@
 
 #define SITE_BROKER_LIMIT 9
 
+/* As Fetch and ListOffsets number them. */
+enum isolation {
+    ISOLATION_UNCOMMITTED,
+    ISOLATION_COMMITTED,
+};
+
 struct site_counts {
     uint64_t seconds;
     uint64_t faults;
@@ -24,6 +30,18 @@ struct site_counts {
     uint64_t generations_joined;
     uint64_t epochs_reached;
     uint64_t offsets_deleted;
+    uint64_t transactions_committed;
+    uint64_t transactions_committed_v2;
+    uint64_t transactions_aborted;
+    uint64_t transactions_abandoned;
+    uint64_t transactions_refused;
+    uint64_t transactions_exposed;
+    uint64_t zombies_refused;
+    uint64_t ends_repeated;
+    uint64_t requests_delayed;
+    uint64_t offsets_unstable;
+    uint64_t records_skipped;
+    uint64_t records_skipped_at_followers;
 };
 
 struct site {
@@ -36,6 +54,13 @@ struct site {
     struct map producer_ids;  /* Those granted so far, each pointing at the site. */
     struct site_counts counts;
 };
+
+static inline void site_note_producer_id(struct site *site, int64_t id)
+{
+    if (map_put(&site->producer_ids, bytes_at(&id, sizeof id), site) != NULL) {
+        sim_fail(site->sim, "producer id %ld was granted twice", id);
+    }
+}
 
 /* In [least, most]. */
 static inline int32_t site_pick(struct site *site, int32_t least, int32_t most)

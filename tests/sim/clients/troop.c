@@ -132,7 +132,7 @@ static void commit(struct trooper *trooper)
             *index;
     }
     const struct offset_commit_request request = {
-        .group_id = string_bytes(trooper->liaison.group_id),
+        .group_id = string_bytes(trooper->liaison.key),
         .generation_id_or_member_epoch = trooper->life.epoch,
         .member_id = string_bytes(trooper->life.id),
         .group_instance_id = trooper->instance_id,

@@ -165,7 +165,7 @@ static void join(struct trooper *trooper)
     };
     struct join_group_request_protocol protocol = {
         PROTOCOL_NAME, encode(&classic_subscription_stored, &subscription, &life->arena)};
-    const struct join_group_request request = {.group_id = string_bytes(trooper->liaison.group_id),
+    const struct join_group_request request = {.group_id = string_bytes(trooper->liaison.key),
                                                .session_timeout_ms = MEMBER_SESSION_MS,
                                                .rebalance_timeout_ms = TROOP_REBALANCE_MS,
                                                .member_id = string_bytes(life->id),
@@ -178,7 +178,7 @@ static void join(struct trooper *trooper)
 void trooper_act_classic(struct trooper *trooper, bool leaves)
 {
     const struct life *life = &trooper->life;
-    const struct bytes group_id = string_bytes(trooper->liaison.group_id);
+    const struct bytes group_id = string_bytes(trooper->liaison.key);
     const struct bytes id = string_bytes(life->id);
     if (life->step == CLASSIC_JOIN) {
         join(trooper);

@@ -99,7 +99,7 @@ void trooper_act_modern(struct trooper *trooper, bool leaves)
     struct arena arena = {0};
     struct consumer_group_heartbeat_request request;
     consumer_group_heartbeat_request_init(&request);
-    request.group_id = string_bytes(trooper->liaison.group_id);
+    request.group_id = string_bytes(trooper->liaison.key);
     request.member_id = string_bytes(life->id);
     request.member_epoch = life->epoch;
     request.instance_id = trooper->instance_id;

@@ -1,6 +1,7 @@
 #include "tests/sim/clients/watcher.h"
 
 #include "protocol/messages/list_offsets.h"
+#include "tests/sim/checks/txn_ledger.h"
 #include "tests/sim/clients/router.h"
 
 enum {
@@ -17,11 +18,24 @@ struct watcher {
     int32_t partition;
     struct route route;
     int64_t floor;
+    enum isolation isolation;
 };
 
 static void rest(struct watcher *watcher)
 {
     timer_start(&watcher->next, site_pick(watcher->router.site, 1, PAUSE_MAX_MS));
+}
+
+static void see_latest(struct watcher *watcher, int64_t offset)
+{
+    struct ledger *ledger = watcher->router.ledger;
+    if (watcher->isolation == ISOLATION_COMMITTED) {
+        txn_ledger_see_stable(ledger->subject, watcher->partition,
+                              (struct stable_sight){0, offset, INT64_MAX});
+    } else {
+        ledger_see_watermark(ledger, watcher->partition, watcher->route.epoch, offset,
+                             watcher->floor);
+    }
 }
 
 static void on_offsets(void *context, const void *response)
@@ -34,8 +48,7 @@ static void on_offsets(void *context, const void *response)
     if (answer != NULL && answer->error_code == KAFKA_NONE) {
         ledger_see_leader(router->ledger, watcher->partition, watcher->route.epoch,
                           watcher->route.leader);
-        ledger_see_watermark(router->ledger, watcher->partition, watcher->route.epoch,
-                             answer->offset, watcher->floor);
+        see_latest(watcher, answer->offset);
     } else if (answer != NULL && answer->error_code == KAFKA_OFFSET_NOT_AVAILABLE) {
         router->site->counts.offsets_not_available++;
     } else {
@@ -57,12 +70,18 @@ static void ask(void *context)
     /* A deposed leader may not know it yet, so only its own and earlier epochs bind it. */
     watcher->floor = ledger_watermark(router->ledger, watcher->partition, 0, watcher->route.epoch);
 
+    /* The answer does not say where the log starts, and retention can overtake a transaction. */
+    const bool is_judged = router->ledger->subject != NULL && !router->ledger->has_retention;
+    watcher->isolation =
+        is_judged && site_chance(router->site, 25) ? ISOLATION_COMMITTED : ISOLATION_UNCOMMITTED;
+
     struct list_offsets_request_partition question = {.partition_index = watcher->partition,
                                                       .current_leader_epoch = watcher->route.epoch,
                                                       .timestamp = ASK_LATEST};
     struct list_offsets_request_topic topic = {.name = string_bytes(router->ledger->name),
                                                .partitions = {.items = &question, .count = 1}};
     const struct list_offsets_request request = {.replica_id = -1,
+                                                 .isolation_level = (int8_t)watcher->isolation,
                                                  .topics = {.items = &topic, .count = 1}};
     channel_send(router_channel(router, watcher->route.leader),
                  (struct exchange){.api = &list_offsets_api,

@@ -1,6 +1,7 @@
 /* The checks that end every drill. */
 #include "tests/sim/checks/replicas.h"
 #include "tests/sim/drill/private.h"
+#include "tests/sim/drill/transactions.h"
 
 enum {
     /* For what a cut held back to arrive, and for what that sets off. */
@@ -123,6 +124,7 @@ void audit_run(struct drill *drill)
     LIST_EACH (topic, &drill->topics, struct drill_topic, node) {
         check_topic(topic, metadata);
     }
+    transactions_audit(drill);
 
     stop_brokers(drill);
     EACH (topic, metadata->topics) {

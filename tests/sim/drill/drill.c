@@ -15,7 +15,7 @@ struct drill *drill_open(struct drill_shape shape)
     struct drill *drill = NEW(struct drill);
     drill->sim = sim_open(shape.seed);
     drill->clients = sim_add_node(drill->sim, "clients");
-    drill->site.sim = drill->sim;
+    drill->site.sim = drill->transactions.sim = drill->sim;
     drill->site.loop = sim_node_loop(drill->clients);
     drill->key.cluster_id = loop_random_uuid(drill->site.loop);
     loop_random(drill->site.loop, drill->key.secret, sizeof drill->key.secret);
@@ -36,6 +36,7 @@ void drill_abandon(struct drill **drill)
     *drill = NULL;
     calls_deinit(closing);
     nodes_deinit(closing);
+    txn_ledger_deinit(&closing->transactions);
     LIST_EACH (topic, &closing->topics, struct drill_topic, node) {
         ledger_deinit(&topic->ledger);
     }

@@ -4,7 +4,7 @@
 #include "common/cluster_key.h"
 #include "common/settings/settings.h"
 #include "platform/file.h"
-#include "tests/sim/checks/ledger.h"
+#include "tests/sim/checks/txn_ledger.h"
 #include "tests/sim/clients/site.h"
 #include "tests/sim/drill.h"
 
@@ -54,6 +54,7 @@ struct drill {
     struct drill_nodes brokers;
     struct list topics;
     struct list connections;
+    struct txn_ledger transactions;
 };
 
 /* setup.c */
@@ -157,6 +158,14 @@ struct drill_topic *topic_adopt(struct drill *drill, const struct metadata_respo
                                 const char *spec);
 
 /* records.c */
+
+/* -1 if the leader does not say. */
+int64_t records_list_offset(struct drill_node *leader, struct bytes topic, int32_t partition,
+                            int64_t timestamp, enum isolation isolation);
+
+/* The answers to read_committed fetches, from the log's start to its last stable offset. */
+struct fetch_response_partition_array records_read_stable(struct drill_topic *topic,
+                                                          int32_t partition);
 
 /*
  * Reads all of a partition into its ledger, settles that, and returns the number of records.

@@ -52,27 +52,36 @@ void drill_produce(struct drill_topic *topic, enum acks acks, int64_t count)
 struct reading {
     struct drill_topic *topic;
     int32_t partition;
+    enum isolation isolation;
     struct drill_node *leader;
     int64_t start;
     int64_t end;
+    struct fetch_response_partition_array answers;
 };
 
-/* -1 if the leader does not say. */
-static int64_t list_offset(const struct reading *reading, int64_t timestamp)
+int64_t records_list_offset(struct drill_node *leader, struct bytes topic, int32_t partition,
+                            int64_t timestamp, enum isolation isolation)
 {
     struct list_offsets_request_partition question = {
-        .partition_index = reading->partition, .current_leader_epoch = -1, .timestamp = timestamp};
-    struct list_offsets_request_topic topic = {.name = string_bytes(reading->topic->ledger.name),
+        .partition_index = partition, .current_leader_epoch = -1, .timestamp = timestamp};
+    struct list_offsets_request_topic asked = {.name = topic,
                                                .partitions = {.items = &question, .count = 1}};
     const struct list_offsets_request request = {.replica_id = -1,
-                                                 .topics = {.items = &topic, .count = 1}};
+                                                 .isolation_level = (int8_t)isolation,
+                                                 .topics = {.items = &asked, .count = 1}};
     const struct list_offsets_response *response =
-        call_within(reading->leader, &list_offsets_api, &request, CALL_TIMEOUT_MS);
+        call_within(leader, &list_offsets_api, &request, CALL_TIMEOUT_MS);
     return response != NULL ? response->topics.items[0].partitions.items[0].offset : -1;
 }
 
+static int64_t list_offset(const struct reading *reading, int64_t timestamp)
+{
+    return records_list_offset(reading->leader, string_bytes(reading->topic->ledger.name),
+                               reading->partition, timestamp, reading->isolation);
+}
+
 /* Returns the offset after what it read. */
-static int64_t fetch_once(const struct reading *reading, int64_t offset)
+static int64_t fetch_once(struct reading *reading, int64_t offset)
 {
     struct ledger *ledger = &reading->topic->ledger;
     struct arena *arena = &reading->topic->drill->arena;
@@ -80,6 +89,7 @@ static int64_t fetch_once(const struct reading *reading, int64_t offset)
     struct fetch_request_topic *topic = fetch_request_topic_array_push(&request->topics, arena);
     struct fetch_request_partition *asked =
         fetch_request_partition_array_push(&topic->partitions, arena);
+    request->isolation_level = (int8_t)reading->isolation;
     topic->topic_id = ledger->topic_id;
     asked->partition = reading->partition;
     asked->fetch_offset = offset;
@@ -91,12 +101,14 @@ static int64_t fetch_once(const struct reading *reading, int64_t offset)
         return offset;
     }
     const struct fetch_response_partition *answer = &response->topics.items[0].partitions.items[0];
+    *fetch_response_partition_array_push(&reading->answers, arena) = *answer;
     return ledger_consume(ledger, reading->partition, offset, answer->records.bytes,
                           answer->high_watermark);
 }
 
 static bool read_through(struct reading *reading)
 {
+    reading->answers = (struct fetch_response_partition_array){0};
     reading->start = list_offset(reading, ASK_EARLIEST);
     reading->end = list_offset(reading, ASK_LATEST);
     if (reading->start < 0 || reading->end < 0) {
@@ -124,14 +136,33 @@ static bool read_from_leader(void *context)
     return is_read;
 }
 
+static void await_reading(struct reading *reading)
+{
+    struct drill *drill = reading->topic->drill;
+    const struct bytes what = arena_format(&drill->arena, "all of %s-%d to be read",
+                                           reading->topic->ledger.name.data, reading->partition);
+    drill_await(drill, (const char *)what.data, read_from_leader, reading, DRILL_PATIENCE_MS);
+}
+
+struct fetch_response_partition_array records_read_stable(struct drill_topic *topic,
+                                                          int32_t partition)
+{
+    struct reading reading = {topic, partition, .isolation = ISOLATION_COMMITTED};
+    await_reading(&reading);
+    return reading.answers;
+}
+
 int64_t records_read_all(struct drill_topic *topic, int32_t partition, struct drill_node *leader)
 {
-    struct reading reading = {.topic = topic, .partition = partition, .leader = leader};
-    const struct bytes what = arena_format(&topic->drill->arena, "all of %s-%d to be read",
-                                           topic->ledger.name.data, partition);
-    drill_await(topic->drill, (const char *)what.data, read_from_leader, &reading,
-                DRILL_PATIENCE_MS);
+    struct txn_subject *subject = topic->ledger.subject;
+    struct reading reading = {topic, partition,
+                              subject != NULL ? ISOLATION_COMMITTED : ISOLATION_UNCOMMITTED,
+                              .leader = leader};
+    await_reading(&reading);
     ledger_settle(&topic->ledger, partition, reading.start, reading.end);
+    if (subject != NULL) {
+        txn_ledger_settle(subject, partition, reading.start, reading.answers);
+    }
     return reading.end - reading.start;
 }
 

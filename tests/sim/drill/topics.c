@@ -75,6 +75,9 @@ bool topic_try_delete(struct drill_topic *topic)
     const struct delete_topics_request request = {.topics = {.items = &target, .count = 1},
                                                   .timeout_ms = ADMIN_TIMEOUT_MS};
     topic->is_doomed = true;
+    if (topic->ledger.subject != NULL) {
+        topic->ledger.subject->is_gone = true;
+    }
     const struct delete_topics_response *response =
         ask_any_broker(topic->drill, &delete_topics_api, &request);
     if (response != NULL) {

@@ -54,7 +54,7 @@ static bool path_is_clear(const struct socket *from)
 {
     const struct sim_node *to = from->other->node;
     return to->powered && (from->node->cut_towards & bit_of(to)) == 0 &&
-           from->flow->carried < from->flow->held_from;
+           from != from->connection->stalled && from->flow->carried < from->flow->held_from;
 }
 
 static void transmit(struct socket *from)
@@ -311,6 +311,9 @@ void sim_heal_all(struct sim *sim)
             flow->held_from = UINT64_MAX;
         }
     }
+    LIST_EACH (connection, &sim->connections, struct connection, node) {
+        connection->stalled = NULL;
+    }
     network_retransmit(sim);
 }
 
@@ -321,8 +324,24 @@ void sim_hold(struct sim_node *from, struct sim_node *to, uint16_t port, size_t 
     network_retransmit(from->sim);
 }
 
+void sim_stall(struct sim_node *from, struct sim_node *to, uint16_t port, enum sim_stall stall)
+{
+    const struct flow *flow = flow_of(from, to, port);
+    LIST_EACH (connection, &from->sim->connections, struct connection, node) {
+        if (connection->client.flow == flow && !list_is_empty(&connection->client.sent)) {
+            connection->stalled =
+                stall == SIM_STALL_REQUESTS ? &connection->client : &connection->server;
+        }
+    }
+}
+
 void sim_release(struct sim_node *from, struct sim_node *to, uint16_t port)
 {
+    LIST_EACH (connection, &from->sim->connections, struct connection, node) {
+        if (connection->client.flow == flow_of(from, to, port)) {
+            connection->stalled = NULL;
+        }
+    }
     flow_of(from, to, port)->held_from = UINT64_MAX;
     network_retransmit(from->sim);
 }

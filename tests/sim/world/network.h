@@ -66,6 +66,7 @@ struct connection {
     struct list_node node;
     struct socket client;
     struct socket server;
+    const struct socket *stalled; /* The end whose packets sim_stall holds, or NULL. */
 };
 
 struct acceptor {
