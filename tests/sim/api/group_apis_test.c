@@ -98,7 +98,7 @@ START_TEST(a_member_lives_its_life_at_every_version)
 }
 END_TEST
 
-START_TEST(only_groups_have_coordinators)
+START_TEST(only_groups_and_transactional_ids_have_coordinators)
 {
     begin();
     struct find_coordinator_request request = {0};
@@ -111,7 +111,8 @@ START_TEST(only_groups_have_coordinators)
 
     request.key_type = 1;
     found = ask_at(&find_coordinator_api, 3, &request);
-    ck_assert_int_eq(found->error_code, KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED);
+    ck_assert_int_eq(found->node_id, 1);
+    request.key_type = 9;
     found = ask_at(&find_coordinator_api, 4, &request);
     ck_assert_int_eq(found->coordinators.items[0].error_code, KAFKA_INVALID_REQUEST);
 
@@ -320,6 +321,6 @@ SUITE(group_apis, the_newest_versions_name_topics_by_id,
       a_group_whose_topics_are_all_deleted_is_forgotten, a_sweep_spares_a_commit_that_is_on_its_way,
       a_join_with_megabytes_of_metadata_is_refused,
       naming_something_often_does_not_multiply_the_reply, a_member_lives_its_life_at_every_version,
-      only_groups_have_coordinators, a_refused_request_leaves_no_group_behind,
+      only_groups_and_transactional_ids_have_coordinators, a_refused_request_leaves_no_group_behind,
       a_commit_is_checked_by_partition_and_stored_whole, a_topic_made_again_starts_without_offsets,
       a_group_is_listed_until_it_has_long_had_no_members_or_offsets)
