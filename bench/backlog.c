@@ -3,20 +3,18 @@
  * of the input is a command, which is answered with a line of JSON.
  */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "bench/clients/readers.h"
 #include "bench/replay.h"
 #include "tests/client/clock.h"
 
 #define USAGE                                                                                      \
-    "usage: backlog [--port P] [--seconds S] [--set TOPIC_SETTING=VALUE]...\n"                     \
-    "    " SHAPE_USAGE "\n"                                                                        \
-    "commands:\n"                                                                                  \
-    "    write          at full speed, for S seconds\n"                                            \
-    "    flood          at full speed, until a broker fails\n"                                     \
-    "    read           all of the topic, as one consumer\n"                                       \
-    "    whole TOPIC    wait until every ISR of that topic is whole\n"
+    SHAPE_USAGE "\n"                                                                               \
+                "commands:\n"                                                                      \
+                "    write          at full speed, for S seconds\n"                                \
+                "    flood          at full speed, until a broker fails\n"                         \
+                "    read           all of the topic, as one consumer\n"                           \
+                "    whole TOPIC    wait until every ISR of that topic is whole"
 
 enum {
     FLOOD_MS = 60000,
@@ -103,24 +101,15 @@ static bool obey(const struct topic *topic, int64_t *end_offsets, void *context,
     return is_sound && (knows_ends || topic_end_offsets(topic, end_offsets, err));
 }
 
+static bool prepare(struct load *load, struct arguments *arguments)
+{
+    load->apply = obey;
+    return replay_plan_parse(load->context, arguments, &load->partition_count);
+}
+
 int main(int argc, char **argv)
 {
-    struct arguments arguments = {.port = 9092, .span_ms = 1000};
-    ARRAY_PUSH(arguments.settings, "min.insync.replicas=2");
-    struct replay_plan plan = {0};
-    int status = EXIT_SUCCESS;
     setlinebuf(stdout);
-    if (arguments_parse(&arguments, argc, argv) && shape_parse(&plan.shape, &arguments)) {
-        plan.span_ms = arguments.span_ms;
-        struct error err;
-        if (!harness_run(&arguments, plan.shape.partition_count, obey, &plan, &err)) {
-            fprintf(stderr, "backlog: %s\n", err.message);
-            status = EXIT_FAILURE;
-        }
-    } else {
-        fputs(USAGE, stderr);
-        status = 2;
-    }
-    ARRAY_DEINIT(arguments.settings);
-    return status;
+    const struct load_program program = {"backlog", USAGE, prepare};
+    return harness_main(&program, &(struct replay_plan){0}, argc, argv);
 }

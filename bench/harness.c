@@ -2,11 +2,12 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-bool harness_run(const struct arguments *arguments, int32_t partition_count, load_fn *load,
-                 void *context, struct error *err)
+static bool run(const struct arguments *arguments, const struct load *load, struct error *err)
 {
+    const int32_t partition_count = load->partition_count;
     struct string name = string_format("loadgen-%d", getpid());
     const struct topic topic = {name.data, partition_count, arguments->port, arguments->is_alone};
     int64_t *end_offsets = memory_zeroed((size_t)partition_count, sizeof *end_offsets);
@@ -14,11 +15,32 @@ bool harness_run(const struct arguments *arguments, int32_t partition_count, loa
     /* A follower that had dropped out would have made the run look faster than it is. */
     const bool is_sound =
         topic_create(&topic, arguments->settings.items, err) &&
-        load(&topic, end_offsets, context, err) && topic_check_whole(&topic, err) &&
+        load->apply(&topic, end_offsets, load->context, err) && topic_check_whole(&topic, err) &&
         topic_check_end_offsets(&topic, end_offsets, err) && topic_delete(&topic, err);
     memory_free(end_offsets);
     string_deinit(&name);
     return is_sound;
+}
+
+int harness_main(const struct load_program *program, void *context, int argc, char **argv)
+{
+    struct arguments arguments = {.port = 9092, .span_ms = 10000};
+    ARRAY_PUSH(arguments.settings, "min.insync.replicas=2");
+    struct load load = {.context = context};
+    struct error err;
+    int status = EXIT_SUCCESS;
+    if (!arguments_parse(&arguments, argc, argv) || !program->prepare(&load, &arguments)) {
+        fprintf(stderr,
+                "usage: %s [--port P] [--alone] [--seconds S] [--set TOPIC_SETTING=VALUE]...\n"
+                "    %s\n",
+                program->name, program->operand_usage);
+        status = 2;
+    } else if (!run(&arguments, &load, &err)) {
+        fprintf(stderr, "%s: %s\n", program->name, err.message);
+        status = EXIT_FAILURE;
+    }
+    ARRAY_DEINIT(arguments.settings);
+    return status;
 }
 
 void harness_begin_timing(void)

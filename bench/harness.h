@@ -21,12 +21,26 @@ struct load_totals {
 typedef bool load_fn(const struct topic *topic, int64_t *end_offsets, void *context,
                      struct error *err);
 
+struct load {
+    load_fn *apply;
+    void *context;
+    int32_t partition_count;
+};
+
+struct load_program {
+    const char *name;
+    const char *operand_usage;
+
+    /* Takes the operands, and fills `load`, whose context is set. False if they make no sense. */
+    bool (*prepare)(struct load *load, struct arguments *arguments);
+};
+
 /*
- * Creates a topic with the settings of `arguments`, applies `load`, and deletes the topic. Fails
- * unless every ISR is whole after the load, and every partition ends where the load says.
+ * A program's whole `main`: creates a topic with the settings of the command line, applies the
+ * load, and deletes the topic. Fails unless every ISR is whole after the load, and every partition
+ * ends where the load says.
  */
-bool harness_run(const struct arguments *arguments, int32_t partition_count, load_fn *load,
-                 void *context, struct error *err);
+int harness_main(const struct load_program *program, void *context, int argc, char **argv);
 
 /* The measured part lies between these two. The second prints a line of JSON. */
 void harness_begin_timing(void);

@@ -234,3 +234,12 @@ bool replay_load(const struct topic *topic, int64_t *end_offsets, void *context,
     arena_deinit(&replay.arena);
     return is_sound;
 }
+
+bool replay_plan_parse(struct replay_plan *plan, const struct arguments *arguments,
+                       int32_t *partition_count)
+{
+    const bool is_valid = shape_parse(&plan->shape, arguments);
+    plan->span_ms = arguments->span_ms;
+    *partition_count = plan->shape.partition_count;
+    return is_valid;
+}

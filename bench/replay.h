@@ -21,3 +21,7 @@ struct replay_plan {
  * `span_ms`, then waits for the answers that are due. Any refusal is a failure.
  */
 bool replay_load(const struct topic *topic, int64_t *end_offsets, void *context, struct error *err);
+
+/* Reads the span, and the operands that are left as a shape. */
+bool replay_plan_parse(struct replay_plan *plan, const struct arguments *arguments,
+                       int32_t *partition_count);

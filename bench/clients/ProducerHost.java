@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLongArray;
@@ -33,12 +34,13 @@ final class ProducerHost {
     private static final int BURST_BYTES = 64 * 1024;
 
     private record Plan(int port, String topic, int partitions, int count, int valueSize,
-            String codec, long bufferBytes, long spanMs, Path corpus) {
+            int transactionSize, String codec, long bufferBytes, long spanMs, Path corpus) {
         static Plan parse(String line) {
-            String[] words = line.split(" ", 9);
+            String[] words = line.split(" ", 10);
             return new Plan(Integer.parseInt(words[0]), words[1], Integer.parseInt(words[2]),
-                    Integer.parseInt(words[3]), Integer.parseInt(words[4]), words[5],
-                    Long.parseLong(words[6]), Long.parseLong(words[7]), Path.of(words[8]));
+                    Integer.parseInt(words[3]), Integer.parseInt(words[4]),
+                    Integer.parseInt(words[5]), words[6], Long.parseLong(words[7]),
+                    Long.parseLong(words[8]), Path.of(words[9]));
         }
     }
 
@@ -50,6 +52,7 @@ final class ProducerHost {
         private final AtomicLongArray acknowledged;
         private volatile Exception failure;
         private int position;
+        private int nextPartition;
 
         Producer(Plan plan, byte[] corpus, int number) {
             this.plan = plan;
@@ -57,8 +60,13 @@ final class ProducerHost {
             value = new byte[plan.valueSize];
             acknowledged = new AtomicLongArray(plan.partitions);
             position = corpus.length / plan.count * number;
-            Map<String, Object> settings = Map.of("bootstrap.servers", "127.0.0.1:" + plan.port,
-                    "compression.type", plan.codec, "buffer.memory", plan.bufferBytes);
+            nextPartition = number;
+            Map<String, Object> settings =
+                    new HashMap<>(Map.of("bootstrap.servers", "127.0.0.1:" + plan.port,
+                            "compression.type", plan.codec, "buffer.memory", plan.bufferBytes));
+            if (plan.transactionSize > 0) {
+                settings.put("transactional.id", plan.topic + "-" + number);
+            }
             var serializer = new ByteArraySerializer();
             client = new KafkaProducer<>(settings, serializer, serializer);
         }
@@ -82,11 +90,40 @@ final class ProducerHost {
             client.send(new ProducerRecord<>(plan.topic, partition, null, value), this);
         }
 
+        void sendInTurn(int recordCount) {
+            for (int i = 0; i < recordCount; i++) {
+                send(nextPartition++ % plan.partitions);
+            }
+        }
+
+        void transact(int recordCount) {
+            client.beginTransaction();
+            sendInTurn(recordCount);
+            client.commitTransaction();
+        }
+
+        void sendBurst() {
+            for (int size = 0; size < BURST_BYTES; size += value.length) {
+                send(null);
+            }
+        }
+
+        void writeToEveryPartition() {
+            if (plan.transactionSize > 0) {
+                client.initTransactions();
+                transact(plan.partitions);
+            } else {
+                sendInTurn(plan.partitions);
+            }
+        }
+
         void writeUntil(long endNanos) {
             try {
                 while (failure == null && System.nanoTime() < endNanos) {
-                    for (int size = 0; size < BURST_BYTES; size += value.length) {
-                        send(null);
+                    if (plan.transactionSize > 0) {
+                        transact(plan.transactionSize);
+                    } else {
+                        sendBurst();
                     }
                 }
                 client.flush();
@@ -116,11 +153,7 @@ final class ProducerHost {
 
     private static void run(Plan plan, List<Producer> producers, DataOutputStream out)
             throws IOException, InterruptedException {
-        for (Producer producer : producers) {
-            for (int partition = 0; partition < plan.partitions; partition++) {
-                producer.send(partition);
-            }
-        }
+        producers.forEach(Producer::writeToEveryPartition);
         producers.forEach(producer -> producer.client.flush());
         answer(out, Arrays.stream(acknowledged(plan, producers)).sum());
 

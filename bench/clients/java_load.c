@@ -23,9 +23,11 @@ static bool receive_number(struct connection *host, int64_t *number, struct erro
 static bool converse(struct connection *host, const struct producers_plan *plan,
                      const struct topic *topic, int64_t *end_offsets, struct error *err)
 {
-    dprintf(host->socket, "%d %s %d %" PRId64 " %" PRId64 " %s %" PRId64 " %" PRId64 " %s\n",
+    dprintf(host->socket,
+            "%d %s %d %" PRId64 " %" PRId64 " %" PRId64 " %s %" PRId64 " %" PRId64 " %s\n",
             topic->first_port, topic->name, topic->partition_count, plan->count, plan->value_size,
-            plan->codec, plan->buffer_bytes, plan->span_ms, plan->corpus_path);
+            plan->transaction_size, plan->codec, plan->buffer_bytes, plan->span_ms,
+            plan->corpus_path);
     int64_t records_before = 0;
     if (!receive_number(host, &records_before, err)) {
         return false;
@@ -49,9 +51,6 @@ static bool converse(struct connection *host, const struct producers_plan *plan,
 bool java_load(const struct topic *topic, int64_t *end_offsets, void *context, struct error *err)
 {
     const struct producers_plan *plan = context;
-    if (!topic_await_whole(topic, READY_TIMEOUT_MS, err)) {
-        return false;
-    }
     const struct address address = {"127.0.0.1", (uint16_t)plan->host_port};
     struct connection host;
     const bool is_sound =

@@ -74,28 +74,19 @@ static bool measure(const struct topic *topic, int64_t *end_offsets, void *shape
     return is_sound;
 }
 
+static bool prepare(struct load *load, struct arguments *arguments)
+{
+    struct traffic_shape *shape = load->context;
+    load->apply = measure;
+    load->partition_count = PARTITION_COUNT;
+    return arguments_take_number(arguments, 1, RATE_MAX, &shape->records_per_second) &&
+           arguments_take_number(arguments, 0, LINGER_MAX_MS, &shape->linger_ms) &&
+           arguments->operand_count == 0;
+}
+
 int main(int argc, char **argv)
 {
-    struct arguments arguments = {.port = 9092};
-    ARRAY_PUSH(arguments.settings, "min.insync.replicas=2");
-    struct traffic_shape shape;
-    int status = EXIT_SUCCESS;
-    if (arguments_parse(&arguments, argc, argv) && arguments.span_ms == 0 &&
-        arguments_take_number(&arguments, 1, RATE_MAX, &shape.records_per_second) &&
-        arguments_take_number(&arguments, 0, LINGER_MAX_MS, &shape.linger_ms) &&
-        arguments.operand_count == 0) {
-        setlinebuf(stdout);
-        struct error err;
-        if (!harness_run(&arguments, PARTITION_COUNT, measure, &shape, &err)) {
-            fprintf(stderr, "latency: %s\n", err.message);
-            status = EXIT_FAILURE;
-        }
-    } else {
-        fputs("usage: latency [--port P] [--set TOPIC_SETTING=VALUE]... RECORDS_PER_SECOND "
-              "LINGER_MS\n",
-              stderr);
-        status = 2;
-    }
-    ARRAY_DEINIT(arguments.settings);
-    return status;
+    setlinebuf(stdout);
+    const struct load_program program = {"latency", "RECORDS_PER_SECOND LINGER_MS", prepare};
+    return harness_main(&program, &(struct traffic_shape){0}, argc, argv);
 }

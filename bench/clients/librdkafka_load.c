@@ -19,6 +19,8 @@ struct producer {
     struct instant end;
     struct corpus corpus;
     int64_t *acknowledged; /* By partition. */
+    int32_t partition_count;
+    int32_t next_partition; /* Of a transaction. */
     rd_kafka_resp_err_t failure;
 };
 
@@ -59,15 +61,59 @@ static void await_answers(struct producer *producer)
     }
 }
 
+/* Takes `error`, which may be NULL. True if nothing has failed yet. */
+static bool note_outcome(struct producer *producer, rd_kafka_error_t *error)
+{
+    if (error != NULL) {
+        producer->failure = rd_kafka_error_code(error);
+        rd_kafka_error_destroy(error);
+    }
+    return producer->failure == RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
+static void send_in_turn(struct producer *producer, int64_t record_count)
+{
+    for (int64_t i = 0; i < record_count; i++) {
+        send_record(producer, producer->next_partition++ % producer->partition_count);
+    }
+}
+
+static void transact(struct producer *producer, int64_t record_count)
+{
+    if (note_outcome(producer, rd_kafka_begin_transaction(producer->client))) {
+        send_in_turn(producer, record_count);
+        note_outcome(producer, rd_kafka_commit_transaction(producer->client, READY_TIMEOUT_MS));
+    }
+}
+
+static void send_burst(struct producer *producer)
+{
+    for (size_t size = 0; size < BURST_BYTES; size += (size_t)producer->plan->value_size) {
+        send_record(producer, RD_KAFKA_PARTITION_UA);
+    }
+    rd_kafka_poll(producer->client, 0);
+}
+
+static void write_to_every_partition(struct producer *producer)
+{
+    if (producer->plan->transaction_size == 0) {
+        send_in_turn(producer, producer->partition_count);
+    } else if (note_outcome(producer,
+                            rd_kafka_init_transactions(producer->client, READY_TIMEOUT_MS))) {
+        transact(producer, producer->partition_count);
+    }
+}
+
 static void *write_at_full_speed(void *context)
 {
     struct producer *producer = context;
     while (producer->failure == RD_KAFKA_RESP_ERR_NO_ERROR &&
            instant_before(clock_now(), producer->end)) {
-        for (size_t size = 0; size < BURST_BYTES; size += (size_t)producer->plan->value_size) {
-            send_record(producer, RD_KAFKA_PARTITION_UA);
+        if (producer->plan->transaction_size > 0) {
+            transact(producer, producer->plan->transaction_size);
+        } else {
+            send_burst(producer);
         }
-        rd_kafka_poll(producer->client, 0);
     }
     await_answers(producer);
     return NULL;
@@ -94,9 +140,7 @@ static bool run(struct producers *producers, const struct producers_plan *plan,
                 const struct topic *topic, int64_t *end_offsets, struct error *err)
 {
     EACH (producer, *producers) {
-        for (int32_t partition = 0; partition < topic->partition_count; partition++) {
-            send_record(producer, partition);
-        }
+        write_to_every_partition(producer);
     }
     EACH (producer, *producers) {
         await_answers(producer);
@@ -127,11 +171,12 @@ static bool open_producers(struct producers *producers, const struct producers_p
                            const struct topic *topic, struct bytes corpus, struct arena *arena,
                            struct error *err)
 {
-    const char *const settings[] = {
+    const char *settings[] = {
         (const char *)arena_format(arena, "compression.type=%s", plan->codec).data,
         (const char *)arena_format(arena, "queue.buffering.max.kbytes=%" PRId64,
                                    plan->buffer_bytes / (int64_t)KIB)
             .data,
+        NULL, /* The transactional id. */
         NULL,
     };
     ARRAY_RESERVE(*producers, (size_t)plan->count); /* A client keeps its producer's address. */
@@ -141,7 +186,13 @@ static bool open_producers(struct producers *producers, const struct producers_p
             .plan = plan,
             .corpus = {corpus, corpus.size / (size_t)plan->count * i},
             .acknowledged = arena_alloc(arena, (size_t)topic->partition_count, sizeof(int64_t)),
+            .partition_count = topic->partition_count,
+            .next_partition = (int32_t)i,
         };
+        if (plan->transaction_size > 0) {
+            settings[2] =
+                (const char *)arena_format(arena, "transactional.id=%s-%zu", topic->name, i).data;
+        }
         producer->client = standard_producer_open(topic, settings, on_delivery, producer, err);
         if (producer->client == NULL) {
             return false;
@@ -157,8 +208,7 @@ bool librdkafka_load(const struct topic *topic, int64_t *end_offsets, void *cont
 {
     const struct producers_plan *plan = context;
     struct corpus corpus = {0};
-    if (!topic_await_whole(topic, READY_TIMEOUT_MS, err) ||
-        !corpus_init(&corpus, plan->corpus_path, (size_t)plan->value_size, err)) {
+    if (!corpus_init(&corpus, plan->corpus_path, (size_t)plan->value_size, err)) {
         return false;
     }
     struct arena arena = {0};

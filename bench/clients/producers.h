@@ -12,6 +12,7 @@
 struct producers_plan {
     int64_t count;
     int64_t value_size;
+    int64_t transaction_size; /* Records, each for another partition; 0 for no transactions. */
     const char *codec;
     const char *corpus_path; /* The values are pieces of this file, one after another. */
     int64_t buffer_bytes;    /* Of each producer, for records that have no answer yet. */

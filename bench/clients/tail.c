@@ -5,8 +5,6 @@
  */
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "bench/clients/readers.h"
 #include "bench/replay.h"
@@ -84,28 +82,17 @@ static bool apply(const struct topic *topic, int64_t *end_offsets, void *context
     return is_sound;
 }
 
+static bool prepare(struct load *load, struct arguments *arguments)
+{
+    struct tail *tail = load->context;
+    load->apply = apply;
+    return arguments_take_number(arguments, 1, CONSUMERS_MAX, &tail->consumer_count) &&
+           arguments_take_number(arguments, 0, LEAD_MAX_MB, &tail->lead_mb) &&
+           replay_plan_parse(&tail->plan, arguments, &load->partition_count);
+}
+
 int main(int argc, char **argv)
 {
-    struct arguments arguments = {.port = 9092, .span_ms = 10000};
-    ARRAY_PUSH(arguments.settings, "min.insync.replicas=2");
-    struct tail tail = {0};
-    int status = EXIT_SUCCESS;
-    if (arguments_parse(&arguments, argc, argv) &&
-        arguments_take_number(&arguments, 1, CONSUMERS_MAX, &tail.consumer_count) &&
-        arguments_take_number(&arguments, 0, LEAD_MAX_MB, &tail.lead_mb) &&
-        shape_parse(&tail.plan.shape, &arguments)) {
-        tail.plan.span_ms = arguments.span_ms;
-        struct error err;
-        if (!harness_run(&arguments, tail.plan.shape.partition_count, apply, &tail, &err)) {
-            fprintf(stderr, "tail: %s\n", err.message);
-            status = EXIT_FAILURE;
-        }
-    } else {
-        fputs("usage: tail [--port P] [--seconds S] [--set TOPIC_SETTING=VALUE]... CONSUMERS "
-              "LEAD_MB\n    " SHAPE_USAGE "\n",
-              stderr);
-        status = 2;
-    }
-    ARRAY_DEINIT(arguments.settings);
-    return status;
+    const struct load_program program = {"tail", "CONSUMERS LEAD_MB\n    " SHAPE_USAGE, prepare};
+    return harness_main(&program, &(struct tail){0}, argc, argv);
 }

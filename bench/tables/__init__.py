@@ -21,6 +21,7 @@ from bench.tables import (
     shapes,
     tail,
     threads,
+    transactions,
 )
 
 
@@ -40,6 +41,7 @@ TABLES = (
     Table("sweep", "Ballast alone over many shapes", shapes.sweep, is_default=False),
     Table("producers", "Real producers", producers.measure),
     Table("producers-all", "Real producers, every case", producers.measure_all, is_default=False),
+    Table("transactions", "Small transactions", transactions.measure),
     Table("tail", "Consuming from the tail", tail.measure),
     Table("latency", "End-to-end latency", latency.measure),
     Table("threads", "Network threads", threads.measure),
