@@ -13,6 +13,7 @@
 enum {
     COLD_READS_MAX = 4,
     WATERMARK_DELAY_MS = 100, /* A watermark alone can wait for records to travel with. */
+    HEAD_START_MS = 1000,
 };
 
 struct feed {
@@ -49,6 +50,7 @@ struct stream {
     int64_t clean_end;  /* The log's, when the stream began. */
     struct log_pin pin; /* At the end of the follower's log. */
     struct log_read *cold_read;
+    struct instant paced_from;
 
     struct list_node queued;
     struct audience audience;
@@ -174,7 +176,8 @@ static void fill_read_slots(struct feed *feed, struct list *streams, size_t slot
             continue;
         }
         /* A throttle that bites sets the pace by itself. */
-        const bool is_backlog = room == COLD_READ_BYTES && !is_waited_for(stream);
+        const bool is_backlog = room == COLD_READ_BYTES && !is_waited_for(stream) &&
+                                !instant_before(loop_now(feed->loop), stream->paced_from);
         const struct log_range rest = {stream->next_offset, log_end_offset(log), room,
                                        .at_least_one = true, .is_backlog = is_backlog};
         stream->cold_read = log_read_open(log, rest, &stream->changed);
@@ -220,6 +223,11 @@ static void open_stream(struct feed *feed, struct partition *partition,
     stream->next_offset = position->fetch_offset;
     stream->sent_watermark = -1;
     stream->sent_deleted_end = position->deleted_end;
+
+    /* One that comes back with its log mostly lacks little, and the ISR is short of it meanwhile.
+     */
+    stream->paced_from =
+        instant_after(loop_now(feed->loop), position->last_epoch >= 0 ? HEAD_START_MS : 0);
     const struct log_compaction compaction = log_compaction(partition_log(partition));
     stream->clean_end = MAX(compaction.clean_end, compaction.copied_clean_end);
     log_pin(partition_log(partition), &stream->pin, position->fetch_offset);

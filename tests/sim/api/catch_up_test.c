@@ -43,6 +43,8 @@ static int64_t time_return(struct scene *scene, size_t missed_mebibytes)
 {
     write_mebibytes(scene->orders, missed_mebibytes);
     write_mebibytes(scene->ticks, 1);
+    sim_run_for(drill_sim(scene->drill), 300); /* Or it would count as about to join the ISR. */
+    append_records(scene->ticks, 1);
     const int64_t began_ms = sim_elapsed_ms(drill_sim(scene->drill));
     drill_restart(drill_broker(scene->drill, 2));
     drill_await(scene->drill, "the ISR to be whole", is_whole, scene, DRILL_PATIENCE_MS);
@@ -53,7 +55,7 @@ START_TEST(a_replica_that_returns_with_its_log_has_a_head_start)
 {
     struct scene scene = open_scene();
     drill_stop(drill_broker(scene.drill, 2));
-    ck_assert_int_lt(time_return(&scene, 3), 1000);
+    ck_assert_int_lt(time_return(&scene, 6), 1000);
     drill_close(&scene.drill);
 }
 END_TEST
@@ -62,7 +64,7 @@ START_TEST(a_replica_without_a_log_is_paced_from_the_start)
 {
     struct scene scene = open_scene();
     drill_wipe(drill_broker(scene.drill, 2));
-    ck_assert_int_gt(time_return(&scene, 3), 2000);
+    ck_assert_int_gt(time_return(&scene, 6), 2000);
     drill_close(&scene.drill);
 }
 END_TEST
