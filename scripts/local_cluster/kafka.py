@@ -70,6 +70,8 @@ class KafkaCluster(Cluster):
             "default.replication.factor": factor,
             "min.insync.replicas": (factor + 1) // 2,
             "offsets.topic.replication.factor": factor,
+            "transaction.state.log.replication.factor": factor,
+            "transaction.state.log.min.isr": (factor + 1) // 2,
         }
 
     def install(self) -> Path:
