@@ -32,9 +32,8 @@ static struct scene open_scene(void)
 }
 
 /* It appends too, which is what makes the leader pace its reads. */
-static bool is_whole(void *context)
+static bool is_whole(const struct scene *scene)
 {
-    const struct scene *scene = context;
     append_records(scene->ticks, 1);
     return ask_metadata(scene->orders)->partitions.items[0].isr_nodes.count == 2;
 }
@@ -47,7 +46,10 @@ static int64_t time_return(struct scene *scene, size_t missed_mebibytes)
     append_records(scene->ticks, 1);
     const int64_t began_ms = sim_elapsed_ms(drill_sim(scene->drill));
     drill_restart(drill_broker(scene->drill, 2));
-    drill_await(scene->drill, "the ISR to be whole", is_whole, scene, DRILL_PATIENCE_MS);
+    while (!is_whole(scene)) {
+        ck_assert_int_lt(sim_elapsed_ms(drill_sim(scene->drill)) - began_ms, DRILL_PATIENCE_MS);
+        sim_run_for(drill_sim(scene->drill), 20);
+    }
     return sim_elapsed_ms(drill_sim(scene->drill)) - began_ms;
 }
 
@@ -55,7 +57,7 @@ START_TEST(a_replica_that_returns_with_its_log_has_a_head_start)
 {
     struct scene scene = open_scene();
     drill_stop(drill_broker(scene.drill, 2));
-    ck_assert_int_lt(time_return(&scene, 6), 1000);
+    ck_assert_int_lt(time_return(&scene, 3), 1000);
     drill_close(&scene.drill);
 }
 END_TEST
@@ -64,7 +66,7 @@ START_TEST(a_replica_without_a_log_is_paced_from_the_start)
 {
     struct scene scene = open_scene();
     drill_wipe(drill_broker(scene.drill, 2));
-    ck_assert_int_gt(time_return(&scene, 6), 2000);
+    ck_assert_int_gt(time_return(&scene, 3), 2000);
     drill_close(&scene.drill);
 }
 END_TEST
