@@ -34,7 +34,8 @@ enum kafka_error partition_check_consent(const struct partition *partition, int6
     const bool may_have_forgotten = producer.marker_ms < 0 && consent.forgotten_marker_count !=
                                                                   forgotten_marker_count(partition);
     if (consent.is_given && !may_have_forgotten) {
-        return producer.marker_ms <= consent.decision_ms ? KAFKA_NONE : KAFKA_INVALID_TXN_STATE;
+        return producer.marker_ms <= consent.decision_ms ? KAFKA_NONE
+                                                         : KAFKA_CONCURRENT_TRANSACTIONS;
     }
     return is_open && producer_epoch == producer.epoch ? KAFKA_NONE : KAFKA_CONCURRENT_TRANSACTIONS;
 }

@@ -34,9 +34,11 @@ bool partition_needs_consent(const struct partition *partition, int64_t producer
  *
  *   NOT_LEADER_OR_FOLLOWER   It does not serve.
  *   INVALID_PRODUCER_EPOCH   The log has seen a later epoch.
- *   INVALID_TXN_STATE        The transaction has ended since the consent.
  *   CONCURRENT_TRANSACTIONS  It needs consent, or a newer one. The client should try again.
  *   POLICY_VIOLATION         The log has LOG_OPEN_TRANSACTIONS_MAX open.
+ *
+ * A consent that is older than the log's last marker is no proof of a late batch: a coordinator
+ * that has been replaced gives such consents to a healthy producer. Only a coordinator can tell.
  */
 enum kafka_error partition_check_consent(const struct partition *partition, int64_t producer_id,
                                          int16_t producer_epoch, struct txn_consent consent);

@@ -29,6 +29,7 @@ struct txn_ask {
 
     struct txn_partition_array partitions; /* For TXN_ADD, TXN_VERIFY and TXN_RENOUNCE. */
     int64_t metadata_version;              /* For TXN_ADD: of an image that has their topics. */
+    bool is_from_leader; /* Who checks the answer's `decision_ms` against its log. */
 };
 
 struct txn_answer {

@@ -43,7 +43,7 @@ static struct txn_ruling refuse(enum kafka_error error)
 
 static struct txn_ruling refuse_for_room(struct txn_facts facts)
 {
-    return (struct txn_ruling){.action = TXN_ANSWER,
+    return (struct txn_ruling){.action = TXN_CONFIRM_AND_ANSWER,
                                .answer = txn_refusal(KAFKA_POLICY_VIOLATION, facts.lack_of_room)};
 }
 
@@ -219,7 +219,8 @@ static struct txn_ruling add(const struct txn_state *state, const struct txn_ask
         return defer(TXN_HOLD);
     }
     if (state->phase == TXN_ONGOING && facts.has_partitions) {
-        return grant(state);
+        /* A client may be beginning its next transaction, if this one has ended elsewhere. */
+        return ask->is_from_leader ? grant(state) : confirm(state);
     }
     if (facts.lack_of_room != NULL) {
         return refuse_for_room(facts);

@@ -7,6 +7,12 @@
 
 #define TXN_PAGE_PARTITIONS 256
 
+/*
+ * Holds any change, of the longest id and the widest transaction. It does not follow
+ * message.max.bytes, since a transaction whose end could not be stored would stay open for good.
+ */
+#define TXN_BATCH_MAX_BYTES (1024 * KIB)
+
 /* From what is stored to `next`. */
 struct txn_change {
     struct txn_state next;

@@ -77,7 +77,7 @@ struct transactions *transactions_open(struct cluster *cluster, struct post *pos
 
         /* A record that is in the log will count, so its id must wait for it. Calls need not. */
         .write_timeout_ms = INT64_MAX,
-        .batch_max_bytes = (size_t)broker->settings->topic_defaults.message_max_bytes,
+        .batch_max_bytes = TXN_BATCH_MAX_BYTES,
     };
     transactions->coordinator = coordinator_open(&parts, broker->view);
     return transactions;

@@ -29,8 +29,8 @@ const struct broker_record *transactions_locate(const struct transactions *trans
  *   CONCURRENT_TRANSACTIONS.
  * - Final: PRODUCER_FENCED, INVALID_PRODUCER_ID_MAPPING, INVALID_TXN_STATE,
  *   INVALID_TRANSACTION_TIMEOUT, INVALID_REQUEST (the id is empty or too long), POLICY_VIOLATION
- *   (too many ids or partitions), UNKNOWN_SERVER_ERROR (the record is larger than a batch may be),
- *   TRANSACTION_ABORTABLE (TXN_VERIFY finds a partition outside the transaction).
+ *   (too many ids or partitions), TRANSACTION_ABORTABLE (TXN_VERIFY finds a partition outside the
+ * transaction).
  */
 void transactions_ask(struct transactions *transactions, struct bytes id, struct txn_call *call);
 

@@ -21,7 +21,7 @@ static struct loop *loop_of(const struct txn *txn)
 
 static size_t weight_of(const struct txn *txn)
 {
-    return ID_WEIGHT + 2 * txn->id.size + txn->partitions.count * PARTITION_WEIGHT;
+    return ID_WEIGHT + 2 * txn->id.size;
 }
 
 static void put_off(struct txn *txn, int64_t delay_ms)
@@ -55,21 +55,13 @@ static void begin_write(struct txn *txn, const struct txn_change *change)
     draft_deinit(&draft);
 }
 
-static struct txn_answer explain_failure(enum kafka_error error)
-{
-    return error == KAFKA_MESSAGE_TOO_LARGE
-               ? txn_refusal(KAFKA_UNKNOWN_SERVER_ERROR,
-                             "a transaction's record is larger than message.max.bytes")
-               : txn_refusal(error, NULL);
-}
-
 static void end_write(struct txn *txn)
 {
     const enum kafka_error error = txn->write.error;
     txn->is_writing = false;
     LIST_EACH (call, &txn->calls, struct txn_call, node) {
         if (error != KAFKA_NONE) {
-            txn_call_finish(call, explain_failure(error));
+            txn_call_finish(call, txn_refusal(error, NULL));
         } else if (call->awaits_write) {
             txn_call_finish(call, call->answer);
         }
@@ -145,7 +137,7 @@ static const char *lack_of_room(const struct txn *txn, const struct txn_change *
     const size_t limit = (size_t)commons->settings->transaction_memory_bytes;
     if (change->next.phase == TXN_DEAD) {
         /* The rest is kept for partitions, so that a flood of ids stops no running producer. */
-        return commons->weight > limit / 4 * 3
+        return commons->id_weight + commons->partition_count * PARTITION_WEIGHT > limit / 4 * 3
                    ? "transactional ids fill their share of transaction.memory.bytes"
                    : NULL;
     }
@@ -154,9 +146,12 @@ static const char *lack_of_room(const struct txn *txn, const struct txn_change *
     if (count > TXN_MAX_PARTITIONS) {
         return "a transaction has too many partitions";
     }
-    const size_t others = commons->weight - txn->partitions.count * PARTITION_WEIGHT;
-    return others + count * PARTITION_WEIGHT > limit ? "transactions fill transaction.memory.bytes"
-                                                     : NULL;
+
+    /* A failover can bring ids past their share, and partitions keep theirs even then. */
+    const size_t room = limit - MIN(commons->id_weight, limit / 4 * 3);
+    const size_t others = commons->partition_count - txn->partitions.count;
+    return (others + count) * PARTITION_WEIGHT > room ? "transactions fill transaction.memory.bytes"
+                                                      : NULL;
 }
 
 static struct txn_facts gather_facts(const struct txn *txn, const struct txn_change *change,
@@ -353,9 +348,9 @@ static void apply_state(struct txn *txn, const struct txn_state *state)
 void txn_apply(struct txn *txn, const struct txn_record *record)
 {
     struct txn_commons *commons = txn->table->commons;
-    commons->weight -= weight_of(txn);
+    commons->partition_count -= txn->partitions.count;
     partition_set_overwrite(&txn->partitions, record->position, record->partitions);
-    commons->weight += weight_of(txn);
+    commons->partition_count += txn->partitions.count;
     if (record->has_state) {
         apply_state(txn, &record->state);
     }
@@ -380,7 +375,7 @@ struct txn *txn_obtain(struct txn_table *table, struct bytes id)
     task_init(&txn->step, loop_of(txn), step, txn);
     timer_init(&txn->timer, loop_of(txn), step, txn);
     map_put(&table->txns, id, txn);
-    table->commons->weight += weight_of(txn);
+    table->commons->id_weight += weight_of(txn);
     return txn;
 }
 
@@ -395,7 +390,8 @@ void txn_close(struct txn **txn)
     shard_write_cancel(&closing->write);
     timer_stop(&closing->timer);
     task_cancel(&closing->step);
-    closing->table->commons->weight -= weight_of(closing);
+    closing->table->commons->id_weight -= weight_of(closing);
+    closing->table->commons->partition_count -= closing->partitions.count;
     map_remove(&closing->table->txns, string_bytes(closing->id));
     partition_set_deinit(&closing->partitions);
     string_deinit(&closing->id);

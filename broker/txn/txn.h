@@ -19,7 +19,8 @@ struct txn_commons {
     const struct settings *settings;
     struct cluster *cluster;
     struct post *post;
-    size_t weight; /* About the memory that the ids and their partitions take. */
+    size_t id_weight;       /* About the memory that the ids take, without their partitions. */
+    size_t partition_count; /* Of all the ids. */
 };
 
 /* The ids of one shard. */

@@ -172,6 +172,7 @@ static void take_question(struct tray *tray, const struct txn_post_request_quest
         .verb = verb_of(claim),
         .producer = {claim->producer_id, claim->producer_epoch},
         .metadata_version = claim->metadata_version,
+        .is_from_leader = true,
     };
     EACH (partition, claim->partitions) {
         ARRAY_PUSH(item->call.ask.partitions, *partition);

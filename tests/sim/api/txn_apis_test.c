@@ -187,13 +187,17 @@ START_TEST(a_flood_of_ids_is_refused_and_stops_no_running_producer)
 }
 END_TEST
 
-START_TEST(a_record_that_no_batch_can_hold_is_refused)
+/* With some of these ids, only the decision's record is past that size. */
+START_TEST(a_small_message_max_bytes_stops_no_transaction)
 {
-    begin_with("message.max.bytes=1000", TXN_V1);
+    begin_with("message.max.bytes=1000", TXN_V2);
     char id[TXN_ID_MAX_BYTES + 1] = "";
-    memset(id, 'x', TXN_ID_MAX_BYTES);
-    ck_assert_error(start_instance(id), UNKNOWN_SERVER_ERROR);
-    ck_assert_uint_eq(sim_count_diagnostics(drill_sim(drill), "than message.max.bytes"), 1);
+    for (size_t size = 768; size <= TXN_ID_MAX_BYTES; size += 8) {
+        memset(id, 'x', size);
+        client = txn_client_of(drill, id, TXN_V2);
+        ck_assert_error(txn_add(&client, orders), NONE);
+        ck_assert_error(txn_end(&client, true), NONE);
+    }
     drill_close(&drill);
 }
 END_TEST
@@ -289,5 +293,5 @@ LOOP_SUITE(txn_protocols, 2, a_transaction_is_described_from_its_start_to_its_ma
 SUITE(txn_apis, a_new_instance_fences_the_old_in_the_words_of_each_version,
       partitions_are_added_together_or_not_at_all, input_past_a_limit_is_refused,
       a_flood_of_ids_is_refused_and_stops_no_running_producer,
-      a_record_that_no_batch_can_hold_is_refused, a_listing_passes_what_every_filter_passes,
+      a_small_message_max_bytes_stops_no_transaction, a_listing_passes_what_every_filter_passes,
       a_transaction_completes_without_a_topic_that_was_deleted_and_made_again)

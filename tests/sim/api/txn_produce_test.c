@@ -149,7 +149,7 @@ START_TEST(a_batch_that_is_held_until_its_transaction_is_over_opens_no_other)
 
     sim_release_lanes(drill_machine(orders.broker));
     ck_assert_int_eq(produce_answer(drill_receive(held))->error_code,
-                     _i == TXN_V1 ? KAFKA_INVALID_TXN_STATE : KAFKA_INVALID_PRODUCER_EPOCH);
+                     _i == TXN_V1 ? KAFKA_NOT_ENOUGH_REPLICAS : KAFKA_INVALID_PRODUCER_EPOCH);
     ck_assert_int_eq(ask_end_offset(orders), 1);
     ck_assert_error(txn_produce(&client, orders, 3000)->error_code, NONE);
     ck_assert_int_eq(ask_stable_offset(orders), 1);

@@ -1,6 +1,7 @@
 /* An id's records, as they are written and after any compaction. */
 #include "broker/txn/stored.h"
 
+#include "broker/txn/transactions.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/harness.h"
 
@@ -103,6 +104,23 @@ START_TEST(a_wide_transaction_grows_by_small_records_and_leaves_none_behind)
 }
 END_TEST
 
+START_TEST(the_largest_change_fits_in_a_batch)
+{
+    static const uint8_t id[TXN_ID_MAX_BYTES];
+    struct txn_change change = {.next = {TXN_PREPARE_ABORT, {1, 2}, 3, {4, 5}, 6, 7, 8, 9, 10}};
+    for (int32_t i = 0; i < TXN_MAX_PARTITIONS; i++) {
+        partition_set_add(&change.added, (struct txn_partition){{{1}}, i});
+    }
+    struct draft draft = {0};
+    txn_change_draft(&change, bytes_at(id, sizeof id), &live.partitions, &draft);
+
+    /* With room to spare for one that has a page's tombstone and a longer state instead. */
+    ck_assert_uint_lt(BATCH_HEADER_SIZE + draft_size(&draft), TXN_BATCH_MAX_BYTES - 8 * KIB);
+    draft_deinit(&draft);
+    partition_set_deinit(&change.added);
+}
+END_TEST
+
 START_TEST(any_compaction_leaves_the_same_partitions)
 {
     struct sim *sim = sim_open((uint64_t)_i);
@@ -140,7 +158,7 @@ START_TEST(a_strange_kind_of_record_is_skipped_and_a_damaged_one_refused)
 }
 END_TEST
 
-SUITE(txn_records, a_state_comes_back_whole,
+SUITE(txn_records, a_state_comes_back_whole, the_largest_change_fits_in_a_batch,
       a_wide_transaction_grows_by_small_records_and_leaves_none_behind,
       a_strange_kind_of_record_is_skipped_and_a_damaged_one_refused)
 LOOP_SUITE(txn_compaction, 20, any_compaction_leaves_the_same_partitions)
