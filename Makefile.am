@@ -35,6 +35,7 @@ include metadata/Local.am
 include net/Local.am
 include broker/Local.am
 include broker/cluster/Local.am
+include broker/coordinator/Local.am
 include broker/group/Local.am
 include broker/txn/Local.am
 include broker/txn/post/Local.am

@@ -1,6 +1,6 @@
 #include "broker/api/authorized_operations.h"
+#include "broker/api/distinct.h"
 #include "broker/api/group_apis.h"
-#include "broker/api/group_request.h"
 
 /* Longer than a write takes to fail, and shorter than a client waits. */
 #define STORE_WAIT_MS 20000
@@ -144,7 +144,7 @@ enum api_outcome api_consumer_group_describe(struct groups *groups, struct reque
                                              struct consumer_group_describe_response *out)
 {
     struct arena *arena = request_arena(request);
-    const struct string_array ids = group_request_distinct(request, in->group_ids);
+    const struct string_array ids = distinct_names(request, in->group_ids);
     struct group_call *calls = arena_alloc(arena, ids.count, sizeof *calls);
     consumer_group_describe_response_group_array_alloc(&out->groups, arena, ids.count);
     bool must_wait = false;

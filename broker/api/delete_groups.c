@@ -1,3 +1,4 @@
+#include "broker/api/distinct.h"
 #include "broker/api/group_apis.h"
 #include "broker/api/group_request.h"
 
@@ -6,7 +7,7 @@ enum api_outcome api_delete_groups(struct groups *groups, struct request *reques
                                    struct delete_groups_response *out)
 {
     struct arena *arena = request_arena(request);
-    const struct string_array ids = group_request_distinct(request, in->groups_names);
+    const struct string_array ids = distinct_names(request, in->groups_names);
     struct deletion *deletions = arena_alloc(arena, ids.count, sizeof *deletions);
     delete_groups_response_result_array_alloc(&out->results, arena, ids.count);
 

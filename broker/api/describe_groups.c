@@ -1,6 +1,6 @@
 #include "broker/api/authorized_operations.h"
+#include "broker/api/distinct.h"
 #include "broker/api/group_apis.h"
-#include "broker/api/group_request.h"
 
 #define FIRST_VERSION_WITH_GROUP_NOT_FOUND 6
 
@@ -53,7 +53,7 @@ enum api_outcome api_describe_groups(struct groups *groups, struct request *requ
                                      const struct describe_groups_request *in,
                                      struct describe_groups_response *out)
 {
-    const struct string_array ids = group_request_distinct(request, in->groups);
+    const struct string_array ids = distinct_names(request, in->groups);
     EACH (group_id, ids) {
         struct describe_groups_response_group *described =
             describe_groups_response_group_array_push(&out->groups, request_arena(request));

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "broker/api/group_request.h"
+#include "broker/api/distinct.h"
 #include "broker/api/txn_apis.h"
 
 static int compare_partitions(const void *left, const void *right)
@@ -59,7 +59,7 @@ enum api_outcome api_describe_transactions(struct txn_access *access, struct req
                                            const struct describe_transactions_request *in,
                                            struct describe_transactions_response *out)
 {
-    const struct string_array ids = group_request_distinct(request, in->transactional_ids);
+    const struct string_array ids = distinct_names(request, in->transactional_ids);
     EACH (id, ids) {
         struct describe_transactions_response_state *described =
             describe_transactions_response_state_array_push(&out->transaction_states,

@@ -122,13 +122,8 @@ enum kafka_error enlistment_append(const struct enlistment *enlistment, struct p
     const struct txn_consent *blank =
         map_get(&enlistment->claimed, PARTITION_KEY(partition_id(partition)));
     const enum kafka_error refusal = blank != NULL ? question->error : KAFKA_NONE;
-    struct txn_consent consent = {0};
-    if (blank != NULL && refusal == KAFKA_NONE) {
-        consent = *blank;
-        consent.is_given = true;
-        consent.begins_epoch = enlistment->claim.may_add;
-        consent.decision_ms = question->decision_ms;
-    }
+    const struct txn_consent consent =
+        blank != NULL ? txn_question_consent(question, *blank) : (struct txn_consent){0};
 
     /* Also without consent: the batch may be a repeat by now, and its refusal must be noted. */
     enum kafka_error error = partition_append_transactional(partition, batch, consent, receipt);

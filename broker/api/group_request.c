@@ -94,16 +94,3 @@ enum api_outcome group_request_await_deletions(struct request *request, struct d
     return request_park(
         request, (struct parking){resume_deletions, release_deletions, state, CALL_TIMEOUT_MS});
 }
-
-struct string_array group_request_distinct(struct request *request, struct string_array group_ids)
-{
-    struct string_array distinct = {0};
-    struct map seen = {0};
-    EACH (group_id, group_ids) {
-        if (map_put(&seen, *group_id, group_id) == NULL) {
-            *string_array_push(&distinct, request_arena(request)) = *group_id;
-        }
-    }
-    map_deinit(&seen);
-    return distinct;
-}

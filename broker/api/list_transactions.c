@@ -1,5 +1,5 @@
 #include "broker/api/txn_apis.h"
-#include "broker/group/consumer/pattern.h"
+#include "broker/pattern.h"
 
 /* A fraction of a second. A plain pattern takes some hundreds of steps for each id. */
 #define LISTING_MAX_STEPS (50 * (int64_t)PATTERN_MAX_STEPS)

@@ -4,18 +4,17 @@
  */
 #include "broker/api/enlistment.h"
 #include "broker/api/log_apis.h"
-#include "broker/api/screening.h"
+#include "broker/api/txn_request.h"
+#include "broker/api/vetting.h"
 #include "broker/partition/target.h"
 
 enum {
     FIRST_VERSION_WITH_BATCHES = 3,
-    FIRST_VERSION_WITH_ZSTD = 7,
     FIRST_VERSION_WITH_TOPIC_IDS = 13,
-    EFFORT_PER_INFLATED_BYTE = 4, /* Against copying one. It is about 2 for lz4, and 10 for gzip. */
 };
 
 /* An appended batch that has yet to commit. */
-struct commit {
+struct pending_batch {
     struct append_receipt receipt;
     struct produce_response_partition *answer;
 };
@@ -33,15 +32,13 @@ struct produce {
     /* The batch in hand. */
     size_t topic;
     size_t partition;
-    const struct screening *screening; /* Optional. */
-    struct inspection *inspection;
+    struct vetting vetting;
 
     bool is_appended;
     bool has_refusal;
-    int64_t arrival_wall_ms;
 
-    struct commit *commits;
-    size_t commit_count;
+    struct pending_batch *pending;
+    size_t pending_count;
     size_t settled_count;
     struct waiter waiter;
 };
@@ -64,57 +61,6 @@ static void refuse(struct produce *produce, struct request *request,
     }
 }
 
-/* NULL if the timestamps of a valid batch are within the topic's bounds. */
-static const char *find_bad_time(const struct finding *finding,
-                                 const struct topic_settings *settings, int64_t now_ms)
-{
-    if (settings->timestamp_type == TIMESTAMP_LOG_APPEND_TIME) {
-        return NULL;
-    }
-    if (finding->batch.header.max_timestamp_ms - now_ms > settings->timestamp_after_max_ms) {
-        return "a record is further ahead of the broker's clock than the topic's "
-               "message.timestamp.after.max.ms";
-    }
-    if (finding->verdict.min_timestamp_ms < now_ms - settings->timestamp_before_max_ms) {
-        return "a record is further behind the broker's clock than the topic's "
-               "message.timestamp.before.max.ms";
-    }
-    return NULL;
-}
-
-/* False until the batch's inspection has woken the request. */
-static bool check_batch(struct produce *produce, struct request *request,
-                        const struct partition *partition, struct bytes produced,
-                        struct finding *finding)
-{
-    struct inspector *inspector = produce->access->inspector;
-    const struct topic_settings *settings = partition_settings(partition);
-    if (produced.size > (size_t)settings->message_max_bytes) {
-        finding->verdict = (struct batch_verdict){
-            .error = KAFKA_MESSAGE_TOO_LARGE,
-            .reason = "the batch is larger than the topic's max.message.bytes"};
-        return true;
-    }
-    const struct finding *screened =
-        produce->screening != NULL ? &produce->screening->finding : NULL;
-    if (produce->inspection != NULL) {
-        *finding = *inspection_finding(produce->inspection);
-    } else if (!inspector_glance(inspector, settings, produced, screened, request_arena(request),
-                                 finding)) {
-        produce->inspection =
-            inspection_open(inspector, settings, produced, request_wake_task(request));
-        return false;
-    }
-    request_note_effort(request, EFFORT_PER_INFLATED_BYTE * finding->inflated_size);
-    if (finding->verdict.error == KAFKA_NONE && finding->produced_codec == CODEC_ZSTD &&
-        request_version(request) < FIRST_VERSION_WITH_ZSTD) {
-        finding->verdict =
-            (struct batch_verdict){.error = KAFKA_UNSUPPORTED_COMPRESSION_TYPE,
-                                   .reason = "zstd needs Produce version 7 or later"};
-    }
-    return true;
-}
-
 static enum kafka_error append_batch(struct produce *produce, struct partition *partition,
                                      const struct finding *finding,
                                      struct produce_response_partition *answer)
@@ -123,32 +69,25 @@ static enum kafka_error append_batch(struct produce *produce, struct partition *
         answer->error_message = bytes_of(finding->verdict.reason);
         return finding->verdict.error;
     }
-    /* This refusal is final, so only the leader's clock may cause it. */
-    const char *bad_time =
-        find_bad_time(finding, partition_settings(partition), produce->arrival_wall_ms);
-    if (bad_time != NULL && partition_is_leader(partition)) {
-        answer->error_message = bytes_of(bad_time);
-        return KAFKA_INVALID_TIMESTAMP;
-    }
-    struct commit *commit = &produce->commits[produce->commit_count];
+    struct pending_batch *pending = &produce->pending[produce->pending_count];
     const bool is_transactional = finding->batch.header.is_transactional;
     const enum kafka_error error =
         is_transactional
-            ? enlistment_append(produce->enlistment, partition, &finding->batch, &commit->receipt,
+            ? enlistment_append(produce->enlistment, partition, &finding->batch, &pending->receipt,
                                 &answer->error_message)
-            : partition_append(partition, &finding->batch, produce->in->acks, &commit->receipt);
+            : partition_append(partition, &finding->batch, produce->in->acks, &pending->receipt);
     if (partition_is_leader(partition)) {
         answer->log_start_offset = log_start_offset(partition_log(partition));
     }
     if (error != KAFKA_NONE) {
         return error;
     }
-    answer->base_offset = commit->receipt.base_offset;
-    answer->log_append_time_ms = commit->receipt.timestamp_ms;
+    answer->base_offset = pending->receipt.base_offset;
+    answer->log_append_time_ms = pending->receipt.timestamp_ms;
     /* A producer goes on to commit what was acknowledged, so none of that may be lost. */
-    if (produce->in->acks == ACKS_ALL || commit->receipt.is_duplicate || is_transactional) {
-        commit->answer = answer;
-        produce->commit_count++;
+    if (produce->in->acks == ACKS_ALL || pending->receipt.is_duplicate || is_transactional) {
+        pending->answer = answer;
+        produce->pending_count++;
     }
     return KAFKA_NONE;
 }
@@ -168,7 +107,7 @@ static bool take_batch(struct produce *produce, struct request *request, struct 
     if (target.partition == NULL) {
         partitions_note_stray(partitions, (struct destination){name, data->index},
                               data->records.bytes);
-    } else if (check_batch(produce, request, target.partition, data->records.bytes, &finding)) {
+    } else if (vetting_check(&produce->vetting, target.partition, data->records.bytes, &finding)) {
         error = append_batch(produce, target.partition, &finding, answer);
     } else {
         return false;
@@ -231,10 +170,7 @@ static bool append_topic(struct produce *produce, struct request *request,
         } else if (!take_batch(produce, request, name, topic, batch, answer)) {
             return false;
         }
-        inspection_close(&produce->inspection);
-        if (produce->screening != NULL) {
-            produce->screening = produce->screening->next;
-        }
+        vetting_move_on(&produce->vetting);
     }
     return true;
 }
@@ -286,27 +222,26 @@ static void lay_out_answers(struct produce *produce, struct arena *arena)
         produce_response_partition_array_alloc(&answers->partitions, arena, data->partitions.count);
         batch_count += data->partitions.count;
     }
-    produce->commits = arena_alloc(arena, batch_count, sizeof *produce->commits);
+    produce->pending = arena_alloc(arena, batch_count, sizeof *produce->pending);
 }
 
-/* The answer needs every batch, so waiting for one at a time loses nothing. True when all are in.
- */
+/* True when all are in. The answer needs every batch, so it waits for one at a time. */
 static bool settle_commits(struct produce *produce, struct request *request, bool is_out_of_time)
 {
-    for (; produce->settled_count < produce->commit_count; produce->settled_count++) {
-        const struct commit *commit = &produce->commits[produce->settled_count];
+    for (; produce->settled_count < produce->pending_count; produce->settled_count++) {
+        const struct pending_batch *pending = &produce->pending[produce->settled_count];
         struct partition *partition =
-            partitions_find(produce->access->partitions, commit->receipt.id);
-        const enum commit_status status = partition_commit_status(partition, &commit->receipt);
+            partitions_find(produce->access->partitions, pending->receipt.id);
+        const enum commit_status status = partition_commit_status(partition, &pending->receipt);
         if (status == COMMIT_PENDING && !is_out_of_time) {
-            produce->waiter.offset = commit->receipt.end_offset;
+            produce->waiter.offset = pending->receipt.end_offset;
             partition_await(partition, &produce->waiter);
             return false;
         }
         if (status != COMMIT_DONE) {
             refuse(produce, request,
-                   image_topic_by_id(produce->access->image, commit->receipt.id.topic_id),
-                   commit->answer,
+                   image_topic_by_id(produce->access->image, pending->receipt.id.topic_id),
+                   pending->answer,
                    status == COMMIT_PENDING ? KAFKA_REQUEST_TIMED_OUT
                                             : KAFKA_NOT_LEADER_OR_FOLLOWER);
         }
@@ -350,8 +285,7 @@ static bool must_wait_for_room(struct produce *produce)
 static bool must_wait_to_append(struct produce *produce)
 {
     return (produce->enlistment != NULL && enlistment_is_pending(produce->enlistment)) ||
-           (produce->inspection != NULL && inspection_finding(produce->inspection) == NULL) ||
-           must_wait_for_room(produce);
+           vetting_is_pending(&produce->vetting) || must_wait_for_room(produce);
 }
 
 /* True when the request is finished. */
@@ -388,7 +322,7 @@ static void release(void *state)
     list_remove(&produce->room.node);
     waiter_cancel(&produce->waiter);
     enlistment_close(&produce->enlistment);
-    inspection_close(&produce->inspection);
+    vetting_deinit(&produce->vetting);
 }
 
 enum api_outcome api_produce(struct log_access *access, struct request *request,
@@ -405,14 +339,12 @@ enum api_outcome api_produce(struct log_access *access, struct request *request,
     produce->access = access;
     produce->in = in;
     produce->out = out;
-    produce->screening = request_preparation(request);
+    vetting_init(&produce->vetting, access->inspector, request);
     produce->uses_topic_ids = request_version(request) >= FIRST_VERSION_WITH_TOPIC_IDS;
-    produce->arrival_wall_ms = loop_wall_ms(request_loop(request));
     produce->room.wake = request_wake_task(request);
     produce->waiter.wake = request_wake_task(request);
     lay_out_answers(produce, request_arena(request));
-    if (in->transactional_id.size > 0 &&
-        request_may(request, ACL_WRITE, acl_transactional_id(in->transactional_id))) {
+    if (in->transactional_id.size > 0 && txn_request_may_write(request, in->transactional_id)) {
         produce->enlistment = enlistment_open(request, in->transactional_id);
         enlist(produce, request);
     }

@@ -5,6 +5,7 @@
  */
 #include "broker/api/commit.h"
 #include "broker/api/group_apis.h"
+#include "broker/api/txn_request.h"
 #include "broker/txn/post/question.h"
 
 #define FIRST_VERSION_THAT_RETRIES_A_LOAD 2
@@ -57,8 +58,7 @@ static enum api_outcome resume(void *state, struct request *request)
         if (txn->question.error != KAFKA_NONE) {
             return finish(commit, txn->question.error);
         }
-        txn->producer.consent.is_given = true;
-        txn->producer.consent.decision_ms = txn->question.decision_ms;
+        txn->producer.consent = txn_question_consent(&txn->question, txn->producer.consent);
         commit_submit(commit);
     }
     if (commit->write.is_done) {
@@ -122,7 +122,7 @@ static struct txn_commit *take_request(struct groups *groups, struct request *re
     }
     struct commit *commit = &txn->commit;
     commit_init(commit, groups, request, claim, partition_count);
-    if (!request_may(request, ACL_WRITE, acl_transactional_id(in->transactional_id))) {
+    if (!txn_request_may_write(request, in->transactional_id)) {
         commit->refusal = KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
     } else if (in->group_id.size == 0 && commit->refusal != KAFKA_GROUP_AUTHORIZATION_FAILED) {
         commit->refusal = KAFKA_INVALID_GROUP_ID;

@@ -75,6 +75,13 @@ const struct broker_record *coordinator_locate(const struct coordinator *coordin
     return leader != NULL && !leader->is_fenced ? leader : NULL;
 }
 
+enum kafka_error coordinator_find_at(const struct coordinator *coordinator, int32_t index,
+                                     void **state)
+{
+    const struct shard *shard = map_get(&coordinator->shards, index_key(&index));
+    return shard != NULL ? shard_state(shard, state) : KAFKA_NOT_COORDINATOR;
+}
+
 enum kafka_error coordinator_find(const struct coordinator *coordinator, struct bytes key,
                                   void **state)
 {
@@ -83,8 +90,7 @@ enum kafka_error coordinator_find(const struct coordinator *coordinator, struct 
         return KAFKA_COORDINATOR_NOT_AVAILABLE;
     }
     const int32_t index = key_hash_partition(key, topic->record.partition_count);
-    const struct shard *shard = map_get(&coordinator->shards, index_key(&index));
-    return shard != NULL ? shard_state(shard, state) : KAFKA_NOT_COORDINATOR;
+    return coordinator_find_at(coordinator, index, state);
 }
 
 enum kafka_error coordinator_visit(const struct coordinator *coordinator,

@@ -24,6 +24,10 @@ const struct broker_record *coordinator_locate(const struct coordinator *coordin
 enum kafka_error coordinator_find(const struct coordinator *coordinator, struct bytes key,
                                   void **state);
 
+/* The same, for the shard of one partition of the topic. */
+enum kafka_error coordinator_find_at(const struct coordinator *coordinator, int32_t index,
+                                     void **state);
+
 /* Visits the state of each shard that serves. COORDINATOR_LOAD_IN_PROGRESS if another soon will. */
 enum kafka_error coordinator_visit(const struct coordinator *coordinator,
                                    void (*visit)(void *context, void *state), void *context);

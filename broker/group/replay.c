@@ -106,13 +106,13 @@ static bool keep(struct replay *replay, const struct record *record, struct erro
     return true;
 }
 
-/* As in Kafka, unknown kinds are skipped: a newer version may have led during an upgrade. */
 static int16_t kind_of(const struct record *record)
 {
     struct cursor key = cursor_over(record->key);
     return cursor_int16(&key);
 }
 
+/* As in Kafka, unknown kinds are skipped: a newer version may have led during an upgrade. */
 static bool apply(void *state, const struct record *record, struct error *err)
 {
     const int16_t kind = kind_of(record);

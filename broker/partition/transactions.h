@@ -68,8 +68,7 @@ struct producer_standing partition_producer(const struct partition *partition, i
  * has renounced that transaction since. The errors, besides those of any append:
  *
  *   INVALID_TXN_STATE        It has been committed.
- *   CONCURRENT_TRANSACTIONS  The producer has written again, so the coordinators must be asked
- * again.
+ *   CONCURRENT_TRANSACTIONS  The producer has written since. Ask the coordinators again.
  */
 enum kafka_error partition_abort(struct partition *partition, const struct producer_standing *seen,
                                  struct append_receipt *receipt);

@@ -133,38 +133,22 @@ void transactions_ask(struct transactions *transactions, struct bytes id, struct
     }
 }
 
-struct table_search {
-    int32_t shard;
-    struct txn_table *found;
-};
-
-static void match_table(void *context, void *state)
-{
-    struct table_search *search = context;
-    struct txn_table *table = state;
-    if (shard_log_id(table->shard).index == search->shard) {
-        search->found = table;
-    }
-}
-
 void transactions_renounce(struct transactions *transactions, int32_t shard, struct txn_call *call)
 {
-    struct table_search search = {.shard = shard};
-    const enum kafka_error error =
-        coordinator_visit(transactions->coordinator, match_table, &search);
-    if (search.found == NULL) {
-        txn_call_finish(call,
-                        txn_refusal(error != KAFKA_NONE ? error : KAFKA_NOT_COORDINATOR, NULL));
+    void *state = NULL;
+    const enum kafka_error error = coordinator_find_at(transactions->coordinator, shard, &state);
+    if (error != KAFKA_NONE) {
+        txn_call_finish(call, txn_refusal(error, NULL));
         return;
     }
-    call->ask.verb = TXN_RENOUNCE;
-    MAP_EACH (entry, &search.found->txns) {
+    struct txn_table *table = state;
+    MAP_EACH (entry, &table->txns) {
         if (txn_state(entry->value).producer.id == call->ask.producer.id) {
             txn_take_call(entry->value, call);
             return;
         }
     }
-    txn_take_call(txn_obtain(search.found, BYTES("")), call); /* No producer has that id. */
+    txn_take_call(txn_obtain(table, BYTES("")), call); /* No producer has that id. */
 }
 
 /* Looking */

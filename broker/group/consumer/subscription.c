@@ -1,6 +1,6 @@
 #include "broker/group/consumer/subscription.h"
 
-#include "broker/group/consumer/pattern.h"
+#include "broker/pattern.h"
 #include "common/buffer.h"
 #include "common/cursor.h"
 

@@ -12,8 +12,9 @@
 /* Embedded in its transaction, which cancels it before going away. Zeroed is idle. */
 struct marker_delivery {
     bool is_done;
-    bool
-        is_fenced; /* It is done because a partition knows a later coordinator, which takes over. */
+
+    /* It is done because a partition knows a later coordinator, which takes over. */
+    bool is_fenced;
 
     struct marker marker;
     struct task *wake;

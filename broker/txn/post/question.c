@@ -78,6 +78,19 @@ void txn_question_ask(struct txn_question *question, struct post *post, struct t
                         claim, wake);
 }
 
+struct txn_consent txn_question_consent(const struct txn_question *question,
+                                        struct txn_consent blank)
+{
+    ASSERT(question->is_answered);
+    struct txn_consent consent = blank;
+    if (question->error == KAFKA_NONE) {
+        consent.is_given = true;
+        consent.begins_epoch = question->claim.may_add;
+        consent.decision_ms = question->decision_ms;
+    }
+    return consent;
+}
+
 void txn_question_cancel(struct txn_question *question)
 {
     letter_cancel(&question->letter);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "broker/partition/transactions.h"
 #include "broker/txn/post/letter.h"
 
 /* Embedded in a waiting request, which cancels it before going away. Zeroed is idle. */
@@ -36,6 +37,10 @@ void txn_question_ask(struct txn_question *question, struct post *post, struct t
 /* The same, of the coordinator of one partition of the coordinators' topic. */
 void txn_question_ask_at(struct txn_question *question, struct post *post, int32_t shard,
                          struct txn_claim claim, struct task *wake);
+
+/* What the answer makes of a blank consent that was taken before asking. A refusal gives none. */
+struct txn_consent txn_question_consent(const struct txn_question *question,
+                                        struct txn_consent blank);
 
 /* Safe to repeat. */
 void txn_question_cancel(struct txn_question *question);

@@ -1,4 +1,4 @@
-#include "broker/group/consumer/pattern.h"
+#include "broker/pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>

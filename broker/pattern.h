@@ -1,5 +1,5 @@
 /*
- * Regular expressions over topics' names, with bounded work. Kafka takes RE2's syntax, which is
+ * Regular expressions over names, with bounded work. Kafka takes RE2's syntax, which is
  * nearly a subset of PCRE2's, and PCRE2's DFA matcher never backtracks.
  */
 #pragma once

@@ -1,4 +1,4 @@
-#include "broker/group/consumer/pattern.h"
+#include "broker/pattern.h"
 
 #include "common/buffer.h"
 #include "metadata/topic.h"
