@@ -33,7 +33,8 @@ struct numbered {
 static struct drill *open_cluster(uint64_t seed)
 {
     struct string settings = string_format(
-        "offsets.topic.replication.factor=3 group.min.session.timeout.ms=%d "
+        "offsets.topic.replication.factor=3 transaction.state.log.replication.factor=3 "
+        "group.min.session.timeout.ms=%d "
         "group.initial.rebalance.delay.ms=0 log.memory.bytes=%zu log.segment.bytes=%zu "
         "log.retention.check.interval.ms=3000 metadata.snapshot.interval.entries=50 "
         "leader.imbalance.check.interval.seconds=2 log.scrub.interval.ms=30000 "
@@ -133,7 +134,11 @@ static void run(uint64_t seed, int64_t span_ms)
 {
     struct drill *drill = open_cluster(seed);
     const struct plan plan = {
-        .drill = drill, .loss_tolerance = 1, .segment_min_bytes = SEGMENT_MIN_BYTES};
+        .drill = drill,
+        .loss_tolerance = 1,
+        .segment_min_bytes = SEGMENT_MIN_BYTES,
+        .has_transactions = true,
+    };
     struct workload *workload = workload_open(&plan, NULL);
     struct numbered numbered;
     numbered_start(&numbered, drill);

@@ -42,7 +42,8 @@ static bool is_notable(const char *line)
     static const char *const marks[] = {" office", "fenced: ", " ISR ", " WARN ", " ERROR "};
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         if (strstr(line, marks[i]) != NULL) {
-            return strstr(line, "__consumer_offsets") == NULL;
+            return strstr(line, "__consumer_offsets") == NULL &&
+                   strstr(line, "__transaction_state") == NULL;
         }
     }
     return false;
