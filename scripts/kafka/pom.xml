@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Names the jars of Apache Kafka's server and tools for `install`. Nothing is compiled. -->
+<!-- Names the jars of Apache Kafka's server, tools and libraries for `install`. Nothing is compiled. -->
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>ballast</groupId>
@@ -18,9 +18,37 @@
       <version>${kafka.version}</version>
     </dependency>
     <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
       <version>1.7.36</version>
     </dependency>
   </dependencies>
+  <profiles>
+    <profile>
+      <id>connectors</id>
+      <activation>
+        <property>
+          <name>kafka.version</name>
+          <value>3.9.2</value>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>connect-file</artifactId>
+          <version>${kafka.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>connect-mirror</artifactId>
+          <version>${kafka.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

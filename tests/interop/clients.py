@@ -7,14 +7,30 @@
 
 The settings are `bootstrap.servers`, `group.id`, and what a class here adds. All others keep the
 library's defaults. Some clients also have a `writer`, which sends lines without keys, and a
-`reader`, which prints a topic and ends.
+`reader`, which prints a topic and ends. Java has one more verb:
+
+    PROGRAM transact TOPIC NAME=VALUE... like send, but the lines begin, commit, abort and flush are
+                                         commands. It prints each line when it has dealt with it
 """
 
 import enum
 import os
 import shlex
+from typing import NamedTuple
 
 from local_cluster.cluster import CHECKOUT
+from tests.interop.stage import run
+
+
+class Record(NamedTuple):
+    partition: int
+    key: str
+    value: str
+
+    @staticmethod
+    def of(line):
+        partition, key, value = line.split("\t")
+        return Record(int(partition), key, value)
 
 
 class Promise(enum.Enum):
@@ -43,8 +59,8 @@ class Client:
     def keyed_line(value):
         return value
 
-    def sender(self, topic):
-        return self._command("send", topic)
+    def sender(self, topic, *settings):
+        return self._command("send", topic, *settings)
 
     def member(self, topic, group, *settings):
         return self._command("follow", topic, f"group.id={group}", *settings)
@@ -72,6 +88,16 @@ class Kcat(Client):
 
     def reader(self, topic, _count):
         return self._kcat("-C", "-t", topic, "-e", "-q")
+
+    def follower(self, topic, *settings):
+        """Prints the partition, key and value of each record between tabs, through any outage."""
+        options = (f"-X{setting}" for setting in settings)
+        return self._kcat("-C", "-t", topic, "-u", "-q", "-E", "-f", r"%p\t%k\t%s\n", *options)
+
+    def records(self, topic, isolation="read_committed"):
+        """All that the topic has now."""
+        command = self.follower(topic, f"isolation.level={isolation}", "fetch.wait.max.ms=10")
+        return [Record.of(line) for line in run([*command, "-e"]).splitlines()]
 
 
 class Librdkafka(Client):
@@ -116,9 +142,12 @@ class Java(Client):
     cooperative_assignor = "org.apache.kafka.clients.consumer.CooperativeStickyAssignor"
 
     def program(self):
-        folder = self.stage.libraries / "java"
+        folder = self.stage.java
         options = shlex.split(os.environ.get("KAFKA_OPTS", ""))
         return ["java", *options, "-cp", f"{folder}:{folder}/{self.release}/*", "Lines"]
+
+    def transactor(self, topic, transactional_id):
+        return self._command("transact", topic, f"transactional.id={transactional_id}")
 
 
 class OldJava(Java):

@@ -6,7 +6,10 @@ from tests.interop.stage import await_equal, expect
 
 
 class Player:
-    """A client's process. What it prints, over all its starts, is kept in the stage's folder."""
+    """A client's process. What it prints, over all its starts, is kept in the stage's folder.
+
+    Leaving a `with` statement kills it.
+    """
 
     def __init__(self, stage, name):
         self.name = name
@@ -21,8 +24,17 @@ class Player:
                 command, stdin=subprocess.PIPE, stdout=output, stderr=errors, bufsize=0
             )
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def has_exited(self):
+        return self.process is not None and self.process.poll() is not None
+
     def check_alive(self):
-        expect(not self.process or self.process.poll() is None, f"{self.name} has exited")
+        expect(not self.has_exited(), f"{self.name} has exited")
 
     def feed(self, lines):
         self.check_alive()
@@ -38,7 +50,7 @@ class Player:
         self._await_status()
 
     def _await_status(self):
-        await_equal(f"{self.name} has ended", lambda: self.process.poll() is not None, True)
+        await_equal(f"{self.name} has ended", self.has_exited, True)
         status, self.process = self.process.returncode, None
         return status
 
@@ -46,6 +58,9 @@ class Player:
         if self.process:
             self.process.kill()
             self.process.wait()
+
+    def complaints(self):
+        return self.errors.read_text(errors="replace")
 
     def printed(self):
         """Whole lines only."""

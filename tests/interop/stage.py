@@ -23,6 +23,16 @@ from tests.interop.tool_host import ToolHost
 # Only a failure waits this long, so it is generous.
 PATIENCE_SECONDS = 120
 
+# Busy clients can starve a node of the CPU, which must not pass for its failure. A kill is noticed
+# by its closed sockets.
+PATIENT_TIMERS = ("broker.session.timeout.ms=30000", "replica.lag.time.max.ms=30000")
+
+# For a JVM that runs too briefly for the optimizing compiler to pay.
+SMALL_JVM = (
+    *("-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+)
+
 # Clients' own ports come from above this.
 LAST_PORT = 32768
 
@@ -35,8 +45,12 @@ def expect(condition, complaint):
         raise ClusterError(complaint)
 
 
-def await_equal(what, observe, expected):
-    if not wait_until(lambda: observe() == expected, PATIENCE_SECONDS, pause_seconds=0.2):
+def await_equal(what, observe, expected, meanwhile=lambda: None):
+    def is_equal():
+        meanwhile()
+        return observe() == expected
+
+    if not wait_until(is_equal, PATIENCE_SECONDS, pause_seconds=0.2):
         raise ClusterError(f"{what}: waited for {expected}, and saw {observe()}")
 
 
@@ -96,6 +110,11 @@ class Stage:
         """The folder of the programs that drive the client libraries."""
         return run_installer("../tests/interop/programs/install")
 
+    @functools.cached_property
+    def java(self):
+        """The folder of the Java programs, for a test that needs no other language."""
+        return run_installer("../tests/interop/programs/install", "java") / "java"
+
     def __enter__(self):
         settings = (f"--set={setting}" for setting in self.settings)
         self.control("up", "--port", str(self.cluster.plan.port), *settings)
@@ -143,7 +162,7 @@ class Stage:
     def run_offline_tool(self, name, *arguments):
         """Returns the output of one of Kafka's tools."""
         if not self.tool_host:
-            self.tool_host = ToolHost(self.kafka, self.libraries / "java", self.folder)
+            self.tool_host = ToolHost(self.kafka, self.java, self.folder)
         return self.tool_host.run(name, arguments, PATIENCE_SECONDS)
 
     def run_tool(self, name, *arguments):

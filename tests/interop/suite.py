@@ -7,12 +7,9 @@ from tests.interop.data_folders import check_data_folders
 from tests.interop.group_tools import check_group_tools
 from tests.interop.groups import check_groups
 from tests.interop.moves import check_moves
-from tests.interop.stage import Stage
+from tests.interop.stage import PATIENT_TIMERS, Stage
 from tests.interop.tools import check_tools
-
-# Sixty clients can starve a node of the CPU, which must not pass for its failure. A kill is noticed
-# by its closed sockets.
-PATIENT_TIMERS = ("broker.session.timeout.ms=30000", "replica.lag.time.max.ms=30000")
+from tests.interop.transactions import check_transactions
 
 
 def main(_arguments):
@@ -21,6 +18,7 @@ def main(_arguments):
         check_configs(stage)
         check_group_tools(stage)
         check_compacted(stage)
+        check_transactions(stage)
         check_groups(stage)
         check_moves(stage)
         check_data_folders(stage)

@@ -103,9 +103,7 @@ class Troupe:
         return len(set(self.sent) - set(self.consumed()))
 
     def _lags(self):
-        ends = wire.end_offsets(self.stage, self.topic)
-        committed = wire.committed_offsets(self.stage, self.group)
-        return ends and committed and [a - b for a, b in zip(ends, committed, strict=True)]
+        return wire.lags(self.stage, self.group, self.topic)
 
     def _check_log(self):
         if not self.has_lost_a_broker or self.client.promise is Promise.EXACTLY_ONCE:

@@ -8,11 +8,12 @@ from kafka.protocol import admin, commit, metadata, offset
 from kafka.protocol.parser import KafkaProtocol
 
 from local_cluster.plan import HOST
-from tests.interop import consumer_group_describe
+from tests.interop import consumer_group_describe, list_transactions
 from tests.interop.stage import PATIENCE_SECONDS, await_equal, expect
 
 TIMEOUT_MS = PATIENCE_SECONDS * 1000
 LATEST = -1
+READ_UNCOMMITTED, READ_COMMITTED = 0, 1
 
 Partition = namedtuple("Partition", "index leader replicas isr")
 
@@ -48,10 +49,15 @@ def isr_sizes(stage, topic):
     return sizes
 
 
-def end_offsets(stage, topic):
+def topic_names(stage):
+    return [each[1] for each in ask(running(stage)[0], metadata.MetadataRequest[1](None)).topics]
+
+
+def end_offsets(stage, topic, isolation=READ_UNCOMMITTED):
     """By partition; None while that cannot be told."""
     indexes = range(len(views(stage, topic)[0]))
-    request = offset.OffsetRequest[1](-1, [(topic, [(index, LATEST) for index in indexes])])
+    wanted = [(topic, [(index, LATEST) for index in indexes])]
+    request = offset.OffsetRequest[2](-1, isolation, wanted)
     ends = {
         index: end
         for broker in running(stage)
@@ -102,12 +108,56 @@ def commit_offsets(stage, group, topic, offsets):
     await_equal(f"errors of a commit to {group}", errors, {0})
 
 
-def committed_offsets(stage, group):
-    """All that the group has, by topic and partition; None while that cannot be told."""
+def committed_offsets(stage, group, topic=None):
+    """All that the group has, or those in one topic, in order; None while that cannot be told."""
     response = ask_coordinator(stage, group, commit.OffsetFetchRequest[2](group, None))
     if not response or response.error_code:
         return None
-    return [each[1] for _, partitions in response.topics for each in sorted(partitions)]
+    topics = (partitions for name, partitions in response.topics if topic in (None, name))
+    return [each[1] for partitions in topics for each in sorted(partitions)]
+
+
+def lags(stage, group, topic):
+    """By partition; None while that cannot be told."""
+    ends, committed = end_offsets(stage, topic), committed_offsets(stage, group, topic)
+    if not ends or len(committed or []) != len(ends):
+        return None
+    return [end - at for end, at in zip(ends, committed, strict=True)]
+
+
+def open_transactions(stage):
+    """Each one's coordinator, by its transactional id."""
+    return {
+        listing[0]: broker
+        for broker in running(stage)
+        for listing in ask(broker, list_transactions.request("Ongoing")).listings
+    }
+
+
+def is_stable(stage, topic):
+    """Whether a read_committed reader is known to reach its end."""
+    ends = end_offsets(stage, topic)
+    return bool(ends) and ends == end_offsets(stage, topic, READ_COMMITTED)
+
+
+def await_stability(stage):
+    await_equal(
+        "topics with an open transaction",
+        lambda: [topic for topic in topic_names(stage) if not is_stable(stage, topic)],
+        [],
+    )
+
+
+def await_open_transaction(stage, topic, meanwhile):
+    """Until one has records in the topic. Returns the coordinator of an open one."""
+    coordinators = []
+
+    def is_open():
+        coordinators[:] = open_transactions(stage).values()
+        return bool(coordinators) and not is_stable(stage, topic)
+
+    await_equal(f"a transaction is open in {topic}", is_open, True, meanwhile)
+    return coordinators[0]
 
 
 def classic_assignments(broker, group):

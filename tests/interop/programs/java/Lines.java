@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -15,16 +16,36 @@ import org.apache.kafka.common.serialization.StringSerializer;
 final class Lines {
     private static volatile boolean isStopping;
 
+    private static Stream<String> input() {
+        return new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8)).lines();
+    }
+
     private static void send(String topic, Properties settings) {
         var text = new StringSerializer();
-        var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         try (var producer = new KafkaProducer<>(settings, text, text)) {
-            input.lines().forEach(value ->
+            input().forEach(value ->
                 producer.send(new ProducerRecord<>(topic, value, value), (written, error) -> {
                     if (error != null) {
                         System.out.println(value);
                     }
                 }));
+        }
+    }
+
+    private static void transact(String topic, Properties settings) {
+        var text = new StringSerializer();
+        try (var producer = new KafkaProducer<>(settings, text, text)) {
+            producer.initTransactions();
+            input().forEach(line -> {
+                switch (line) {
+                    case "begin" -> producer.beginTransaction();
+                    case "commit" -> producer.commitTransaction();
+                    case "abort" -> producer.abortTransaction();
+                    case "flush" -> producer.flush();
+                    default -> producer.send(new ProducerRecord<>(topic, line, line));
+                }
+                System.out.println(line);
+            });
         }
     }
 
@@ -46,13 +67,10 @@ final class Lines {
     }
 
     public static void main(String[] arguments) {
-        var settings = new Properties();
-        for (String pair : List.of(arguments).subList(2, arguments.length)) {
-            String[] parts = pair.split("=", 2);
-            settings.setProperty(parts[0], parts[1]);
-        }
+        var settings = Settings.from(arguments, 2);
         switch (arguments[0]) {
             case "send" -> send(arguments[1], settings);
+            case "transact" -> transact(arguments[1], settings);
             case "follow" -> follow(arguments[1], settings);
             default -> throw new IllegalArgumentException("no such verb: " + arguments[0]);
         }

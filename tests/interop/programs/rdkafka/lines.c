@@ -4,14 +4,14 @@
  *     rdkafka_lines write TOPIC NAME=VALUE...   like send, but with no keys
  *     rdkafka_lines read TOPIC NAME=VALUE...    prints a topic of one partition, to its end
  */
-#include <librdkafka/rdkafka.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define POLL_MS 100
+#include "tests/interop/programs/rdkafka/client.h"
+
 #define QUERY_TIMEOUT_MS 60000
 
 static volatile sig_atomic_t is_stopping;
@@ -21,19 +21,6 @@ static void note_signal(int number)
     is_stopping = number;
 }
 
-static _Noreturn void die(const char *what, const char *why)
-{
-    (void)fprintf(stderr, "rdkafka_lines: %s: %s\n", what, why);
-    _Exit(EXIT_FAILURE);
-}
-
-static void check(const char *what, rd_kafka_resp_err_t error)
-{
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
-        die(what, rd_kafka_err2str(error));
-    }
-}
-
 static void check_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *context)
 {
     (void)client;
@@ -41,30 +28,11 @@ static void check_delivery(rd_kafka_t *client, const rd_kafka_message_t *message
     check("delivery", message->err);
 }
 
-static rd_kafka_t *open_client(rd_kafka_type_t type, char **settings)
-{
-    char why[512];
-    rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    for (; *settings != NULL; settings++) {
-        char *value = *settings;
-        const char *name = strsep(&value, "=");
-        if (rd_kafka_conf_set(conf, name, value, why, sizeof why) != RD_KAFKA_CONF_OK) {
-            die(name, why);
-        }
-    }
-    if (type == RD_KAFKA_PRODUCER) {
-        rd_kafka_conf_set_dr_msg_cb(conf, check_delivery);
-    }
-    rd_kafka_t *client = rd_kafka_new(type, conf, why, sizeof why);
-    if (client == NULL) {
-        die("starting", why);
-    }
-    return client;
-}
-
 static void produce(const char *topic_name, char **settings, bool is_keyed)
 {
-    rd_kafka_t *client = open_client(RD_KAFKA_PRODUCER, settings);
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_dr_msg_cb(conf, check_delivery);
+    rd_kafka_t *client = client_open(RD_KAFKA_PRODUCER, conf, settings);
     rd_kafka_topic_t *topic = rd_kafka_topic_new(client, topic_name, NULL);
     char *line = NULL;
     size_t capacity = 0;
@@ -87,7 +55,7 @@ static void produce(const char *topic_name, char **settings, bool is_keyed)
 static void print(const rd_kafka_message_t *message)
 {
     if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
-        (void)fprintf(stderr, "rdkafka_lines: %s\n", rd_kafka_message_errstr(message));
+        (void)fprintf(stderr, "reading: %s\n", rd_kafka_message_errstr(message));
     } else if (fwrite(message->payload, 1, message->len, stdout) != message->len ||
                putchar('\n') == EOF) {
         die("printing", "standard output has failed");
@@ -96,8 +64,7 @@ static void print(const rd_kafka_message_t *message)
 
 static void consume(const char *topic_name, char **settings, bool is_endless)
 {
-    rd_kafka_t *client = open_client(RD_KAFKA_CONSUMER, settings);
-    check("polling", rd_kafka_poll_set_consumer(client));
+    rd_kafka_t *client = client_open(RD_KAFKA_CONSUMER, rd_kafka_conf_new(), settings);
     int64_t start = 0;
     int64_t end = INT64_MAX;
     if (is_endless) {
@@ -106,10 +73,7 @@ static void consume(const char *topic_name, char **settings, bool is_endless)
         check("finding the end", rd_kafka_query_watermark_offsets(client, topic_name, 0, &start,
                                                                   &end, QUERY_TIMEOUT_MS));
     }
-    rd_kafka_topic_partition_list_t *topics = rd_kafka_topic_partition_list_new(1);
-    rd_kafka_topic_partition_list_add(topics, topic_name, RD_KAFKA_PARTITION_UA);
-    check("subscribing", rd_kafka_subscribe(client, topics));
-    rd_kafka_topic_partition_list_destroy(topics);
+    client_subscribe(client, topic_name);
 
     (void)signal(SIGTERM, note_signal);
     for (int64_t next = start; next < end && !is_stopping;) {
