@@ -16,7 +16,8 @@ static size_t count_below(const struct endings *endings, int64_t offset)
 
 static void settle_oldest(struct endings *endings, size_t count, int64_t high_watermark)
 {
-    const int64_t open_offset = endings->items[0].oldest_open_offset;
+    /* A transaction that was not open at the first of them began after it. */
+    const int64_t open_offset = MIN(endings->items[0].oldest_open_offset, endings->items[0].offset);
     endings->early_open_offset = high_watermark < endings->settled_end
                                      ? MIN(endings->early_open_offset, open_offset)
                                      : open_offset;

@@ -23,7 +23,7 @@ struct endings {
 
     /* One past the last marker that is no longer here. A cut below it needs the log read anew. */
     int64_t settled_end;
-    int64_t early_open_offset; /* The oldest that those which were settled early had open. */
+    int64_t early_open_offset; /* No transaction that was settled early began before it. */
 };
 
 void endings_add(struct endings *endings, struct ending ending, int64_t high_watermark);

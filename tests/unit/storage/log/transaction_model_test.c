@@ -5,8 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "storage/log/aborts.h"
-#include "storage/log/producers.h"
+#include "storage/log/store_private.h"
 #include "tests/unit/storage/log/rig.h"
 
 enum {
@@ -164,7 +163,11 @@ static void check(struct trial *trial)
 {
     struct walk all = walk_from(trial, 0);
     struct walk held = walk_from(trial, log_first_offset(trial->log));
-    ck_assert_int_ge(log_stable_offset(trial->log), all.stable_offset);
+
+    /* Markers that were settled ahead of the watermark may hold it back further. */
+    if (log_high_watermark(trial->log) >= trial->log->summary.endings.settled_end) {
+        ck_assert_int_ge(log_stable_offset(trial->log), all.stable_offset);
+    }
     ck_assert_int_le(log_stable_offset(trial->log), held.stable_offset);
     for (int64_t id = 0; id < PRODUCERS; id++) {
         check_producer(trial, id, &all, &held);
@@ -244,6 +247,20 @@ static void commit_some(struct trial *trial)
     log_set_high_watermark(trial->log, high_watermark);
 }
 
+/* More markers than the log keeps apart, and then a watermark among the first of them. */
+static void flood(struct trial *trial)
+{
+    for (int i = 0; i < 10; i++) {
+        append(trial);
+    }
+    const size_t first = trial->model.count;
+    model_abort_many(&trial->model, trial->rig, trial->log, PRODUCERS - 1, ENDINGS_MAX);
+    rig_settle(trial->rig, trial->log);
+    log_set_high_watermark(trial->log,
+                           trial->model.items[first + (size_t)below(trial, 100)].header.end_offset);
+    check(trial);
+}
+
 static void step(struct trial *trial)
 {
     const int64_t roll = below(trial, 100);
@@ -320,6 +337,9 @@ START_TEST(transactions_are_those_of_the_batches_whatever_happens)
     const uint64_t seed = (uint64_t)_i + (first_seed != NULL ? strtoul(first_seed, NULL, 10) : 0);
     struct trial trial = {.rig = rig_open(seed), .reset_offset = -1};
     trial.log = rig_create(trial.rig, rig_id(0, 0));
+    if (seed % 4 == 0) {
+        flood(&trial);
+    }
     for (size_t life = 0; life < LIVES; life++) {
         live_and_recover(&trial);
     }
