@@ -22,7 +22,7 @@ struct sent_batch {
 struct producer {
     int64_t last_append_wall_ms;
     struct producer_phase phase;
-    bool has_older; /* Batches before these have been forgotten. */
+    bool has_older; /* Batches before these may have been forgotten. */
     size_t count;
     struct sent_batch batches[PRODUCER_BATCHES_MAX]; /* Oldest first. */
 };

@@ -119,11 +119,20 @@ void producers_note(struct producers *producers, const struct batch_header *batc
     }
 }
 
+/* A producer that is first met at a marker may have had batches that are gone or forgotten. */
+static struct producer *find_for_marker(struct producers *producers, int64_t id, int64_t wall_ms)
+{
+    const bool is_unknown = find(producers, id) == &unknown_producer;
+    struct producer *producer = find_or_add(producers, id, wall_ms);
+    producer->has_older |= is_unknown;
+    return producer;
+}
+
 struct producer_phase producers_note_marker(struct producers *producers,
                                             const struct marker *marker, int64_t offset,
                                             int64_t wall_ms)
 {
-    struct producer *producer = find_or_add(producers, marker->producer_id, wall_ms);
+    struct producer *producer = find_for_marker(producers, marker->producer_id, wall_ms);
     const struct producer_phase ended = producer->phase;
     set_phase(producers, producer,
               (struct producer_phase){.open_offset = -1,
@@ -142,10 +151,7 @@ struct producer_phase producers_note_marker(struct producers *producers,
 void producers_undo_marker(struct producers *producers, int64_t id, struct producer_phase ended,
                            int64_t wall_ms)
 {
-    const bool was_forgotten = find(producers, id) == &unknown_producer;
-    struct producer *producer = find_or_add(producers, id, wall_ms);
-    producer->has_older |= was_forgotten;
-    set_phase(producers, producer, ended);
+    set_phase(producers, find_for_marker(producers, id, wall_ms), ended);
 }
 
 int64_t producers_open_offset(const struct producers *producers)
