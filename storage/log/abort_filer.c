@@ -1,6 +1,7 @@
 #include "storage/log/abort_filer.h"
 
 #include "storage/log/checkpoint.h"
+#include "storage/log/cleaner.h"
 #include "storage/log/cut.h"
 #include "storage/log/failure.h"
 #include "storage/log/read.h"
@@ -52,7 +53,7 @@ static enum step_kind next_step(const struct log *log)
 {
     const struct summary *summary = &log->summary;
     if (log->aborting.rescan != NULL) {
-        return STEP_RESCAN;
+        return cleaner_is_at(log) ? STEP_NONE : STEP_RESCAN;
     }
     if (log_is_busy(log)) {
         return STEP_NONE;
@@ -88,6 +89,12 @@ void abort_filer_rescan(struct log *log, int64_t offset)
     log->aborting.failed_offset = -1;
     log->summary.aborts.has_strays = true;
     abort_filer_review(log);
+}
+
+bool abort_filer_is_rescanning(const struct log *log)
+{
+    const struct step *step = &log->store->abort_filer->step;
+    return log->aborting.rescan != NULL || (step->log == log && step->kind == STEP_RESCAN);
 }
 
 void abort_filer_forget(struct log *log)

@@ -26,5 +26,8 @@ void abort_filer_suspect(struct log *log);
  */
 void abort_filer_rescan(struct log *log, int64_t offset);
 
+/* The cleaner must then leave the log, and review it: no step is taken until it has. */
+bool abort_filer_is_rescanning(const struct log *log);
+
 /* Calls off all that is under way for the log. */
 void abort_filer_forget(struct log *log);

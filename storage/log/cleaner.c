@@ -80,7 +80,7 @@ void cleaner_forget(struct log *log)
 static bool must_wait(const struct log *log)
 {
     return log_is_busy(log) || log_is_flawed(log) || log->moving.move != NULL ||
-           log_store_space(log->store).level == SPACE_NONE;
+           abort_filer_is_rescanning(log) || log_store_space(log->store).level == SPACE_NONE;
 }
 
 /* True if there is work for a pass. If not, the log waits in the calendar. */
@@ -123,6 +123,7 @@ static void end_pass(struct cleaner *cleaner, bool removes_files, int64_t pause_
     cleaner->log = NULL;
     if (log != NULL) {
         retention_catch_up(log);
+        abort_filer_review(log);
         if (pause_ms > 0) {
             enter(log, loop_wall_ms(cleaner->store->loop) + pause_ms);
         } else {
@@ -139,8 +140,7 @@ static void record_success(struct cleaner *cleaner, const struct pass_report *re
     struct cleanliness *cleanliness = &log->summary.cleanliness;
     cleanliness->clean_end = report->clean_end;
 
-    /* Also where another replica resolved them: a patch could put a batch back in its transaction.
-     */
+    /* Even if nothing changed here: a patch could put a batch back in its transaction. */
     cleanliness->thinned_end = MAX(cleanliness->thinned_end, report->resolved_end);
 
     cleanliness_drop_graves(cleanliness, cleaner->dirt.purge_end);

@@ -21,7 +21,7 @@ static inline int64_t rescan_reached(const struct rescan *rescan)
 
 /*
  * Blocks. Goes on in the segment that holds what it has reached, whose file has `size` bytes. It
- * may get part way and fail. It keeps no position, so the file may be compacted between steps.
+ * may get part way and fail.
  */
 bool rescan_step(struct rescan *rescan, struct segment_name segment, int64_t size, int64_t wall_ms,
                  struct error *err);

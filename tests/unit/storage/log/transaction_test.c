@@ -13,6 +13,7 @@ enum {
 };
 
 #define FIRST_SEGMENT "t-0/00000000000000000000.log"
+#define FIRST_ABORTS "t-0/00000000000000000001" ABORTS_SUFFIX
 
 static struct rig *rig;
 static struct log *subject;
@@ -266,6 +267,31 @@ START_TEST(too_many_uncommitted_markers_hold_the_stable_offset_longer)
 }
 END_TEST
 
+START_TEST(markers_that_are_settled_early_hold_a_transaction_that_began_among_them)
+{
+    begin();
+    mark((struct marker){.producer_id = BOB});
+    send(BOB, 0, 0);
+    model_abort_many(&model, rig, subject, ANN, ENDINGS_MAX);
+    log_set_high_watermark(subject, 4);
+    ck_assert_int_le(log_stable_offset(subject), 1);
+    end();
+}
+END_TEST
+
+START_TEST(a_marker_alone_says_nothing_of_the_sequence)
+{
+    begin();
+    mark((struct marker){ANN, 3, .is_commit = true});
+    restart();
+    ck_assert(judge(3, 500, true).is_new_producer);
+    ck_assert_int_eq(judge(2, 500, true).error, KAFKA_INVALID_PRODUCER_EPOCH);
+    send(ANN, 3, 500);
+    ck_assert_int_eq(judge(3, 502, true).error, KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER);
+    end();
+}
+END_TEST
+
 START_TEST(aborts_leave_the_checkpoint_for_files_that_go_with_their_segments)
 {
     begin();
@@ -311,15 +337,14 @@ END_TEST
 
 START_TEST(a_damaged_or_missing_file_is_rebuilt_while_the_log_serves)
 {
-    const char *const path = "t-0/00000000000000000001" ABORTS_SUFFIX;
     begin();
     model_abort_many(&model, rig, subject, ANN, MANY);
     commit_all();
     for (size_t round = 0; round < 2; round++) {
         if (round == 0) {
-            rig_flip_byte(rig, path, 100);
+            rig_flip_byte(rig, FIRST_ABORTS, 100);
         } else {
-            rig_remove(rig, path);
+            rig_remove(rig, FIRST_ABORTS);
         }
         ck_assert_int_eq(rig_find_aborts(rig, subject, 0, 10, &found), KAFKA_STORAGE_ERROR);
         model_abort_many(&model, rig, subject, ANN, MANY);
@@ -329,6 +354,65 @@ START_TEST(a_damaged_or_missing_file_is_rebuilt_while_the_log_serves)
     }
     ck_assert_uint_eq(sim_count_diagnostics(rig->sim, "are known again"), 2);
     end();
+}
+END_TEST
+
+static bool has_logged(void *text)
+{
+    return sim_count_diagnostics(rig->sim, text) > 0;
+}
+
+static void begin_with_filed_aborts(void)
+{
+    begin();
+    rig->settings.topic_defaults.segment_bytes = 20000;
+    restart();
+    model_abort_many(&model, rig, subject, ANN, MANY);
+    commit_all();
+}
+
+static void provoke_rebuilding(void)
+{
+    rig_flip_byte(rig, FIRST_ABORTS, 100);
+    ck_assert_int_eq(rig_find_aborts(rig, subject, 0, 10, &found), KAFKA_STORAGE_ERROR);
+    ck_assert(sim_run_until(rig->sim, has_logged, "to rebuild it", 1000));
+}
+
+static void turn_compaction_on(void)
+{
+    rig->settings.topic_defaults.cleanup_policy = CLEANUP_COMPACT;
+    log_configure(subject, &rig->settings.topic_defaults);
+    sim_run_for(rig->sim, 1000);
+}
+
+static void end_rebuilt_and_compacted(void)
+{
+    sim_release_lanes(rig->node);
+    ck_assert(sim_run_until(rig->sim, has_logged, "is cleaned", 5000));
+    ck_assert(has_logged("are known again") && !has_logged("cannot compact"));
+    end();
+}
+
+START_TEST(compaction_waits_while_files_of_aborts_are_rebuilt)
+{
+    begin_with_filed_aborts();
+    provoke_rebuilding();
+    sim_hang_lanes(rig->node, "log-aborts");
+    turn_compaction_on();
+    ck_assert(!has_logged("cannot compact") && !has_logged("is cleaned"));
+    end_rebuilt_and_compacted();
+}
+END_TEST
+
+START_TEST(rebuilding_waits_until_a_pass_has_stopped)
+{
+    begin_with_filed_aborts();
+    sim_hang_lanes(rig->node, "log-clean");
+    turn_compaction_on();
+    provoke_rebuilding();
+    sim_run_for(rig->sim, 1000);
+    ck_assert(!has_logged("are known again"));
+    end_rebuilt_and_compacted();
 }
 END_TEST
 
@@ -378,8 +462,7 @@ START_TEST(a_filing_that_fails_loses_nothing)
         ck_assert_uint_eq(count_aborts(0, log_end_offset(subject)), operation * MANY);
     }
     ck_assert_uint_gt(sim_count_diagnostics(rig->sim, "have to wait"), 0);
-    ck_assert_int_eq(rig_file_size(rig, "t-0/00000000000000000001" ABORTS_SUFFIX),
-                     (int64_t)(4 * MANY - ABORTS_KEPT) * 24);
+    ck_assert_int_eq(rig_file_size(rig, FIRST_ABORTS), (int64_t)(4 * MANY - ABORTS_KEPT) * 24);
     end();
 }
 END_TEST
@@ -427,8 +510,11 @@ SUITE(log_transaction, a_transaction_holds_the_stable_offset_until_its_marker_is
       a_control_batch_that_is_no_marker_changes_nothing,
       a_producer_is_kept_while_its_transaction_is_open,
       too_many_uncommitted_markers_hold_the_stable_offset_longer,
+      markers_that_are_settled_early_hold_a_transaction_that_began_among_them,
+      a_marker_alone_says_nothing_of_the_sequence,
       aborts_leave_the_checkpoint_for_files_that_go_with_their_segments,
       a_damaged_or_missing_file_is_rebuilt_while_the_log_serves,
+      compaction_waits_while_files_of_aborts_are_rebuilt, rebuilding_waits_until_a_pass_has_stopped,
       a_marker_that_is_compacted_away_before_the_next_checkpoint_still_counts,
       a_filing_that_fails_loses_nothing, a_search_may_be_closed_early_or_outlive_its_log,
       a_marker_syncs_a_relaxed_log_also_where_syncs_are_deferred)
