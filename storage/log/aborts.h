@@ -67,7 +67,7 @@ struct abort_filing {
     struct buffer entries;
 };
 
-/* Whether enough are unfiled. Only those before `settled_end` can be filed: no cut is undone. */
+/* Whether enough can be filed. Those from `settled_end` on cannot: a cut may take them back. */
 bool aborts_are_due(const struct aborts *aborts, int64_t settled_end);
 
 /* For aborts that are due. The caller frees the entries. */

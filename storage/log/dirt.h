@@ -16,7 +16,9 @@ struct dirt {
     int64_t dirty_end; /* The keys up to this segment boundary should be compacted; or 0. */
     int64_t purge_end; /* The tombstones before it have been kept long enough; or 0. */
 
-    /* At least that. Before it lie also markers that outlived their grave, for a producer's sake.
+    /*
+     * A pass may remove the tombstones and markers before it. It can lie past `purge_end`, since a
+     * producer's last marker stays when its grave is dropped.
      */
     int64_t aged_end;
 

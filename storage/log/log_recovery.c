@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "storage/log/copy.h"
 #include "storage/log/scan.h"
@@ -97,8 +96,7 @@ static bool list_files(struct log_recovery *recovery, int64_t start, struct foun
     return ok;
 }
 
-/* Leaves one empty segment at `offset`, as a reset or a creation that was interrupted would have.
- */
+/* Leaves one empty segment at `offset`, as an interrupted reset or creation would have. */
 static bool start_afresh(struct log_recovery *recovery, int64_t offset, struct found_files *files,
                          struct error *err)
 {
@@ -231,13 +229,6 @@ static void distrust(struct log_recovery *recovery, int64_t start)
     recovery->is_as_stored = false;
 }
 
-static int compare_files(const void *a, const void *b)
-{
-    const int64_t first = ((const struct found_file *)a)->base_offset;
-    const int64_t second = ((const struct found_file *)b)->base_offset;
-    return (first > second) - (first < second);
-}
-
 /*
  * Puts files of zeroes in the place of missing oldest segments, so that they are patched like any
  * bad batches. To remove a segment that is known to be bad is how an operator gives it up.
@@ -260,17 +251,21 @@ static bool stand_in_for_oldest(struct log_recovery *recovery, int64_t start,
         MAX(summary->distrusted_end, MAX(summary->flaw_offset + 1, first_found));
     summary->flaw_offset = start;
 
+    struct found_files all = {0};
+    bool ok = true;
     EACH (segment, summary->segments) {
-        if (segment->base_offset < first_found) {
-            ARRAY_PUSH(*files, (struct found_file){segment->base_offset, segment->size});
-            if (!segment_file_truncate(log_recovery_segment(recovery, segment->base_offset),
-                                       SEGMENT_SUFFIX, segment->size, err)) {
-                return false;
-            }
+        if (ok && segment->base_offset < first_found) {
+            ARRAY_PUSH(all, (struct found_file){segment->base_offset, segment->size});
+            ok = segment_file_truncate(log_recovery_segment(recovery, segment->base_offset),
+                                       SEGMENT_SUFFIX, segment->size, err);
         }
     }
-    qsort(files->items, files->count, sizeof *files->items, compare_files);
-    return true;
+    EACH (file, *files) {
+        ARRAY_PUSH(all, *file);
+    }
+    ARRAY_DEINIT(*files);
+    *files = all;
+    return ok;
 }
 
 static bool recover_files(struct log_recovery *recovery, bool has_summary,
@@ -303,6 +298,7 @@ static bool recover_files(struct log_recovery *recovery, bool has_summary,
         }
         distrust(recovery, files->items[0].base_offset);
     } else if (recovery->has_stale_transactions) {
+        /* Any flaw that the summary has was mended before the swap, or that would have waited. */
         distrust(recovery, files->items[0].base_offset);
     }
     EACH (segment, summary->segments) {

@@ -217,8 +217,7 @@ static bool learn(struct pass *pass)
     return ok;
 }
 
-/* Whether the batch has been learned, in this pass or an earlier one, and is not needed as it is.
- */
+/* Whether this pass or an earlier one has learned the batch, and it is not needed as it is. */
 static bool may_change(const struct pass *pass, const struct batch_header *header)
 {
     return header->base_offset < pass->sifter.learned_end &&
@@ -300,8 +299,7 @@ static bool probe(struct pass *pass)
     }
     const struct batch_header before = batch.header;
     return sift(pass, &batch) && ((batch.header.record_count == before.record_count &&
-                                   batch.header.producer_id == before.producer_id &&
-                                   resolver_wants(&batch.header) == resolver_wants(&before)) ||
+                                   batch.header.producer_id == before.producer_id) ||
                                   begin_rewrite(pass, source));
 }
 

@@ -43,9 +43,8 @@ struct pass_report {
 
     /* When it is done: */
     int64_t clean_end;
-    int64_t
-        resolved_end;   /* After the last batch or marker of a transaction that it learned; or 0. */
-    struct grave grave; /* Without a time. It ends at 0 if there was no tombstone. */
+    int64_t resolved_end; /* After the last transactional batch or marker learned; or 0. */
+    struct grave grave;   /* Without a time. It ends at 0 if there was no tombstone. */
     size_t key_count;
     int64_t size_before; /* Of the segments that it went through. */
     int64_t size_after;

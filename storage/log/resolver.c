@@ -54,9 +54,7 @@ bool resolver_empty_if_aborted(struct resolver *resolver, struct batch *batch, s
 
 void resolver_make_plain(struct resolver *resolver, struct batch *batch)
 {
-    if (batch->header.record_count == 0) {
-        batch->header.is_transactional = false;
-    } else if (resolver_wants(&batch->header)) {
+    if (batch->header.record_count > 0 && resolver_wants(&batch->header)) {
         resolver->plain.size = 0;
         *batch = batch_as_plain(batch, buffer_extend(&resolver->plain, batch->bytes.size));
     }

@@ -30,8 +30,7 @@ static inline bool resolver_wants(const struct batch_header *header)
     return header->is_transactional && !header->is_control;
 }
 
-/* Blocks. If the batch was aborted, its record count becomes 0, and only its header means anything.
- */
+/* Blocks. An aborted batch gets a record count of 0, and then only its header means anything. */
 bool resolver_empty_if_aborted(struct resolver *resolver, struct batch *batch, struct error *err);
 
 /* For what is left of the batch after that. Its bytes may then borrow until the next call. */
