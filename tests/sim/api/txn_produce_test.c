@@ -1,6 +1,4 @@
 /* Produce in a transaction: what a leader takes, and what it tells each version of a client. */
-#include <stdio.h>
-
 #include "storage/log/log.h"
 #include "tests/sim/api/committed_asks.h"
 
@@ -184,9 +182,8 @@ START_TEST(a_partition_takes_only_so_many_open_transactions)
     *sim_conditions(drill_sim(drill)) = (struct sim_conditions){.socket_buffer = 256 * KIB};
     struct txn_client last = {0};
     for (int i = 0; i < LOG_OPEN_TRANSACTIONS_MAX; i++) {
-        char id[16];
-        (void)snprintf(id, sizeof id, "writer-%d", i);
-        last = txn_client_of(drill, text_of(drill, bytes_of(id)), TXN_V2);
+        const struct bytes id = arena_format(drill_arena(drill), "writer-%d", i);
+        last = txn_client_of(drill, text_of(drill, id), TXN_V2);
         txn_write(&last, orders, 1);
     }
     struct txn_client surplus = txn_client_of(drill, "surplus", TXN_V2);
