@@ -49,8 +49,7 @@ static enum kafka_error check_watermark(struct request *request, const struct pa
 
 static int64_t readable_end(const struct list_offsets *state, const struct partition *partition)
 {
-    return state->in->isolation_level == READ_COMMITTED ? partition_stable_end(partition)
-                                                        : partition_high_watermark(partition);
+    return partition_readable_end(partition, state->in->isolation_level == READ_COMMITTED);
 }
 
 /* False while the search runs. */

@@ -11,6 +11,7 @@
 static const struct source_state unknown_state = {
     .high_watermark = -1,
     .stable_end = -1,
+    .readable_end = -1,
     .log_start_offset = -1,
     .diverging = {-1, -1},
     .preferred_replica = -1,
@@ -206,14 +207,10 @@ static struct source_state find_state(const struct source *source, struct target
     }
     state.high_watermark = partition_high_watermark(target.partition);
     state.stable_end = partition_stable_end(target.partition);
+    state.readable_end =
+        partition_readable_end(target.partition, source->reading->is_committed_only);
     state.log_start_offset = log_start_offset(log);
     return state;
-}
-
-static int64_t readable_end(const struct source *source)
-{
-    return source->reading->is_committed_only ? source->state.stable_end
-                                              : source->state.high_watermark;
 }
 
 static void note_read_error(struct source *source, enum kafka_error error)
@@ -250,7 +247,7 @@ static void read_records(struct source *source, struct log *log,
     const size_t room = limits->max_bytes - MIN(promised, limits->max_bytes);
     const struct log_range range = {
         .from = source->next_offset,
-        .to = readable_end(source),
+        .to = source->state.readable_end,
         .max_bytes =
             MIN(room, source_limit(source) - MIN(source->records.size, source_limit(source))),
         .at_least_one = reading->gathered_bytes == 0 && reading->cold_count == 0,
@@ -329,7 +326,7 @@ static bool is_troubled(const struct source *source)
 /* Whether it has records that this fetch has not gathered. */
 static bool has_more(const struct source *source)
 {
-    return source->next_offset < readable_end(source);
+    return source->next_offset < source->state.readable_end;
 }
 
 static void look_at(struct source *source, const struct reading_limits *limits)

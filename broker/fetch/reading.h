@@ -28,6 +28,7 @@ struct source_state {
     enum kafka_error error;
     int64_t high_watermark;
     int64_t stable_end;
+    int64_t readable_end; /* One of those two, by the isolation level. */
     int64_t log_start_offset;
     struct epoch_end diverging; /* Its end offset is -1 unless the reader has diverged. */
     int32_t preferred_replica;  /* -1 unless it is to read at that follower instead. */

@@ -72,6 +72,12 @@ int64_t partition_stable_end(const struct partition *partition)
     return MIN(log_stable_offset(partition_log(partition)), partition_high_watermark(partition));
 }
 
+int64_t partition_readable_end(const struct partition *partition, bool is_committed_only)
+{
+    return is_committed_only ? partition_stable_end(partition)
+                             : partition_high_watermark(partition);
+}
+
 int64_t partition_epoch_start(const struct partition *partition)
 {
     ASSERT(partition_is_leader(partition));

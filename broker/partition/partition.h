@@ -50,6 +50,9 @@ int64_t partition_stable_end(const struct partition *partition);
 /* The isolation level of a consumer that reads only that far. */
 #define READ_COMMITTED 1
 
+/* How far a consumer may read, at that level or the other. */
+int64_t partition_readable_end(const struct partition *partition, bool is_committed_only);
+
 /*
  * Wakes `waiter` when the high watermark reaches its offset, or there is no more hope of that. A
  * follower also wakes it when it may have ceased to serve consumers.
