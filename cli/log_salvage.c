@@ -8,7 +8,9 @@
 /* What has been read of one file. */
 struct haul {
     struct invocation *invocation;
-    struct inflater *inflater; /* NULL if the records are only counted. */
+    struct inflater *inflater;           /* NULL if the records are only counted. */
+    struct aborted_transactions aborted; /* To be left out. */
+    int64_t aborted_record_count;
     int64_t first_offset;
     int64_t last_offset;
     int64_t record_count;
@@ -43,7 +45,9 @@ static void take_batch(void *context, const struct batch *batch)
     }
     haul->last_offset = batch->header.end_offset - 1;
     haul->record_count += batch->header.record_count;
-    if (haul->inflater != NULL && !print_batch(haul, batch)) {
+    if (aborted_contain(&haul->aborted, &batch->header)) {
+        haul->aborted_record_count += batch->header.record_count;
+    } else if (haul->inflater != NULL && !print_batch(haul, batch)) {
         haul->unreadable_bytes += (int64_t)batch->bytes.size;
     }
 }
@@ -88,18 +92,25 @@ static enum exit_status list_files(struct invocation *invocation, struct dir *ro
 
 /* Bytes that hold no records are the usual reason for such a file, so they are no failure. */
 static enum exit_status print_file(struct invocation *invocation, struct dir *root,
-                                   const struct aside_file *file)
+                                   const struct aside_files *files, const struct aside_file *file)
 {
     struct haul haul = {.invocation = invocation, .inflater = inflater_open(INFLATED_BYTES_MAX)};
     struct error err;
+    salvage_find_aborted(root, files, file, &haul.aborted);
     const bool is_read = read_file(root, file, &haul, &err);
     inflater_close(&haul.inflater);
+    ARRAY_DEINIT(haul.aborted);
     if (!is_read) {
         return command_fail(invocation, EXIT_FAILED, &err);
     }
     if (haul.unreadable_bytes > 0) {
         error_set(&err, "%s: skipped %" PRId64 " unreadable bytes", file->path.data,
                   haul.unreadable_bytes);
+        console_complain("ballast", err.message);
+    }
+    if (haul.aborted_record_count > 0) {
+        error_set(&err, "%s: left out %" PRId64 " of its records as aborted", file->path.data,
+                  haul.aborted_record_count);
         console_complain("ballast", err.message);
     }
     return haul.has_output_failed ? EXIT_FAILED : EXIT_OK;
@@ -113,7 +124,7 @@ static enum exit_status print_named(struct invocation *invocation, struct dir *r
     EACH (file, *files) {
         if (strcmp(name, file->path.data) == 0 || strcmp(name, file->folder.data) == 0) {
             is_found = true;
-            worst = exit_status_worse(worst, print_file(invocation, root, file));
+            worst = exit_status_worse(worst, print_file(invocation, root, files, file));
         }
     }
     if (!is_found) {
@@ -156,8 +167,9 @@ const struct command log_salvage_command = {
             "nothing, and works whether or not the broker runs.\n\n"
             "With partitions or files of that list, it prints their records, one to a line: the\n"
             "offset, timestamp, key and value, then each header's key and value, with tabs\n"
-            "between. Null is \\N, a backslash is doubled, and a control character is \\xNN.\n"
-            "A transaction's records are printed whether or not it was committed.\n\n"
+            "between. Null is \\N, a backslash is doubled, and a control character is \\xNN.\n\n"
+            "An aborted transaction's records are left out. Those of an undecided one are\n"
+            "printed: its marker was not set aside with them, or a batch before it is lost.\n\n"
             "Examples:\n"
             "  ballast log salvage /var/lib/ballast\n"
             "  ballast log salvage /var/lib/ballast orders-0 | cut -f 4\n",

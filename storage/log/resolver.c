@@ -1,21 +1,9 @@
 #include "storage/log/resolver.h"
 
-#include <stdlib.h>
+#include "storage/log/aborted.h"
 
 /* Each aborted transaction takes two offsets, so a window's take a few megabytes at most. */
 #define WINDOW_OFFSETS ((int64_t)256 * 1024)
-
-/* A producer's transactions do not overlap, so two that do are the same. */
-static int compare_transactions(const void *a, const void *b)
-{
-    const struct aborted_transaction *left = a;
-    const struct aborted_transaction *right = b;
-    if (left->producer_id != right->producer_id) {
-        return left->producer_id < right->producer_id ? -1 : 1;
-    }
-    return (left->first_offset > right->marker_offset) -
-           (left->marker_offset < right->first_offset);
-}
 
 static bool move_window(struct resolver *resolver, int64_t from, struct error *err)
 {
@@ -27,9 +15,7 @@ static bool move_window(struct resolver *resolver, int64_t from, struct error *e
                      aborted, err)) {
         return false;
     }
-    if (aborted->count > 0) {
-        qsort(aborted->items, aborted->count, sizeof *aborted->items, compare_transactions);
-    }
+    aborted_sort(aborted);
     return true;
 }
 
@@ -43,10 +29,7 @@ bool resolver_empty_if_aborted(struct resolver *resolver, struct batch *batch, s
         !move_window(resolver, offset, err)) {
         return false;
     }
-    const struct aborted_transactions *aborted = &resolver->aborted;
-    const struct aborted_transaction part = {batch->header.producer_id, offset, offset};
-    if (aborted->count > 0 &&
-        bsearch(&part, aborted->items, aborted->count, sizeof part, compare_transactions) != NULL) {
+    if (aborted_contain(&resolver->aborted, &batch->header)) {
         batch->header.record_count = 0;
     }
     return true;

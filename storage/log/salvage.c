@@ -1,5 +1,7 @@
 #include "storage/log/salvage.h"
 
+#include "common/map.h"
+#include "protocol/marker.h"
 #include "storage/log/folder.h"
 
 #define READ_AHEAD MIB
@@ -113,4 +115,70 @@ bool salvage_read(struct dir *root, const char *path, struct salvage_visitor vis
     file_close(&sieve.file);
     buffer_deinit(&sieve.window);
     return ok;
+}
+
+struct survey {
+    struct aborted_transactions *aborted;
+    struct map open; /* The first offset of each producer's transaction. */
+    int64_t next_offset;
+    bool is_past_file; /* Then it only looks for the markers of those. */
+};
+
+static void forget_open(struct survey *survey)
+{
+    MAP_EACH (entry, &survey->open) {
+        memory_free(entry->value);
+    }
+    map_deinit(&survey->open);
+}
+
+static void survey_batch(void *context, const struct batch *batch)
+{
+    struct survey *survey = context;
+    const struct batch_header *header = &batch->header;
+    if (header->base_offset != survey->next_offset) {
+        forget_open(survey);
+    }
+    survey->next_offset = header->end_offset;
+
+    const struct bytes key = bytes_at(&header->producer_id, sizeof header->producer_id);
+    int64_t *first_offset = map_get(&survey->open, key);
+    struct marker marker;
+    if (first_offset != NULL && marker_read(batch, &marker)) {
+        if (!marker.is_commit) {
+            ARRAY_PUSH(*survey->aborted,
+                       (struct aborted_transaction){header->producer_id, *first_offset,
+                                                    header->base_offset});
+        }
+        memory_free(map_remove(&survey->open, key));
+    } else if (first_offset == NULL && header->is_transactional && !header->is_control &&
+               !survey->is_past_file) {
+        first_offset = NEW(int64_t);
+        *first_offset = header->base_offset;
+        map_put(&survey->open, key, first_offset);
+    }
+}
+
+static bool share_folder(const struct aside_file *one, const struct aside_file *other)
+{
+    return strncmp(one->path.data, other->path.data, strcspn(one->path.data, "/") + 1) == 0;
+}
+
+void salvage_find_aborted(struct dir *root, const struct aside_files *files,
+                          const struct aside_file *file, struct aborted_transactions *aborted)
+{
+    struct survey survey = {.aborted = aborted};
+    const struct aside_file *next = file;
+    do {
+        int64_t skipped = 0;
+        struct error ignored;
+        if (!salvage_read(root, next->path.data, (struct salvage_visitor){survey_batch, &survey},
+                          &skipped, &ignored)) {
+            break;
+        }
+        survey.is_past_file = true;
+    } while (survey.open.count > 0 && ++next < files->items + files->count &&
+             share_folder(file, next));
+    forget_open(&survey);
+    aborted_sort(aborted);
 }

@@ -6,6 +6,7 @@
 
 #include "platform/file.h"
 #include "protocol/batch.h"
+#include "storage/log/aborted.h"
 
 struct aside_file {
     struct string path;   /* In the data folder. */
@@ -32,3 +33,11 @@ struct salvage_visitor {
  */
 bool salvage_read(struct dir *root, const char *path, struct salvage_visitor visitor,
                   int64_t *skipped, struct error *err);
+
+/*
+ * Fills `aborted`, which is empty, for aborted_contain to judge the batches of `file`, one of
+ * `files`. A marker counts if it is in that file or a later one of the same aside folder, and no
+ * batch before it is missing: that may have been a commit. So a failed read only leaves some out.
+ */
+void salvage_find_aborted(struct dir *root, const struct aside_files *files,
+                          const struct aside_file *file, struct aborted_transactions *aborted);

@@ -176,8 +176,9 @@ def check_hanging(stage):
     aside = stage.folder / "salvaged" / f"{'A' * 22}.0.stuck-0.{'0' * 16}.aside"
     aside.mkdir(parents=True)
     shutil.copy(segment, aside)
-    printed = ballast(stage, "log", "salvage", aside.parent, "stuck-0").splitlines()
-    expect([line.split("\t")[3] for line in printed] == ["a", "lost", "b"], f"salvaged {printed}")
+    salvage = partial(ballast, stage, "log", "salvage", aside.parent, "stuck-0")
+    printed = salvage(complaint="left out 1 of its records").splitlines()
+    expect([line.split("\t")[3] for line in printed] == ["a", "b"], f"salvaged {printed}")
     ballast(stage, "topic", "delete", "stuck")
 
 

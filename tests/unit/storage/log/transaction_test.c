@@ -4,6 +4,7 @@
 #include "protocol/batch_layout.h"
 #include "storage/log/aborts.h"
 #include "storage/log/endings.h"
+#include "storage/log/salvage.h"
 #include "tests/unit/storage/log/rig.h"
 
 enum {
@@ -503,6 +504,52 @@ START_TEST(a_marker_syncs_a_relaxed_log_also_where_syncs_are_deferred)
 }
 END_TEST
 
+/* A bit for each offset that the file's aborted transactions hold. */
+static unsigned find_aborted_offsets(const struct aside_files *files, size_t index)
+{
+    unsigned offsets = 0;
+    found.count = 0;
+    salvage_find_aborted(rig->dir, files, &files->items[index], &found);
+    EACH (batch, model) {
+        if (!batch->header.is_control && aborted_contain(&found, &batch->header)) {
+            offsets |= 1U << batch->header.base_offset;
+        }
+    }
+    return offsets;
+}
+
+START_TEST(salvage_takes_for_aborted_only_what_a_marker_shows_to_be)
+{
+    begin();
+    rig->settings.topic_defaults.segment_bytes = 1000;
+    restart();
+    send(BOB, 0, 0);
+    send(ANN, 0, 0);
+    mark((struct marker){ANN, .is_commit = true});
+    send(ANN, 0, 1);
+    mark((struct marker){ANN, .is_commit = false});
+    send(ANN, 0, 2);
+    model_append_many(&model, rig, subject, 1, 800);
+    mark((struct marker){BOB, .is_commit = false});
+    rig_settle(rig, subject);
+    log_cut(subject, 0, true);
+    rig_settle(rig, subject);
+
+    struct aside_files files;
+    ck_assert(salvage_list(rig->dir, &files, &rig->err));
+    ck_assert_uint_eq(files.count, 2);
+    ck_assert_uint_eq(find_aborted_offsets(&files, 0), 1U << 0 | 1U << 3);
+    ck_assert_uint_eq(find_aborted_offsets(&files, 1), 0);
+
+    /* The loss of a commit must not hand its records to the next abort. */
+    rig_flip_byte(rig, files.items[0].path.data,
+                  (int64_t)(2 * model.items[0].header.size + MARKER_SIZE - 1));
+    ck_assert_uint_eq(find_aborted_offsets(&files, 0), 1U << 3);
+    aside_files_deinit(&files);
+    end();
+}
+END_TEST
+
 SUITE(log_transaction, a_transaction_holds_the_stable_offset_until_its_marker_is_committed,
       a_marker_may_raise_the_epoch_and_then_the_sequence_starts_anew,
       a_cut_reopens_a_transaction_and_brings_back_the_marker_before,
@@ -517,4 +564,5 @@ SUITE(log_transaction, a_transaction_holds_the_stable_offset_until_its_marker_is
       compaction_waits_while_files_of_aborts_are_rebuilt, rebuilding_waits_until_a_pass_has_stopped,
       a_marker_that_is_compacted_away_before_the_next_checkpoint_still_counts,
       a_filing_that_fails_loses_nothing, a_search_may_be_closed_early_or_outlive_its_log,
-      a_marker_syncs_a_relaxed_log_also_where_syncs_are_deferred)
+      a_marker_syncs_a_relaxed_log_also_where_syncs_are_deferred,
+      salvage_takes_for_aborted_only_what_a_marker_shows_to_be)
