@@ -251,21 +251,19 @@ static bool stand_in_for_oldest(struct log_recovery *recovery, int64_t start,
         MAX(summary->distrusted_end, MAX(summary->flaw_offset + 1, first_found));
     summary->flaw_offset = start;
 
-    struct found_files all = {0};
-    bool ok = true;
-    EACH (segment, summary->segments) {
-        if (ok && segment->base_offset < first_found) {
-            ARRAY_PUSH(all, (struct found_file){segment->base_offset, segment->size});
-            ok = segment_file_truncate(log_recovery_segment(recovery, segment->base_offset),
-                                       SEGMENT_SUFFIX, segment->size, err);
+    const struct segment *segments = summary->segments.items;
+    const size_t count = (size_t)(summary_segment_at(summary, first_found - 1) - segments) + 1;
+    ARRAY_RESERVE(*files, files->count + count);
+    memmove(files->items + count, files->items, files->count * sizeof *files->items);
+    files->count += count;
+    for (size_t i = 0; i < count; i++) {
+        files->items[i] = (struct found_file){segments[i].base_offset, segments[i].size};
+        if (!segment_file_truncate(log_recovery_segment(recovery, segments[i].base_offset),
+                                   SEGMENT_SUFFIX, segments[i].size, err)) {
+            return false;
         }
     }
-    EACH (file, *files) {
-        ARRAY_PUSH(all, *file);
-    }
-    ARRAY_DEINIT(*files);
-    *files = all;
-    return ok;
+    return true;
 }
 
 static bool recover_files(struct log_recovery *recovery, bool has_summary,
