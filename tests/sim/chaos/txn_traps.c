@@ -70,8 +70,8 @@ enum kafka_error wrap_partition_append_transactional(struct partition *partition
 {
     const enum kafka_error error =
         real_partition_append_transactional(partition, batch, consent, receipt);
-    traps_note(consent.is_given &&
-                   (error == KAFKA_INVALID_TXN_STATE || error == KAFKA_INVALID_PRODUCER_EPOCH),
+    traps_note(consent.is_given && (error == KAFKA_CONCURRENT_TRANSACTIONS ||
+                                    error == KAFKA_INVALID_PRODUCER_EPOCH),
                "a marker between the consent and the append");
     traps_note(error == KAFKA_NONE && partition->settings.durability == DURABILITY_RELAXED,
                "a transaction on a relaxed topic");

@@ -140,7 +140,10 @@ struct workload *workload_open(const struct plan *plan, struct drill_topic *gues
     workload->plan = plan;
     workload->guest = guest;
     workload->drill = plan->drill;
-    for (int32_t i = site_pick(site, 0, LASTING_MAX - 1); i >= 0; i--) {
+
+    /* Transactions bring a topic of their own. */
+    const int32_t most = plan->has_transactions ? LASTING_MAX - 1 : LASTING_MAX;
+    for (int32_t i = site_pick(site, 0, most - 1); i >= 0; i--) {
         const char *spec = plan_topic(plan);
         crew_init(&workload->crews[i], plan, drill_topic(plan->drill, names[i], spec), spec);
     }
