@@ -173,9 +173,23 @@ static bool set_aside_rest(struct log_recovery *recovery, const struct found_fil
     return true;
 }
 
+/* Without the journal, only the offsets show that a swap has merged the files from `next` on. */
+static bool erase_merged(struct log_recovery *recovery, struct found_files *files, size_t next,
+                         struct error *err)
+{
+    const int64_t end_offset = recovery->summary.end_offset;
+    while (next + 1 < files->count && files->items[next + 1].base_offset <= end_offset) {
+        if (!erase_segment(recovery, files->items[next].base_offset, err)) {
+            return false;
+        }
+        ARRAY_REMOVE(*files, next, next + 1);
+    }
+    return true;
+}
+
 /* Takes the summary to the end of the sound batches. If it overshoots, it changes no segment. */
-static bool extend(struct log_recovery *recovery, struct scan *scan,
-                   const struct found_files *files, int64_t known_end, struct error *err)
+static bool extend(struct log_recovery *recovery, struct scan *scan, struct found_files *files,
+                   int64_t known_end, struct error *err)
 {
     struct summary *summary = &recovery->summary;
     for (size_t i = summary->segments.count - 1;; i++) {
@@ -188,6 +202,9 @@ static bool extend(struct log_recovery *recovery, struct scan *scan,
         }
         if (summary->end_offset > scan->sound_end) {
             return true;
+        }
+        if (!erase_merged(recovery, files, i + 1, err)) {
+            return false;
         }
         const bool goes_on = i + 1 < files->count && file[1].base_offset == summary->end_offset;
         if (!goes_on && summary->end_offset < known_end) {

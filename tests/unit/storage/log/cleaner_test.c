@@ -98,13 +98,18 @@ static void restart(void (*how)(struct sim_node *node))
     subject = rig_find(rig, rig_id(0, 0));
 }
 
-static void restart_without_summaries(void)
+static void start_without_summaries(void)
 {
-    rig_shut_down(rig, 1);
     rig_remove(rig, "checkpoint");
     rig_remove(rig, "journal.0");
     rig_remove(rig, "journal.1");
     restart(sim_crash);
+}
+
+static void restart_without_summaries(void)
+{
+    rig_shut_down(rig, 1);
+    start_without_summaries();
 }
 
 START_TEST(each_key_keeps_its_last_record_in_its_own_codec)
@@ -647,22 +652,27 @@ START_TEST(a_fault_at_any_operation_of_a_cleaning_loses_and_revives_nothing)
 }
 END_TEST
 
-START_TEST(a_crash_in_a_swap_leaves_the_oldest_segment_even_if_the_journal_is_lost)
+START_TEST(a_crash_in_a_swap_leaves_the_log_whole_even_if_the_journal_is_lost)
 {
-    for (uint64_t operation = 1; operation <= 50; operation++) {
+    for (uint64_t operation = 1; operation <= 100; operation++) {
         begin_with_seed(operation);
         append_rounds(6, 6);
         commit();
         sim_crash_at(rig->node, operation);
         sim_run_for(rig->sim, CHECKS_MS);
         rig_stop(rig, sim_crash);
-        ck_assert_int_gt(rig_file_size(rig, "t-0/00000000000000000000.log"), 0);
+        start_without_summaries();
+        ck_assert_int_eq(log_start_offset(subject), 0);
+        ck_assert(!log_is_damaged(subject));
+        ck_assert_int_eq(log_end_offset(subject), (int64_t)book.count);
+        log_set_high_watermark(subject, log_end_offset(subject));
+        census_after(0);
         end();
     }
 }
 END_TEST
 
-SUITE(cleaner, a_crash_in_a_swap_leaves_the_oldest_segment_even_if_the_journal_is_lost,
+SUITE(cleaner, a_crash_in_a_swap_leaves_the_log_whole_even_if_the_journal_is_lost,
       each_key_keeps_its_last_record_in_its_own_codec,
       small_segments_are_merged_and_their_gaps_joined_within_each_epoch,
       a_segment_that_loses_nothing_is_not_written_again,
