@@ -35,6 +35,7 @@ static struct bank bank_open(int variant, size_t debit_replicas, const char *spe
     EACH (broker, drill->brokers) {
         bank.outsider = ids_contain(ids, broker->id) ? bank.outsider : broker;
     }
+    ck_assert_ptr_nonnull(bank.outsider);
     const struct bytes others =
         debit_replicas == 1 ? BYTES("")
                             : arena_format(&drill->arena, ",%d,%d", ids.items[1], ids.items[2]);
