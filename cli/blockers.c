@@ -84,7 +84,8 @@ static bool ask_coordinators(const struct route *route, const struct map *blocke
     return ok;
 }
 
-/* One that ended before its coordinator was asked would seem to hang, so the leaders answer twice.
+/*
+ * One that ended before its coordinator was asked would seem to hang, so the leaders answer twice.
  */
 bool blockers_gather(struct route *route, struct int32_array indexes, struct map *found)
 {

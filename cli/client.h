@@ -53,7 +53,8 @@ void client_add_peer(struct client *client, const struct address *address);
 const void *client_ask_all(struct client *client, const struct question *question,
                            struct error *err);
 
-/* Sends `request` once, to the broker that shows signs of life first. NULL if there is no answer.
+/*
+ * Sends `request` once, to the broker that shows signs of life first. NULL if there is no answer.
  */
 const void *client_ask_one(struct client *client, const struct api *api, const void *request,
                            struct arena *arena, struct error *err);

@@ -4,7 +4,8 @@
 
 #include "metadata/topic.h"
 
-/* The leader, unless it has taken no records that a halted follower lacks. NULL if none is halted.
+/*
+ * The leader, unless it has taken no records that a halted follower lacks. NULL if none is halted.
  */
 static const struct dossier_replica *choose_among_halted(const struct dossier *dossier)
 {

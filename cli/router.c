@@ -83,7 +83,8 @@ bool router_accepts(struct router *router, int32_t node_id, enum kafka_error cod
 
 bool router_persist(struct router *router, bool (*attempt)(void *context), void *context)
 {
-    /* The loop's clock and connections have stood still while the command was reading or printing.
+    /*
+     * The loop's clock and connections have stood still while the command was reading or printing.
      */
     client_sleep(&router->client, 0);
 

@@ -53,7 +53,8 @@ struct broker_answers {
     size_t count;
 };
 
-/* One attempt, at all the live brokers, each of which must answer. The memory is the invocation's.
+/*
+ * One attempt, at all the live brokers, each of which must answer. The memory is the invocation's.
  */
 bool router_ask_every_broker(struct router *router, const struct api *api, const void *request,
                              struct broker_answers *answers);

@@ -55,7 +55,8 @@ static bool fetch_status(struct inquiry *inquiry, struct error *err)
     return inquiry->status != NULL;
 }
 
-/* The controller's word is not enough: a client that calls next must find each broker up to date.
+/*
+ * The controller's word is not enough: a client that calls next must find each broker up to date.
  */
 static bool check_broker(const struct peer *peer, const struct cluster_status_response *status,
                          struct error *err)

@@ -1,4 +1,5 @@
-/* An idempotent producer for one topic. It gathers a batch for each partition, and sends them all.
+/*
+ * An idempotent producer for one topic. It gathers a batch for each partition, and sends them all.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* SipHash-2-4 with a result of 128 bits. Whoever lacks the secret cannot make two inputs collide.
+/*
+ * SipHash-2-4 with a result of 128 bits. Whoever lacks the secret cannot make two inputs collide.
  */
 #pragma once
 

@@ -20,7 +20,8 @@ static inline struct bytes endpoint_format(struct endpoint endpoint, struct aren
                : endpoint.host;
 }
 
-/* Where a client that came in on `listener` reaches that broker. NULL if it has none, or is NULL.
+/*
+ * Where a client that came in on `listener` reaches that broker. NULL if it has none, or is NULL.
  */
 static inline const struct endpoint *broker_endpoint(const struct broker_record *broker,
                                                      struct bytes listener)

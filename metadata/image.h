@@ -47,7 +47,8 @@ struct setting_array image_group_settings(const struct image *image, struct byte
 void image_put_broker(struct image *image, const struct broker_record *record);
 void image_put_broker_overrides(struct image *image, const struct broker_overrides *record);
 
-/* Replaces the record of that id, and any other of that group. With no settings, it only removes.
+/*
+ * Replaces the record of that id, and any other of that group. With no settings, it only removes.
  */
 void image_put_group_overrides(struct image *image, const struct group_overrides *record);
 

@@ -235,7 +235,8 @@ size_t request_prepare(const struct bound_route *route, struct slice frame, stru
 bool request_start(struct connection *connection, const struct bound_route *route,
                    struct bytes frame, struct error *err);
 
-/* Finishes every request of the connection, with no reply, and drops those that have not started.
+/*
+ * Finishes every request of the connection, with no reply, and drops those that have not started.
  */
 void requests_abandon(struct connection *connection);
 

@@ -58,7 +58,8 @@ static inline bool batch_is_thinned(const struct batch_header *header)
     return header->record_count < header->end_offset - header->base_offset;
 }
 
-/* Writes the BATCH_HEADER_SIZE bytes that `batch` has with fewer records, but for length and CRC.
+/*
+ * Writes the BATCH_HEADER_SIZE bytes that `batch` has with fewer records, but for length and CRC.
  */
 void batch_thin_header(const struct batch *batch, int32_t record_count, int64_t max_timestamp_ms,
                        uint8_t *out);

@@ -10,7 +10,8 @@ static bool is_flexible(const struct api *api, int16_t version)
     return version >= api->first_flexible_version;
 }
 
-/* A client reads ApiVersions' response before it knows our versions, so that header never changes.
+/*
+ * A client reads ApiVersions' response before it knows our versions, so that header never changes.
  */
 static bool response_header_has_tags(const struct api *api, int16_t version)
 {

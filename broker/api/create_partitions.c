@@ -8,7 +8,8 @@ struct order {
     struct forward_create_partitions_request forwarded;
     size_t forwarded_bytes;
 
-    /* Until the answer, its results that have no error are the forwarded ones, in the same order.
+    /*
+     * Until the answer, its results that have no error are the forwarded ones, in the same order.
      */
     struct create_partitions_response *out;
 };

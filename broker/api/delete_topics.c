@@ -120,7 +120,8 @@ static void take_result(const struct deletion *deletion,
         result->topic_id = outcome->topic_id;
         result->name = arena_copy(arena, outcome->name);
     } else if (is_gone && was_known && deletion->forward.errand.send_count > 1) {
-        /* It existed when the client asked, so an earlier sending, whose answer was lost, did it.
+        /*
+         * It existed when the client asked, so an earlier sending, whose answer was lost, did it.
          */
         result->topic_id = sent->topic_id;
     } else if (is_gone && is_by_name) {

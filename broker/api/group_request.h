@@ -11,7 +11,8 @@ struct group_call group_request_call(struct request *request, const struct api *
 /* As Java prints an address. */
 struct bytes group_request_client_host(struct request *request);
 
-/* Replies with `error` if there is one, and else once `call`, in the request's arena, is answered.
+/*
+ * Replies with `error` if there is one, and else once `call`, in the request's arena, is answered.
  */
 enum api_outcome group_request_await(struct request *request, struct group_call *call,
                                      enum kafka_error error);

@@ -35,7 +35,8 @@ static void give_offset(struct request *request, const struct log *log, int64_t 
     }
 }
 
-/* Until the watermark reaches this leadership's own records, it may be lower than was shown before.
+/*
+ * Until the watermark reaches this leadership's own records, it may be lower than was shown before.
  */
 static enum kafka_error check_watermark(struct request *request, const struct partition *partition)
 {

@@ -23,7 +23,8 @@ enum errand_verdict {
 struct errand_type {
     const struct api *api;
 
-    /* Gives the request, for each sending. NULL ends the errand. `scratch` lasts until it is sent.
+    /*
+     * Gives the request, for each sending. NULL ends the errand. `scratch` lasts until it is sent.
      */
     const void *(*prepare)(void *context, int32_t controller_epoch, struct arena *scratch);
 

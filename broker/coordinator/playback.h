@@ -1,4 +1,5 @@
-/* Gives a machine the records of a log, in order and a bounded piece at a time. Loop thread only.
+/*
+ * Gives a machine the records of a log, in order and a bounded piece at a time. Loop thread only.
  */
 #pragma once
 

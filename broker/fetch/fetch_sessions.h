@@ -27,7 +27,8 @@ struct fetch_sessions *fetch_sessions_open(struct loop *loop, const struct image
                                            struct partitions *partitions, size_t slots);
 void fetch_sessions_close(struct fetch_sessions **sessions); /* Accepts NULL. */
 
-/* The session for a fetch with that id and epoch. Without an error, fetch_sessions_put must follow.
+/*
+ * The session for a fetch with that id and epoch. Without an error, fetch_sessions_put must follow.
  */
 enum kafka_error fetch_sessions_take(struct fetch_sessions *sessions, int32_t id, int32_t epoch,
                                      bool uses_topic_ids, struct fetch_session **session);

@@ -198,7 +198,8 @@ static struct source_state find_state(const struct source *source, struct target
         state.error = KAFKA_NOT_LEADER_OR_FOLLOWER;
         return state;
     }
-    /* Between the watermark and the end is not out of range: an earlier leader may have shown it.
+    /*
+     * Between the watermark and the end is not out of range: an earlier leader may have shown it.
      */
     if (state.diverging.end_offset < 0 && (source->next_offset < log_start_offset(log) ||
                                            source->next_offset > log_end_offset(log))) {
@@ -396,7 +397,8 @@ bool reading_gather(struct reading *reading, const struct reading_limits *limits
     }
     reading->is_due = reading->is_due || is_due || has_enough(reading, limits);
 
-    /* Otherwise a consumer that never waits, or also reads a busy tail, would get no old records.
+    /*
+     * Otherwise a consumer that never waits, or also reads a busy tail, would get no old records.
      */
     return reading->is_due && reading->cold_count == 0;
 }

@@ -101,7 +101,8 @@ static void convert_members(struct consumer_group *consumers, const struct readi
     }
 }
 
-/* Those that have been in no generation own nothing, and may not know their ids: they start anew.
+/*
+ * Those that have been in no generation own nothing, and may not know their ids: they start anew.
  */
 static void take_roster(struct group *group)
 {

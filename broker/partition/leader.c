@@ -64,7 +64,8 @@ static void reach_target(const struct leader *leader, struct follower_progress *
                               took_ms <= leader->lag_max_ms / 2;
     const bool is_level = follower->durable_end == leader->end_offset;
 
-    /* While it halves its lag each time, a little patience spares the producers most of the wait.
+    /*
+     * While it halves its lag each time, a little patience spares the producers most of the wait.
      */
     const bool is_near =
         took_ms <= CLOSE_MS && (follower->is_close || 2 * took_ms >= follower->last_lag_ms);

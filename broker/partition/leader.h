@@ -85,7 +85,8 @@ void leader_on_append(struct leader *leader, int64_t end_offset, struct instant 
 void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
                      struct fetch_report report, struct instant now);
 
-/* Restarts the followers' lag: the leader was stalled, so the time that passed is not their fault.
+/*
+ * Restarts the followers' lag: the leader was stalled, so the time that passed is not their fault.
  */
 void leader_forgive_lag(struct leader *leader, struct instant now);
 

@@ -1,4 +1,5 @@
-/* Drives leader.h: feeds it the log, the record, the brokers and the time, and does what it says.
+/*
+ * Drives leader.h: feeds it the log, the record, the brokers and the time, and does what it says.
  */
 #include "broker/partition/partition_private.h"
 

@@ -23,7 +23,8 @@ bool partition_is_follower(const struct partition *partition);
  */
 bool partition_is_serving(const struct partition *partition);
 
-/* A peer has seen this leader epoch. A leadership of an older one ends, which observers are told.
+/*
+ * A peer has seen this leader epoch. A leadership of an older one ends, which observers are told.
  */
 void partition_note_newer_epoch(struct partition *partition, int32_t leader_epoch);
 

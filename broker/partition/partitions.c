@@ -85,7 +85,8 @@ static const struct partition_record *assignment(const struct cluster_view *view
 
 void partitions_apply(struct partitions *partitions, const struct leader_and_isr_request *push)
 {
-    /* The view says what is ours, since a push on an old connection can be read after newer ones.
+    /*
+     * The view says what is ours, since a push on an old connection can be read after newer ones.
      */
     EACH (record, push->partitions) {
         const struct log_id id = {record->topic_id, record->index};

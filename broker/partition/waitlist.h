@@ -28,6 +28,7 @@ void waitlist_advance(struct waitlist *list, int64_t reached);
 /* Wakes everyone. Required on a change of role and before `list` is freed. */
 void waitlist_drain(struct waitlist *list);
 
-/* Safe to repeat, and on a zeroed waiter. The task may be shared, so it is its owner's to cancel.
+/*
+ * Safe to repeat, and on a zeroed waiter. The task may be shared, so it is its owner's to cancel.
  */
 void waiter_cancel(struct waiter *waiter);

@@ -224,7 +224,8 @@ static void open_stream(struct feed *feed, struct partition *partition,
     stream->sent_watermark = -1;
     stream->sent_deleted_end = position->deleted_end;
 
-    /* One that comes back with its log mostly lacks little, and the ISR is short of it meanwhile.
+    /*
+     * One that comes back with its log mostly lacks little, and the ISR is short of it meanwhile.
      */
     stream->paced_from =
         instant_after(loop_now(feed->loop), position->last_epoch >= 0 ? HEAD_START_MS : 0);
@@ -280,7 +281,8 @@ static bool may_have_deleted_lost_records(const struct partition *partition,
            (record->lossy_epoch >= 0 || record->doubtful_epoch > 0);
 }
 
-/* True if the follower's log is a prefix of this leader's. Otherwise `answer` says what is wrong.
+/*
+ * True if the follower's log is a prefix of this leader's. Otherwise `answer` says what is wrong.
  */
 static bool check_position(const struct partition *partition, int32_t broker_id,
                            const struct replica_fetch_request_partition *position,

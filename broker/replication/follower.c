@@ -132,7 +132,8 @@ static enum follow_step append(struct partition *partition,
         log_note_source(log, answer->clean_end);
     }
 
-    /* What is committed already waits for no sync of this replica, so it need not hold up others.
+    /*
+     * What is committed already waits for no sync of this replica, so it need not hold up others.
      */
     log_defer_syncs(log, log_end_offset(log) < answer->high_watermark);
     const char *fault = NULL;

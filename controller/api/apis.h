@@ -45,7 +45,8 @@ static inline enum api_outcome desk_forward(const struct desk *desk,
     return desk_submit(desk, senders_controller_epoch, petition);
 }
 
-/* For what a broker forwards: it answers its client once it holds the response's metadata version.
+/*
+ * For what a broker forwards: it answers its client once it holds the response's metadata version.
  */
 #define DESK_FORWARD(desk, type, request, in, out)                                                 \
     desk_forward(desk, (in)->controller_epoch, PETITION(type, request, in, out),                   \

@@ -1,6 +1,7 @@
 #include "controller/decide/rescue.h"
 
-/* Whether a preview shows its log. While there is a leader, the operator asks the replica itself.
+/*
+ * Whether a preview shows its log. While there is a leader, the operator asks the replica itself.
  */
 static bool is_known(const struct partition_facts *facts, const struct replica_facts *replica)
 {

@@ -127,7 +127,8 @@ static struct event_base *open_base(void)
     struct event_config *config = event_config_new();
     ASSERT(config != NULL);
     event_config_require_features(config, EV_FEATURE_ET);
-    /* No change list: it tells the kernel of a closed descriptor when a lane may have its number.
+    /*
+     * No change list: it tells the kernel of a closed descriptor when a lane may have its number.
      */
     event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV);
     struct event_base *base = event_base_new_with_config(config);

@@ -12,7 +12,8 @@ enum {
     DELAY_PER_LOG_MS = 5,
     DELAY_MAX_MS = 30000,
 
-    /* Relaxed logs ask for no syncs, so they go this many times as long, and as far, without one.
+    /*
+     * Relaxed logs ask for no syncs, so they go this many times as long, and as far, without one.
      */
     RELAXED_FACTOR = 5,
 

@@ -102,6 +102,7 @@ int64_t chores_busy_ms(const struct chores *chores, enum chore_lane lane);
 /* Ends the threads. From then on only chores_finish_next runs chores. Safe to repeat. */
 void chores_stop(struct chores *chores);
 
-/* Blocks. Takes the oldest pending chore to its end; any failure is final. False if there is none.
+/*
+ * Blocks. Takes the oldest pending chore to its end; any failure is final. False if there is none.
  */
 bool chores_finish_next(struct chores *chores);

@@ -1,4 +1,5 @@
-/* What compaction has done to a log. A plain value; zeroed is that of a log it has never touched.
+/*
+ * What compaction has done to a log. A plain value; zeroed is that of a log it has never touched.
  */
 #pragma once
 

@@ -24,7 +24,8 @@ struct entry {
     int64_t offset;   /* DATA: the segment's base. START, DELETED: the new start. */
     int64_t position; /* DATA: in the segment. */
 
-    /* DATA: with this entry on disk, the log is durable up to here; or 0. DELETED: the watermark.
+    /*
+     * DATA: with this entry on disk, the log is durable up to here; or 0. DELETED: the watermark.
      */
     int64_t synced_end;
 

@@ -66,7 +66,8 @@ void handover_release(struct handover *handover);
 /* Does no I/O. */
 void handover_deinit(struct handover *handover);
 
-/* For the flusher, of a log whose `moving.handover` is set: whether this round is to be the last.
+/*
+ * For the flusher, of a log whose `moving.handover` is set: whether this round is to be the last.
  */
 bool handover_take_round(struct log *log, bool is_checkpoint);
 

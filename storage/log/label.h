@@ -1,4 +1,5 @@
-/* The file that says whose a log's folder is, and the making of such a folder. These calls block.
+/*
+ * The file that says whose a log's folder is, and the making of such a folder. These calls block.
  */
 #pragma once
 

@@ -77,7 +77,8 @@ bool log_dirs_have_failed(const struct log_dirs *dirs);
 /* The highest log_store_busy_ms, or for how long a move has been holding a log. */
 int64_t log_dirs_busy_ms(const struct log_dirs *dirs);
 
-/* LOG_DIR_NOT_FOUND for a path that the settings lack, and STORAGE_ERROR for one that is offline.
+/*
+ * LOG_DIR_NOT_FOUND for a path that the settings lack, and STORAGE_ERROR for one that is offline.
  */
 enum kafka_error log_dirs_resolve(const struct log_dirs *dirs, struct bytes path,
                                   struct log_store **store);

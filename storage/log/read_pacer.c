@@ -2,7 +2,8 @@
 
 #include "storage/log/read_private.h"
 
-/* It holds the disk, and then the loop that sends it, for about as long as a journal write takes.
+/*
+ * It holds the disk, and then the loop that sends it, for about as long as a journal write takes.
  */
 #define SLICE_SIZE (256 * KIB)
 

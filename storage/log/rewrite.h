@@ -31,7 +31,8 @@ bool rewrite_init(struct rewrite *rewrite, struct segment_name name, uint64_t ta
                   int32_t index_interval_bytes, struct error *err);
 void rewrite_deinit(struct rewrite *rewrite);
 
-/* Of a batch without records only the header is used, and it keeps its place if it has a producer.
+/*
+ * Of a batch without records only the header is used, and it keeps its place if it has a producer.
  */
 bool rewrite_add(struct rewrite *rewrite, const struct batch *batch, struct error *err);
 

@@ -60,7 +60,8 @@ static struct blob *take_window(struct segment_reader *reader, size_t size)
                : blob_adopt(memory_aligned(FILE_BLOCK_SIZE, size), size);
 }
 
-/* Moves the window to the next batch's block, with room for `size` bytes, and `kept` as the first.
+/*
+ * Moves the window to the next batch's block, with room for `size` bytes, and `kept` as the first.
  */
 static void slide(struct segment_reader *reader, size_t size, struct bytes kept)
 {
@@ -72,7 +73,8 @@ static void slide(struct segment_reader *reader, size_t size, struct bytes kept)
     reader->window = window;
 }
 
-/* How much of the file is needed from the next batch's block on, to have `size` bytes of batches.
+/*
+ * How much of the file is needed from the next batch's block on, to have `size` bytes of batches.
  */
 static size_t span_of(const struct segment_reader *reader, size_t size)
 {

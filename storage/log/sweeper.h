@@ -1,4 +1,5 @@
-/* Removes what has been renamed to TRASH_SUFFIX. Freeing blocks is slow, so no append waits for it.
+/*
+ * Removes what has been renamed to TRASH_SUFFIX. Freeing blocks is slow, so no append waits for it.
  */
 #pragma once
 

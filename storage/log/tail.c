@@ -2,7 +2,8 @@
 
 #include "platform/pages.h"
 
-/* A chunk is one huge page if the pool has room for enough of those, and else a part of the pool.
+/*
+ * A chunk is one huge page if the pool has room for enough of those, and else a part of the pool.
  */
 #define HUGE_CHUNK_SIZE (2 * MIB)
 #define HUGE_CHUNKS_MIN 8
@@ -81,7 +82,8 @@ static bool evict(struct tail_pool *pool)
     return true;
 }
 
-/* Frees the lent chunks that no reader holds, except for one of `wanted` bytes, which it returns.
+/*
+ * Frees the lent chunks that no reader holds, except for one of `wanted` bytes, which it returns.
  */
 static struct tail_chunk *reclaim(struct tail_pool *pool, size_t wanted)
 {

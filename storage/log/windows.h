@@ -18,6 +18,7 @@ struct windows {
 void windows_init(struct windows *windows, struct loop *loop);
 void windows_deinit(struct windows *windows);
 
-/* At least `size` bytes, fit for direct reads. NULL if too many are out, or if it is not worth it.
+/*
+ * At least `size` bytes, fit for direct reads. NULL if too many are out, or if it is not worth it.
  */
 struct blob *windows_take(struct windows *windows, size_t size);

@@ -57,7 +57,8 @@ struct consumer *consumer_foresee(const struct consumer_group *group, struct byt
 void consumer_remove(struct consumer_group *group, struct consumer *consumer, const char *reason,
                      struct instant now);
 
-/* Whether the group has room for the subscription of `profile`. `consumer` is NULL for a new one.
+/*
+ * Whether the group has room for the subscription of `profile`. `consumer` is NULL for a new one.
  */
 bool consumer_may_subscribe(const struct consumer_group *group, const struct consumer *consumer,
                             const struct consumer_profile *profile);

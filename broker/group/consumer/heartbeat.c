@@ -244,7 +244,8 @@ static int32_t choose_interval_ms(const struct consumer_group *group,
     return (int32_t)MIN(MAX(calm_ms / CALM_PER_INTERVAL, least_ms), usual_ms);
 }
 
-/* After an error a client sends every field, and expects its assignment whether it is new or not.
+/*
+ * After an error a client sends every field, and expects its assignment whether it is new or not.
  */
 static bool is_full(const struct consumer_group_heartbeat_request *in)
 {

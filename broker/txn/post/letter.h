@@ -14,7 +14,8 @@ struct letter_type {
     /* Whether that answer ends it. After any other, it is sent again. */
     bool (*is_final)(enum kafka_error error);
 
-    /* It has a final answer, or UNKNOWN_TOPIC_ID if its topic was deleted. May cancel any letter.
+    /*
+     * It has a final answer, or UNKNOWN_TOPIC_ID if its topic was deleted. May cancel any letter.
      */
     void (*ended)(void *owner, const struct txn_post_answer *answer);
 };

@@ -50,7 +50,8 @@ struct node *nodes_controller(struct nodes *nodes, int32_t id);
 /* Requires that no node has exited unasked, and notes what the controllers have logged. */
 void nodes_watch(struct nodes *nodes);
 
-/* `victims` end with NULL. Returns once SIGKILL or SIGTERM has ended them, or SIGSTOP paused them.
+/*
+ * `victims` end with NULL. Returns once SIGKILL or SIGTERM has ended them, or SIGSTOP paused them.
  */
 void nodes_signal(struct nodes *nodes, struct node *const *victims, int signal_number);
 

@@ -49,6 +49,7 @@ void trial_heal(struct trial *trial);
 /* Lets the clients run, and goes on watching. */
 void trial_hold(struct trial *trial, int64_t span_ms);
 
-/* The same with no core idle. Fails if a broker is fenced, or if a leader or the controller moves.
+/*
+ * The same with no core idle. Fails if a broker is fenced, or if a leader or the controller moves.
  */
 void trial_hold_under_pressure(struct trial *trial, int64_t span_ms);

@@ -41,7 +41,8 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
                       rd_kafka_err2str(message->err));
     }
 
-    /* A write that timed out is reported with no offset when a later one's success vouches for it.
+    /*
+     * A write that timed out is reported with no offset when a later one's success vouches for it.
      */
     if (message->offset != number && message->offset != RD_KAFKA_OFFSET_INVALID) {
         timeline_fail(producer->timeline, "record %" PRId64 " was acknowledged at offset %" PRId64,

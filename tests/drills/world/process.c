@@ -1,4 +1,5 @@
-/* The daemons' lives as real processes. The link takes this in place of tests/sim/drill/process.c.
+/*
+ * The daemons' lives as real processes. The link takes this in place of tests/sim/drill/process.c.
  */
 #include <inttypes.h>
 #include <signal.h>

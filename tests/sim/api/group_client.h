@@ -44,7 +44,8 @@ const struct join_group_response *group_finish_join(struct group_client *client,
 struct sync_group_request *group_sync_request(const struct group_client *client,
                                               const struct join_group_response *joined);
 
-/* Makes one or two `clients` the members of their group's next generation, with their assignments.
+/*
+ * Makes one or two `clients` the members of their group's next generation, with their assignments.
  */
 void group_form(struct group_client *clients, size_t count);
 

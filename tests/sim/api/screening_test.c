@@ -1,4 +1,5 @@
-/* Produce on network threads: a batch that was screened there meets the same fate as on the loop.
+/*
+ * Produce on network threads: a batch that was screened there meets the same fate as on the loop.
  */
 #include "protocol/batch_layout.h"
 #include "tests/sim/api/config_asks.h"

@@ -11,7 +11,8 @@ void firm_close(struct firm **firm);
 
 struct drill_topic *firm_topic(const struct firm *firm);
 
-/* One producer gets a successor. It has crashed, or goes on as a zombie, or its id is left behind.
+/*
+ * One producer gets a successor. It has crashed, or goes on as a zombie, or its id is left behind.
  */
 void firm_replace(struct firm *firm);
 

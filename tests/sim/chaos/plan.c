@@ -37,7 +37,8 @@ static void draw_settings(struct site *dice, const struct plan *plan, struct buf
                   SITE_CHOOSE(dice, 4096, 1 << 30));
     /* The internal topics must not follow this. */
     buffer_format(text, " durability=%s", plan->has_relaxed_topics ? "relaxed" : "sync");
-    /* Compaction waits for a move between folders, so the slowest must end within the checks' wait.
+    /*
+     * Compaction waits for a move between folders, so the slowest must end within the checks' wait.
      */
     const int32_t slow_rate = plan->is_bulky ? 1000000 : 100000;
     buffer_format(text, " replica.alter.log.dirs.io.max.bytes.per.second=%d",

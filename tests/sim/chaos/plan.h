@@ -6,7 +6,8 @@
 struct plan {
     struct drill *drill;
 
-    /* A topic's min.insync.replicas is above this, so this many brokers may lose data at once.
+    /*
+     * A topic's min.insync.replicas is above this, so this many brokers may lose data at once.
      */
     int32_t loss_tolerance;
     bool has_relaxed_topics; /* Cleared once they have all been switched to `sync` for good. */

@@ -1,4 +1,5 @@
-/* A client's line to the coordinator of a group or a transactional id, for one request at a time.
+/*
+ * A client's line to the coordinator of a group or a transactional id, for one request at a time.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* A transactor's batches. Those of one partition are pipelined, so that they meet the same check.
+/*
+ * A transactor's batches. Those of one partition are pipelined, so that they meet the same check.
  */
 #include "protocol/acks.h"
 #include "protocol/messages/produce.h"

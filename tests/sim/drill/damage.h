@@ -1,4 +1,5 @@
-/* Damage to a broker's files. Bits flip while it runs, or is paused, and has no disk fault armed.
+/*
+ * Damage to a broker's files. Bits flip while it runs, or is paused, and has no disk fault armed.
  */
 #pragma once
 

@@ -109,11 +109,13 @@ bool node_is_awake(const struct drill_node *node);
 
 /* members.c */
 
-/* One step of adding or removing a voter. NONE once it is done; INVALID_REQUEST if it is refused.
+/*
+ * One step of adding or removing a voter. NONE once it is done; INVALID_REQUEST if it is refused.
  */
 enum kafka_error members_try_alter(struct drill_node *asked, int32_t node_id, bool is_removal);
 
-/* One bounded step towards making a wiped controller a voter again. True once it knows that it is.
+/*
+ * One bounded step towards making a wiped controller a voter again. True once it knows that it is.
  */
 bool members_try_readmit(struct drill_node *node);
 

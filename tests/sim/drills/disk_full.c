@@ -7,7 +7,8 @@
 
 #define DISK_BYTES ((int64_t)(16 * MIB))
 
-/* The reserve is a quarter of DISK_BYTES, also on a real disk, which is larger and filled up to it.
+/*
+ * The reserve is a quarter of DISK_BYTES, also on a real disk, which is larger and filled up to it.
  */
 #define SETTINGS                                                                                   \
     "log.memory.bytes=1048576 log.retention.check.interval.ms=500 log.reserve.bytes=4194304"

@@ -1,4 +1,5 @@
-/* Replicas hold records that were never committed. drill_close fails unless they end up the same.
+/*
+ * Replicas hold records that were never committed. drill_close fails unless they end up the same.
  */
 #include "tests/sim/drills/stage.h"
 

@@ -93,7 +93,8 @@ START_TEST(an_old_epochs_write_commits_just_before_the_claim)
     ck_assert_int_eq(outcome_of(call), KAFKA_NONE);
     ck_assert_uint_gt(sim_count_diagnostics(scene.sim, "just before the claim"), earlier);
 
-    /* Neither saw it through in office, so the successor has it from what it read on taking that.
+    /*
+     * Neither saw it through in office, so the successor has it from what it read on taking that.
      */
     ck_assert_uint_eq(sim_count_diagnostics(scene.sim, "created topic early"), 0);
     ck_assert_ptr_nonnull(
@@ -147,7 +148,8 @@ static bool has_begun(void *context)
            takeover->earlier_count;
 }
 
-/* Each line that a node logs after the election marks a step: the claim, the office, each broker.
+/*
+ * Each line that a node logs after the election marks a step: the claim, the office, each broker.
  */
 static void wake_old_controller_at(struct scene *scene, int step)
 {

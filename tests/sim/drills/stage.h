@@ -51,7 +51,8 @@ void stage_cut_log(struct drill_node *broker);
 /* Stops it and cuts its log as an old backup would: nothing in the folder shows the loss. */
 void stage_roll_back(struct drill_node *broker);
 
-/* Cuts the power of every node, replaces the disk of `wiped` unless it is NULL, and restarts all.
+/*
+ * Cuts the power of every node, replaces the disk of `wiped` unless it is NULL, and restarts all.
  */
 void stage_blackout(const struct stage *stage, struct drill_node *wiped);
 
@@ -60,7 +61,8 @@ void stage_blackout(const struct stage *stage, struct drill_node *wiped);
 /* Until some node has written a diagnostic that contains `text`. */
 void stage_await_line(const struct stage *stage, const char *text);
 
-/* Until the Metadata of `broker` itself shows that leader, NULL for none, and an ISR of that size.
+/*
+ * Until the Metadata of `broker` itself shows that leader, NULL for none, and an ISR of that size.
  */
 void stage_await_view(const struct stage *stage, struct drill_node *broker,
                       struct drill_node *leader, size_t isr_size);

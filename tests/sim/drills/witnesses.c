@@ -1,4 +1,5 @@
-/* Who counts towards a commit, and who may lead afterwards. drill_close fails if a record is lost.
+/*
+ * Who counts towards a commit, and who may lead afterwards. drill_close fails if a record is lost.
  */
 #include "tests/sim/drills/stage.h"
 

@@ -4,7 +4,8 @@
 
 #include "tests/sim/world/world.h"
 
-/* One atomic change: `moved` leaves `from`, unless it is new, and takes `to`, unless it is removed.
+/*
+ * One atomic change: `moved` leaves `from`, unless it is new, and takes `to`, unless it is removed.
  */
 struct name_change {
     struct list_node node;

@@ -1,4 +1,5 @@
-/* A loop, a scratch folder and a free port, from whichever side of the door the test is linked to.
+/*
+ * A loop, a scratch folder and a free port, from whichever side of the door the test is linked to.
  */
 #pragma once
 

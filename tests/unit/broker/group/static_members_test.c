@@ -127,7 +127,8 @@ START_TEST(an_operator_removes_a_member_by_its_instance_id)
 }
 END_TEST
 
-/* A record holds only the chosen protocol of each member, so the next coordinator knows no other.
+/*
+ * A record holds only the chosen protocol of each member, so the next coordinator knows no other.
  */
 START_TEST(a_restart_after_a_failover_takes_no_rebalance)
 {

@@ -17,7 +17,8 @@
 
 void load(const char *path, struct buffer *content);
 
-/* These two fail the test if the settings are refused. The second adds `more` to the file's text.
+/*
+ * These two fail the test if the settings are refused. The second adds `more` to the file's text.
  */
 struct settings parse(const char *text);
 struct settings parse_file(enum node_role role, const char *path, const char *more);

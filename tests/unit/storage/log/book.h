@@ -50,7 +50,8 @@ void book_append(struct book *book, struct rig *rig, struct log *log,
 void book_end(struct book *book, struct rig *rig, struct log *log, struct producer_stamp producer,
               enum book_role outcome);
 
-/* The role of the marker that ends the record there; its own if it is plain, or if there is none.
+/*
+ * The role of the marker that ends the record there; its own if it is plain, or if there is none.
  */
 enum book_role book_outcome(const struct book *book, int64_t offset);
 

@@ -90,7 +90,8 @@ void model_abort_many(struct model *model, struct rig *rig, struct log *log, int
 void model_cut(struct model *model, int64_t offset);
 void model_deinit(struct model *model);
 
-/* Fails the test unless `records` are the model's batches from the one that holds `from` to `next`.
+/*
+ * Fails the test unless `records` are the model's batches from the one that holds `from` to `next`.
  */
 void model_check_records(const struct model *model, const struct chain *records, int64_t from,
                          int64_t next);
