@@ -154,7 +154,12 @@ static struct txn_ruling end_with_new_epoch(const struct txn_state *state,
         return refuse(error);
     }
     if (state->phase != TXN_ONGOING && ask->verb == TXN_COMMIT) {
-        return refuse(KAFKA_INVALID_TXN_STATE);
+        /*
+         * In a race between its threads, Java's producer sends the commit ahead of all its batches.
+         * Told to try again, it sends those first.
+         */
+        return refuse(facts.has_tried_commit ? KAFKA_INVALID_TXN_STATE
+                                             : KAFKA_CONCURRENT_TRANSACTIONS);
     }
     /* An abort needs no open transaction: the producer cannot know whether its writes began one. */
     return txn_is_decided(state) ? defer(TXN_HOLD)

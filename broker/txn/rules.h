@@ -52,6 +52,7 @@ struct txn_facts {
     int64_t spare_producer_id; /* One that nobody has had, or -1. */
     bool has_partitions;       /* All those of the ask are in an open or decided transaction. */
     const char *lack_of_room;  /* Why the id, or the ask's partitions, cannot be held; or NULL. */
+    bool has_tried_commit;     /* A commit has been put off since the state was stored. */
 };
 
 enum txn_action {

@@ -63,6 +63,7 @@ static void end_write(struct txn *txn)
         if (error != KAFKA_NONE) {
             txn_call_finish(call, txn_refusal(error, NULL));
         } else if (call->awaits_write) {
+            txn->has_tried_commit |= call->answer.error == KAFKA_CONCURRENT_TRANSACTIONS;
             txn_call_finish(call, call->answer);
         }
     }
@@ -157,7 +158,9 @@ static const char *lack_of_room(const struct txn *txn, const struct txn_change *
 static struct txn_facts gather_facts(const struct txn *txn, const struct txn_change *change,
                                      const struct txn_ask *ask)
 {
-    struct txn_facts facts = {.wall_ms = loop_wall_ms(loop_of(txn)), .spare_producer_id = -1};
+    struct txn_facts facts = {.wall_ms = loop_wall_ms(loop_of(txn)),
+                              .spare_producer_id = -1,
+                              .has_tried_commit = txn->has_tried_commit};
 
     /* An addition that waits for markers is judged often, and its partitions do not matter yet. */
     if (ask != NULL && !(ask->verb == TXN_ADD && txn_is_decided(&change->next))) {
@@ -343,6 +346,7 @@ static void apply_state(struct txn *txn, const struct txn_state *state)
     }
     txn->stored = *state;
     txn->markers = TXN_MARKERS_UNSENT;
+    txn->has_tried_commit = false;
 }
 
 void txn_apply(struct txn *txn, const struct txn_record *record)

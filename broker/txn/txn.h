@@ -49,6 +49,7 @@ struct txn {
     struct instant due; /* When to act unasked. */
     struct timer timer;
 
+    bool has_tried_commit; /* For txn_facts. */
     bool is_writing;
     struct shard_write write;
 

@@ -287,6 +287,20 @@ START_TEST(a_transaction_completes_without_a_topic_that_was_deleted_and_made_aga
 }
 END_TEST
 
+START_TEST(a_commit_that_has_overtaken_its_batches_may_come_again)
+{
+    begin_with(NULL, TXN_V2);
+    for (int i = 0; i < 2; i++) {
+        ck_assert_error(txn_end(&client, true), CONCURRENT_TRANSACTIONS);
+        txn_write(&client, orders, 1);
+        txn_finish(&client, true);
+    }
+    ck_assert_error(txn_end(&client, true), CONCURRENT_TRANSACTIONS);
+    ck_assert_error(txn_end(&client, true), INVALID_TXN_STATE);
+    drill_close(&drill);
+}
+END_TEST
+
 SUITE(txn_epochs, a_producer_goes_on_under_a_new_id_when_its_epochs_run_out)
 LOOP_SUITE(txn_protocols, 2, a_transaction_is_described_from_its_start_to_its_markers,
            a_transaction_that_times_out_is_aborted_and_its_id_expires)
@@ -294,4 +308,5 @@ SUITE(txn_apis, a_new_instance_fences_the_old_in_the_words_of_each_version,
       partitions_are_added_together_or_not_at_all, input_past_a_limit_is_refused,
       a_flood_of_ids_is_refused_and_stops_no_running_producer,
       a_small_message_max_bytes_stops_no_transaction, a_listing_passes_what_every_filter_passes,
+      a_commit_that_has_overtaken_its_batches_may_come_again,
       a_transaction_completes_without_a_topic_that_was_deleted_and_made_again)

@@ -142,6 +142,7 @@ START_TEST(the_new_protocol_keeps_a_late_request_from_the_next_transaction)
     expect(ask_v2(TXN_COMMIT, at_epoch(0)), TXN_ANSWER, at_epoch(1));
     ck_assert_int_eq(refusal(ask_v2(TXN_ABORT, at_epoch(0))), KAFKA_INVALID_TXN_STATE);
     land_markers();
+    facts.has_tried_commit = true;
     ck_assert_int_eq(refusal(ask_v2(TXN_COMMIT, at_epoch(1))), KAFKA_INVALID_TXN_STATE);
     ask_v2(TXN_ADD, at_epoch(1));
     for (enum txn_verb verb = TXN_ADD; verb <= TXN_ABORT; verb++) {
