@@ -88,12 +88,12 @@ static void leave_if_hopeless(struct session *session)
     }
 }
 
-static struct internal_topic_wish wish_for(struct internal_topic_settings topic, int32_t min_isr)
+static struct internal_topic_wish wish_for(struct internal_topic_settings settings, int32_t min_isr)
 {
     return (struct internal_topic_wish){
-        .partition_count = topic.partition_count,
-        .replication_factor = topic.replication_factor,
-        .segment_bytes = topic.segment_bytes,
+        .partition_count = settings.partition_count,
+        .replication_factor = settings.replication_factor,
+        .segment_bytes = settings.segment_bytes,
         .min_isr = min_isr,
     };
 }
