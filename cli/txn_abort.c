@@ -39,13 +39,13 @@ static enum kafka_error fence_error(const void *response)
     return ((const struct init_producer_id_response *)response)->error_code;
 }
 
-/* As a new producer with that id would. */
-static bool fence(struct coordinator *coordinator, const struct transaction *transaction)
+/* As a new producer with that id would. The old timeout may be more than is allowed by now. */
+static bool fence(struct coordinator *coordinator)
 {
     struct arena *arena = &coordinator->router->invocation->arena;
     struct init_producer_id_request *request = message_new(init_producer_id_api.request, arena);
     request->transactional_id = coordinator->key;
-    request->transaction_timeout_ms = transaction->facts->transaction_timeout_ms;
+    request->transaction_timeout_ms = 1;
     struct errand errand = {
         .api = &init_producer_id_api, .request = request, .arena = arena, .error_of = fence_error};
     return coordinator_ask(coordinator, &errand) && coordinator_accepts(coordinator, errand.error);
@@ -63,7 +63,7 @@ static bool abort_by_id(struct router *router, struct bytes id)
     if (!confirm(router) || !fetch_undecided(&now, &coordinator) ||
         !check_unchanged(router, shown.facts->transaction_start_time_ms,
                          now.facts->transaction_start_time_ms) ||
-        !fence(&coordinator, &now)) {
+        !fence(&coordinator)) {
         return false;
     }
     command_say(router->invocation, "Fenced the producer of %.*s, and aborted what it had open",
