@@ -9,12 +9,12 @@ from pathlib import Path
 LIBRARIES = ("common", "protocol", "platform", "storage", "metadata", "net")
 PROGRAMS = ("broker", "controller", "cli")
 
-# Headers that would tie their includer to one implementation, and the folder that may use them.
+# Headers that would tie their includer to one implementation, and the place that may use them.
 PRIVATE = {
     "platform/linux/": "platform/linux/",
     "event2/": "platform/linux/",
     "raft.h": "controller/quorum/",
-    "pcre2.h": "broker/group/consumer/",
+    "pcre2.h": "broker/pattern.c",
     "jansson.h": "cli/",
     "sqlite3.h": "controller/quorum/",
 }
