@@ -110,6 +110,6 @@ static bool prepare(struct load *load, struct arguments *arguments)
 int main(int argc, char **argv)
 {
     setlinebuf(stdout);
-    const struct load_program program = {"backlog", USAGE, prepare};
+    const struct load_program program = {"backlog", USAGE, prepare, .span_ms = 1000};
     return harness_main(&program, &(struct replay_plan){0}, argc, argv);
 }

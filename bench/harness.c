@@ -24,16 +24,18 @@ static bool run(const struct arguments *arguments, const struct load *load, stru
 
 int harness_main(const struct load_program *program, void *context, int argc, char **argv)
 {
-    struct arguments arguments = {.port = 9092, .span_ms = 10000};
+    struct arguments arguments = {.port = 9092, .span_ms = program->span_ms};
     ARRAY_PUSH(arguments.settings, "min.insync.replicas=2");
     struct load load = {.context = context};
     struct error err;
     int status = EXIT_SUCCESS;
-    if (!arguments_parse(&arguments, argc, argv) || !program->prepare(&load, &arguments)) {
+    const bool is_timed = program->span_ms > 0;
+    if (!arguments_parse(&arguments, argc, argv) || (!is_timed && arguments.span_ms != 0) ||
+        !program->prepare(&load, &arguments)) {
         fprintf(stderr,
-                "usage: %s [--port P] [--alone] [--seconds S] [--set TOPIC_SETTING=VALUE]...\n"
+                "usage: %s [--port P] [--alone] %s[--set TOPIC_SETTING=VALUE]...\n"
                 "    %s\n",
-                program->name, program->operand_usage);
+                program->name, is_timed ? "[--seconds S] " : "", program->operand_usage);
         status = 2;
     } else if (!run(&arguments, &load, &err)) {
         fprintf(stderr, "%s: %s\n", program->name, err.message);

@@ -87,6 +87,7 @@ static bool prepare(struct load *load, struct arguments *arguments)
 int main(int argc, char **argv)
 {
     setlinebuf(stdout);
-    const struct load_program program = {"latency", "RECORDS_PER_SECOND LINGER_MS", prepare};
+    const struct load_program program = {"latency", "RECORDS_PER_SECOND LINGER_MS", prepare,
+                                         .span_ms = 0};
     return harness_main(&program, &(struct traffic_shape){0}, argc, argv);
 }

@@ -61,6 +61,6 @@ int main(int argc, char **argv)
 {
     const struct load_program program = {
         "producers", "COUNT VALUE_SIZE TRANSACTION_SIZE CODEC CORPUS_FILE [JAVA_HOST_PORT]",
-        prepare};
+        prepare, .span_ms = 10000};
     return harness_main(&program, &(struct producers_plan){0}, argc, argv);
 }

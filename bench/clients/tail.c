@@ -93,6 +93,7 @@ static bool prepare(struct load *load, struct arguments *arguments)
 
 int main(int argc, char **argv)
 {
-    const struct load_program program = {"tail", "CONSUMERS LEAD_MB\n    " SHAPE_USAGE, prepare};
+    const struct load_program program = {"tail", "CONSUMERS LEAD_MB\n    " SHAPE_USAGE, prepare,
+                                         .span_ms = 10000};
     return harness_main(&program, &(struct tail){0}, argc, argv);
 }
