@@ -1,5 +1,6 @@
 #include "broker/api/enlistment.h"
 
+#include "broker/api/txn_request.h"
 #include "broker/partition/partition_key.h"
 #include "broker/partition/transactions.h"
 #include "broker/txn/post/question.h"
@@ -85,12 +86,8 @@ bool enlistment_is_pending(const struct enlistment *enlistment)
 /* Every client retries NOT_ENOUGH_REPLICAS, and few expect a coordinator's errors from Produce. */
 static enum kafka_error translate(enum kafka_error error, int16_t version, struct bytes *message)
 {
-    if (error == KAFKA_PRODUCER_FENCED) {
-        return KAFKA_INVALID_PRODUCER_EPOCH;
-    }
     if (error == KAFKA_INVALID_TXN_STATE || error == KAFKA_TRANSACTION_ABORTABLE) {
         *message = BYTES("the partition is not in an open transaction of this producer");
-        return version >= FIRST_VERSION_WITH_ABORTABLE ? error : KAFKA_INVALID_TXN_STATE;
     }
     if (error == KAFKA_CONCURRENT_TRANSACTIONS) {
         *message = BYTES("a transaction of this producer is just ending");
@@ -104,7 +101,7 @@ static enum kafka_error translate(enum kafka_error error, int16_t version, struc
         *message = BYTES("the partition has too many open transactions, or the transaction too "
                          "many partitions");
     }
-    return error;
+    return txn_request_write_error(error, version >= FIRST_VERSION_WITH_ABORTABLE);
 }
 
 enum kafka_error enlistment_append(const struct enlistment *enlistment, struct partition *partition,

@@ -2,10 +2,10 @@
  * Produce. A request appends its batches, in the order of its connection, and then lets the next
  * one pass while it waits for them to commit.
  */
+#include "broker/api/appraisal.h"
 #include "broker/api/enlistment.h"
 #include "broker/api/log_apis.h"
 #include "broker/api/txn_request.h"
-#include "broker/api/vetting.h"
 #include "broker/partition/target.h"
 
 enum {
@@ -32,7 +32,7 @@ struct produce {
     /* The batch in hand. */
     size_t topic;
     size_t partition;
-    struct vetting vetting;
+    struct appraisal appraisal;
 
     bool is_appended;
     bool has_refusal;
@@ -107,7 +107,8 @@ static bool take_batch(struct produce *produce, struct request *request, struct 
     if (target.partition == NULL) {
         partitions_note_stray(partitions, (struct destination){name, data->index},
                               data->records.bytes);
-    } else if (vetting_check(&produce->vetting, target.partition, data->records.bytes, &finding)) {
+    } else if (appraisal_check(&produce->appraisal, target.partition, data->records.bytes,
+                               &finding)) {
         error = append_batch(produce, target.partition, &finding, answer);
     } else {
         return false;
@@ -170,7 +171,7 @@ static bool append_topic(struct produce *produce, struct request *request,
         } else if (!take_batch(produce, request, name, topic, batch, answer)) {
             return false;
         }
-        vetting_move_on(&produce->vetting);
+        appraisal_move_on(&produce->appraisal);
     }
     return true;
 }
@@ -285,7 +286,7 @@ static bool must_wait_for_room(struct produce *produce)
 static bool must_wait_to_append(struct produce *produce)
 {
     return (produce->enlistment != NULL && enlistment_is_pending(produce->enlistment)) ||
-           vetting_is_pending(&produce->vetting) || must_wait_for_room(produce);
+           appraisal_is_pending(&produce->appraisal) || must_wait_for_room(produce);
 }
 
 /* True when the request is finished. */
@@ -322,7 +323,7 @@ static void release(void *state)
     list_remove(&produce->room.node);
     waiter_cancel(&produce->waiter);
     enlistment_close(&produce->enlistment);
-    vetting_deinit(&produce->vetting);
+    appraisal_deinit(&produce->appraisal);
 }
 
 enum api_outcome api_produce(struct log_access *access, struct request *request,
@@ -339,7 +340,7 @@ enum api_outcome api_produce(struct log_access *access, struct request *request,
     produce->access = access;
     produce->in = in;
     produce->out = out;
-    vetting_init(&produce->vetting, access->inspector, request);
+    appraisal_init(&produce->appraisal, access->inspector, request);
     produce->uses_topic_ids = request_version(request) >= FIRST_VERSION_WITH_TOPIC_IDS;
     produce->room.wake = request_wake_task(request);
     produce->waiter.wake = request_wake_task(request);

@@ -26,12 +26,6 @@ struct txn_commit {
 
 static enum kafka_error in_terms_of(int16_t version, enum kafka_error error)
 {
-    if (error == KAFKA_PRODUCER_FENCED) {
-        return KAFKA_INVALID_PRODUCER_EPOCH;
-    }
-    if (error == KAFKA_TRANSACTION_ABORTABLE) {
-        return version >= FIRST_VERSION_WITH_ABORTABLE_ERROR ? error : KAFKA_INVALID_TXN_STATE;
-    }
     if (error == KAFKA_GROUP_ID_NOT_FOUND || error == KAFKA_STALE_MEMBER_EPOCH) {
         return version >= FIRST_VERSION_WITH_TOPIC_IDS ? error : KAFKA_ILLEGAL_GENERATION;
     }
@@ -41,7 +35,7 @@ static enum kafka_error in_terms_of(int16_t version, enum kafka_error error)
         return version >= FIRST_VERSION_THAT_RETRIES_A_LOAD ? KAFKA_COORDINATOR_LOAD_IN_PROGRESS
                                                             : KAFKA_COORDINATOR_NOT_AVAILABLE;
     }
-    return error;
+    return txn_request_write_error(error, version >= FIRST_VERSION_WITH_ABORTABLE_ERROR);
 }
 
 static enum api_outcome finish(const struct commit *commit, enum kafka_error error)

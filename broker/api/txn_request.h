@@ -15,6 +15,19 @@ static inline bool txn_request_may_write(const struct request *request, struct b
     return request_may(request, ACL_WRITE, acl_transactional_id(id));
 }
 
+/*
+ * A coordinator's refusal of a write, in the terms of Produce and TxnOffsetCommit. No version of
+ * either has PRODUCER_FENCED, and only the later ones have TRANSACTION_ABORTABLE.
+ */
+static inline enum kafka_error txn_request_write_error(enum kafka_error error, bool knows_abortable)
+{
+    if (error == KAFKA_PRODUCER_FENCED) {
+        return KAFKA_INVALID_PRODUCER_EPOCH;
+    }
+    const bool is_unknown = error == KAFKA_TRANSACTION_ABORTABLE && !knows_abortable;
+    return is_unknown ? KAFKA_INVALID_TXN_STATE : error;
+}
+
 /* For a handler to return. Whatever `ask` points to must last as long as the request. */
 enum api_outcome txn_request_ask(const struct txn_access *access, struct request *request,
                                  struct bytes id, struct txn_ask ask, struct txn_reply reply);

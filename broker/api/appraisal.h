@@ -5,7 +5,7 @@
 #include "broker/partition/partition.h"
 #include "net/request.h"
 
-struct vetting {
+struct appraisal {
     struct inspector *inspector;
     struct request *request;
     int64_t arrival_wall_ms;
@@ -16,20 +16,21 @@ struct vetting {
 };
 
 /* Borrows its arguments. The request's first batch is then in hand. */
-void vetting_init(struct vetting *vetting, struct inspector *inspector, struct request *request);
-void vetting_deinit(struct vetting *vetting);
+void appraisal_init(struct appraisal *appraisal, struct inspector *inspector,
+                    struct request *request);
+void appraisal_deinit(struct appraisal *appraisal);
 
 /*
  * Judges the batch in hand, and fills a zeroed `*finding`. False if that takes an inspection, which
  * wakes the request: call it again then.
  */
-bool vetting_check(struct vetting *vetting, const struct partition *partition,
-                   struct bytes produced, struct finding *finding);
+bool appraisal_check(struct appraisal *appraisal, const struct partition *partition,
+                     struct bytes produced, struct finding *finding);
 
-static inline bool vetting_is_pending(const struct vetting *vetting)
+static inline bool appraisal_is_pending(const struct appraisal *appraisal)
 {
-    return vetting->inspection != NULL && inspection_finding(vetting->inspection) == NULL;
+    return appraisal->inspection != NULL && inspection_finding(appraisal->inspection) == NULL;
 }
 
 /* After each batch, checked or not. Its finding ends here. */
-void vetting_move_on(struct vetting *vetting);
+void appraisal_move_on(struct appraisal *appraisal);

@@ -1,13 +1,14 @@
-#include "broker/api/vetting.h"
+#include "broker/api/appraisal.h"
 
 enum {
     FIRST_VERSION_WITH_ZSTD = 7,
     EFFORT_PER_INFLATED_BYTE = 4, /* Against copying one. It is about 2 for lz4, and 10 for gzip. */
 };
 
-void vetting_init(struct vetting *vetting, struct inspector *inspector, struct request *request)
+void appraisal_init(struct appraisal *appraisal, struct inspector *inspector,
+                    struct request *request)
 {
-    *vetting = (struct vetting){
+    *appraisal = (struct appraisal){
         .inspector = inspector,
         .request = request,
         .arrival_wall_ms = loop_wall_ms(request_loop(request)),
@@ -15,9 +16,9 @@ void vetting_init(struct vetting *vetting, struct inspector *inspector, struct r
     };
 }
 
-void vetting_deinit(struct vetting *vetting)
+void appraisal_deinit(struct appraisal *appraisal)
 {
-    inspection_close(&vetting->inspection);
+    inspection_close(&appraisal->inspection);
 }
 
 /* NULL if the timestamps of a valid batch are within the topic's bounds. */
@@ -38,11 +39,11 @@ static const char *find_bad_time(const struct finding *finding,
     return NULL;
 }
 
-bool vetting_check(struct vetting *vetting, const struct partition *partition,
-                   struct bytes produced, struct finding *finding)
+bool appraisal_check(struct appraisal *appraisal, const struct partition *partition,
+                     struct bytes produced, struct finding *finding)
 {
-    struct inspector *inspector = vetting->inspector;
-    struct request *request = vetting->request;
+    struct inspector *inspector = appraisal->inspector;
+    struct request *request = appraisal->request;
     const struct topic_settings *settings = partition_settings(partition);
     if (produced.size > (size_t)settings->message_max_bytes) {
         finding->verdict = (struct batch_verdict){
@@ -51,12 +52,12 @@ bool vetting_check(struct vetting *vetting, const struct partition *partition,
         return true;
     }
     const struct finding *screened =
-        vetting->screening != NULL ? &vetting->screening->finding : NULL;
-    if (vetting->inspection != NULL) {
-        *finding = *inspection_finding(vetting->inspection);
+        appraisal->screening != NULL ? &appraisal->screening->finding : NULL;
+    if (appraisal->inspection != NULL) {
+        *finding = *inspection_finding(appraisal->inspection);
     } else if (!inspector_glance(inspector, settings, produced, screened, request_arena(request),
                                  finding)) {
-        vetting->inspection =
+        appraisal->inspection =
             inspection_open(inspector, settings, produced, request_wake_task(request));
         return false;
     }
@@ -69,7 +70,7 @@ bool vetting_check(struct vetting *vetting, const struct partition *partition,
     }
     /* This refusal is final, so only the leader's clock may cause it. */
     if (finding->verdict.error == KAFKA_NONE) {
-        const char *bad_time = find_bad_time(finding, settings, vetting->arrival_wall_ms);
+        const char *bad_time = find_bad_time(finding, settings, appraisal->arrival_wall_ms);
         if (bad_time != NULL && partition_is_leader(partition)) {
             finding->verdict =
                 (struct batch_verdict){.error = KAFKA_INVALID_TIMESTAMP, .reason = bad_time};
@@ -78,10 +79,10 @@ bool vetting_check(struct vetting *vetting, const struct partition *partition,
     return true;
 }
 
-void vetting_move_on(struct vetting *vetting)
+void appraisal_move_on(struct appraisal *appraisal)
 {
-    inspection_close(&vetting->inspection);
-    if (vetting->screening != NULL) {
-        vetting->screening = vetting->screening->next;
+    inspection_close(&appraisal->inspection);
+    if (appraisal->screening != NULL) {
+        appraisal->screening = appraisal->screening->next;
     }
 }
