@@ -7,7 +7,8 @@
 
 #include "common/map.h"
 #include "common/settings/replica_set.h"
-#include "protocol/internal/cluster_records.h"
+#include "metadata/quotas.h"
+#include "metadata/users.h"
 
 struct image_topic {
     struct topic_record record;
@@ -30,6 +31,9 @@ struct image {
     struct map overrides;      /* struct broker_overrides. */
     struct map groups_by_name; /* struct group_overrides. */
     struct map groups_by_id;
+
+    struct users users;
+    struct quotas quotas;
 };
 
 /* These give NULL for what does not exist. */
