@@ -68,6 +68,10 @@ void image_put_broker_overrides(struct image *image, const struct broker_overrid
     *copy = (struct broker_overrides){record->broker_id, overrides_copy(record->settings)};
     uint8_t key[sizeof(int32_t)];
     free_overrides(map_put(&image->overrides, broker_key(key, copy->broker_id), copy));
+    if (copy->broker_id == ALL_BROKERS) {
+        access_rules_configure(&image->access, copy->settings);
+        image->access_version++;
+    }
 }
 
 const struct group_overrides *image_group_by_name(const struct image *image, struct bytes group_id)
@@ -216,5 +220,7 @@ void image_deinit(struct image *image)
     map_deinit(&image->brokers);
     map_deinit(&image->topics_by_name);
     map_deinit(&image->topics_by_id);
+    access_rules_deinit(&image->access);
     image->topics_version++;
+    image->access_version++;
 }

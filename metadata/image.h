@@ -7,6 +7,7 @@
 
 #include "common/map.h"
 #include "common/settings/replica_set.h"
+#include "metadata/access.h"
 #include "metadata/quotas.h"
 #include "metadata/users.h"
 
@@ -31,6 +32,8 @@ struct image {
     struct map overrides;      /* struct broker_overrides. */
     struct map groups_by_name; /* struct group_overrides. */
     struct map groups_by_id;
+    struct access_rules access;
+    int64_t access_version; /* Rises whenever `access` may have changed. */
 
     struct users users;
     struct quotas quotas;

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "common/address.h"
-#include "net/access.h"
+#include "metadata/acl.h"
 #include "platform/loop.h"
 #include "protocol/message.h"
 
