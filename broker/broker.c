@@ -54,7 +54,7 @@ static bool open_servers(struct broker *broker, struct error *err)
     const struct listener *listeners = settings->listeners.items;
     const struct server_options client = {
         .address = listeners[0].address,
-        .listener_name = listeners[0].name,
+        .listener = &listeners[0],
         .settings = &broker->view.settings,
         .request_max_bytes = (size_t)settings->request_max_bytes,
         .queued_max_bytes = (size_t)settings->queued_request_max_bytes,
@@ -76,8 +76,7 @@ static bool open_servers(struct broker *broker, struct error *err)
         return false;
     }
     for (size_t i = 1; i < settings->listeners.count; i++) {
-        if (!server_add_listener(broker->client_server, listeners[i].name, &listeners[i].address,
-                                 err)) {
+        if (!server_add_listener(broker->client_server, &listeners[i], err)) {
             return false;
         }
     }

@@ -64,6 +64,12 @@ void connection_reject(struct connection *connection, const char *reason)
     connection_end(connection, CONNECTION_LOST);
 }
 
+void connection_identify(struct connection *connection, struct bytes name)
+{
+    string_deinit(&connection->principal);
+    connection->principal = string_format("User:%.*s", BYTES_ARG(name));
+}
+
 static bool has_room(const struct connection *connection)
 {
     const struct server *server = connection->server;
@@ -361,5 +367,6 @@ void connection_close(struct connection **connection)
     list_remove(&closing->in_turns);
     backlogs_leave(closing);
     timer_stop(&closing->deadline);
+    string_deinit(&closing->principal);
     memory_free(closing);
 }

@@ -335,6 +335,12 @@ struct bytes request_listener(const struct request *request)
     return request->connection->entrance->name;
 }
 
+struct bytes request_principal(const struct request *request)
+{
+    const struct string principal = request->connection->principal;
+    return principal.data != NULL ? string_bytes(principal) : BYTES("User:ANONYMOUS");
+}
+
 const struct address *request_peer(const struct request *request)
 {
     return socket_peer(request->connection->stream.socket);

@@ -46,6 +46,10 @@ int16_t request_version(const struct request *request);
 struct bytes request_client_id(const struct request *request);
 const struct address *request_peer(const struct request *request);
 struct bytes request_listener(const struct request *request); /* Its name. */
+
+/* "User:NAME", or "User:ANONYMOUS" for a client that has not proved who it is. */
+struct bytes request_principal(const struct request *request);
+
 struct loop *request_loop(const struct request *request);
 struct instant request_now(const struct request *request);
 

@@ -5,14 +5,31 @@ static void on_accepted(void *context, struct socket *socket)
     connection_open(context, socket);
 }
 
-bool server_add_listener(struct server *server, const char *name, const struct address *address,
-                         struct error *err)
+static bool open_entrance(struct server *server, const struct listener *listener,
+                          const struct address *address, struct error *err)
 {
+    static const struct security plaintext = {.protocol = SECURITY_PLAINTEXT};
     struct entrance *entrance = NEW(struct entrance);
-    *entrance = (struct entrance){.server = server, .name = bytes_of(name), .address = *address};
+    *entrance = (struct entrance){
+        .server = server,
+        .name = listener != NULL ? bytes_of(listener->name) : BYTES_NULL,
+        .address = *address,
+        .security = listener != NULL ? &listener->security : &plaintext,
+    };
     list_append(&server->entrances, &entrance->node);
+    if (security_has(entrance->security, LAYER_TLS)) {
+        return error_set(err, "the listener %s needs TLS, which is not built", listener->name);
+    }
+    if (security_has(entrance->security, LAYER_SASL)) {
+        return error_set(err, "the listener %s needs SASL, which is not built", listener->name);
+    }
     entrance->acceptor = acceptor_open(server->loop, address, on_accepted, entrance, err);
     return entrance->acceptor != NULL;
+}
+
+bool server_add_listener(struct server *server, const struct listener *listener, struct error *err)
+{
+    return open_entrance(server, listener, &listener->address, err);
 }
 
 struct server *server_open(struct loop *loop, const struct server_options *options,
@@ -43,7 +60,7 @@ struct server *server_open(struct loop *loop, const struct server_options *optio
         api_versions_add_route(server);
     }
 
-    if (!server_add_listener(server, options->listener_name, &options->address, err)) {
+    if (!open_entrance(server, options->listener, &options->address, err)) {
         server_close(&server);
     }
     return server;

@@ -19,6 +19,7 @@
 
 #include "common/cluster_key.h"
 #include "common/settings/dynamic_settings.h"
+#include "common/settings/listeners.h"
 #include "net/request.h"
 
 struct inflater;
@@ -62,8 +63,8 @@ typedef const void *request_preparer(const void *in, struct workbench *bench);
 
 struct server_options {
     struct address address;
-    const char *listener_name;     /* Borrowed, for request_listener. */
-    const struct cluster_key *key; /* Makes it an internal listener. Copied. */
+    const struct listener *listener; /* Optional and borrowed: its name and its security. */
+    const struct cluster_key *key;   /* Makes it an internal listener. Copied. */
     size_t request_max_bytes;
     size_t queued_max_bytes;  /* For all connections: past it, large frames wait their turn. */
     int64_t max_idle_ms;      /* 0: never close an idle connection. */
@@ -86,9 +87,8 @@ struct server_options {
 struct server *server_open(struct loop *loop, const struct server_options *options,
                            struct error *err);
 
-/* One more for clients, which shares the routes and the limits. Borrows `name`. */
-bool server_add_listener(struct server *server, const char *name, const struct address *address,
-                         struct error *err);
+/* One more for clients, which shares the routes and the limits. Borrows `listener`. */
+bool server_add_listener(struct server *server, const struct listener *listener, struct error *err);
 
 /* Before the loop's next turn. `context` is the handler's first argument. */
 void server_add_route(struct server *server, struct route route, void *context);

@@ -69,6 +69,7 @@ struct entrance {
     struct list_node node;
     struct bytes name;
     struct address address;
+    const struct security *security;
     struct acceptor *acceptor;
 };
 
@@ -132,6 +133,7 @@ struct connection {
 
     enum peer_state peer;
     struct challenges challenges;
+    struct string principal; /* Null until the client has proved who it is. */
 
     struct task serve;
     int quota; /* Requests that may still start in this turn. */
@@ -162,6 +164,9 @@ void connection_open(const struct entrance *entrance, struct socket *socket);
 
 /* Finishes its requests, and tells nobody. */
 void connection_close(struct connection **connection);
+
+/* The client has proved that it is the user `name`. */
+void connection_identify(struct connection *connection, struct bytes name);
 
 /* Starts those that may start now. */
 void connection_start_requests(struct connection *connection);

@@ -117,6 +117,7 @@ static void add_config(const struct description *description, const struct confi
     entry->read_only = result->resource_type == RESOURCE_BROKER && !config->setting.is_dynamic;
     entry->is_default = config->source == CONFIG_FROM_DEFAULT;
     entry->config_source = (int8_t)config->source;
+    entry->is_sensitive = config->setting.type == CONFIG_PASSWORD;
     entry->config_type = (int8_t)config->setting.type;
     if (description->in->include_synonyms) {
         entry->synonyms = list_synonyms(config, description->arena);

@@ -3,13 +3,14 @@
 #include "common/settings/value.h"
 
 static const enum config_type config_types[] = {
-    [SETTING_BOOLEAN] = CONFIG_BOOLEAN, [SETTING_INT] = CONFIG_INT,
-    [SETTING_LONG] = CONFIG_LONG,       [SETTING_CHOICE] = CONFIG_STRING,
-    [SETTING_TEXT] = CONFIG_STRING,     [SETTING_FOLDER] = CONFIG_LIST,
-    [SETTING_ADDRESS] = CONFIG_STRING,  [SETTING_JOINT] = CONFIG_LIST,
-    [SETTING_VOTERS] = CONFIG_LIST,     [SETTING_RATIO] = CONFIG_DOUBLE,
-    [SETTING_LIST] = CONFIG_LIST,       [SETTING_REPLICAS] = CONFIG_LIST,
-    [SETTING_FLAGS] = CONFIG_LIST,      [SETTING_RATE] = CONFIG_DOUBLE,
+    [SETTING_BOOLEAN] = CONFIG_BOOLEAN,   [SETTING_INT] = CONFIG_INT,
+    [SETTING_LONG] = CONFIG_LONG,         [SETTING_CHOICE] = CONFIG_STRING,
+    [SETTING_TEXT] = CONFIG_STRING,       [SETTING_FOLDER] = CONFIG_LIST,
+    [SETTING_ADDRESS] = CONFIG_STRING,    [SETTING_JOINT] = CONFIG_LIST,
+    [SETTING_VOTERS] = CONFIG_LIST,       [SETTING_RATIO] = CONFIG_DOUBLE,
+    [SETTING_LIST] = CONFIG_LIST,         [SETTING_REPLICAS] = CONFIG_LIST,
+    [SETTING_FLAGS] = CONFIG_LIST,        [SETTING_RATE] = CONFIG_DOUBLE,
+    [SETTING_PASSWORD] = CONFIG_PASSWORD,
 };
 
 static struct setting_description describe(const struct setting *setting, const char *name,
@@ -27,8 +28,10 @@ static struct setting_description describe(const struct setting *setting, const 
         .type = setting->kafka_type != 0 ? setting->kafka_type : config_types[setting->type],
         .doc = bytes_of(setting->doc),
     };
-    if (setting->effect == SETTING_ACTIVE && setting->type != SETTING_REPLICAS &&
-        setting->type != SETTING_JOINT) {
+    if (setting->type == SETTING_PASSWORD) {
+        description.value = description.default_value = BYTES_NULL;
+    } else if (setting->effect == SETTING_ACTIVE && setting->layers == 0 &&
+               setting->type != SETTING_REPLICAS && setting->type != SETTING_JOINT) {
         struct buffer value = {0};
         setting_format(setting, settings, &value);
         description.value = value.size > 0 ? arena_copy(arena, buffer_bytes(&value)) : BYTES_NULL;
@@ -59,7 +62,8 @@ static const char *broker_name_of(const struct setting *setting)
 {
     const bool has_value = setting->effect == SETTING_ACTIVE ||
                            (setting->preset != NULL && setting->preset[0] != '\0');
-    return has_value && setting_is_for(setting, ROLE_BROKER) ? setting->name : NULL;
+    const bool is_family = setting->name != NULL && strchr(setting->name, '*') != NULL;
+    return has_value && !is_family && setting_is_for(setting, ROLE_BROKER) ? setting->name : NULL;
 }
 
 static const char *topic_name_of(const struct setting *setting)

@@ -13,6 +13,7 @@ enum config_type {
     CONFIG_LONG = 5,
     CONFIG_DOUBLE = 6,
     CONFIG_LIST = 7,
+    CONFIG_PASSWORD = 9, /* Its value is always null. */
 };
 
 struct setting_description {

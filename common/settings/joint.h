@@ -27,3 +27,19 @@ bool settle_voters(struct settings *settings, struct error *err);
 /* listeners.c. It comes after the voters. */
 bool settle_listeners(struct settings *settings, struct error *err);
 void listeners_report(const struct listeners *listeners, struct diag *diag);
+
+/* Whether a line that sets something of TLS or SASL is for a listener that uses it. */
+bool listeners_use(const struct listeners *listeners, const struct property *given);
+
+/* security.c */
+
+#define ANY_MECHANISM (-1)
+
+/* The parts of listener.name.LISTENER.MECHANISM.NAME. Any other key is all name. */
+struct scoped_name {
+    struct bytes listener; /* Or null. */
+    int mechanism;
+    struct bytes name;
+};
+
+struct scoped_name scoped_name_of(struct bytes key);

@@ -1,7 +1,8 @@
-/* Kafka's five settings about listeners, and the internal listener that follows from them. */
+/* Kafka's settings about listeners, and the internal listener that follows from them. */
 #include <ctype.h>
 
 #include "common/settings/joint.h"
+#include "common/settings/table.h"
 
 #define LOOPBACK "127.0.0.1"
 
@@ -95,8 +96,8 @@ static struct bytes protocol_of(const struct settings *settings, const struct li
     return map == NULL && is_for_controllers(settings, listener) ? BYTES("PLAINTEXT") : BYTES_NULL;
 }
 
-static bool check_protocol(const struct settings *settings, const struct property *given,
-                           const struct listener *listener, struct error *err)
+static bool take_protocol(const struct settings *settings, const struct property *given,
+                          struct listener *listener, struct error *err)
 {
     const struct bytes protocol = protocol_of(settings, listener);
     if (protocol.size == 0) {
@@ -105,10 +106,10 @@ static bool check_protocol(const struct settings *settings, const struct propert
                                "listener.security.protocol.map",
                                listener->name, listener->name);
     }
-    return bytes_equal_in_any_case(protocol, BYTES("PLAINTEXT")) ||
+    return security_protocol_parse(protocol, &listener->security.protocol) ||
            settings_refuse(settings, given, err,
-                           "has %s, whose protocol is %.*s; only PLAINTEXT is built, so remove "
-                           "that listener",
+                           "has %s, whose protocol is %.*s, and not PLAINTEXT, SSL, "
+                           "SASL_PLAINTEXT or SASL_SSL",
                            listener->name, BYTES_ARG(protocol));
 }
 
@@ -121,8 +122,14 @@ static bool check_controller(const struct settings *settings, const struct prope
     bool agrees = false;
     EACH (listener, *all) {
         if (is_for_controllers(settings, listener)) {
-            if (!check_protocol(settings, given, listener, err)) {
+            if (!take_protocol(settings, given, listener, err)) {
                 return false;
+            }
+            if (listener->security.protocol != SECURITY_PLAINTEXT) {
+                return settings_refuse(settings, given, err,
+                                       "has %s, whose protocol is %.*s; a controller's must be "
+                                       "PLAINTEXT, as nodes log in with the cluster's secret",
+                                       listener->name, BYTES_ARG(protocol_of(settings, listener)));
             }
             is_named = true;
             agrees |= listener->address.port == own->address.port;
@@ -140,11 +147,14 @@ static bool take_client_listeners(struct settings *settings, const struct proper
 {
     if (given == NULL) {
         ARRAY_PUSH(settings->listeners, default_listener);
-        return true;
+        struct listener *listener = settings->listeners.items;
+        return protocol_of(settings, listener).size == 0 ||
+               take_protocol(settings, settings_given(settings, "listener.security.protocol.map"),
+                             listener, err);
     }
     EACH (listener, *all) {
         if (!is_for_controllers(settings, listener)) {
-            if (!check_protocol(settings, given, listener, err)) {
+            if (!take_protocol(settings, given, listener, err)) {
                 return false;
             }
             ARRAY_PUSH(settings->listeners, *listener);
@@ -178,8 +188,8 @@ static bool is_wildcard(const struct address *address)
 }
 
 /*
- * Kafka opens a listener without a host to every network. Nothing here authenticates a client, so
- * that takes an address that the operator has written out.
+ * Kafka opens a listener without a host to every network. Here that takes either clients that must
+ * prove who they are and are sent to it from afar, or an address that the operator has written out.
  */
 static bool settle_hosts(const struct settings *settings, struct listener *listener,
                          struct error *err)
@@ -198,7 +208,8 @@ static bool settle_hosts(const struct settings *settings, struct listener *liste
     }
     if (address->host[0] == '\0') {
         if (is_advertised && !address_is_loopback(advertised)) {
-            return settings_refuse(settings, blamed, err,
+            return security_authenticates(&listener->security) ||
+                   settings_refuse(settings, blamed, err,
                                    "sends clients to %s, but the listener has no authentication, "
                                    "and so is on loopback until it is given a host; to open it to "
                                    "all, write %s://0.0.0.0:%u in listeners",
@@ -218,6 +229,11 @@ static bool settle_hosts(const struct settings *settings, struct listener *liste
 static bool put_main_listener_first(struct settings *settings, struct error *err)
 {
     const struct property *given = settings_given(settings, "inter.broker.listener.name");
+    const struct property *by_protocol = settings_given(settings, "security.inter.broker.protocol");
+    if (given == NULL && by_protocol != NULL &&
+        !bytes_equal_in_any_case(by_protocol->value, BYTES("PLAINTEXT"))) {
+        given = by_protocol;
+    }
     struct listener *named =
         find(&settings->listeners, given != NULL ? given->value : BYTES("PLAINTEXT"));
     if (named == NULL) {
@@ -253,11 +269,62 @@ static bool settle_broker(struct settings *settings, const struct property *give
         return false;
     }
     EACH (listener, settings->listeners) {
-        if (!settle_hosts(settings, listener, err)) {
+        const struct security_source source = {&settings->file, settings->file_name.data,
+                                               listener->name};
+        if (!security_read(&listener->security, &source, err) ||
+            !settle_hosts(settings, listener, err)) {
             return false;
         }
     }
     return put_main_listener_first(settings, err) && settle_internal_listener(settings, err);
+}
+
+/* A file may be shared by nodes with different listeners, so a name need only be known. */
+static bool is_known(const struct settings *settings, const struct listeners *all,
+                     struct bytes name)
+{
+    struct listener named = {0};
+    return find(all, name) != NULL ||
+           (parse_name(name, &named) && protocol_of(settings, &named).size > 0);
+}
+
+/* One with a misspelt name would leave a listener less guarded than was meant. */
+static bool check_overrides(const struct settings *settings, const struct listeners *all,
+                            struct error *err)
+{
+    EACH (given, settings->file) {
+        const struct scoped_name scoped = scoped_name_of(given->key);
+        if (bytes_is_null(scoped.listener) || given->value.size == 0) {
+            continue;
+        }
+        const struct setting *setting = setting_find(scoped.name, err);
+        const unsigned allowed =
+            scoped.mechanism == ANY_MECHANISM ? LAYER_TLS | LAYER_SASL : LAYER_SASL;
+        if (setting == NULL || (setting->layers & allowed) == 0) {
+            return settings_refuse(settings, given, err,
+                                   "is not supported, so remove it. A listener has its own values "
+                                   "only for the settings of TLS and SASL");
+        }
+        if (!is_known(settings, all, scoped.listener)) {
+            return settings_refuse(settings, given, err, "is for %.*s, which is not a listener",
+                                   BYTES_ARG(scoped.listener));
+        }
+    }
+    return true;
+}
+
+bool listeners_use(const struct listeners *listeners, const struct property *given)
+{
+    struct error unused;
+    const struct scoped_name scoped = scoped_name_of(given->key);
+    const unsigned layers = setting_find(scoped.name, &unused)->layers;
+    EACH (listener, *listeners) {
+        if (((unsigned)listener->security.protocol & layers) != 0 &&
+            (bytes_is_null(scoped.listener) || find(listeners, scoped.listener) == listener)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool settle_listeners(struct settings *settings, struct error *err)
@@ -265,6 +332,7 @@ bool settle_listeners(struct settings *settings, struct error *err)
     const struct property *given = settings_given(settings, "listeners");
     struct listeners all = {0};
     const bool ok = parse_list(settings, given, &all, err) &&
+                    check_overrides(settings, &all, err) &&
                     (settings->role == ROLE_BROKER ? settle_broker(settings, given, &all, err)
                                                    : check_controller(settings, given, &all, err));
     ARRAY_DEINIT(all);
@@ -275,14 +343,21 @@ void listeners_report(const struct listeners *listeners, struct diag *diag)
 {
     EACH (listener, *listeners) {
         const struct address_text address = address_format(&listener->address);
+        const bool authenticates = security_authenticates(&listener->security);
+        const bool is_open = !address_is_loopback(&listener->address);
         if (listener->is_confined) {
             diag_warn(diag,
-                      "the listener %s has no authentication and was given no host, so it is on "
-                      "%s only; to open it to all, write %s://0.0.0.0:%u in listeners",
-                      listener->name, address.text, listener->name, listener->address.port);
-        } else if (!address_is_loopback(&listener->address)) {
+                      "the listener %s %swas given no host, so it is on %s only; to open it to "
+                      "all, write %s://0.0.0.0:%u in listeners",
+                      listener->name, authenticates ? "" : "has no authentication and ",
+                      address.text, listener->name, listener->address.port);
+        } else if (is_open && !authenticates) {
             diag_warn(diag,
-                      "the listener %s has no authentication: whoever reaches %s can do anything",
+                      "the listener %s has no authentication: whoever reaches %s can do anything "
+                      "that User:ANONYMOUS may",
+                      listener->name, address.text);
+        } else if (is_open && !security_has(&listener->security, LAYER_TLS)) {
+            diag_warn(diag, "the listener %s has no TLS: logins and records reach %s unencrypted",
                       listener->name, address.text);
         }
     }

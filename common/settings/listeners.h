@@ -3,6 +3,7 @@
 
 #include "common/address.h"
 #include "common/array.h"
+#include "common/settings/security.h"
 
 #define LISTENERS_MAX 16
 #define LISTENER_NAME_MAX 64
@@ -12,6 +13,7 @@ struct listener {
     struct address address;
     struct address advertised;
     bool is_confined; /* It was given no host, and for that reason is on loopback. */
+    struct security security;
 };
 
 /* The first is the one that `inter.broker.listener.name` names. */

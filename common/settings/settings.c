@@ -84,10 +84,17 @@ static bool apply_active(struct settings *settings, const struct setting *settin
 /* First, so that a misspelt name is reported as such, and not as a setting that is missing. */
 static bool check_names(const struct settings *settings, struct error *err)
 {
+    bool follows_secret = false;
     EACH (given, settings->file) {
         if (setting_find(given->key, err) == NULL) {
+            if (follows_secret && memchr(given->key.data, '.', given->key.size) == NULL) {
+                error_set(err, "this line is no setting; if it continues a secret, end the line "
+                               "before it with a backslash");
+            }
             return settings_blame(settings, given, err);
         }
+        const struct setting *named = setting_find(scoped_name_of(given->key).name, err);
+        follows_secret = named != NULL && named->type == SETTING_PASSWORD;
     }
     return true;
 }
@@ -96,13 +103,15 @@ static bool apply_all(struct settings *settings, struct error *err)
 {
     const struct setting_table table = setting_table();
     EACH (setting, table) {
-        if (setting->effect == SETTING_ACTIVE && !apply_active(settings, setting, err)) {
+        if (setting->effect == SETTING_ACTIVE && setting->layers == 0 &&
+            !apply_active(settings, setting, err)) {
             return false;
         }
     }
     EACH (given, settings->file) {
         const struct setting *setting = setting_find(given->key, err);
-        if (setting->effect != SETTING_ACTIVE && setting_is_for(setting, settings->role) &&
+        if (setting->effect != SETTING_ACTIVE && setting->layers == 0 &&
+            setting_is_for(setting, settings->role) &&
             !apply_line(settings, setting, given, 1, err)) {
             return false;
         }
@@ -186,9 +195,13 @@ static bool has_effect(const struct settings *settings, const struct property *g
 {
     struct error unused;
     int64_t unit = 1;
-    const struct setting *setting = setting_find(given->key, &unused);
-    return setting->effect == SETTING_ACTIVE && setting_is_for(setting, settings->role) &&
-           setting_given_in(setting, &settings->file, &unit) == given;
+    const struct setting *setting = setting_find(scoped_name_of(given->key).name, &unused);
+    if (setting == NULL || setting->effect != SETTING_ACTIVE ||
+        !setting_is_for(setting, settings->role)) {
+        return false;
+    }
+    return setting->layers != 0 ? listeners_use(&settings->listeners, given)
+                                : setting_given_in(setting, &settings->file, &unit) == given;
 }
 
 void settings_report(const struct settings *settings, struct diag *diag)
@@ -214,6 +227,9 @@ void settings_deinit(struct settings *settings)
     string_deinit(&settings->rack);
     string_deinit(&settings->group_protocols);
     string_deinit(&settings->file_name);
+    EACH (listener, settings->listeners) {
+        security_deinit(&listener->security);
+    }
     ARRAY_DEINIT(settings->listeners);
     ARRAY_DEINIT(settings->voters);
     properties_deinit(&settings->file);

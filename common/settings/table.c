@@ -5,15 +5,22 @@
 #define FIELD(member) .offset = offsetof(struct settings, member)
 
 /* A number's type is that of its field, so the two cannot disagree. */
-#define NUMBER(member, least, most)                                                                \
-    FIELD(member),                                                                                 \
-        .type = _Generic(((struct settings *)0)->member, int32_t                                   \
-                         : SETTING_INT, int64_t                                                    \
-                         : SETTING_LONG),                                                          \
-        .min = (least), .max = (most)
+#define NUMBER_IN(holder, member, least, most)                                                     \
+    .offset = offsetof(struct holder, member),                                                     \
+    .type = _Generic(((struct holder *)0)->member, int32_t                                         \
+                     : SETTING_INT, int64_t                                                        \
+                     : SETTING_LONG),                                                              \
+    .min = (least), .max = (most)
+#define NUMBER(member, least, most) NUMBER_IN(settings, member, least, most)
 #define BOOLEAN(member) FIELD(member), .type = SETTING_BOOLEAN
 #define DYNAMIC_RATE .is_dynamic = true, .preset = NEVER
 #define REPLICAS(meaning) .type = SETTING_REPLICAS, .preset = "", .doc = (meaning)
+
+/* Each listener has its own value of these. */
+#define TLS_FIELD(member, kind)                                                                    \
+    .layers = LAYER_TLS, .offset = offsetof(struct tls_settings, member), .type = SETTING_##kind
+#define SASL_NUMBER(member, least, most)                                                           \
+    .layers = LAYER_SASL, NUMBER_IN(sasl_settings, member, least, most)
 
 #define JOINT(form, meaning) .type = SETTING_JOINT, .choices = (form), .doc = (meaning)
 
@@ -77,17 +84,21 @@ static const struct setting rows[] = {
 
     /* Connections. */
     {NODE("listeners"), .preset = "PLAINTEXT://:9092", JOINT("NAME://HOST:PORT,...",
-     "Where clients connect, with no authentication. An empty host is [loopback](#listeners).")},
+     "Where clients connect. An empty host is [mostly loopback](#listeners).")},
     {NODE("controller.listener.names"), .preset = "", JOINT("NAME,...",
      "Those of `listeners` that are the controller's, and not for clients.")},
     {NODE("listener.security.protocol.map"), .derived = "each protocol under its own name",
      .kafka_type = CONFIG_STRING,
-     JOINT("NAME:PROTOCOL,...", "Each listener that is used must have the protocol PLAINTEXT.")},
+     JOINT("NAME:PROTOCOL,...", "Each listener's protocol: PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.")},
     {BROKER("advertised.listeners"), .derived = "`listeners`", JOINT("NAME://HOST:PORT,...",
      "The addresses that clients are told. Required for a listener on every interface.")},
     {BROKER("inter.broker.listener.name"), .derived = "PLAINTEXT, or else the first",
      .kafka_type = CONFIG_STRING, JOINT("NAME",
      "The listener that `ballast status` shows, and from which the next is derived.")},
+    {BROKER("security.inter.broker.protocol"), .preset = "PLAINTEXT", .kafka_type = CONFIG_STRING,
+     JOINT("PROTOCOL", "Stands for `inter.broker.listener.name`, if that is not set.")},
+    {NODE("listener.name.*"), .preset = "", JOINT("that of the setting",
+     "`listener.name.NAME.X` is [one listener's value](#listeners) of a setting X of TLS or SASL.")},
     {BROKER("internal.listener"), FIELD(internal_listener), .type = SETTING_ADDRESS,
      .derived = "loopback, 20 ports above that listener",
      .doc = "Where other nodes connect. It must be a loopback address."},
@@ -113,6 +124,39 @@ static const struct setting rows[] = {
      .is_dynamic = true, .preset = "60",
      .doc = "The share of a core from which the loop hands large or compressed traffic to those "
             "threads. 0: all traffic, always."},
+
+    /* TLS. */
+    {BROKER("ssl.keystore.location"), TLS_FIELD(keystore_path, TEXT), .preset = "",
+     .doc = "The file with a [TLS](tls.md) listener's key and certificates, in PEM or PKCS#12."},
+    {BROKER("ssl.keystore.password"), TLS_FIELD(keystore_password, PASSWORD), .preset = "",
+     .doc = "The password of that file, if it is PKCS#12."},
+    {BROKER("ssl.keystore.key"), TLS_FIELD(key, PASSWORD), .preset = "",
+     .doc = "The key as PEM text, in place of a file."},
+    {BROKER("ssl.keystore.certificate.chain"), TLS_FIELD(certificate_chain, PASSWORD), .preset = "",
+     .doc = "That key's certificate and then its issuers', as PEM text."},
+    {BROKER("ssl.key.password"), TLS_FIELD(key_password, PASSWORD), .preset = "",
+     .doc = "The password of the key, if it is encrypted and that of the file does not open it."},
+    {BROKER("ssl.truststore.location"), TLS_FIELD(truststore_path, TEXT), .preset = "",
+     .doc = "The file with the certificates that are trusted, in PEM or PKCS#12."},
+    {BROKER("ssl.truststore.password"), TLS_FIELD(truststore_password, PASSWORD), .preset = "",
+     .doc = "The password of that file, if it is PKCS#12."},
+    {BROKER("ssl.truststore.certificates"), TLS_FIELD(trusted_certificates, PASSWORD), .preset = "",
+     .doc = "The trusted certificates as PEM text, in place of a file."},
+    {BROKER("ssl.client.auth"), TLS_FIELD(client_auth, CHOICE), .choices = "none|requested|required",
+     .preset = "none", .doc = "Whether clients show a certificate, which gives their principal."},
+    {BROKER("ssl.principal.mapping.rules"), TLS_FIELD(principal_rules, TEXT), .preset = "DEFAULT",
+     .doc = "[Rules](tls.md#principals) that make a user's name of a certificate's subject."},
+    {BROKER("ssl.enabled.protocols"), TLS_FIELD(versions, FLAGS), .preset = "TLSv1.2,TLSv1.3",
+     .choices = "TLSv1|TLSv1.1|TLSv1.2|TLSv1.3",
+     .doc = "The versions of TLS. Those before 1.2 are never spoken."},
+    {BROKER("ssl.cipher.suites"), TLS_FIELD(cipher_suites, TEXT), .preset = "", .kafka_type = CONFIG_LIST,
+     .doc = "Cipher suites by their standard names, the preferred first. With none: AES-GCM and ChaCha20, with forward secrecy."},
+    {BROKER("ssl.endpoint.identification.algorithm"), TLS_FIELD(host_check, TEXT), .preset = "https",
+     .doc = "For the end that calls. If it is empty, a certificate need not name the host that was called."},
+
+    /* SASL. */
+    {BROKER("connections.max.reauth.ms"), SASL_NUMBER(max_reauth_ms, 0, INT64_MAX), .preset = "0",
+     .doc = "How long a login lasts before the client must repeat it. 0: for ever."},
 
     /* Membership and replication. */
     {BROKER("broker.session.timeout.ms"), NUMBER(session_timeout_ms, 50, HOUR_MS), .preset = "1000",
@@ -405,8 +449,6 @@ static const struct setting rows[] = {
 
     /* Kafka's other settings, of 4.4 and of older releases. */
     {NODE("authorizer.class.name"), FIXED(TEXT, "", NO_SECURITY)},
-    {NODE("security.inter.broker.protocol"), FIXED(TEXT, "PLAINTEXT", NO_SECURITY)},
-    {NODE("listener.name.*"), FIXED(TEXT, "", "Listeners have no settings of their own.")},
     {NODE("metric.reporters"),
      FIXED(LIST, "org.apache.kafka.common.metrics.JmxReporter", NO_JAVA)},
     {NODE("kafka.metrics.reporters"), FIXED(LIST, "", NO_JAVA)},
@@ -433,15 +475,27 @@ static const struct setting rows[] = {
      FIXED(BOOLEAN, "true", "A leader always checks that a write belongs to an open transaction.")},
     {BROKER("transaction.two.phase.commit.enable"),
      FIXED(BOOLEAN, "false", "Transactions with an outside coordinator are not built.")},
-    {NODE("ssl.*"), INERT(TEXT, NULL, NO_LOGINS)},
+    {NODE("ssl.keystore.type"), .aliases = {{"ssl.truststore.type"}}, .layers = LAYER_TLS,
+     INERT(TEXT, NULL, "A store's content shows its type.")},
+    {NODE("ssl.protocol"), .layers = LAYER_TLS,
+     INERT(TEXT, NULL, "`ssl.enabled.protocols` decides.")},
+    {NODE("ssl.keymanager.algorithm"), .layers = LAYER_TLS,
+     .aliases = {{"ssl.trustmanager.algorithm"}, {"ssl.secure.random.implementation"}},
+     INERT(TEXT, NULL, "OpenSSL does this work.")},
+    {NODE("ssl.allow.dn.changes"), .aliases = {{"ssl.allow.san.changes"}}, .layers = LAYER_TLS,
+     INERT(BOOLEAN, NULL, "A certificate in a file may be replaced by any other.")},
+    {NODE("ssl.*"), .layers = LAYER_TLS,
+     FIXED(TEXT, "", "Ballast has no such setting of TLS, and loads no Java classes.")},
     {NODE("sasl.kerberos.min.time.before.relogin"), .is_dynamic = true,
      INERT(LONG, "60000", NO_LOGINS)},
-    {NODE("sasl.*"), INERT(TEXT, NULL, NO_LOGINS)},
+    {NODE("sasl.*"), .layers = LAYER_SASL, INERT(TEXT, NULL, NO_LOGINS)},
     {NODE("super.users"), .aliases = {{"allow.everyone.if.no.acl.found"}},
      INERT(TEXT, NULL, NO_LOGINS)},
-    {NODE("principal.builder.class"), .aliases = {{"security.providers"}, {"early.start.listeners"}},
-     INERT(TEXT, NULL, NO_LOGINS)},
-    {NODE("connection.failed.authentication.delay.ms"), .aliases = {{"connections.max.reauth.ms"}},
+    {NODE("principal.builder.class"), .layers = LAYER_TLS | LAYER_SASL,
+     FIXED(TEXT, "org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder", NO_JAVA)},
+    {NODE("security.providers"), .layers = LAYER_TLS | LAYER_SASL, FIXED(TEXT, "", NO_JAVA)},
+    {NODE("early.start.listeners"), INERT(TEXT, NULL, "All listeners open together.")},
+    {NODE("connection.failed.authentication.delay.ms"),
      INERT(LONG, NULL, NO_LOGINS)},
     {NODE("delegation.token.*"), INERT(TEXT, NULL, NO_LOGINS)},
     {NODE("password.encoder.*"), INERT(TEXT, NULL, NO_LOGINS)},

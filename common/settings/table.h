@@ -13,6 +13,7 @@ enum setting_type {
     SETTING_RATIO,    /* double */
     SETTING_RATE,     /* double */
     SETTING_TEXT,     /* struct string, null if empty */
+    SETTING_PASSWORD, /* Likewise. It is never printed, quoted in an error or described. */
     SETTING_FOLDER,   /* struct string */
     SETTING_ADDRESS,  /* struct address */
     SETTING_VOTERS,   /* struct voters */
@@ -48,6 +49,12 @@ struct setting {
     bool is_dynamic;    /* It can be set on a running broker. If it is active, see `dynamic`. */
     bool asks_for_sync; /* It is inert only because `durability=sync` does more than it can ask. */
 
+    /*
+     * A union of `enum security_layer`. If there is one, the setting counts only for listeners with
+     * such a layer, each has its own value, and the field is in that layer's struct.
+     */
+    unsigned layers;
+
     enum setting_type type;
     enum config_type kafka_type; /* For DescribeConfigs, if it does not follow from `type`. */
     size_t offset;               /* Of its field in struct settings, if it is active. */
@@ -77,6 +84,11 @@ const struct setting *setting_find_for_topic(struct bytes name, struct error *er
 /* The line that decides `setting` under any of its names, and that name's unit. NULL if none. */
 const struct property *setting_given_in(const struct setting *setting,
                                         const struct properties *file, int64_t *unit);
+
+static inline bool setting_is_text(const struct setting *setting)
+{
+    return setting->type == SETTING_TEXT || setting->type == SETTING_PASSWORD;
+}
 
 static inline bool setting_is_for(const struct setting *setting, enum node_role role)
 {

@@ -48,6 +48,7 @@ void setting_format_domain(const struct setting *setting, int64_t unit, struct b
 {
     static const char *const forms[] = {
         [SETTING_TEXT] = "text",
+        [SETTING_PASSWORD] = "secret text",
         [SETTING_FOLDER] = "PATH,...",
         [SETTING_ADDRESS] = "HOST:PORT",
         [SETTING_VOTERS] = "ID@HOST:PORT,...",
@@ -251,6 +252,7 @@ static bool parse_voters(struct bytes text, struct voters *voters, struct error 
 static bool check_fixed(const struct setting *setting, struct bytes text, struct error *err)
 {
     if (bytes_equal_in_any_case(text, bytes_of(setting->preset)) ||
+        (text.size == 0 && setting->layers != 0) ||
         (text.size == 0 && setting->type == SETTING_LIST && setting->topic_name == NULL)) {
         return true;
     }
@@ -260,13 +262,13 @@ static bool check_fixed(const struct setting *setting, struct bytes text, struct
     return error_set(err, "can only be %s. %s", setting->preset, setting->doc);
 }
 
-bool setting_parse(const struct setting *setting, struct bytes text, int64_t unit,
-                   struct settings *settings, struct error *err)
+bool setting_parse(const struct setting *setting, struct bytes text, int64_t unit, void *holder,
+                   struct error *err)
 {
     if (setting->effect == SETTING_FIXED) {
         return check_fixed(setting, text, err);
     }
-    void *field = (char *)settings + setting->offset;
+    void *field = (char *)holder + setting->offset;
     int64_t number = 0;
     switch (setting->type) {
     case SETTING_INT:
@@ -281,6 +283,11 @@ bool setting_parse(const struct setting *setting, struct bytes text, int64_t uni
         return true;
     case SETTING_TEXT:
         return setting->effect == SETTING_INERT || parse_text(text, field, err);
+    case SETTING_PASSWORD:
+        if (setting->effect == SETTING_ACTIVE) {
+            string_set(field, text.size > 0 ? text : BYTES_NULL);
+        }
+        return true;
     case SETTING_FOLDER:
         return parse_folders(text, field, err);
     case SETTING_ADDRESS:
@@ -367,7 +374,7 @@ static void format_voters(const struct voters *voters, struct buffer *out)
 void setting_format(const struct setting *setting, const struct settings *settings,
                     struct buffer *out)
 {
-    ASSERT(setting->effect == SETTING_ACTIVE);
+    ASSERT(setting->effect == SETTING_ACTIVE && setting->layers == 0);
     const void *field = (const char *)settings + setting->offset;
     switch (setting->type) {
     case SETTING_BOOLEAN:
@@ -399,6 +406,7 @@ void setting_format(const struct setting *setting, const struct settings *settin
     case SETTING_RATE:
         format_real(*(const double *)field, out);
         break;
+    case SETTING_PASSWORD:
     case SETTING_JOINT:
     case SETTING_REPLICAS:
     case SETTING_LIST:

@@ -5,11 +5,12 @@
 #include "common/settings/table.h"
 
 /*
- * Checks `text`, and if the setting is active stores it in `settings`. A number is multiplied by
+ * Checks `text`, and if the setting is active stores it in `holder`, which is a struct settings
+ * unless the setting has a layer. A number is multiplied by
  * `unit`. The error says what is wrong with the value, and leaves naming the setting to the caller.
  */
-bool setting_parse(const struct setting *setting, struct bytes text, int64_t unit,
-                   struct settings *settings, struct error *err);
+bool setting_parse(const struct setting *setting, struct bytes text, int64_t unit, void *holder,
+                   struct error *err);
 
 /* As setting_parse, for a value that a client gave under `name`, which the error starts with. */
 bool setting_override(const struct setting *setting, const char *name, struct bytes text,
