@@ -1,7 +1,4 @@
-/*
- * Partitions' records as UpdateMetadata carries them: one record batch, whose values are the stored
- * records. So they are encoded and compressed once for all brokers, and decoded one at a time.
- */
+/* Partitions' records as UpdateMetadata carries them. See metadata/pack.h. */
 #pragma once
 
 #include "metadata/image.h"
