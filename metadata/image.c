@@ -202,7 +202,7 @@ void image_remove_topic(struct image *image, struct uuid topic_id)
     }
 }
 
-void image_deinit(struct image *image)
+void image_clear_topology(struct image *image)
 {
     MAP_EACH (entry, &image->brokers) {
         free_broker(entry->value);
@@ -220,7 +220,13 @@ void image_deinit(struct image *image)
     map_deinit(&image->brokers);
     map_deinit(&image->topics_by_name);
     map_deinit(&image->topics_by_id);
-    access_rules_deinit(&image->access);
     image->topics_version++;
+}
+
+void image_deinit(struct image *image)
+{
+    image_clear_topology(image);
+    entitlements_deinit(image);
+    access_rules_deinit(&image->access);
     image->access_version++;
 }

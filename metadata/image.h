@@ -8,6 +8,7 @@
 #include "common/map.h"
 #include "common/settings/replica_set.h"
 #include "metadata/access.h"
+#include "metadata/entitlements.h"
 #include "metadata/quotas.h"
 #include "metadata/users.h"
 
@@ -35,6 +36,7 @@ struct image {
     struct access_rules access;
     int64_t access_version; /* Rises whenever `access` may have changed. */
 
+    struct entitlements entitlements; /* The next two, and the ACLs of `access`, index them. */
     struct users users;
     struct quotas quotas;
 };
@@ -69,4 +71,11 @@ bool image_put_topic(struct image *image, const struct topic_record *record);
 bool image_put_partition(struct image *image, const struct partition_record *record);
 
 void image_remove_topic(struct image *image, struct uuid topic_id);
+
+/*
+ * Makes room for a push of everything. Users, quotas and the rules of access stay until that
+ * replaces them, so that a push which proves unreadable lifts no denial.
+ */
+void image_clear_topology(struct image *image);
+
 void image_deinit(struct image *image);

@@ -1,11 +1,13 @@
 /*
- * The quotas of users, client ids and addresses. Zeroed is empty. It borrows its records, so a
- * pointer into it lasts until the image's next change.
+ * The quotas of users, client ids and addresses. Zeroed is empty. A pointer into it lasts until the
+ * image's next change.
  */
 #pragma once
 
 #include "common/map.h"
 #include "protocol/internal/cluster_records.h"
+
+#define QUOTA_NAME_MAX_BYTES (4 * KIB)
 
 /* These numbers are stored. */
 enum quota_key {
@@ -17,6 +19,22 @@ enum quota_key {
 };
 
 #define QUOTA_KEY_COUNT (QUOTA_CONNECTION_CREATION_RATE + 1)
+
+/* The parts that an entity can have. */
+enum quota_part {
+    QUOTA_USER,
+    QUOTA_CLIENT_ID,
+    QUOTA_IP,
+};
+
+#define QUOTA_PART_COUNT (QUOTA_IP + 1)
+
+/* How DescribeClientQuotas asks for a part. The numbers are Kafka's. */
+enum quota_match {
+    QUOTA_MATCH_EXACT = 0,
+    QUOTA_MATCH_DEFAULT = 1,
+    QUOTA_MATCH_ANY = 2,
+};
 
 struct quotas {
     struct map by_entity;           /* struct quota_record. */
@@ -55,5 +73,32 @@ void quota_identify(const struct quota_record *entity, struct buffer *out);
 struct bytes quota_key_name(enum quota_key key);
 bool quota_key_parse(struct bytes name, enum quota_key *key);
 
+/* Kafka's names, such as client-id. */
+struct bytes quota_part_name(enum quota_part part);
+bool quota_part_parse(struct bytes name, enum quota_part *part);
+
+/* Null if the entity has no such part, and empty if that is the default. */
+struct bytes quota_part(const struct quota_record *entity, enum quota_part part);
+void quota_set_part(struct quota_record *entity, enum quota_part part, struct bytes name);
+
+/* Whether the entity that `entity` names can have such a limit. */
+bool quota_check_limit(const struct quota_record *entity, struct quota_limit limit,
+                       struct error *err);
+
+/* Whether it can be stored. */
+bool quota_check(const struct quota_record *record, struct error *err);
+
+/* `old`, which may be NULL, with the limits of `change`. One of 0 removes. */
+struct quota_record quota_amend(const struct quota_record *old, const struct quota_record *change,
+                                struct arena *arena);
+
+/* For the operator: `user "ann" with the default client-id`. */
+struct bytes quota_describe_entity(const struct quota_record *entity, struct arena *arena);
+
+/* `producer_byte_rate=1024, no request_percentage`. */
+struct bytes quota_describe_limits(struct quota_limit_array limits, struct arena *arena);
+
+/* `record` has passed quota_check, and is not there yet. Its strings are borrowed. */
 void quotas_add(struct quotas *quotas, const struct quota_record *record);
 void quotas_remove(struct quotas *quotas, const struct quota_record *record);
+void quotas_deinit(struct quotas *quotas);

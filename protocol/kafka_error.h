@@ -89,6 +89,7 @@
     X(PRODUCER_FENCED, 90, "a newer producer has this transactional id")                           \
     X(RESOURCE_NOT_FOUND, 91, "no such resource")                                                  \
     X(DUPLICATE_RESOURCE, 92, "a resource is named twice")                                         \
+    X(UNACCEPTABLE_CREDENTIAL, 93, "the credential is not acceptable")                             \
     X(INCONSISTENT_VOTER_SET, 94, "the controllers disagree on the voters")                        \
     X(INVALID_UPDATE_VERSION, 95, "the update was based on an old version")                        \
     X(UNKNOWN_TOPIC_ID, 100, "no topic has this id")                                               \

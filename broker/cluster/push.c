@@ -37,7 +37,7 @@ int64_t push_own_epoch(const struct update_metadata_request *push, int32_t broke
 size_t push_update_image(const struct update_metadata_request *push, struct image *image)
 {
     if (push->is_full) {
-        image_deinit(image);
+        image_clear_topology(image);
     }
     size_t left_out = 0;
     EACH (broker, push->brokers) {
@@ -53,6 +53,7 @@ size_t push_update_image(const struct update_metadata_request *push, struct imag
         left_out += !image_put_topic(image, topic);
     }
     left_out += partition_pack_unload(push->partitions.bytes, image);
+    left_out += entitlements_unload(image, push->entitlements.bytes, push->is_full);
     EACH (topic_id, push->deleted_topics) {
         image_remove_topic(image, *topic_id);
     }

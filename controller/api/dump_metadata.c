@@ -24,8 +24,17 @@ static const struct stored_type *type_of(enum key_kind kind)
         return &topic_record_stored;
     case KEY_PARTITION:
         return &partition_record_stored;
+    case KEY_ENTITLEMENT:
+        break;
     }
     UNREACHABLE();
+}
+
+static bool print(struct key key, struct bytes value, struct buffer *text, struct error *err)
+{
+    return key.kind == KEY_ENTITLEMENT
+               ? entitlement_print(key_as_entitlement(key).kind, value, text, err)
+               : stored_print(type_of(key.kind), value, text, err);
 }
 
 static struct bytes describe(struct bytes name, struct bytes value, struct arena *arena)
@@ -33,7 +42,7 @@ static struct bytes describe(struct bytes name, struct bytes value, struct arena
     struct key key;
     struct buffer text = {0};
     struct error err;
-    if (!key_parse(name, &key) || !stored_print(type_of(key.kind), value, &text, &err)) {
+    if (!key_parse(name, &key) || !print(key, value, &text, &err)) {
         buffer_format(&text, "(%zu bytes that this controller cannot read)", value.size);
     }
     const struct bytes kept = arena_copy(arena, buffer_bytes(&text));

@@ -91,6 +91,18 @@ void batch_put_group_overrides(struct batch *batch, const struct group_overrides
     }
 }
 
+void batch_put_entitlement(struct batch *batch, struct entitlement_key key, struct bytes value)
+{
+    const struct bytes name = checked(batch, key_of_entitlement(key));
+    if (bytes_is_null(value)) {
+        erase(batch, name);
+        batch->has_deletion = true;
+    } else {
+        multi_op_put(&batch->op, name, value);
+        batch->write_count++;
+    }
+}
+
 void batch_put_topic(struct batch *batch, const struct topic_record *record)
 {
     put(batch, checked(batch, topic_key(record->topic_id)), &topic_record_stored, record);

@@ -69,6 +69,9 @@ void batch_put_next_producer_id(struct batch *batch, int64_t next_id);
 /* Deletes a record that has no settings left. */
 void batch_put_group_overrides(struct batch *batch, const struct group_overrides *record);
 
+/* `value` is from entitlement_encode, or null to delete. */
+void batch_put_entitlement(struct batch *batch, struct entitlement_key key, struct bytes value);
+
 /* Leaves a removal for each replica that the change drops. */
 void batch_change_partition(struct batch *batch, const struct partition_change *change);
 

@@ -10,6 +10,9 @@ struct bytes key_format(struct key key, struct arena *arena)
     switch (key.kind) {
     case KEY_BROKER:
         return arena_format(arena, "broker/%d", key.number);
+    case KEY_ENTITLEMENT:
+        return arena_format(arena, "%s/%s", entitlement_kind_name(key_as_entitlement(key).kind),
+                            topic.text);
     case KEY_GROUP:
         return arena_format(arena, "group/%s", topic.text);
     case KEY_LAST_DELETION:
@@ -52,6 +55,7 @@ bool key_parse(struct bytes text, struct key *key)
     struct bytes rest = text;
     const struct bytes word = bytes_split(&rest, '/');
     bool is_known = false;
+    enum entitlement_kind kind;
     *key = (struct key){0};
     if (bytes_equal(word, BYTES("topic")) && take_topic_id(&rest, key)) {
         key->kind = bytes_is_null(rest) ? KEY_TOPIC : KEY_PARTITION;
@@ -61,6 +65,9 @@ bool key_parse(struct bytes text, struct key *key)
         is_known = take_number(&rest, &key->number);
     } else if (bytes_equal(word, BYTES("group"))) {
         key->kind = KEY_GROUP;
+        is_known = take_topic_id(&rest, key);
+    } else if (entitlement_kind_parse(word, &kind)) {
+        *key = key_of_entitlement((struct entitlement_key){.kind = (uint8_t)kind});
         is_known = take_topic_id(&rest, key);
     } else if (bytes_equal(word, BYTES("removal"))) {
         key->kind = KEY_REMOVAL;

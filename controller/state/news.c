@@ -1,6 +1,7 @@
 #include "controller/state/news.h"
 
 #include "common/assert.h"
+#include "metadata/pack.h"
 #include "metadata/partition_pack.h"
 
 /* What is one broker's to act on. */
@@ -17,8 +18,10 @@ struct bulletin {
     struct arena arena;
     struct update_metadata_request metadata; /* Without a header. */
     struct partition_list partitions;
-    struct chain packed; /* Empty until a broker needs it. */
-    struct map duties;   /* By broker. Empty in the bulletin of everything. */
+    struct batch_builder entitlements;
+    struct chain packed; /* This and the next are empty until a broker needs them. */
+    struct chain packed_entitlements;
+    struct map duties; /* By broker. Empty in the bulletin of everything. */
 };
 
 /* The order of these maps does not matter, so neither does that of the bytes. */
@@ -111,6 +114,7 @@ static void add_everything(struct bulletin *bulletin)
         const struct group_overrides *group = entry->value;
         add_group(bulletin, group->id);
     }
+    entitlements_pack_all(image, &bulletin->entitlements);
     MAP_EACH (entry, &image->topics_by_id) {
         const struct image_topic *topic = entry->value;
         add_topic(bulletin, topic);
@@ -129,6 +133,9 @@ static void add_change(struct bulletin *bulletin, const struct change *change)
     switch (key.kind) {
     case KEY_BROKER:
         add_broker(bulletin, image_broker(&state->image, key.number));
+        break;
+    case KEY_ENTITLEMENT:
+        entitlement_pack(&state->image, key_as_entitlement(key), &bulletin->entitlements);
         break;
     case KEY_GROUP:
         add_group(bulletin, key.topic_id);
@@ -199,6 +206,8 @@ void newsroom_clear(struct newsroom *newsroom)
         map_deinit(&bulletin->duties);
         ARRAY_DEINIT(bulletin->partitions);
         chain_deinit(&bulletin->packed);
+        batch_builder_deinit(&bulletin->entitlements);
+        chain_deinit(&bulletin->packed_entitlements);
         arena_deinit(&bulletin->arena);
         memory_free(bulletin);
     }
@@ -210,6 +219,10 @@ static struct update_metadata_request metadata_from(struct bulletin *bulletin)
     if (bulletin->packed.size == 0) {
         partition_pack(bulletin->partitions, &bulletin->packed);
         bulletin->metadata.partitions.shared = &bulletin->packed;
+    }
+    if (bulletin->packed_entitlements.size == 0) {
+        pack_finish(&bulletin->entitlements, &bulletin->packed_entitlements);
+        bulletin->metadata.entitlements.shared = &bulletin->packed_entitlements;
     }
     return bulletin->metadata;
 }

@@ -161,6 +161,8 @@ static bool apply_put(struct state *state, struct key key, struct bytes value, s
     switch (key.kind) {
     case KEY_BROKER:
         return put_broker(state, value, arena, err);
+    case KEY_ENTITLEMENT:
+        return entitlement_put(&state->image, key_as_entitlement(key), value, err);
     case KEY_GROUP:
         return put_group_overrides(state, value, arena, err);
     case KEY_LAST_DELETION:
@@ -183,6 +185,8 @@ static bool apply_delete(struct state *state, struct key key, struct arena *aren
                          struct error *err)
 {
     switch (key.kind) {
+    case KEY_ENTITLEMENT:
+        return entitlement_put(&state->image, key_as_entitlement(key), BYTES_NULL, err);
     case KEY_GROUP:
         image_put_group_overrides(&state->image, &(struct group_overrides){.id = key.topic_id});
         return true;
@@ -205,7 +209,7 @@ static bool apply_delete(struct state *state, struct key key, struct arena *aren
 
 void state_note_change(struct state *state, struct key key, bool is_put, int64_t revision)
 {
-    if (key.kind == KEY_TOPIC || key.kind == KEY_GROUP ||
+    if (key.kind == KEY_TOPIC || key.kind == KEY_GROUP || key.kind == KEY_ENTITLEMENT ||
         (is_put && key.kind != KEY_PRODUCER_IDS)) {
         const struct partition_record *partition =
             key.kind == KEY_PARTITION ? state_partition(state, key) : NULL;
