@@ -19,7 +19,7 @@ CLEANFILES =
 EXTRA_DIST = LICENSE README.md
 
 # What a program links after its own code. The last two differ only in the side of the door.
-BASE_LIBS = libprotocol.a libcommon.a $(DEPS_LIBS)
+BASE_LIBS = libprotocol.a libcommon.a $(DEPS_LIBS) $(JSON_LIBS)
 LINUX_LIBS = libnet.a libmetadata.a libstorage.a liblinux.a libplatform.a $(BASE_LIBS)
 SIM_LIBS = libnet.a libmetadata.a libstorage.a libsim.a libplatform.a $(BASE_LIBS)
 HARNESS_LIBS = libharness.a $(CHECK_LIBS)
@@ -33,6 +33,7 @@ include platform/Local.am
 include storage/Local.am
 include metadata/Local.am
 include net/Local.am
+include net/sasl/Local.am
 include broker/Local.am
 include broker/cluster/Local.am
 include broker/coordinator/Local.am

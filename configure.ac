@@ -10,8 +10,8 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AM_PATH_PYTHON([3.10])
 
-PKG_CHECK_MODULES([DEPS], [libevent_core >= 2.1 libcrypto >= 3 libisal zlib libdeflate snappy
-                           liblz4 libzstd])
+PKG_CHECK_MODULES([DEPS], [libevent_core >= 2.1 libcrypto >= 3 libssl libisal zlib libdeflate
+                           snappy liblz4 libzstd])
 PKG_CHECK_MODULES([QUORUM], [raft sqlite3])
 PKG_CHECK_MODULES([JSON], [jansson])
 PKG_CHECK_MODULES([REGEX], [libpcre2-8])

@@ -52,6 +52,7 @@ static bool open_servers(struct broker *broker, struct error *err)
 {
     const struct settings *settings = broker->settings;
     const struct listener *listeners = settings->listeners.items;
+    const struct cluster_key *key = &log_dirs_identity(broker->access.logs)->key;
     const struct server_options client = {
         .address = listeners[0].address,
         .listener = &listeners[0],
@@ -60,12 +61,14 @@ static bool open_servers(struct broker *broker, struct error *err)
         .queued_max_bytes = (size_t)settings->queued_request_max_bytes,
         .max_idle_ms = settings->connection_max_idle_ms,
         .inflate_max_bytes = MIN((size_t)settings->decompressed_max_bytes, GLANCE_BYTES_MAX),
-        .cluster_id = log_dirs_identity(broker->access.logs)->key.cluster_id,
+        .cluster_id = key->cluster_id,
         .node_id = settings->node_id,
+        .image = &broker->view.image,
+        .decoy_secret = bytes_at(key->secret, sizeof key->secret),
     };
     const struct server_options internal = {
         .address = settings->internal_listener,
-        .key = &log_dirs_identity(broker->access.logs)->key,
+        .key = key,
         .request_max_bytes = INTERNAL_FRAME_BYTES_MAX,
         .queued_max_bytes = INTERNAL_FRAME_BYTES_MAX,
         .connection_lost = forget_peer,

@@ -1,6 +1,7 @@
 /* One accepted connection: when it is read, and when its next request may start. */
 #include "net/server_private.h"
 
+#include "net/sasl/login.h"
 #include "protocol/messages/api_versions.h"
 
 enum {
@@ -26,8 +27,8 @@ void connection_complain(struct connection *connection, const char *reason)
 {
     struct server *server = connection->server;
     struct diag *diag = loop_diag(server->loop);
-    struct complaints *complaints =
-        connection->peer == PEER_ADMITTED ? &server->about_requests : &server->about_strangers;
+    const bool is_known = connection->peer == PEER_ADMITTED && !login_is_pending(connection);
+    struct complaints *complaints = is_known ? &server->about_requests : &server->about_strangers;
     const struct instant now = loop_now(server->loop);
     if (complaints->written == 0 || !instant_before(now, complaints->period_end)) {
         if (complaints->withheld > 0) {
@@ -83,7 +84,8 @@ static bool has_room(const struct connection *connection)
 
 bool connection_is_unhindered(const struct connection *connection)
 {
-    return has_room(connection) && connection->pipeline.blocking == 0;
+    return has_room(connection) && connection->pipeline.blocking == 0 &&
+           !login_is_pending(connection);
 }
 
 static bool is_in_turn(const struct connection *connection, const struct route *route)
@@ -127,28 +129,10 @@ static const struct bound_route *choose_route(const struct connection *connectio
     return bound;
 }
 
-enum progress {
-    PROGRESS_MADE,
-    PROGRESS_NEEDS_INPUT,
-    PROGRESS_HELD, /* A whole frame waits for earlier requests or their replies. */
-    PROGRESS_POSTPONED,
-    PROGRESS_AWAY, /* On a trip. */
-    PROGRESS_REFUSED,
-};
-
-static enum progress start_next_request(struct connection *connection, struct error *err)
+enum progress connection_take_request(struct connection *connection, struct bytes frame,
+                                      struct error *err)
 {
     struct stream *stream = &connection->stream;
-    const size_t max_size = connection->peer == PEER_ADMITTED
-                                ? connection->server->options.request_max_bytes
-                                : PROOF_FRAME_MAX_SIZE;
-    struct bytes frame;
-    const enum frame_status status = stream_peek(stream, max_size, &frame, err);
-    if (status != FRAME_WHOLE) {
-        return status == FRAME_UNFINISHED ? PROGRESS_NEEDS_INPUT : PROGRESS_REFUSED;
-    }
-    shortage_leave(connection);
-
     struct request_header header;
     const struct bound_route *bound = choose_route(connection, frame, &header, err);
     if (bound == NULL) {
@@ -172,6 +156,25 @@ static enum progress start_next_request(struct connection *connection, struct er
         return PROGRESS_MADE;
     }
     return request_start(connection, bound, frame, err) ? PROGRESS_MADE : PROGRESS_REFUSED;
+}
+
+static enum progress start_next_request(struct connection *connection, struct error *err)
+{
+    enum progress progress = PROGRESS_MADE;
+    if (connection->login != NULL && login_intercepts(connection, &progress, err)) {
+        return progress;
+    }
+    const struct stream *stream = &connection->stream;
+    const size_t max_size = connection->peer == PEER_ADMITTED
+                                ? connection->server->options.request_max_bytes
+                                : PROOF_FRAME_MAX_SIZE;
+    struct bytes frame;
+    const enum frame_status status = stream_peek(stream, max_size, &frame, err);
+    if (status != FRAME_WHOLE) {
+        return status == FRAME_UNFINISHED ? PROGRESS_NEEDS_INPUT : PROGRESS_REFUSED;
+    }
+    shortage_leave(connection);
+    return connection_take_request(connection, frame, err);
 }
 
 /* A producer with acks=0 hangs up without waiting, and what it has sent must still be appended. */
@@ -204,6 +207,7 @@ void connection_start_requests(struct connection *connection)
         requests_drop_prepared(connection); /* They would pin the blob that settling lets go of. */
     }
     stream_settle(stream);
+    login_note_memory(connection);
     shortage_review(connection->server);
 
     /* Behind a held request, read on for a little: that is how a peer's closing shows. */
@@ -346,6 +350,7 @@ void connection_open(const struct entrance *entrance, struct socket *socket)
     stream_init(&connection->stream, socket,
                 &(struct stream_options){server->loop, &server->pool, on_stream, connection,
                                          lend_to_write});
+    login_begin(connection);
 
     struct error err;
     if (!crowd_join(connection, &err)) {
@@ -359,6 +364,7 @@ void connection_close(struct connection **connection)
     *connection = NULL;
     map_remove(&closing->server->connections, key_of(closing));
     crowd_leave(closing);
+    login_end(closing);
     requests_abandon(closing);
     stream_deinit(&closing->stream);
     shortage_leave(closing);

@@ -1,3 +1,4 @@
+#include "net/sasl/logins.h"
 #include "net/server_private.h"
 
 static void on_accepted(void *context, struct socket *socket)
@@ -20,8 +21,8 @@ static bool open_entrance(struct server *server, const struct listener *listener
     if (security_has(entrance->security, LAYER_TLS)) {
         return error_set(err, "the listener %s needs TLS, which is not built", listener->name);
     }
-    if (security_has(entrance->security, LAYER_SASL)) {
-        return error_set(err, "the listener %s needs SASL, which is not built", listener->name);
+    if (security_has(entrance->security, LAYER_SASL) && !logins_open_entrance(entrance, err)) {
+        return false;
     }
     entrance->acceptor = acceptor_open(server->loop, address, on_accepted, entrance, err);
     return entrance->acceptor != NULL;
@@ -58,6 +59,7 @@ struct server *server_open(struct loop *loop, const struct server_options *optio
         admission_add_routes(server);
     } else {
         api_versions_add_route(server);
+        logins_add_routes(server);
     }
 
     if (!open_entrance(server, options->listener, &options->address, err)) {
@@ -110,6 +112,7 @@ void server_close(struct server **server)
         struct connection *connection = entry->value;
         connection_close(&connection);
     }
+    logins_close(closing);
     while (!list_is_empty(&closing->entrances)) {
         struct entrance *entrance = LIST_POP(&closing->entrances, struct entrance, node);
         acceptor_close(&entrance->acceptor);

@@ -22,6 +22,7 @@
 #include "common/settings/listeners.h"
 #include "net/request.h"
 
+struct image;
 struct inflater;
 struct server;
 
@@ -77,6 +78,10 @@ struct server_options {
      * place. */
     struct uuid cluster_id;
     int32_t node_id;
+
+    /* Borrowed, for listeners with SASL: the users, and see net/sasl/directory.h. */
+    const struct image *image;
+    struct bytes decoy_secret;
 
     /* Optional. Not called for server_disconnect or server_close. */
     void (*connection_lost)(void *context, uint64_t connection_id);

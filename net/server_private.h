@@ -70,6 +70,7 @@ struct entrance {
     struct bytes name;
     struct address address;
     const struct security *security;
+    struct key_source *keys; /* NULL unless it takes tokens. */
     struct acceptor *acceptor;
 };
 
@@ -91,6 +92,7 @@ struct server {
     struct backlogs backlogs;
     struct turns turns;
     struct network_threads threads;
+    struct logins *logins; /* NULL unless a listener has SASL. */
 
     /* Apart, since a node of another cluster calls again and again. */
     struct complaints about_requests;
@@ -134,6 +136,7 @@ struct connection {
     enum peer_state peer;
     struct challenges challenges;
     struct string principal; /* Null until the client has proved who it is. */
+    struct login *login;     /* NULL unless one is awaited, or its session will end. */
 
     struct task serve;
     int quota; /* Requests that may still start in this turn. */
@@ -160,6 +163,15 @@ const struct bound_route *server_find_route(const struct server *server, int16_t
 
 /* connection.c */
 
+enum progress {
+    PROGRESS_MADE,
+    PROGRESS_NEEDS_INPUT,
+    PROGRESS_HELD, /* A whole frame waits for earlier requests or their replies. */
+    PROGRESS_POSTPONED,
+    PROGRESS_AWAY, /* On a trip. */
+    PROGRESS_REFUSED,
+};
+
 void connection_open(const struct entrance *entrance, struct socket *socket);
 
 /* Finishes its requests, and tells nobody. */
@@ -167,6 +179,10 @@ void connection_close(struct connection **connection);
 
 /* The client has proved that it is the user `name`. */
 void connection_identify(struct connection *connection, struct bytes name);
+
+/* Starts the request in `frame`, the input's first, if its limits and its turn allow. */
+enum progress connection_take_request(struct connection *connection, struct bytes frame,
+                                      struct error *err);
 
 /* Starts those that may start now. */
 void connection_start_requests(struct connection *connection);

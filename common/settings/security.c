@@ -25,13 +25,8 @@ bool security_protocol_parse(struct bytes name, enum security_protocol *protocol
 
 static int mechanism_named(struct bytes name)
 {
-    struct bytes names = BYTES(SASL_MECHANISM_NAMES);
-    for (int mechanism = 0; mechanism < SASL_MECHANISM_COUNT; mechanism++) {
-        if (bytes_equal_in_any_case(bytes_split(&names, '|'), name)) {
-            return mechanism;
-        }
-    }
-    return ANY_MECHANISM;
+    enum sasl_mechanism mechanism = SASL_PLAIN;
+    return sasl_mechanism_parse(name, &mechanism) ? (int)mechanism : ANY_MECHANISM;
 }
 
 struct scoped_name scoped_name_of(struct bytes key)
@@ -132,14 +127,23 @@ static bool read_tls(struct security *security, const struct security_source *so
     return ok;
 }
 
+static bool read_sasl(struct security *security, const struct security_source *source,
+                      struct error *err)
+{
+    for (int i = 0; i < SASL_MECHANISM_COUNT; i++) {
+        if (!read_layer(&(struct reading){source, LAYER_SASL, i, &security->sasl[i]}, err)) {
+            return false;
+        }
+    }
+    return source->listener_name == NULL || sasl_settings_check(security->sasl, err) ||
+           error_wrap(err, "%s: the listener %s", source->file_name, source->listener_name);
+}
+
 bool security_read(struct security *security, const struct security_source *source,
                    struct error *err)
 {
-    bool ok = !security_has(security, LAYER_TLS) || read_tls(security, source, err);
-    for (int i = 0; ok && security_has(security, LAYER_SASL) && i < SASL_MECHANISM_COUNT; i++) {
-        ok = read_layer(&(struct reading){source, LAYER_SASL, i, &security->sasl[i]}, err);
-    }
-    return ok;
+    return (!security_has(security, LAYER_TLS) || read_tls(security, source, err)) &&
+           (!security_has(security, LAYER_SASL) || read_sasl(security, source, err));
 }
 
 static void free_layer(enum security_layer layer, void *holder)

@@ -19,6 +19,8 @@
 /* Each listener has its own value of these. */
 #define TLS_FIELD(member, kind)                                                                    \
     .layers = LAYER_TLS, .offset = offsetof(struct tls_settings, member), .type = SETTING_##kind
+#define SASL_FIELD(member, kind)                                                                   \
+    .layers = LAYER_SASL, .offset = offsetof(struct sasl_settings, member), .type = SETTING_##kind
 #define SASL_NUMBER(member, least, most)                                                           \
     .layers = LAYER_SASL, NUMBER_IN(sasl_settings, member, least, most)
 
@@ -155,8 +157,40 @@ static const struct setting rows[] = {
      .doc = "For the end that calls. If it is empty, a certificate need not name the host that was called."},
 
     /* SASL. */
+    {BROKER("sasl.enabled.mechanisms"), SASL_FIELD(mechanisms, FLAGS), .choices = SASL_MECHANISM_NAMES,
+     .preset = "SCRAM-SHA-256,SCRAM-SHA-512", .doc = "The ways to [log in](logins.md)."},
     {BROKER("connections.max.reauth.ms"), SASL_NUMBER(max_reauth_ms, 0, INT64_MAX), .preset = "0",
-     .doc = "How long a login lasts before the client must repeat it. 0: for ever."},
+     .doc = "How long a login lasts before the client must repeat it. 0: for ever, or as long as its token."},
+    {BROKER("connection.failed.authentication.delay.ms"), SASL_NUMBER(failure_delay_ms, 0, 30000),
+     .preset = "100", .doc = "A login is refused no sooner than this after its last message."},
+    {BROKER("sasl.server.max.receive.size"), SASL_NUMBER(receive_max_bytes, 1, 16 * MIB),
+     .preset = "524288", .doc = "The largest frame of a client that is logging in."},
+    {BROKER("sasl.oauthbearer.jwks.endpoint.url"), SASL_FIELD(keys.url, TEXT), .preset = "",
+     .doc = "The key set that signs [tokens](logins.md#tokens): an `https:`, `http:` or `file:` URL."},
+    {BROKER("sasl.oauthbearer.jwks.endpoint.refresh.ms"), SASL_NUMBER(keys.refresh_ms, 100, INT64_MAX),
+     .preset = "3600000", .doc = "How often it is loaded again."},
+    {BROKER("sasl.oauthbearer.jwks.endpoint.retry.backoff.ms"), SASL_NUMBER(keys.backoff_ms, 1, HOUR_MS),
+     .preset = "100", .doc = "The wait after a load has failed. It doubles with each failure."},
+    {BROKER("sasl.oauthbearer.jwks.endpoint.retry.backoff.max.ms"),
+     SASL_NUMBER(keys.backoff_max_ms, 1, HOUR_MS), .preset = "10000", .doc = "The longest such wait."},
+    {BROKER("sasl.oauthbearer.expected.issuer"), SASL_FIELD(tokens.issuer, TEXT), .preset = "",
+     .doc = "What a token's `iss` must be."},
+    {BROKER("sasl.oauthbearer.expected.audience"), SASL_FIELD(tokens.audiences, TEXT), .preset = "",
+     .kafka_type = CONFIG_LIST, .doc = "A list, of which a token's `aud` must have one."},
+    {BROKER("sasl.oauthbearer.allow.unverified.issuer"), SASL_FIELD(allows_any_issuer, BOOLEAN),
+     .preset = "false", .doc = "Whether the expected issuer may be left empty."},
+    {BROKER("sasl.oauthbearer.allow.unverified.audience"), SASL_FIELD(allows_any_audience, BOOLEAN),
+     .preset = "false", .doc = "Whether the expected audience may be left empty."},
+    {BROKER("sasl.oauthbearer.sub.claim.name"), SASL_FIELD(tokens.subject_claim, TEXT), .preset = "sub",
+     .doc = "The claim that names a token's user."},
+    {BROKER("sasl.oauthbearer.clock.skew.seconds"), SASL_NUMBER(tokens.clock_skew_seconds, 0, INT32_MAX),
+     .preset = "30", .doc = "How far the issuer's clock may be from the broker's."},
+    {BROKER("sasl.jaas.config"), SASL_FIELD(jaas, PASSWORD), .preset = "",
+     .doc = "Not needed. It may name Kafka's own modules, and [may not list users](logins.md#differences-from-kafka)."},
+    {BROKER("sasl.server.callback.handler.class"), SASL_FIELD(handler_class, TEXT), .preset = "",
+     .doc = "Not needed. It may name Kafka's own handlers, but for that of unsigned tokens."},
+    {BROKER("sasl.oauthbearer.jwt.validator.class"), SASL_FIELD(validator_class, TEXT), .preset = "",
+     .doc = "Not needed. It may name Kafka's own validators for brokers."},
 
     /* Membership and replication. */
     {BROKER("broker.session.timeout.ms"), NUMBER(session_timeout_ms, 50, HOUR_MS), .preset = "1000",
@@ -487,17 +521,16 @@ static const struct setting rows[] = {
     {NODE("ssl.*"), .layers = LAYER_TLS,
      FIXED(TEXT, "", "Ballast has no such setting of TLS, and loads no Java classes.")},
     {NODE("sasl.kerberos.min.time.before.relogin"), .is_dynamic = true,
-     INERT(LONG, "60000", NO_LOGINS)},
-    {NODE("sasl.*"), .layers = LAYER_SASL, INERT(TEXT, NULL, NO_LOGINS)},
+     INERT(LONG, "60000", "Kerberos is not built.")},
+    {NODE("sasl.*"), .layers = LAYER_SASL,
+     INERT(TEXT, NULL, "Kerberos is not built, and nodes do not use SASL among themselves.")},
     {NODE("super.users"), .aliases = {{"allow.everyone.if.no.acl.found"}},
      INERT(TEXT, NULL, NO_LOGINS)},
     {NODE("principal.builder.class"), .layers = LAYER_TLS | LAYER_SASL,
      FIXED(TEXT, "org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder", NO_JAVA)},
     {NODE("security.providers"), .layers = LAYER_TLS | LAYER_SASL, FIXED(TEXT, "", NO_JAVA)},
     {NODE("early.start.listeners"), INERT(TEXT, NULL, "All listeners open together.")},
-    {NODE("connection.failed.authentication.delay.ms"),
-     INERT(LONG, NULL, NO_LOGINS)},
-    {NODE("delegation.token.*"), INERT(TEXT, NULL, NO_LOGINS)},
+    {NODE("delegation.token.*"), INERT(TEXT, NULL, "Delegation tokens are not built.")},
     {NODE("password.encoder.*"), INERT(TEXT, NULL, NO_LOGINS)},
     {NODE("zookeeper.*"), INERT(TEXT, NULL, NO_ZOOKEEPER)},
     {NODE("broker.id.generation.enable"),

@@ -9,14 +9,14 @@ from pathlib import Path
 LIBRARIES = ("common", "protocol", "platform", "storage", "metadata", "net")
 PROGRAMS = ("broker", "controller", "cli")
 
-# Headers that would tie their includer to one implementation, and the place that may use them.
+# Headers that would tie their includer to one implementation, and the places that may use them.
 PRIVATE = {
-    "platform/linux/": "platform/linux/",
-    "event2/": "platform/linux/",
-    "raft.h": "controller/quorum/",
-    "pcre2.h": "broker/pattern.c",
-    "jansson.h": "cli/",
-    "sqlite3.h": "controller/quorum/",
+    "platform/linux/": ("platform/linux/",),
+    "event2/": ("platform/linux/",),
+    "raft.h": ("controller/quorum/",),
+    "pcre2.h": ("broker/pattern.c",),
+    "jansson.h": ("cli/", "net/sasl/"),
+    "sqlite3.h": ("controller/quorum/",),
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(?P<quote>["<])(?P<header>[^">]+)')
@@ -29,9 +29,9 @@ def usable_folders(folder: str) -> tuple[str, ...]:
 
 
 def objection(path: Path, header: str, *, is_ours: bool) -> str | None:
-    for prefix, owner in PRIVATE.items():
-        if header.startswith(prefix) and not path.is_relative_to(owner):
-            return f"only {owner} may include {header}"
+    for prefix, owners in PRIVATE.items():
+        if header.startswith(prefix) and not any(map(path.is_relative_to, owners)):
+            return f"only {' and '.join(owners)} may include {header}"
     if is_ours and header != "config.h":
         usable = usable_folders(path.parts[0])
         if header.partition("/")[0] not in usable or ".." in header:

@@ -97,7 +97,7 @@ RANGES = "The ranges of `segment.bytes` and `retention.bytes`"
 
 DIFFERENCES = [
     # What is not built.
-    absent_apis("TLS, SASL, ACLs, quotas", 17, 36, *range(38, 42), *range(48, 52)),
+    absent_apis("TLS, SASL, ACLs, quotas", *range(38, 42), *range(48, 52)),
     absent_apis("Share groups, streams groups", *range(76, 80), *range(83, 95)),
     absent_apis("Changes to KRaft's features, voters and brokers", 57, 64, 80, 81),
     Difference("Record formats 0 and 1", "Produce: a version for the old.*", "connection", ABSENT),

@@ -290,8 +290,8 @@ START_TEST(api_versions_lists_the_routes_at_a_version_that_the_client_can_read)
 
     const struct api_versions_response *list =
         caller_reply(&caller, 1, &api_versions_api, 3, &arena);
-    ck_assert_uint_eq(list->api_keys.count, 3);
-    const struct api_versions_response_api_key last = list->api_keys.items[2];
+    ck_assert_uint_eq(list->api_keys.count, 5);
+    const struct api_versions_response_api_key last = list->api_keys.items[4];
     ck_assert(last.api_key == KEY_PIPELINED && last.min_version == 1 && last.max_version == 2);
     arena_deinit(&arena);
     end(rig, &caller);
