@@ -90,7 +90,16 @@ static bool check_role(const struct daemon *daemon, const struct settings *setti
                      role, role);
 }
 
-static int serve(struct run *run, const struct settings *settings)
+static void settle_budget(struct settings *settings, struct diag *diag)
+{
+    const size_t memory_bytes = process_memory_limit();
+    if (settings->memory_budget_bytes < 0) {
+        budget_divide(settings, memory_bytes);
+    }
+    budget_report(settings, memory_bytes, diag);
+}
+
+static int serve(struct run *run, struct settings *settings)
 {
     const struct daemon *daemon = run->daemon;
     struct error err;
@@ -101,6 +110,9 @@ static int serve(struct run *run, const struct settings *settings)
         return EXIT_OK;
     }
     settings_report(settings, loop_diag(run->loop));
+    if (settings->role == ROLE_BROKER) {
+        settle_budget(settings, loop_diag(run->loop));
+    }
     run->node = daemon->open(run->loop, settings, &err);
     if (run->node == NULL) {
         return fail(daemon, &err);

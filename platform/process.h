@@ -19,4 +19,7 @@ bool process_read_input(struct buffer *out, size_t most, struct error *err);
 
 bool process_prints_to_terminal(void);
 
+/* The machine's memory, or the limit of the process's control group if that is less. */
+size_t process_memory_limit(void);
+
 void loop_close(struct loop **loop);

@@ -167,6 +167,12 @@ static bool settle_timeouts(struct settings *settings, struct error *err)
     return true;
 }
 
+static bool settle_budget(struct settings *settings)
+{
+    budget_divide(settings, (size_t)settings->memory_budget_bytes);
+    return true;
+}
+
 bool settings_parse(struct settings *settings, const char *file_name, struct bytes text,
                     struct error *err)
 {
@@ -181,7 +187,7 @@ bool settings_parse_for(enum node_role role, struct settings *settings, const ch
            settle_role(settings, role, err) && apply_all(settings, err) &&
            settle_folder(settings, err) && settle_voters(settings, err) &&
            check_node_id(settings, err) && settle_listeners(settings, err) &&
-           settle_timeouts(settings, err);
+           settle_timeouts(settings, err) && settle_budget(settings);
 }
 
 struct dynamic_settings settings_dynamic(const struct settings *settings)

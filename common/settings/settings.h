@@ -4,6 +4,7 @@
 #include "common/address.h"
 #include "common/array.h"
 #include "common/diag.h"
+#include "common/settings/budget.h"
 #include "common/settings/dynamic_settings.h"
 #include "common/settings/listeners.h"
 #include "common/settings/properties.h"
@@ -74,6 +75,11 @@ struct settings {
     int32_t node_id;
     struct string data_path; /* A broker's can be several, with commas between. */
     struct voters voters;    /* A controller listens at its own entry. */
+
+    /* brokerd: memory. */
+    int64_t memory_budget_bytes; /* -1: the daemon divides what the process has. */
+    int32_t replicas_max;
+    struct budget budget;
 
     /* brokerd: connections. */
     struct listeners listeners;

@@ -110,6 +110,10 @@ static const struct setting rows[] = {
      .is_dynamic = true, .preset = "2147483647", .doc = "Likewise for those from one address."},
     {BROKER("broker.rack"), FIELD(rack), .type = SETTING_TEXT, .preset = "",
      .doc = "The broker's rack. A partition's replicas are spread over racks."},
+    {BROKER("memory.budget.bytes"), NUMBER(memory_budget_bytes, BUDGET_MIN, INT64_MAX),
+     .allows_minus_one = true, .preset = "-1",
+     .doc = "The memory that the broker's limits share. A small budget lowers the defaults of "
+            "other settings. -1: its control group's limit, or else the machine's memory."},
     {BROKER("socket.request.max.bytes"), NUMBER(request_max_bytes, 1024, INT32_MAX),
      .preset = "104857600", .doc = "A client that sends a larger request is disconnected."},
     {BROKER("queued.max.request.bytes"), NUMBER(queued_request_max_bytes, 1 << 20, INT64_MAX),

@@ -248,7 +248,7 @@ static void begin_pass(struct cleaner *cleaner, struct log *log)
         .settings = &log->settings,
         .dirt = cleaner->dirt,
         .map_bytes = MAX((size_t)store->settings->cleaner_buffer_bytes / store->share_count, KIB),
-        .inflated_max = (size_t)store->settings->decompressed_max_bytes,
+        .inflated_max = store->settings->budget.stored_decompressed_bytes,
         .tag = loop_random_below(store->loop, UINT64_MAX),
     };
     loop_random(store->loop, &order.secret, sizeof order.secret);

@@ -370,7 +370,7 @@ struct log_read *log_search_open(struct log *log, int64_t timestamp_ms, int64_t 
 {
     struct log_read *read = new_read(log, (struct log_range){.to = to}, begin_search, wake);
     read->lookup.timestamp_ms = timestamp_ms;
-    read->lookup.inflated_max = (size_t)log->store->settings->decompressed_max_bytes;
+    read->lookup.inflated_max = log->store->settings->budget.stored_decompressed_bytes;
     begin_search(read);
     return read;
 }

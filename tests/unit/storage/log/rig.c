@@ -34,7 +34,7 @@ struct rig *rig_open(uint64_t seed)
         .log_memory_bytes = MIB,
         .catchup_bytes_per_second = 16 * MIB,
         .log_reserve_bytes = 4 * MIB,
-        .decompressed_max_bytes = 16 * MIB,
+        .budget = {.stored_decompressed_bytes = 16 * MIB, .producers_max = SIZE_MAX},
         .producer_id_expiration_ms = 24 * 3600 * 1000,
     };
     rig->settings.topic_defaults.retention_ms = -1;
