@@ -26,8 +26,8 @@ bool loop_turn_is_long(const struct loop *loop);
 int64_t loop_wall_ms(const struct loop *loop);
 
 /*
- * How many sockets and files the process may have open. Clients' connections may take half of them,
- * peers' an eighth and segments a quarter, so that no kind can starve another.
+ * How many sockets and files the process may have open. Peers' connections may take an eighth of
+ * them, segments up to a quarter, and clients' connections the rest, so that none starves another.
  */
 size_t loop_descriptor_limit(const struct loop *loop);
 

@@ -45,6 +45,17 @@ enum socket_status socket_write(struct socket *socket, const struct bytes *parts
 
 const struct address *socket_peer(const struct socket *socket);
 
+/* The memory that the kernel holds for a socket. */
+struct socket_load {
+    size_t input;
+    size_t output;
+};
+
+/* These three are for an accepted socket. The first may be asked while it is lent. */
+struct socket_load socket_load(const struct socket *socket);
+void socket_limit_buffers(struct socket *socket, size_t bytes); /* For each direction. */
+void socket_give_up_output(struct socket *socket);              /* Closing then resets it. */
+
 /* What was written is still delivered. Accepts NULL. */
 void socket_close(struct socket **socket);
 

@@ -1,6 +1,7 @@
 #include "platform/linux/socket.h"
 
 #include <errno.h>
+#include <linux/sock_diag.h>
 #include <netinet/tcp.h>
 #include <sys/uio.h>
 
@@ -225,6 +226,27 @@ enum socket_status socket_write(struct socket *socket, const struct bytes *parts
 const struct address *socket_peer(const struct socket *socket)
 {
     return &socket->peer;
+}
+
+struct socket_load socket_load(const struct socket *socket)
+{
+    uint32_t figures[SK_MEMINFO_VARS] = {0};
+    socklen_t size = sizeof figures;
+    (void)getsockopt(socket->watch.fd, SOL_SOCKET, SO_MEMINFO, figures, &size);
+    return (struct socket_load){figures[SK_MEMINFO_RMEM_ALLOC], figures[SK_MEMINFO_WMEM_QUEUED]};
+}
+
+void socket_limit_buffers(struct socket *socket, size_t bytes)
+{
+    const int half = (int)(bytes / 2); /* The kernel doubles it, for its own bookkeeping. */
+    tcp_set_option(socket->watch.fd, SOL_SOCKET, SO_RCVBUF, half);
+    tcp_set_option(socket->watch.fd, SOL_SOCKET, SO_SNDBUF, half);
+}
+
+void socket_give_up_output(struct socket *socket)
+{
+    const struct linger at_once = {.l_onoff = 1};
+    (void)setsockopt(socket->watch.fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
 }
 
 void socket_close(struct socket **socket)

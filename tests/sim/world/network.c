@@ -233,7 +233,8 @@ void network_hang_up(struct socket *end)
     if (end->state == END_CONNECTING) {
         stop_sending(end);
     } else if (end->state == END_OPEN || end->state == END_FINISHED) {
-        network_send(end, list_is_empty(&end->received) ? PACKET_FINISH : PACKET_RESET, 0);
+        const bool is_orderly = list_is_empty(&end->received) && !end->resets_on_close;
+        network_send(end, is_orderly ? PACKET_FINISH : PACKET_RESET, 0);
     }
     forget(end);
     free_if_useless(end->connection);

@@ -53,7 +53,9 @@ struct socket {
     struct timer landing;
     struct timer keepalive; /* Runs only once the other end has vanished. */
     struct list received;
-    size_t unread; /* Bytes that this end wrote and the other has not read. */
+    size_t unread;     /* Bytes that this end wrote and the other has not read. */
+    size_t buffer_max; /* For those, if not 0. */
+    bool resets_on_close;
 
     bool held; /* By a process, which has yet to call socket_close. */
     unsigned watched;

@@ -6,7 +6,8 @@
 
 static size_t room_to_write(const struct socket *socket)
 {
-    const size_t buffer = socket->node->sim->conditions.socket_buffer;
+    const size_t usual = socket->node->sim->conditions.socket_buffer;
+    const size_t buffer = socket->buffer_max > 0 ? MIN(socket->buffer_max, usual) : usual;
     return buffer - MIN(socket->unread, buffer);
 }
 
@@ -147,6 +148,25 @@ uint64_t sim_bytes_sent(const struct sim_node *node)
 const struct address *socket_peer(const struct socket *socket)
 {
     return &socket->peer;
+}
+
+struct socket_load socket_load(const struct socket *socket)
+{
+    struct socket_load load = {.output = socket->unread};
+    LIST_EACH (packet, &socket->received, struct packet, node) {
+        load.input += packet->size - packet->consumed;
+    }
+    return load;
+}
+
+void socket_limit_buffers(struct socket *socket, size_t bytes)
+{
+    socket->buffer_max = bytes;
+}
+
+void socket_give_up_output(struct socket *socket)
+{
+    socket->resets_on_close = true;
 }
 
 void socket_close(struct socket **socket)
