@@ -2,6 +2,7 @@
 #include "broker/partition/partition_private.h"
 #include "broker/partition/transactions.h"
 #include "metadata/topic.h"
+#include "storage/log/census.h"
 
 static bool is_idempotent(const struct batch_header *header)
 {
@@ -161,6 +162,9 @@ static enum kafka_error admit(struct partition *partition, const struct batch *b
     if (verdict.is_new_producer && has_sequence(header) &&
         !may_begin_with(partition, header, consent != NULL && consent->begins_epoch)) {
         return KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER;
+    }
+    if (verdict.is_new_producer && has_sequence(header) && !log_admits_producer(partition->log)) {
+        return refuse_for_now(partition, header, KAFKA_THROTTLING_QUOTA_EXCEEDED);
     }
     const enum kafka_error error = leadership_append(partition, batch, acks, receipt);
     return error == KAFKA_NONE ? error : refuse_for_now(partition, header, error);

@@ -268,7 +268,11 @@ void log_append(struct log *log, const struct batch *batch)
         summary_roll(summary);
     }
     tail_append(&log->store->tails, &log->tail, batch, summary_active(summary)->size);
+    const size_t producer_count = summary->producers.by_id.count;
     summary_note(summary, batch, wall_ms, log->settings.index_interval_bytes);
+    if (summary->producers.by_id.count > producer_count) {
+        census_note_producer(log->store);
+    }
 
     /* A transaction's outcome must not outlive its records. */
     if ((log->settings.durability == DURABILITY_SYNC && !defer_sync(log, header->size)) ||

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "storage/log/calendar.h"
+#include "storage/log/census.h"
 #include "storage/log/chore.h"
 #include "storage/log/journal.h"
 #include "storage/log/log_store.h"
@@ -168,6 +169,7 @@ struct log_store {
     struct write_lane disk;
     struct lane *read_lane;
     struct windows windows;
+    struct census census;
 
     struct catalog *catalog;
     struct flusher *flusher;
