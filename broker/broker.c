@@ -53,14 +53,16 @@ static bool open_servers(struct broker *broker, struct error *err)
     const struct settings *settings = broker->settings;
     const struct listener *listeners = settings->listeners.items;
     const struct cluster_key *key = &log_dirs_identity(broker->access.logs)->key;
+    const size_t screening_bytes = MIN(settings->budget.screening_bytes, GLANCE_BYTES_MAX);
     const struct server_options client = {
         .address = listeners[0].address,
         .listener = &listeners[0],
         .settings = &broker->view.settings,
+        .budget = &settings->budget,
         .request_max_bytes = (size_t)settings->request_max_bytes,
         .queued_max_bytes = (size_t)settings->queued_request_max_bytes,
         .max_idle_ms = settings->connection_max_idle_ms,
-        .inflate_max_bytes = MIN((size_t)settings->decompressed_max_bytes, GLANCE_BYTES_MAX),
+        .inflate_max_bytes = MIN((size_t)settings->decompressed_max_bytes, screening_bytes),
         .cluster_id = key->cluster_id,
         .node_id = settings->node_id,
         .image = &broker->view.image,
@@ -118,8 +120,7 @@ static void open_parts(struct broker *broker)
     access->image = &view->image;
     access->partitions = partitions_open(loop, settings, view, access->logs);
     access->inspector = inspector_open(loop, (size_t)settings->decompressed_max_bytes);
-    access->sessions = fetch_sessions_open(loop, &view->image, access->partitions,
-                                           (size_t)settings->fetch_session_slots);
+    access->sessions = fetch_sessions_open(loop, &view->image, access->partitions, settings);
 
     const struct fetcher_parts fetching = {loop, view, doubt_peer, broker};
     broker->fetchers = fetchers_open(&fetching, access->partitions);

@@ -37,6 +37,7 @@ static enum api_outcome api_peer_proof(const struct cluster_key *key, struct req
     const struct proof proof = proof_make(key, PROOF_OF_LISTENER, &connection->challenges);
     out->proof = arena_copy(request_arena(request), bytes_at(proof.data, sizeof proof.data));
     connection->peer = PEER_ADMITTED;
+    crowd_admit(connection);
     return API_REPLY;
 }
 

@@ -74,11 +74,11 @@ static void recycle(struct blob *blob)
     struct pooled_blob *pooled = CONTAINER_OF(blob, struct pooled_blob, blob);
     struct blob_pool *pool = pooled->pool;
     pool->used -= blob->size;
-    if (blob->size >= MAX_SPARE_SIZE) {
+    if (blob->size >= MAX_SPARE_SIZE || blob->size > pool->limit) {
         memory_free(pooled);
         return;
     }
-    trim_spares(pool, MAX_SPARE_SIZE - blob->size);
+    trim_spares(pool, MIN(MAX_SPARE_SIZE, pool->limit) - blob->size);
     ASAN_POISON_MEMORY_REGION(pooled->data, blob->size);
     list_insert_after(&pool->spares[class_of(blob->size)], NULL, &pooled->in_class);
     list_append(&pool->spares_by_age, &pooled->by_age);

@@ -67,8 +67,17 @@ void connection_reject(struct connection *connection, const char *reason)
 
 void connection_identify(struct connection *connection, struct bytes name)
 {
+    crowd_admit(connection);
     string_deinit(&connection->principal);
     connection->principal = string_format("User:%.*s", BYTES_ARG(name));
+}
+
+static void set_reading(struct connection *connection, bool is_reading)
+{
+    stream_set_reading(&connection->stream, is_reading);
+    if (!is_reading) {
+        socket_buffers_note_pause(connection);
+    }
 }
 
 static bool has_room(const struct connection *connection)
@@ -79,7 +88,9 @@ static bool has_room(const struct connection *connection)
         server_is_internal(server) ? &peer_limits : &client_limits;
     return pipeline->requests.count < limits->requests && pipeline->bytes < limits->request_bytes &&
            stream_backlog(&connection->stream) < limits->backlog &&
-           (list_is_empty(&pipeline->requests) || !blob_pool_is_exhausted(&server->pool));
+           (list_is_empty(&pipeline->requests) ||
+            (!blob_pool_is_exhausted(&server->pool) &&
+             server->parked.size < server->parked.ceiling / 2));
 }
 
 bool connection_is_unhindered(const struct connection *connection)
@@ -147,6 +158,10 @@ enum progress connection_take_request(struct connection *connection, struct byte
     if (!turns_admit(connection)) {
         return PROGRESS_POSTPONED;
     }
+    if ((bound->route.flags & ROUTE_BULKY) != 0 &&
+        (backlogs_hold_back(connection) || !backlogs_admit_bulk(connection, &connection->serve))) {
+        return PROGRESS_HELD;
+    }
 
     if (!api_has_version(bound->route.api, header.version)) {
         struct chain reply = {0};
@@ -212,8 +227,8 @@ void connection_start_requests(struct connection *connection)
 
     /* Behind a held request, read on for a little: that is how a peer's closing shows. */
     const bool wants_input = progress == PROGRESS_NEEDS_INPUT || holds_little;
-    stream_set_reading(stream, wants_input && !connection->has_hung_up &&
-                                   !list_is_linked(&connection->in_shortage));
+    set_reading(connection, wants_input && !connection->has_hung_up &&
+                                !list_is_linked(&connection->in_shortage));
 }
 
 static void serve(void *context)
@@ -254,7 +269,7 @@ static void read_input(struct connection *connection)
 {
     struct stream *stream = &connection->stream;
     if (!shortage_admit(connection)) {
-        stream_set_reading(stream, false);
+        set_reading(connection, false);
     } else if (!trip_begin(connection, TRIP_TO_READ)) {
         const size_t before = stream->input.bytes.size;
         const enum socket_status status = stream_read(stream);

@@ -1,5 +1,8 @@
 #include "net/server_private.h"
 
+/* Of a connection's parked requests. It is part of what every connection is reckoned to take. */
+#define PARKED_ALLOWANCE (4 * KIB)
+
 enum request_state {
     REQUEST_BLOCKING, /* Unfinished, and holding up the requests behind it. */
     REQUEST_PASSABLE, /* Unfinished, but only waiting. */
@@ -32,7 +35,32 @@ struct request {
     struct task wake;
     struct timer deadline;
     bool has_expired;
+
+    bool is_bulky;
+    size_t weight;
+    size_t charge; /* Its part of the pipeline's parked bytes. */
 };
+
+void requests_init(struct server *server)
+{
+    const struct budget *budget = server->options.budget;
+    server->parked = (struct ledger){
+        .ceiling = budget != NULL ? budget->parked_bytes : BUDGET_UNLIMITED,
+        .subject = "waiting requests",
+    };
+}
+
+static void charge(struct request *request, size_t size)
+{
+    struct connection *connection = request->connection;
+    struct pipeline *pipeline = &connection->pipeline;
+    if (size != request->charge) {
+        pipeline->parked_bytes += size - request->charge;
+        request->charge = size;
+        ledger_charge(&connection->server->parked, &pipeline->parked, connection,
+                      pipeline->parked_bytes - MIN(pipeline->parked_bytes, PARKED_ALLOWANCE));
+    }
+}
 
 void request_release_frame(struct request *request)
 {
@@ -58,6 +86,11 @@ static void finish(struct request *request)
     }
     arena_deinit(&request->arena);
     request_release_frame(request);
+    charge(request, 0);
+    if (request->is_bulky) {
+        backlogs_leave_line(request->connection);
+        request_promise(request, 0);
+    }
 
     struct pipeline *pipeline = &request->connection->pipeline;
     pipeline->blocking -= request->state == REQUEST_BLOCKING;
@@ -98,6 +131,7 @@ static void act_on(struct request *request, enum api_outcome outcome)
     struct connection *connection = request->connection;
     if (outcome == API_PARKED) {
         ASSERT(request->parking.resume != NULL);
+        charge(request, sizeof *request + request->arena.size + request->weight);
         return;
     }
     if (outcome == API_REPLY &&
@@ -121,6 +155,9 @@ static void resume(void *context)
 {
     struct request *request = context;
     struct connection *connection = request->connection;
+    if (request->is_bulky && !backlogs_admit_bulk(connection, &request->wake)) {
+        return;
+    }
     const enum api_outcome outcome = request->parking.resume(request->parking.state, request);
     act_on(request, outcome);
     if (outcome != API_PARKED &&
@@ -147,14 +184,18 @@ static struct request *open_request(const struct api *api, struct slice frame)
 }
 
 /* Any thread. */
-static void decode(struct request *request, struct bytes frame, bool is_peer)
+static void decode(struct request *request, struct bytes frame, const struct server *server)
 {
     const struct api *api = request->api;
     const struct request_header *header = &request->header;
     void *in = message_new(api->request, &request->arena);
     struct error err;
-    if ((is_peer ? frame_decode_peer_request : frame_decode_request)(api, header->version, frame,
-                                                                     &request->arena, in, &err)) {
+    const struct budget *budget = server->options.budget;
+    const size_t items_max = budget != NULL ? budget->request_items_max : REQUEST_ITEMS_MAX;
+    if (server_is_internal(server)
+            ? frame_decode_peer_request(api, header->version, frame, &request->arena, in, &err)
+            : frame_decode_request_up_to(items_max, api, header->version, frame, &request->arena,
+                                         in, &err)) {
         request->in = in;
         return;
     }
@@ -164,12 +205,12 @@ static void decode(struct request *request, struct bytes frame, bool is_peer)
     *request->malformed = err;
 }
 
-size_t request_prepare(const struct bound_route *route, struct slice frame, struct workbench *bench,
-                       struct list *prepared)
+size_t request_prepare(const struct server *server, const struct bound_route *route,
+                       struct slice frame, struct workbench *bench, struct list *prepared)
 {
     blob_retain(frame.blob);
     struct request *request = open_request(route->route.api, frame);
-    decode(request, frame.bytes, false);
+    decode(request, frame.bytes, server);
     if (request->in != NULL) {
         bench->arena = &request->arena;
         request->preparation = route->prepare(request->in, bench);
@@ -189,7 +230,7 @@ static struct request *take_request(struct connection *connection, const struct 
     }
     const struct slice kept = stream_keep(&connection->stream, frame);
     request = open_request(api, kept);
-    decode(request, kept.bytes, server_is_internal(connection->server));
+    decode(request, kept.bytes, connection->server);
     return request;
 }
 
@@ -215,6 +256,7 @@ bool request_start(struct connection *connection, const struct bound_route *rout
     struct request *request = take_request(connection, api, frame);
     add_to_pipeline(connection, request);
     connection->pipeline.last_is_pipelined = (route->route.flags & ROUTE_PIPELINED) != 0;
+    request->is_bulky = (route->route.flags & ROUTE_BULKY) != 0;
     if (request->in == NULL) {
         *err = *request->malformed;
         finish(request);
@@ -363,7 +405,18 @@ struct connection *request_connection(const struct request *request)
 
 size_t request_reply_room(const struct request *request)
 {
-    return backlogs_room(request->connection->server);
+    return backlogs_room(request->connection);
+}
+
+void request_promise(struct request *request, size_t size)
+{
+    ASSERT(request->is_bulky);
+    backlogs_note_promise(request->connection, size);
+}
+
+void request_note_weight(struct request *request, size_t size)
+{
+    request->weight = size;
 }
 
 uint64_t request_connection_id(const struct request *request)

@@ -56,6 +56,12 @@ struct instant request_now(const struct request *request);
 /* What a reply should stay within, if it has the choice. It shrinks while others lie unread. */
 size_t request_reply_room(const struct request *request);
 
+/* Of a ROUTE_BULKY request that waits: how much it has gathered for its reply, or is getting. */
+void request_promise(struct request *request, size_t size);
+
+/* What else a request that waits takes, outside its arena. Both replace what was said before. */
+void request_note_weight(struct request *request, size_t size);
+
 /* Never 0, and never used again by this server. */
 uint64_t request_connection_id(const struct request *request);
 int64_t request_connection_age_ms(const struct request *request);

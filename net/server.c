@@ -47,9 +47,11 @@ struct server *server_open(struct loop *loop, const struct server_options *optio
     server->loop = loop;
     server->options = *options;
     blob_pool_init(&server->pool, loop, options->queued_max_bytes);
-    server->connections_max = loop_descriptor_limit(loop) / (options->key != NULL ? 8 : 2);
+    crowd_set_limit(server);
     shortage_init(server);
     backlogs_init(server);
+    requests_init(server);
+    socket_buffers_init(server);
     turns_init(server);
     network_threads_init(&server->threads, loop, options->settings, options->inflate_max_bytes);
     if (options->key != NULL) {
@@ -119,6 +121,7 @@ void server_close(struct server **server)
         memory_free(entrance);
     }
     turns_deinit(closing);
+    socket_buffers_deinit(closing);
     backlogs_deinit(closing);
     shortage_deinit(closing);
     blob_pool_deinit(&closing->pool);

@@ -18,6 +18,7 @@
 #pragma once
 
 #include "common/cluster_key.h"
+#include "common/settings/budget.h"
 #include "common/settings/dynamic_settings.h"
 #include "common/settings/listeners.h"
 #include "net/request.h"
@@ -29,6 +30,7 @@ struct server;
 enum route_flag {
     ROUTE_PIPELINED = 1 << 0, /* May start behind parked requests that have let it pass. */
     ROUTE_UNLISTED = 1 << 1,  /* Left out of ApiVersions. */
+    ROUTE_BULKY = 1 << 2,     /* Starts, and resumes, only while there is memory for its reply. */
 };
 
 struct route {
@@ -73,6 +75,7 @@ struct server_options {
 
     /* Of a client listener, optional and borrowed: limits on connections, and network threads. */
     const struct dynamic_settings *settings;
+    const struct budget *budget; /* Likewise: the ceilings on what clients make it hold. */
 
     /* Of a client listener: who it is, for clients that ask whether they have come to the right
      * place. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/map.h"
+#include "net/ledger.h"
 #include "net/proof.h"
 #include "net/server.h"
 #include "net/stream.h"
@@ -38,6 +39,8 @@ struct complaints {
 /* Connections whose frame cannot grow until the pool has room. See net/shortage.c. */
 struct shortage {
     struct list waiting;
+    struct list waiting_for_reserve;
+    size_t reserved;
     struct connection *favoured; /* May pass the limit, to finish its frame. */
     struct task relief;
     struct timer eviction;
@@ -52,15 +55,39 @@ struct turns {
 
 /* Connections with replies that their sockets have not taken. See net/backlogs.c. */
 struct backlogs {
-    struct list by_progress;
-    size_t size;
+    struct ledger unread; /* The longest stalled is first. */
+    size_t promised;
+    size_t share; /* For both. */
     struct timer eviction;
+
+    struct list regulars; /* The two lines of bulky requests. */
+    struct list newcomers;
+    struct timer promotion;
 };
 
 struct backlog {
-    struct list_node node;
-    size_t size;
+    struct stake unread;
+    size_t promised;
     struct instant moved_at;
+
+    struct list_node in_line;
+    struct task *wake; /* While it is in line. */
+    bool is_regular;
+};
+
+/* See net/socket_buffers.c. */
+struct socket_buffers {
+    struct ledger ledger;
+    struct task audit;
+    struct timer next_audit;
+};
+
+/* Who is connected. See net/crowd.c. */
+struct attendance {
+    struct map counts_by_host; /* Each is a size_t. */
+    struct list strangers;     /* The oldest is first. */
+    size_t weight;
+    size_t descriptors_max;
 };
 
 /* One address at which a server listens. */
@@ -81,15 +108,16 @@ struct server {
     struct list entrances;
     struct routes routes;
 
-    struct map connections;    /* By the bytes of their id. */
-    struct map counts_by_host; /* Each is a size_t. */
-    size_t connections_max;
+    struct map connections; /* By the bytes of their id. */
+    struct attendance crowd;
     uint64_t last_connection_id;
 
     struct blob_pool pool;
     size_t request_bytes; /* Of the frames that requests hold. */
     struct shortage shortage;
     struct backlogs backlogs;
+    struct ledger parked; /* What parked requests take, but for their frames. */
+    struct socket_buffers socket_buffers;
     struct turns turns;
     struct network_threads threads;
     struct logins *logins; /* NULL unless a listener has SASL. */
@@ -116,6 +144,8 @@ enum connection_state {
 struct pipeline {
     struct list requests; /* In order of arrival. */
     size_t bytes;         /* That their frames had. */
+    size_t parked_bytes;
+    struct stake parked; /* Those bytes, less an allowance. */
     size_t unfinished;
     size_t blocking; /* Unfinished, and not letting others pass. */
     bool last_is_pipelined;
@@ -148,6 +178,12 @@ struct connection {
 
     struct list_node in_shortage;
     struct instant frame_awaited_since;
+    size_t reserved; /* For the frame that it is sending. */
+    bool has_sent_large_frame;
+
+    struct list_node in_strangers;
+    struct stake buffered; /* By the kernel. */
+    size_t unaudited_size; /* Written since then. */
     struct backlog backlog;
 };
 
@@ -204,9 +240,23 @@ void connection_reject(struct connection *connection, const char *reason);
 
 /* crowd.c */
 
+void crowd_set_limit(struct server *server);
+
 /* Counts a new connection, which is counted until crowd_leave even if it is one too many. */
 bool crowd_join(struct connection *connection, struct error *err);
 void crowd_leave(struct connection *connection);
+
+/* It has proved who it is, and makes way for no newcomer any more. */
+void crowd_admit(struct connection *connection);
+
+/* socket_buffers.c */
+
+void socket_buffers_init(struct server *server);
+void socket_buffers_deinit(struct server *server);
+void socket_buffers_join(struct connection *connection);
+void socket_buffers_leave(struct connection *connection);
+void socket_buffers_note_write(struct connection *connection, size_t size);
+void socket_buffers_note_pause(struct connection *connection); /* It is not being read. */
 
 /* turns.c */
 
@@ -240,17 +290,26 @@ void trip_note_effort(struct connection *connection, size_t effort);
 void backlogs_init(struct server *server);
 void backlogs_deinit(struct server *server);
 
-/* A connection counts from a write that leaves something, until one that leaves nothing. */
 void backlogs_note_write(struct connection *connection);
 void backlogs_note_growth(struct connection *connection);
 void backlogs_leave(struct connection *connection);
-size_t backlogs_room(const struct server *server);
+void backlogs_note_promise(struct connection *connection, size_t size); /* Replaces the last. */
+size_t backlogs_room(const struct connection *connection);
+
+/* Whether its client must read what it has been sent, before a bulky request may start. */
+bool backlogs_hold_back(const struct connection *connection);
+
+/* Whether its bulky request may run now. If not, it is in line, and must ask again at `wake`. */
+bool backlogs_admit_bulk(struct connection *connection, struct task *wake);
+void backlogs_leave_line(struct connection *connection);
 
 /* request.c */
 
+void requests_init(struct server *server);
+
 /* Any thread. Adds a request for `frame` to `prepared`, and returns the memory that it takes. */
-size_t request_prepare(const struct bound_route *route, struct slice frame, struct workbench *bench,
-                       struct list *prepared);
+size_t request_prepare(const struct server *server, const struct bound_route *route,
+                       struct slice frame, struct workbench *bench, struct list *prepared);
 
 /* Consumes `frame`, which is the input's first, and runs the handler. False if it is malformed. */
 bool request_start(struct connection *connection, const struct bound_route *route,

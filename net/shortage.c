@@ -5,20 +5,53 @@
  * requests have given memory back. Unfinished frames give none back, so two rules keep them from
  * blocking the listener: one at a time may grow past the limit, and while anybody waits, a sender
  * that is slow to finish its frame is disconnected.
+ *
+ * That clears one stalled sender a second. So frames of a usual size wait in a line of their own,
+ * for a reserve beyond the limit, half of which is kept for senders that have finished one before.
  */
 #include "net/server_private.h"
+
+/* It holds the largest request that clients send by default. */
+#define USUAL_FRAME_SIZE (2 * MIB)
 
 enum {
     FRAME_PATIENCE_MS = 1000
 };
 
 /* Passing the limit helps only if no request is about to free memory, and this one can start. */
-static bool deserves_favour(const struct connection *connection)
+static bool gains_by_passing(const struct connection *connection)
 {
     const struct server *server = connection->server;
-    return server->shortage.favoured == NULL && server->request_bytes < server->pool.limit / 2 &&
+    return server->request_bytes < server->pool.limit / 2 &&
            list_is_empty(&connection->pipeline.requests) &&
            stream_backlog(&connection->stream) == 0;
+}
+
+/* Of the frame that it is sending, if that is of a usual size. Otherwise 0. */
+static size_t usual_size(const struct connection *connection)
+{
+    const struct bytes input = connection->stream.input.bytes;
+    const size_t size = input.size >= FRAME_PREFIX_SIZE ? (uint32_t)load_int32(input.data) : 0;
+    return size <= MIN(USUAL_FRAME_SIZE, connection->server->pool.limit / 8) ? size : 0;
+}
+
+static bool reserve_has_room(const struct connection *connection)
+{
+    const struct server *server = connection->server;
+    const size_t limit = server->pool.limit / (connection->has_sent_large_frame ? 2 : 4);
+    return server->request_bytes < server->pool.limit / 2 &&
+           server->shortage.reserved + usual_size(connection) <= limit;
+}
+
+static void take_reserve(struct connection *connection)
+{
+    connection->reserved = usual_size(connection);
+    connection->server->shortage.reserved += connection->reserved;
+}
+
+static bool is_anybody_waiting(const struct shortage *shortage)
+{
+    return !list_is_empty(&shortage->waiting) || !list_is_empty(&shortage->waiting_for_reserve);
 }
 
 static void restart_patience(struct connection *connection)
@@ -37,12 +70,21 @@ static void relieve(void *context)
 {
     struct server *server = context;
     struct shortage *shortage = &server->shortage;
+    LIST_EACH (connection, &shortage->waiting_for_reserve, struct connection, in_shortage) {
+        if (blob_pool_is_exhausted(&server->pool)) {
+            if (!reserve_has_room(connection)) {
+                break;
+            }
+            take_reserve(connection);
+        }
+        stop_waiting(connection);
+    }
     LIST_EACH (connection, &shortage->waiting, struct connection, in_shortage) {
         if (!blob_pool_is_exhausted(&server->pool)) {
             stop_waiting(connection);
         } else if (shortage->favoured != NULL) {
             return;
-        } else if (deserves_favour(connection)) {
+        } else if (gains_by_passing(connection)) {
             shortage->favoured = connection;
             stop_waiting(connection);
         }
@@ -52,7 +94,7 @@ static void relieve(void *context)
 /* Whether it has more than its allowance, or the turn that others wait for. */
 static bool is_in_the_way(const struct connection *connection)
 {
-    return connection->stream.input.bytes.size >= STREAM_ALLOWANCE ||
+    return connection->stream.input.bytes.size >= STREAM_ALLOWANCE || connection->reserved > 0 ||
            connection->server->shortage.favoured == connection;
 }
 
@@ -66,7 +108,7 @@ static bool is_stalling(const struct connection *connection, struct instant now)
 static void evict_stallers(void *context)
 {
     struct server *server = context;
-    if (list_is_empty(&server->shortage.waiting)) {
+    if (!is_anybody_waiting(&server->shortage)) {
         return;
     }
     MAP_EACH (entry, &server->connections) {
@@ -87,10 +129,16 @@ bool shortage_admit(struct connection *connection)
         restart_patience(connection);
     }
     if (!blob_pool_is_exhausted(&server->pool) || shortage->favoured == connection ||
-        !stream_needs_memory(&connection->stream)) {
+        connection->reserved > 0 || !stream_needs_memory(&connection->stream)) {
         return true;
     }
-    list_include(&shortage->waiting, &connection->in_shortage);
+    const bool is_usual = usual_size(connection) > 0;
+    if (is_usual && connection->has_sent_large_frame && reserve_has_room(connection)) {
+        take_reserve(connection);
+        return true;
+    }
+    list_include(is_usual ? &shortage->waiting_for_reserve : &shortage->waiting,
+                 &connection->in_shortage);
     task_schedule(&shortage->relief);
     if (!timer_is_running(&shortage->eviction)) {
         timer_start(&shortage->eviction, 0);
@@ -103,6 +151,9 @@ void shortage_leave(struct connection *connection)
     struct shortage *shortage = &connection->server->shortage;
     list_remove(&connection->in_shortage);
     restart_patience(connection);
+    connection->has_sent_large_frame |= is_in_the_way(connection);
+    shortage->reserved -= connection->reserved;
+    connection->reserved = 0;
     if (shortage->favoured == connection) {
         shortage->favoured = NULL;
     }
@@ -117,7 +168,7 @@ void shortage_excuse(struct connection *connection, struct instant since)
 
 void shortage_review(struct server *server)
 {
-    if (!list_is_empty(&server->shortage.waiting)) {
+    if (is_anybody_waiting(&server->shortage)) {
         task_schedule(&server->shortage.relief);
     }
 }

@@ -54,7 +54,7 @@ static void prepare_requests(struct trip *trip)
         if (route == NULL) {
             return;
         }
-        arena_bytes += request_prepare(route, frame, &trip->bench, &trip->prepared);
+        arena_bytes += request_prepare(trip->server, route, frame, &trip->bench, &trip->prepared);
         rest = bytes_range(rest, FRAME_PREFIX_SIZE + frame.bytes.size, rest.size);
     }
 }

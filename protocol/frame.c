@@ -55,8 +55,15 @@ static bool decode_request(struct decoder *decoder, const struct api *api, int16
 bool frame_decode_request(const struct api *api, int16_t version, struct bytes frame,
                           struct arena *arena, void *request, struct error *err)
 {
+    return frame_decode_request_up_to(REQUEST_ITEMS_MAX, api, version, frame, arena, request, err);
+}
+
+bool frame_decode_request_up_to(size_t items_max, const struct api *api, int16_t version,
+                                struct bytes frame, struct arena *arena, void *request,
+                                struct error *err)
+{
     struct decoder decoder = decoder_over(frame, arena, EXPANSION_FOR_REQUESTS);
-    decoder.items_left = REQUEST_ITEMS_MAX;
+    decoder.items_left = MIN(items_max, REQUEST_ITEMS_MAX);
     return decode_request(&decoder, api, version, request, err);
 }
 

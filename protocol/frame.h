@@ -29,6 +29,9 @@ bool frame_peek_response(struct bytes frame, int32_t *correlation_id);
  */
 bool frame_decode_request(const struct api *api, int16_t version, struct bytes frame,
                           struct arena *arena, void *request, struct error *err);
+bool frame_decode_request_up_to(size_t items_max, const struct api *api, int16_t version,
+                                struct bytes frame, struct arena *arena, void *request,
+                                struct error *err);
 bool frame_decode_peer_request(const struct api *api, int16_t version, struct bytes frame,
                                struct arena *arena, void *request, struct error *err);
 bool frame_decode_response(const struct api *api, int16_t version, struct bytes frame,

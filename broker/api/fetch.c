@@ -17,6 +17,8 @@ enum {
     COLD_GRACE_MS = 10000,
 };
 
+#define USUAL_BATCH_BYTES MIB
+
 struct fetch {
     struct log_access *access;
     const struct fetch_request *in;
@@ -133,7 +135,15 @@ static bool gather(struct fetch *fetch, struct request *request, bool has_waited
         .may_read = may_read,
         .context = request,
     };
-    return reading_gather(&fetch->session->reading, &limits);
+    struct reading *reading = &fetch->session->reading;
+    if (reading_gather(reading, &limits)) {
+        return true;
+    }
+    /* A read for which there is no room still brings one batch. */
+    const size_t expected = MIN(reading->cold_bytes, MAX(limits.max_bytes, USUAL_BATCH_BYTES));
+    request_note_weight(request, reading->weight);
+    request_promise(request, reading->gathered_bytes + expected);
+    return false;
 }
 
 static void release(void *state)

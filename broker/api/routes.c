@@ -74,7 +74,7 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
 {
     server_add_route(server, ROUTE(produce, ROUTE_PIPELINED), access);
     server_add_preparer(server, &produce_api, screen_batches);
-    server_add_route(server, ROUTE(fetch, 0), access);
+    server_add_route(server, ROUTE(fetch, ROUTE_BULKY), access);
     server_add_route(server, ROUTE(list_offsets, 0), access);
     server_add_route(server, ROUTE(offset_for_leader_epoch, 0), access);
     server_add_route(server, ROUTE(delete_records, 0), access);

@@ -7,14 +7,12 @@ enum {
     IDLE_MS = 120000, /* A session unused for this long gives way to a new one. */
 };
 
-/* The memory that all sessions may keep between fetches. */
-#define WEIGHT_MAX (128 * MIB)
-
 struct fetch_sessions {
     struct loop *loop;
     const struct image *image;
     struct partitions *partitions;
     size_t slots;
+    size_t weight_max; /* The memory that all sessions may keep between fetches. */
 
     struct map by_id;
     struct list by_use; /* The one that has been unused for longest is first. */
@@ -24,11 +22,17 @@ struct fetch_sessions {
 #define ID_KEY(id) bytes_at(&(id), sizeof(int32_t))
 
 struct fetch_sessions *fetch_sessions_open(struct loop *loop, const struct image *image,
-                                           struct partitions *partitions, size_t slots)
+                                           struct partitions *partitions,
+                                           const struct settings *settings)
 {
     struct fetch_sessions *sessions = NEW(struct fetch_sessions);
     *sessions = (struct fetch_sessions){
-        .loop = loop, .image = image, .partitions = partitions, .slots = slots};
+        .loop = loop,
+        .image = image,
+        .partitions = partitions,
+        .slots = (size_t)settings->fetch_session_slots,
+        .weight_max = settings->budget.fetch_sessions_bytes,
+    };
     return sessions;
 }
 
@@ -66,7 +70,8 @@ static bool make_room(struct fetch_sessions *sessions)
         if (instant_ms_between(session->used_at, loop_now(sessions->loop)) < IDLE_MS) {
             break;
         }
-        if (sessions->by_id.count >= sessions->slots || sessions->weight > WEIGHT_MAX / 2) {
+        if (sessions->by_id.count >= sessions->slots ||
+            sessions->weight > sessions->weight_max / 2) {
             evict(sessions, session);
         }
     }
@@ -124,7 +129,7 @@ void fetch_sessions_put(struct fetch_sessions *sessions, struct fetch_session **
         ended->used_at = loop_now(sessions->loop);
         list_append(&sessions->by_use, &ended->by_use);
     }
-    if (ended->id == 0 || sessions->weight > WEIGHT_MAX) {
+    if (ended->id == 0 || sessions->weight > sessions->weight_max) {
         evict(sessions, ended);
     }
 }

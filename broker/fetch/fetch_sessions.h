@@ -24,7 +24,8 @@ struct fetch_session {
 
 /* Borrows its arguments. */
 struct fetch_sessions *fetch_sessions_open(struct loop *loop, const struct image *image,
-                                           struct partitions *partitions, size_t slots);
+                                           struct partitions *partitions,
+                                           const struct settings *settings);
 void fetch_sessions_close(struct fetch_sessions **sessions); /* Accepts NULL. */
 
 /*

@@ -218,6 +218,10 @@ static void inspect(void *context)
     if (needs_repacking(&inspection->settings, finding)) {
         repack(inspection->codecs, &inspection->settings, &inspection->repacked, finding);
     }
+    if (finding->verdict.error != KAFKA_NONE) {
+        finding->batch.bytes = BYTES_NULL;
+        buffer_deinit(&inspection->repacked); /* It may be far over any batch that is taken. */
+    }
     finding->verdict.records = BYTES_NULL;
     inflater_trim(inspection->codecs.inflater);
 }

@@ -220,7 +220,7 @@ START_TEST(a_write_that_fails_on_a_trip_ends_the_connection)
     caller_close(caller);
     rig_settle(rig);
     ck_assert(rig->count == 1 && rig->lost_count == 1);
-    ck_assert_uint_eq(rig->server->backlogs.size, 0);
+    ck_assert_uint_eq(rig->server->backlogs.unread.size, 0);
     scene_deinit(&scene);
 }
 END_TEST
@@ -280,7 +280,7 @@ START_TEST(a_reply_of_which_the_socket_takes_nothing_counts_as_unread)
     sim_conditions(rig->sim)->socket_buffer = 0;
     rig_finish(rig, 1);
     rig_settle(rig);
-    ck_assert_uint_ge(rig->server->backlogs.size, MIB);
+    ck_assert_uint_ge(rig->server->backlogs.unread.size, MIB);
     scene_deinit(&scene);
 }
 END_TEST
@@ -297,7 +297,7 @@ START_TEST(a_reader_is_not_evicted_for_the_time_that_its_trip_takes)
     rig_settle(rig);
     hold_trips(rig);
     caller_set_reading(caller, true);
-    sim_run_for(rig->sim, 5000);
+    sim_run_for(rig->sim, 40000);
     release_trips(rig);
     ck_assert_replies(caller, "1");
     scene_deinit(&scene);
