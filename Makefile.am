@@ -19,12 +19,11 @@ CLEANFILES =
 EXTRA_DIST = LICENSE README.md
 
 # What a program links after its own code. The last two differ only in the side of the door.
-BASE_LIBS = libprotocol.a libcommon.a $(DEPS_LIBS) $(JSON_LIBS)
+BASE_LIBS = libprotocol.a libcommon.a $(DEPS_LIBS) $(JSON_LIBS) $(REGEX_LIBS)
 LINUX_LIBS = libnet.a libmetadata.a libstorage.a liblinux.a libplatform.a $(BASE_LIBS)
 SIM_LIBS = libnet.a libmetadata.a libstorage.a libsim.a libplatform.a $(BASE_LIBS)
 HARNESS_LIBS = libharness.a $(CHECK_LIBS)
-DRILL_LIBS = libdrill.a libbroker.a libcontroller.a libquorum.a $(SIM_LIBS) $(QUORUM_LIBS) \
-    $(REGEX_LIBS)
+DRILL_LIBS = libdrill.a libbroker.a libcontroller.a libquorum.a $(SIM_LIBS) $(QUORUM_LIBS)
 
 include common/Local.am
 include common/settings/Local.am
@@ -34,6 +33,7 @@ include storage/Local.am
 include metadata/Local.am
 include net/Local.am
 include net/sasl/Local.am
+include net/tls/Local.am
 include broker/Local.am
 include broker/cluster/Local.am
 include broker/coordinator/Local.am

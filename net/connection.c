@@ -27,7 +27,8 @@ void connection_complain(struct connection *connection, const char *reason)
 {
     struct server *server = connection->server;
     struct diag *diag = loop_diag(server->loop);
-    const bool is_known = connection->peer == PEER_ADMITTED && !login_is_pending(connection);
+    const bool is_known = connection->peer == PEER_ADMITTED && !connection->stream.is_securing &&
+                          !login_is_pending(connection);
     struct complaints *complaints = is_known ? &server->about_requests : &server->about_strangers;
     const struct instant now = loop_now(server->loop);
     if (complaints->written == 0 || !instant_before(now, complaints->period_end)) {
@@ -251,12 +252,37 @@ static void serve(void *context)
     }
 }
 
+static void act_on_stop(struct connection *connection)
+{
+    const char *failure = stream_failure(&connection->stream);
+    if (failure != NULL) {
+        connection_reject(connection, failure);
+    } else {
+        connection_end(connection, CONNECTION_LOST);
+    }
+}
+
+/* On a listener with SASL, the login says who the client is, whatever certificate it has. */
+static void act_on_handshake(struct connection *connection)
+{
+    const struct bytes user = tls_session_user(connection->stream.tls);
+    if (connection->peer != PEER_ADMITTED || login_is_pending(connection)) {
+        return;
+    }
+    if (bytes_is_null(user)) {
+        crowd_admit(connection);
+    } else {
+        connection_identify(connection, user);
+    }
+}
+
 static void act_on_read(struct connection *connection, enum socket_status status, size_t got)
 {
     if (status == SOCKET_OK) {
         trip_note_read(connection, got);
-    } else if (status != SOCKET_AGAIN && server_is_internal(connection->server)) {
-        connection_end(connection, CONNECTION_LOST);
+    } else if (status != SOCKET_AGAIN && (server_is_internal(connection->server) ||
+                                          stream_failure(&connection->stream) != NULL)) {
+        act_on_stop(connection);
         return;
     } else if (status != SOCKET_AGAIN) {
         connection->has_hung_up = true;
@@ -291,8 +317,11 @@ static void on_stream(void *context, enum stream_event event)
             task_schedule(&connection->serve);
         }
         break;
+    case STREAM_SECURED:
+        act_on_handshake(connection);
+        break;
     case STREAM_STOPPED:
-        connection_end(connection, CONNECTION_LOST);
+        act_on_stop(connection);
         break;
     }
 }
@@ -365,6 +394,9 @@ void connection_open(const struct entrance *entrance, struct socket *socket)
     stream_init(&connection->stream, socket,
                 &(struct stream_options){server->loop, &server->pool, on_stream, connection,
                                          lend_to_write});
+    if (entrance->tls != NULL) {
+        stream_secure(&connection->stream, entrance->tls, NULL);
+    }
     login_begin(connection);
 
     struct error err;

@@ -25,7 +25,8 @@ static size_t weight_of(const struct connection *connection)
 
 static bool is_stranger(const struct connection *connection)
 {
-    return connection->peer != PEER_ADMITTED || login_is_pending(connection);
+    return connection->peer != PEER_ADMITTED || connection->stream.is_securing ||
+           login_is_pending(connection);
 }
 
 void crowd_set_limit(struct server *server)

@@ -6,6 +6,15 @@ static void on_accepted(void *context, struct socket *socket)
     connection_open(context, socket);
 }
 
+static bool open_tls(struct entrance *entrance, struct error *err)
+{
+    struct string name = string_format("the listener %.*s", BYTES_ARG(entrance->name));
+    const struct tls_options options = {TLS_LISTENER, &entrance->security->tls, name.data};
+    entrance->tls = tls_context_open(entrance->server->loop, &options, err);
+    string_deinit(&name);
+    return entrance->tls != NULL;
+}
+
 static bool open_entrance(struct server *server, const struct listener *listener,
                           const struct address *address, struct error *err)
 {
@@ -18,8 +27,8 @@ static bool open_entrance(struct server *server, const struct listener *listener
         .security = listener != NULL ? &listener->security : &plaintext,
     };
     list_append(&server->entrances, &entrance->node);
-    if (security_has(entrance->security, LAYER_TLS)) {
-        return error_set(err, "the listener %s needs TLS, which is not built", listener->name);
+    if (security_has(entrance->security, LAYER_TLS) && !open_tls(entrance, err)) {
+        return false;
     }
     if (security_has(entrance->security, LAYER_SASL) && !logins_open_entrance(entrance, err)) {
         return false;
@@ -118,6 +127,7 @@ void server_close(struct server **server)
     while (!list_is_empty(&closing->entrances)) {
         struct entrance *entrance = LIST_POP(&closing->entrances, struct entrance, node);
         acceptor_close(&entrance->acceptor);
+        tls_context_close(&entrance->tls);
         memory_free(entrance);
     }
     turns_deinit(closing);

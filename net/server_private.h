@@ -97,6 +97,7 @@ struct entrance {
     struct bytes name;
     struct address address;
     const struct security *security;
+    struct tls_context *tls; /* NULL unless it has TLS. */
     struct key_source *keys; /* NULL unless it takes tokens. */
     struct acceptor *acceptor;
 };

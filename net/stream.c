@@ -22,7 +22,26 @@ static void watch(struct stream *stream)
     const bool awaits_room = stream->is_connecting || stream->is_congested;
     const unsigned events =
         (stream->is_reading ? SOCKET_READABLE : 0U) | (awaits_room ? SOCKET_WRITABLE : 0U);
+    if (stream->is_securing) {
+        return;
+    }
     socket_watch(stream->socket, stream->is_lent ? 0 : events, on_socket, stream);
+    if (stream->tls == NULL) {
+        return;
+    }
+    if (stream->is_lent || !stream->is_reading || !tls_session_has_input(stream->tls)) {
+        timer_stop(&stream->rest);
+    } else if (!timer_is_running(&stream->rest)) {
+        timer_start(&stream->rest, 0);
+    }
+}
+
+/* A timer and not a task, since a fast sender could keep a task going for ever. */
+static void offer_rest(void *context)
+{
+    struct stream *stream = context;
+    timer_start(&stream->rest, 0); /* Until it is read, as a socket would. */
+    stream->handler(stream->context, STREAM_READY);
 }
 
 static void on_socket(void *context, unsigned events)
@@ -41,7 +60,8 @@ static void on_socket(void *context, unsigned events)
 }
 
 /* Leaves `output` as it is, since the last release of a blob may be for the loop alone. */
-static void write_out(struct socket *socket, const struct chain *output, struct transfer *transfer)
+static void write_plainly(struct socket *socket, const struct chain *output,
+                          struct transfer *transfer)
 {
     for (size_t first = 0; first < output->count; first += SOCKET_MAX_PARTS) {
         struct bytes parts[SOCKET_MAX_PARTS];
@@ -62,14 +82,32 @@ static void write_out(struct socket *socket, const struct chain *output, struct 
     }
 }
 
+static void write_out(struct socket *socket, struct tls_session *tls, const struct chain *output,
+                      struct transfer *transfer)
+{
+    if (tls == NULL) {
+        write_plainly(socket, output, transfer);
+    } else if (output->size + tls_session_backlog(tls) > 0) {
+        transfer->has_written = true;
+        transfer->write_status = tls_session_write(tls, output, &transfer->sent);
+    }
+}
+
+static void note_sealed_size(struct stream *stream)
+{
+    stream->sealed_size = stream->tls != NULL ? tls_session_backlog(stream->tls) : 0;
+}
+
 static void flush(void *context)
 {
     struct stream *stream = context;
-    if (stream->output.size == 0 || (stream->lender != NULL && stream->lender(stream->context))) {
+    if (stream_backlog(stream) == 0 ||
+        (stream->lender != NULL && stream->lender(stream->context))) {
         return;
     }
     struct transfer transfer = {0};
-    write_out(stream->socket, &stream->output, &transfer);
+    write_out(stream->socket, stream->tls, &stream->output, &transfer);
+    note_sealed_size(stream);
     chain_drop(&stream->output, transfer.sent);
     if (transfer.write_status == SOCKET_AGAIN) {
         stream->is_congested = true;
@@ -81,7 +119,8 @@ static void flush(void *context)
 
 static void flush_soon(struct stream *stream)
 {
-    if (!stream->is_connecting && !stream->is_congested && !stream->is_lent) {
+    if (!stream->is_connecting && !stream->is_securing && !stream->is_congested &&
+        !stream->is_lent) {
         task_schedule(&stream->flush);
     }
 }
@@ -103,6 +142,7 @@ void stream_init(struct stream *stream, struct socket *socket, const struct stre
         .is_reading = true,
     };
     task_init(&stream->flush, options->loop, flush, stream);
+    timer_init(&stream->rest, options->loop, offer_rest, stream);
     watch(stream);
 }
 
@@ -114,9 +154,45 @@ void stream_connect(struct stream *stream, const struct address *address,
     watch(stream);
 }
 
+/* The session may have brought input with it, or been left with some output. */
+static void follow_session(struct stream *stream)
+{
+    note_sealed_size(stream);
+    watch(stream);
+    if (stream_backlog(stream) > 0) {
+        flush_soon(stream);
+    }
+}
+
+static void on_handshake_end(void *context, bool is_established)
+{
+    struct stream *stream = context;
+    if (is_established) {
+        stream->is_securing = false;
+        follow_session(stream);
+    }
+    stream->handler(stream->context, is_established ? STREAM_SECURED : STREAM_STOPPED);
+}
+
+void stream_secure(struct stream *stream, struct tls_context *tls, const char *host)
+{
+    ASSERT(stream->input.bytes.size == 0 && stream->output.size == 0);
+    task_cancel(&stream->flush);
+    stream->is_securing = true;
+    stream->tls = tls_session_open(
+        tls, &(struct tls_handshake_options){stream->socket, host, on_handshake_end, stream});
+}
+
+const char *stream_failure(const struct stream *stream)
+{
+    return stream->tls != NULL ? tls_session_failure(stream->tls) : NULL;
+}
+
 void stream_deinit(struct stream *stream)
 {
     ASSERT(!stream->is_lent);
+    timer_stop(&stream->rest);
+    tls_session_close(&stream->tls);
     task_cancel(&stream->flush);
     socket_close(&stream->socket);
     blob_release(&stream->input.blob);
@@ -209,11 +285,12 @@ static size_t make_room(struct stream *stream)
     return MIN(plan.goal, room_of(stream->input)) - stream->input.bytes.size;
 }
 
-static enum socket_status read_in(struct socket *socket, struct slice *input, size_t wanted,
-                                  size_t *got)
+static enum socket_status read_in(struct socket *socket, struct tls_session *tls,
+                                  struct slice *input, size_t wanted, size_t *got)
 {
     uint8_t *end = input->blob->data + (input->bytes.data - input->blob->data) + input->bytes.size;
-    const enum socket_status status = socket_read(socket, end, wanted, got);
+    const enum socket_status status = tls != NULL ? tls_session_read(tls, end, wanted, got)
+                                                  : socket_read(socket, end, wanted, got);
     input->bytes.size += *got;
     return status;
 }
@@ -222,7 +299,12 @@ enum socket_status stream_read(struct stream *stream)
 {
     const size_t wanted = make_room(stream);
     size_t got = 0;
-    return read_in(stream->socket, &stream->input, wanted, &got);
+    const enum socket_status status =
+        read_in(stream->socket, stream->tls, &stream->input, wanted, &got);
+    if (stream->tls != NULL) {
+        follow_session(stream);
+    }
+    return status;
 }
 
 struct loan stream_lend(struct stream *stream, bool reads)
@@ -230,15 +312,18 @@ struct loan stream_lend(struct stream *stream, bool reads)
     ASSERT(!stream->is_lent);
     struct loan loan = {
         .socket = stream->socket,
+        .tls = stream->tls,
+        .writes = !stream->is_congested,
         .wanted = reads ? make_room(stream) : 0,
         .transfer = {.write_status = SOCKET_AGAIN, .read_status = SOCKET_AGAIN},
     };
     loan.input = stream->input;
-    if (!stream->is_congested) {
+    if (loan.writes) {
         loan.output = stream->output;
         stream->output = (struct chain){0};
+        stream->lent_output_size = loan.output.size + stream->sealed_size;
+        stream->sealed_size = 0;
     }
-    stream->lent_output_size = loan.output.size;
     stream->is_lent = true;
     task_cancel(&stream->flush);
     watch(stream);
@@ -248,9 +333,12 @@ struct loan stream_lend(struct stream *stream, bool reads)
 void loan_transfer(struct loan *loan)
 {
     struct transfer *transfer = &loan->transfer;
-    write_out(loan->socket, &loan->output, transfer);
+    if (loan->writes) {
+        write_out(loan->socket, loan->tls, &loan->output, transfer);
+    }
     if (loan->wanted > 0) {
-        transfer->read_status = read_in(loan->socket, &loan->input, loan->wanted, &transfer->got);
+        transfer->read_status =
+            read_in(loan->socket, loan->tls, &loan->input, loan->wanted, &transfer->got);
     }
 }
 
@@ -264,13 +352,12 @@ void stream_reclaim(struct stream *stream, struct loan *loan)
     stream->input = loan->input;
     stream->lent_output_size = 0;
     stream->is_lent = false;
-    watch(stream);
-    flush_soon(stream);
+    follow_session(stream);
 }
 
 static void explain_size(struct bytes input, size_t max_size, struct error *err)
 {
-    if (bytes_start_with(input, BYTES("\x16\x03")) || bytes_start_with(input, BYTES("\x15\x03"))) {
+    if (tls_is_spoken_in(input)) {
         error_set(err, "it speaks TLS, and this side does not");
     } else if (bytes_start_with(input, BYTES("GET ")) || bytes_start_with(input, BYTES("POST")) ||
                bytes_start_with(input, BYTES("HTTP"))) {

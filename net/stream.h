@@ -4,12 +4,13 @@
  * Input is read into a pool's blobs, and a large frame is handed on where it landed. A stream with
  * no input holds no blob. Output is gathered, and written once the turn's other work is done.
  *
- * The moving of bytes can be left to another thread: see stream_lend.
+ * The moving of bytes, with their encryption, can be left to another thread: see stream_lend.
  */
 #pragma once
 
 #include "common/chain.h"
 #include "net/blob_pool.h"
+#include "net/tls/session.h"
 #include "platform/socket.h"
 
 /* What a stream may always take for its input, however exhausted the pool is. */
@@ -18,7 +19,8 @@
 enum stream_event {
     STREAM_READY,   /* Call stream_read. Also comes once when an outgoing attempt has ended. */
     STREAM_WROTE,   /* The backlog has shrunk. */
-    STREAM_STOPPED, /* A write failed, and nothing more will be sent. */
+    STREAM_SECURED, /* The handshake of stream_secure has succeeded. */
+    STREAM_STOPPED, /* That handshake or a write failed, and nothing more will be sent. */
 };
 
 /* May close the stream. */
@@ -43,6 +45,11 @@ struct stream {
     bool is_connecting;
     bool is_congested; /* The socket takes no more for now. */
 
+    struct tls_session *tls; /* NULL for plaintext. */
+    bool is_securing;
+    size_t sealed_size; /* The session's backlog, unless a loan is writing it. */
+    struct timer rest;  /* Stands in for the socket while the session holds input. */
+
     bool is_lent;
     size_t lent_output_size;
 };
@@ -60,6 +67,15 @@ void stream_init(struct stream *stream, struct socket *socket,
                  const struct stream_options *options);
 void stream_connect(struct stream *stream, const struct address *address,
                     const struct stream_options *options);
+
+/*
+ * Begins TLS on a connected stream that has read and sent nothing. The next event is STREAM_SECURED
+ * or STREAM_STOPPED. `host` is what a caller has called.
+ */
+void stream_secure(struct stream *stream, struct tls_context *tls, const char *host);
+
+/* After the end of its input or output: what was wrong with the peer's TLS, or NULL. */
+const char *stream_failure(const struct stream *stream);
 
 /* Not while it is lent. Drops what is unwritten. Safe to repeat, and on a zeroed stream. */
 void stream_deinit(struct stream *stream);
@@ -107,7 +123,7 @@ void stream_send(struct stream *stream, struct chain *frames);
 /* Bytes that the socket has not taken yet. */
 static inline size_t stream_backlog(const struct stream *stream)
 {
-    return stream->output.size + stream->lent_output_size;
+    return stream->output.size + stream->lent_output_size + stream->sealed_size;
 }
 
 /* What came of a loan. A write or read that it did not make has SOCKET_AGAIN, and no bytes. */
@@ -127,6 +143,8 @@ static inline bool transfer_has_stopped(struct transfer transfer)
 /* A stream's socket and bytes, in the hands of one thread. It takes and releases no blob. */
 struct loan {
     struct socket *socket;
+    struct tls_session *tls;
+    bool writes;
     struct chain output;
     struct slice input; /* All of the stream's, and then what is read. */
     size_t wanted;      /* Of the room behind `input`. */

@@ -1,9 +1,9 @@
 /*
  * A connection's trip to a network thread: the one place in net/ where two threads meet.
  *
- * The loop lends the socket, the unsent replies and the room for input. The thread writes, reads,
- * and prepares every whole request that it then has. All of it comes back at once. Meanwhile the
- * connection starts no request, and does not close.
+ * The loop lends the socket, the unsent replies and the room for input. The thread writes and
+ * reads, through TLS if there is any, and prepares every whole request that it then has. All of it
+ * comes back at once. Meanwhile the connection starts no request, and does not close.
  *
  * The thread sees only its `struct trip`, and the server's routes and options, which never change.
  * It decides nothing and refuses nothing: every limit is the loop's, and a frame that the thread
@@ -14,6 +14,10 @@
 /* With this much done, a trip prepares no further request, since other trips wait behind it. */
 #define TRIP_INFLATED_BYTES_MAX (4 * MIB)
 #define TRIP_ARENA_BYTES_MAX (256 * KIB)
+
+enum {
+    TLS_EFFORT_FACTOR = 4
+};
 
 struct trip {
     /* The loop's. */
@@ -92,12 +96,19 @@ static void arrive(void *context)
     connection_come_back(connection, transfer);
 }
 
+/* As the number of bytes that could be copied meanwhile. */
+static size_t effort_of_moving(const struct connection *connection, size_t size)
+{
+    return connection->stream.tls != NULL ? TLS_EFFORT_FACTOR * size : size;
+}
+
 bool trip_begin(struct connection *connection, enum trip_purpose purpose)
 {
     struct server *server = connection->server;
     const bool is_for_input = purpose != TRIP_TO_WRITE;
-    const size_t effort =
-        is_for_input ? connection->usual_effort : stream_backlog(&connection->stream);
+    const size_t effort = is_for_input
+                              ? connection->usual_effort
+                              : effort_of_moving(connection, stream_backlog(&connection->stream));
 
     /* Prepared requests stand for the first frames of the input, so none may be made twice. */
     if (connection->state != CONNECTION_OPEN ||
@@ -133,7 +144,7 @@ enum {
 void trip_note_read(struct connection *connection, size_t size)
 {
     connection->usual_effort -= connection->usual_effort / EFFORT_SMOOTHING;
-    connection->usual_effort += size / EFFORT_SMOOTHING;
+    connection->usual_effort += effort_of_moving(connection, size) / EFFORT_SMOOTHING;
 }
 
 void trip_note_effort(struct connection *connection, size_t effort)

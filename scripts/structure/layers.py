@@ -14,7 +14,8 @@ PRIVATE = {
     "platform/linux/": ("platform/linux/",),
     "event2/": ("platform/linux/",),
     "raft.h": ("controller/quorum/",),
-    "pcre2.h": ("broker/pattern.c",),
+    "pcre2.h": ("broker/pattern.c", "net/tls/principal.c"),
+    "openssl/ssl.h": ("net/tls/",),
     "jansson.h": ("cli/", "net/sasl/"),
     "sqlite3.h": ("controller/quorum/",),
 }
