@@ -2,6 +2,7 @@
 
 #include "net/handshake.h"
 #include "net/proof.h"
+#include "net/sasl/client.h"
 #include "net/stream.h"
 #include "protocol/frame.h"
 
@@ -9,14 +10,17 @@ enum {
     MIN_BACKOFF_MS = 10,
     MAX_BACKOFF_MS = 100,
     ATTEMPT_TIMEOUT_MS = 1000,
+    LOGIN_TIMEOUT_MS = 10000,
+    DENIED_BACKOFF_MS = 1000,
 };
 
 #define RESPONSE_MAX_SIZE (512 * MIB)
+#define LOGIN_RESPONSE_MAX_SIZE (64 * KIB)
 
 enum link_state {
     STATE_DOWN,
     STATE_CONNECTING,
-    STATE_PROVING,
+    STATE_PROVING, /* By the cluster's key, or by a login. */
     STATE_UP,
     STATE_CLOSED, /* By a callback. Its caller frees the link. */
 };
@@ -38,6 +42,8 @@ struct link {
     int64_t backoff_ms;
     struct call handshake;
     struct challenges challenges;
+    struct sasl_client *login; /* Optional. */
+    struct chain deferred;     /* What has been sent while the session is being renewed. */
 
     /* The last loss, which a task reports. */
     struct task report;
@@ -45,10 +51,13 @@ struct link {
     enum link_event loss;
     struct error failure;
     bool met_another_cluster;
+    bool was_denied;
 };
 
 static void free_link(struct link *link)
 {
+    sasl_client_close(&link->login);
+    chain_deinit(&link->deferred);
     blob_pool_deinit(&link->pool);
     memory_free(link);
 }
@@ -100,9 +109,11 @@ static void lose(struct link *link, enum link_event loss, const char *reason)
     error_set(&link->failure, "%s", reason);
     link->loss = loss;
     link->met_another_cluster = false;
+    link->was_denied = false;
     link->state = STATE_DOWN;
     timer_stop(&link->attempt);
     stream_deinit(&link->stream);
+    chain_deinit(&link->deferred);
     call_cancel(&link->handshake);
     while (!list_is_empty(&link->calls)) {
         list_append(&link->failed_calls, list_pop(&link->calls));
@@ -179,8 +190,52 @@ static void on_hello(void *context, const void *response)
     send_handshake_step(link, &peer_proof_api, &request, on_proof);
 }
 
+static void on_login_step(void *context, const void *response)
+{
+    struct link *link = context;
+    struct sasl_step next;
+    struct error err;
+    if (!sasl_client_continue(link->login, response, &next, &err)) {
+        lose(link, LINK_LOST, err.message);
+        link->was_denied = true;
+        link->backoff_ms = DENIED_BACKOFF_MS;
+    } else if (next.api != NULL) {
+        send_handshake_step(link, next.api, next.request, on_login_step);
+    } else if (link->state == STATE_UP) {
+        stream_send(&link->stream, &link->deferred);
+    } else {
+        go_up(link);
+    }
+}
+
+static void begin_login(struct link *link)
+{
+    const struct sasl_step first = sasl_client_begin(link->login);
+    send_handshake_step(link, first.api, first.request, on_login_step);
+}
+
+/* On a link that is up. */
+static void transmit(struct link *link, struct chain *frame)
+{
+    if (link->login != NULL && !call_is_pending(&link->handshake) &&
+        sasl_client_is_due(link->login)) {
+        begin_login(link);
+    }
+    if (call_is_pending(&link->handshake)) {
+        chain_take(&link->deferred, frame);
+    } else {
+        stream_send(&link->stream, frame);
+    }
+}
+
 static void on_connected(struct link *link)
 {
+    if (link->login != NULL) {
+        link->state = STATE_PROVING;
+        timer_start(&link->attempt, LOGIN_TIMEOUT_MS);
+        begin_login(link);
+        return;
+    }
     if (link->options.key == NULL) {
         go_up(link);
         return;
@@ -229,7 +284,9 @@ static void deliver(struct link *link, struct bytes frame)
 static void deliver_responses(struct link *link)
 {
     while (link->state == STATE_PROVING || link->state == STATE_UP) {
-        const size_t max_size = link->state == STATE_UP ? RESPONSE_MAX_SIZE : PROOF_FRAME_MAX_SIZE;
+        const size_t proof_max =
+            link->login != NULL ? LOGIN_RESPONSE_MAX_SIZE : PROOF_FRAME_MAX_SIZE;
+        const size_t max_size = link->state == STATE_UP ? RESPONSE_MAX_SIZE : proof_max;
         struct bytes frame;
         struct error err;
         switch (stream_peek(&link->stream, max_size, &frame, &err)) {
@@ -254,6 +311,8 @@ static void on_closed(struct link *link)
     const char *reason = "the connection was closed";
     if (link->state == STATE_CONNECTING) {
         reason = "the host is unknown or cannot be reached";
+    } else if (link->state == STATE_PROVING && link->login != NULL) {
+        reason = "it hung up during the login";
     } else if (link->state == STATE_PROVING) {
         reason = "it hung up in the handshake, so it may not be an internal listener";
     }
@@ -296,6 +355,8 @@ static void on_attempt_timer(void *context)
     struct link *link = context;
     if (link->state == STATE_DOWN) {
         begin_attempt(link);
+    } else if (link->state == STATE_PROVING && link->login != NULL) {
+        lose(link, LINK_LOST, "it did not finish the login within 10 s");
     } else {
         lose(link, LINK_LOST, "it did not answer within a second");
     }
@@ -309,6 +370,11 @@ struct link *link_open(struct loop *loop, const struct link_options *options)
     if (options->key != NULL) {
         link->key = *options->key;
         link->options.key = &link->key;
+    }
+    if (options->login != NULL) {
+        ASSERT(options->key == NULL);
+        link->login = sasl_client_open(loop, options->login);
+        link->options.login = NULL;
     }
     blob_pool_init(&link->pool, loop, RESPONSE_MAX_SIZE);
     link->backoff_ms = MIN_BACKOFF_MS;
@@ -359,6 +425,11 @@ bool link_met_another_cluster(const struct link *link)
     return link->met_another_cluster;
 }
 
+bool link_was_denied(const struct link *link)
+{
+    return link->was_denied;
+}
+
 void link_reset(struct link *link)
 {
     link->backoff_ms = 0;
@@ -371,7 +442,7 @@ void link_reset(struct link *link)
 
 size_t link_backlog(const struct link *link)
 {
-    return stream_backlog(&link->stream);
+    return stream_backlog(&link->stream) + link->deferred.size;
 }
 
 void call_init(struct call *call, void (*done)(void *context, const void *response), void *context)
@@ -403,7 +474,7 @@ void link_call(struct link *link, struct call *call, const struct api *api, cons
     timer_init(&call->timer, link->loop, on_call_timeout, call);
     timer_start(&call->timer, timeout_ms);
     if (link->state == STATE_UP) {
-        stream_send(&link->stream, &call->unsent);
+        transmit(link, &call->unsent);
     }
 }
 
@@ -412,6 +483,6 @@ void link_send(struct link *link, const struct api *api, const void *request)
     if (link->state == STATE_UP) {
         struct chain frame = {0};
         encode(link, api, request, &frame);
-        stream_send(&link->stream, &frame);
+        transmit(link, &frame);
     }
 }

@@ -4,6 +4,10 @@
  * A link connects at once, and again at once when a connection is lost. Attempts that fail start
  * 10 ms to 100 ms apart, and one that hangs is given up after a second. It never resends: when a
  * connection ends, every call on it fails. A callback may close the link.
+ *
+ * With a login, a link is up once it has logged in, for which it allows 10 s. When half of a
+ * session has passed, the next call first renews it. After a refusal the attempts are a second
+ * apart.
  */
 #pragma once
 
@@ -13,6 +17,7 @@
 #include "protocol/message.h"
 
 struct link;
+struct sasl_login;
 
 enum link_event {
     LINK_UP,      /* Connected, and if there is a key, each side has proved it. */
@@ -25,6 +30,7 @@ struct link_options {
     const struct cluster_key *key;                         /* For an internal listener. Copied. */
     void (*changed)(void *context, enum link_event event); /* Optional. */
     void *context;
+    const struct sasl_login *login; /* For a listener with SASL. Copied. */
 };
 
 /* Embedded in its owner, which cancels it before going away. */
@@ -53,6 +59,9 @@ const char *link_failure(const struct link *link);
 
 /* Whether it ended because the peer named another cluster. */
 bool link_met_another_cluster(const struct link *link);
+
+/* Whether it ended because a login was refused, which trying again is unlikely to mend. */
+bool link_was_denied(const struct link *link);
 
 /* Drops the connection, as if it had been lost, and connects again at once. */
 void link_reset(struct link *link);

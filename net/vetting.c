@@ -75,8 +75,10 @@ struct vetting *vetting_open(struct loop *loop, const struct settings *settings,
         ARRAY_PUSH(*vetting, (struct witness){.vetting = vetting, .is_pending = !is_self});
         struct witness *witness = &ARRAY_LAST(*vetting);
         if (!is_self) {
-            witness->link =
-                link_open(loop, &(struct link_options){voter->address, key, on_link, witness});
+            witness->link = link_open(loop, &(struct link_options){.address = voter->address,
+                                                                   .key = key,
+                                                                   .changed = on_link,
+                                                                   .context = witness});
         }
     }
     vetting->verdict = weigh(vetting);

@@ -67,7 +67,10 @@ void isolation_begin_probing(struct isolation *isolation)
     }
     EACH (probe, isolation->probes) {
         call_init(&probe->call, on_answer, probe);
-        const struct link_options options = {probe->address, &view->key, on_link_event, probe};
+        const struct link_options options = {.address = probe->address,
+                                             .key = &view->key,
+                                             .changed = on_link_event,
+                                             .context = probe};
         probe->link = link_open(isolation->loop, &options);
     }
     timer_start(&isolation->round, ROUND_MS);

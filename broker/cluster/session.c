@@ -331,8 +331,10 @@ static void open_contact(struct session *session, const struct voter *voter)
     *contact = (struct contact){.session = session, .voter = *voter};
     call_init(&contact->offer, on_offer_answer, contact);
     timer_init(&contact->pause, options->loop, offer_registration, contact);
-    contact->link = link_open(options->loop, &(struct link_options){voter->address, options->key,
-                                                                    on_link_event, contact});
+    contact->link = link_open(options->loop, &(struct link_options){.address = voter->address,
+                                                                    .key = options->key,
+                                                                    .changed = on_link_event,
+                                                                    .context = contact});
     list_append(&session->contacts, &contact->node);
 }
 

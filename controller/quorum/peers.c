@@ -158,8 +158,10 @@ static struct peer *reach(struct peers *peers, const struct address *address)
         peer = NEW(struct peer);
         *peer = (struct peer){.peers = peers, .seat.address = *address};
         peer->link =
-            link_open(peers->options.loop,
-                      &(struct link_options){*address, peers->options.key, link_changed, peer});
+            link_open(peers->options.loop, &(struct link_options){.address = *address,
+                                                                  .key = peers->options.key,
+                                                                  .changed = link_changed,
+                                                                  .context = peer});
         list_append(&peers->all, &peer->node);
     }
     return peer;

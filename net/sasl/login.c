@@ -12,6 +12,8 @@ enum {
     VERSION_REQUESTS_MAX = 8, /* Before the handshake. A client needs two at most. */
     SHOWN_NAME_MAX = 128,
     BACKLOG_MAX = 4096,
+    LINGER_MS = 20, /* For the socket to take the last answer. */
+    LINGERS_MAX = 50,
 };
 
 enum login_state {
@@ -35,6 +37,7 @@ struct login {
     struct exchange *exchange;
     struct task decided;
     struct chain last_answer;
+    int lingers;
 
     struct string user; /* Null until a login has succeeded. */
     struct instant session_end;
@@ -137,12 +140,25 @@ static void complain(const struct login *login, struct bytes user, struct bytes 
     connection_complain(login->connection, line.message);
 }
 
+/* A client that misses the answer takes the closing for a fault of the network, and tries again. */
+static void dismiss(struct login *login)
+{
+    struct stream *stream = &login->connection->stream;
+    if (login->last_answer.size > 0) {
+        stream_send(stream, &login->last_answer);
+    }
+    if (stream_backlog(stream) > 0 && login->lingers++ < LINGERS_MAX) {
+        timer_start(&login->timer, LINGER_MS);
+    } else {
+        connection_end(login->connection, CONNECTION_LOST);
+    }
+}
+
 static void on_timer(void *context)
 {
     struct login *login = context;
     if (login->state == LOGIN_FAILED) {
-        stream_send(&login->connection->stream, &login->last_answer);
-        connection_end(login->connection, CONNECTION_LOST);
+        dismiss(login);
     } else {
         connection_reject(login->connection, login->state == LOGIN_AWAITS_VERDICT
                                                  ? "its login could not be checked within 30 s"

@@ -47,7 +47,8 @@ static struct rig *open_internal(int seed)
 static void peer_init(struct peer *peer, struct rig *rig, const struct cluster_key *key)
 {
     *peer = (struct peer){.rig = rig};
-    const struct link_options options = {rig->options.address, key, on_change, peer};
+    const struct link_options options = {
+        .address = rig->options.address, .key = key, .changed = on_change, .context = peer};
     peer->link = link_open(sim_node_loop(rig->client_node), &options);
 }
 
