@@ -63,3 +63,24 @@ bool address_is_loopback(const struct address *address)
     }
     return strcmp(address->host, "localhost") == 0;
 }
+
+struct bytes address_spell_numeric(struct bytes host, char room[static ADDRESS_NUMERIC_SIZE])
+{
+    const struct bytes bare = bytes_split(&host, '%'); /* What follows names an interface. */
+    if (bare.size == 0 || bare.size >= ADDRESS_NUMERIC_SIZE ||
+        memchr(bare.data, '\0', bare.size) != NULL) {
+        return BYTES_NULL;
+    }
+    memcpy(room, bare.data, bare.size);
+    room[bare.size] = '\0';
+    struct in6_addr address;
+    if (inet_pton(AF_INET6, room, &address) != 1) {
+        const bool is_v4 = bytes_is_null(host) && inet_pton(AF_INET, room, &address) == 1;
+        return is_v4 ? bytes_of(room) : BYTES_NULL;
+    }
+    const size_t v4_offset = sizeof address - sizeof(struct in_addr);
+    return bytes_of(
+        IN6_IS_ADDR_V4MAPPED(&address)
+            ? inet_ntop(AF_INET, &address.s6_addr[v4_offset], room, ADDRESS_NUMERIC_SIZE)
+            : inet_ntop(AF_INET6, &address, room, ADDRESS_NUMERIC_SIZE));
+}

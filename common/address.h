@@ -27,3 +27,11 @@ bool address_equal(const struct address *a, const struct address *b);
 
 /* True for "localhost", 127.0.0.0/8 and ::1. */
 bool address_is_loopback(const struct address *address);
+
+#define ADDRESS_NUMERIC_SIZE 46
+
+/*
+ * A numeric host in `room`, spelt as a connection's peer is, or null if `host` is not numeric. Java
+ * writes ::1 as 0:0:0:0:0:0:0:1, and people may do either.
+ */
+struct bytes address_spell_numeric(struct bytes host, char room[static ADDRESS_NUMERIC_SIZE]);

@@ -4,8 +4,7 @@
  */
 #include "metadata/acls.h"
 
-#include <arpa/inet.h>
-
+#include "common/address.h"
 #include "common/list.h"
 
 #define BIT(operation) (1U << (unsigned)(operation))
@@ -37,25 +36,12 @@ struct mentions {
     unsigned denied;
 };
 
-/* One spelling for each address: Java writes ::1 as 0:0:0:0:0:0:0:1, and people may do either. */
-static struct bytes host_key(struct bytes host, char room[static INET6_ADDRSTRLEN])
+/* One spelling for each address. Those of IPv4 have only one. */
+static struct bytes host_key(struct bytes host, char room[static ADDRESS_NUMERIC_SIZE])
 {
-    struct bytes rest = host;
-    const struct bytes bare = bytes_split(&rest, '%');
-    if (bare.size == 0 || bare.size >= INET6_ADDRSTRLEN ||
-        memchr(bare.data, ':', bare.size) == NULL) {
-        return host;
-    }
-    memcpy(room, bare.data, bare.size);
-    room[bare.size] = '\0';
-    struct in6_addr address;
-    if (inet_pton(AF_INET6, room, &address) != 1) {
-        return host;
-    }
-    const size_t v4_offset = sizeof address - sizeof(struct in_addr);
-    return bytes_of(IN6_IS_ADDR_V4MAPPED(&address)
-                        ? inet_ntop(AF_INET, &address.s6_addr[v4_offset], room, INET6_ADDRSTRLEN)
-                        : inet_ntop(AF_INET6, &address, room, INET6_ADDRSTRLEN));
+    const bool may_be_v6 = host.size > 0 && memchr(host.data, ':', host.size) != NULL;
+    const struct bytes spelt = may_be_v6 ? address_spell_numeric(host, room) : BYTES_NULL;
+    return bytes_is_null(spelt) ? host : spelt;
 }
 
 static struct map *patterns_of(struct holder *holder, int type, int pattern_type)
@@ -76,7 +62,7 @@ const struct acl_record *acls_find(const struct acls *acls, const struct acl_bin
     struct error ignored;
     const struct map *hosts =
         acl_check(binding, &ignored) ? map_get(&acls->principals, binding->principal) : NULL;
-    char room[INET6_ADDRSTRLEN];
+    char room[ADDRESS_NUMERIC_SIZE];
     struct holder *holder = hosts != NULL ? map_get(hosts, host_key(binding->host, room)) : NULL;
     if (holder == NULL) {
         return NULL;
@@ -138,7 +124,7 @@ bool acls_put(struct acls *acls, const struct acl_record *record)
     map_put(&acls->by_id, uuid_bytes(&kept->record.id), kept);
 
     const struct acl_binding *acl = &kept->record.binding;
-    char room[INET6_ADDRSTRLEN];
+    char room[ADDRESS_NUMERIC_SIZE];
     struct map *hosts = get_or_add(&acls->principals, acl->principal, sizeof *hosts);
     struct holder *holder = get_or_add(hosts, host_key(acl->host, room), sizeof *holder);
     struct list *pattern = get_or_add(patterns_of(holder, acl->resource_type, acl->pattern_type),
@@ -159,7 +145,7 @@ void acls_remove(struct acls *acls, struct uuid id)
         return;
     }
     const struct acl_binding *acl = &kept->record.binding;
-    char room[INET6_ADDRSTRLEN];
+    char room[ADDRESS_NUMERIC_SIZE];
     const struct bytes host = host_key(acl->host, room);
     struct map *hosts = map_get(&acls->principals, acl->principal);
     struct holder *holder = map_get(hosts, host);
@@ -197,7 +183,7 @@ static void add_holders(struct holders *holders, const struct map *hosts, struct
     if (anywhere != NULL) {
         holders->items[holders->count++] = anywhere;
     }
-    char room[INET6_ADDRSTRLEN];
+    char room[ADDRESS_NUMERIC_SIZE];
     struct holder *here =
         hosts->count > (anywhere != NULL) ? map_get(hosts, host_key(host, room)) : NULL;
     if (here != NULL) {
