@@ -51,6 +51,20 @@ static void move_to(struct list *list, struct petition *petition)
     list_append(list, &petition->node);
 }
 
+static bool plan_and_sign(struct office *office, struct petition *petition, struct batch *batch)
+{
+    const size_t first = batch->lines.count;
+    const bool is_planned = petition->type->plan(office, petition, batch);
+    const struct asker *asker = petition->asker;
+    for (size_t i = first; asker != NULL && asker->principal.size > 0 && i < batch->lines.count;
+         i++) {
+        struct bytes *text = &batch->lines.items[i].text;
+        *text = arena_format(&batch->arena, "%.*s, for \"%.*s\" at %.*s", BYTES_ARG(*text),
+                             BYTES_ARG(asker->principal), BYTES_ARG(asker->host));
+    }
+    return is_planned;
+}
+
 bool petitions_plan(struct petitions *petitions, struct batch *batch)
 {
     const struct petition_type *planned_type = NULL;
@@ -58,7 +72,7 @@ bool petitions_plan(struct petitions *petitions, struct batch *batch)
         if (planned_type != NULL && petition->type != planned_type) {
             continue;
         }
-        const bool is_planned = petition->type->plan(petitions->office, petition, batch);
+        const bool is_planned = plan_and_sign(petitions->office, petition, batch);
         if (is_planned || batch->write_count > 0) {
             move_to(is_planned ? &petitions->committing : &petitions->waiting, petition);
             planned_type = petition->type;

@@ -32,6 +32,7 @@ struct petition {
     enum kafka_error *error_code; /* The one in `out`. */
     int64_t *metadata_version;    /* Optional, in `out`: the version that holds the outcome. */
     size_t planned_count;         /* For `plan` to keep its place in a long request. */
+    const struct asker *asker;    /* Optional: each line that `plan` says will name it. */
 
     struct petitions *owner; /* NULL once the office is gone. */
     struct list_node node;
