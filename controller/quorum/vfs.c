@@ -170,7 +170,7 @@ static int open_file(sqlite3_vfs *base, const char *name, sqlite3_file *storage,
 
     /* The file or its name may be in the cache alone: just made, or left by a killed process. */
     const unsigned mode =
-        (flags & SQLITE_OPEN_CREATE) != 0 ? FILE_CREATE | FILE_PRIVATE : FILE_WRITE;
+        FILE_PRIVATE | ((flags & SQLITE_OPEN_CREATE) != 0 ? FILE_CREATE : FILE_WRITE);
     if (!ATTEMPT(vfs, (opened->file = file_open(vfs->dir, name, mode, &vfs->failure)) != NULL &&
                           ((flags & SQLITE_OPEN_WAL) == 0 || write_again(vfs, opened->file)) &&
                           file_sync(opened->file, &vfs->failure) &&

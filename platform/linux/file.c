@@ -202,6 +202,16 @@ static int open_flags(unsigned mode)
            (mode & FILE_DIRECT ? O_DIRECT : 0) | (mode & FILE_SYNCED ? O_DSYNC : 0);
 }
 
+/* One that was there already, such as a draft or a restored copy, has kept its permissions. */
+static int make_private(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0) {
+        return -1;
+    }
+    return (status.st_mode & (S_IRWXG | S_IRWXO)) != 0 ? fchmod(fd, PRIVATE_PERMISSIONS) : 0;
+}
+
 struct file *file_open(struct dir *dir, const char *name, unsigned mode, struct error *err)
 {
     const mode_t permissions = mode & FILE_PRIVATE ? PRIVATE_PERMISSIONS : FILE_PERMISSIONS;
@@ -211,6 +221,10 @@ struct file *file_open(struct dir *dir, const char *name, unsigned mode, struct 
         fd = openat(dir->fd, name, open_flags(mode), permissions);
     }
     if (!check_in(fd, "opening", dir, name, err)) {
+        return NULL;
+    }
+    if ((mode & FILE_PRIVATE) && !check_in(make_private(fd), "making private", dir, name, err)) {
+        close(fd);
         return NULL;
     }
     struct file *file = NEW(struct file);
