@@ -17,6 +17,12 @@ static const struct option_form forms[OPTION_COUNT] = {
     [OPTION_CLUSTER_FILE] = {"--cluster-file", "PATH",
                              "the cluster's id and secret; made if missing"},
     [OPTION_BROKERS] = {"--brokers", "N", "brokers in a new cluster (default: as among the files)"},
+    [OPTION_USER] = {"--user", "NAME", "a user, or '*' for each that has none of its own"},
+    [OPTION_PASSWORD_FILE] = {"--password-file", "PATH",
+                              "holds the password (default: standard input)"},
+    [OPTION_ITERATIONS] = {"--iterations", "N", "of the salting, from 4096 (default) to 16384"},
+    [OPTION_CLIENT_ID] = {"--client-id", "ID", "a client id, or '*' likewise"},
+    [OPTION_IP] = {"--ip", "ADDRESS", "a numeric address, or '*' likewise"},
     [OPTION_WAIT] = {"--wait", "SECONDS", "wait until the cluster serves, at every broker given"},
     [OPTION_PARTITIONS] = {"--partitions", "N", "in all (default for a new topic: num.partitions)"},
     [OPTION_REPLICATION_FACTOR] = {"--replication-factor", "N",
@@ -37,6 +43,9 @@ static const struct option_form forms[OPTION_COUNT] = {
     [OPTION_HEADER] = {"--header", "NAME=VALUE", "a header for every record; may be repeated"},
     [OPTION_COMPRESSION] = {"--compression", "CODEC", "none (default), gzip, snappy, lz4 or zstd"},
     [OPTION_GROUP] = {"--group", "GROUP", "read as a member of this group, and commit"},
+    [OPTION_TRANSACTIONAL_ID] = {"--transactional-id", "ID", "a transactional id; may be repeated"},
+    [OPTION_CLUSTER] = {"--cluster", NULL, "the cluster itself"},
+    [OPTION_HOST] = {"--host", "ADDRESS", "only for clients at this numeric address"},
     [OPTION_FROM] = {"--from", "POSITION", "where to begin (default: start)"},
     [OPTION_UNTIL_END] = {"--until-end", NULL, "stop at the last record that is there now"},
     [OPTION_MAX_RECORDS] = {"--max-records", "N", "stop after that many"},
@@ -154,13 +163,15 @@ bool arguments_span_ms(const struct arguments *arguments, enum option option, in
                      forms[option].name, MAX_SECONDS, text);
 }
 
-void arguments_write_help(uint64_t set, struct buffer *out)
+void arguments_write_help(uint64_t set, const char *const *wording, struct buffer *out)
 {
     for (enum option option = 0; option < OPTION_COUNT; option++) {
         const struct option_form *form = &forms[option];
         if ((set & UINT64_C(1) << option) != 0) {
+            const bool is_reworded = wording != NULL && wording[option] != NULL;
             buffer_format(out, "  %s %-*s%s\n", form->name, 33 - (int)strlen(form->name),
-                          form->value != NULL ? form->value : "", form->help);
+                          form->value != NULL ? form->value : "",
+                          is_reworded ? wording[option] : form->help);
         }
     }
 }

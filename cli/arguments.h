@@ -7,6 +7,11 @@
 enum option {
     OPTION_CLUSTER_FILE,
     OPTION_BROKERS,
+    OPTION_USER,
+    OPTION_PASSWORD_FILE,
+    OPTION_ITERATIONS,
+    OPTION_CLIENT_ID,
+    OPTION_IP,
     OPTION_WAIT,
     OPTION_PARTITIONS,
     OPTION_REPLICATION_FACTOR,
@@ -25,6 +30,9 @@ enum option {
     OPTION_HEADER,
     OPTION_COMPRESSION,
     OPTION_GROUP,
+    OPTION_TRANSACTIONAL_ID,
+    OPTION_CLUSTER,
+    OPTION_HOST,
     OPTION_FROM,
     OPTION_UNTIL_END,
     OPTION_MAX_RECORDS,
@@ -80,5 +88,5 @@ bool arguments_count(const struct arguments *arguments, enum option option, int6
 bool arguments_span_ms(const struct arguments *arguments, enum option option, int64_t *span_ms,
                        struct error *err);
 
-/* Adds a line of help for each option of `set`. */
-void arguments_write_help(uint64_t set, struct buffer *out);
+/* Adds a line of help for each option of `set`. `wording` is a command's, or NULL. */
+void arguments_write_help(uint64_t set, const char *const *wording, struct buffer *out);

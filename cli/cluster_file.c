@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "common/base64.h"
+#include "metadata/users.h"
 #include "net/named_file.h"
 
 #define FORMAT_KEY "ballast.cluster.format"
@@ -30,6 +32,20 @@ static bool parse_hex(struct bytes text, uint8_t *out, size_t size)
     return true;
 }
 
+static bool parse_user(struct bytes text, struct first_user *user)
+{
+    struct buffer stored = {0};
+    struct arena arena = {0};
+    struct user_record record;
+    struct error ignored;
+    const bool ok =
+        base64_decode(&stored, text, BASE64_URL) && first_user_set(user, buffer_bytes(&stored)) &&
+        (user->size == 0 || user_read(first_user_bytes(user), &arena, &record, &ignored));
+    arena_deinit(&arena);
+    buffer_deinit(&stored);
+    return ok;
+}
+
 static bool parse(const struct properties *properties, struct cluster_file *cluster)
 {
     struct cluster_key *key = &cluster->key;
@@ -37,6 +53,7 @@ static bool parse(const struct properties *properties, struct cluster_file *clus
     if (!bytes_equal(value_of(properties, FORMAT_KEY), BYTES(FORMAT_VERSION)) ||
         !uuid_parse(value_of(properties, "cluster.id"), &key->cluster_id) ||
         !parse_hex(value_of(properties, "secret"), key->secret, sizeof key->secret) ||
+        !parse_user(value_of(properties, "first.user"), &cluster->first_user) ||
         !bytes_to_int64(value_of(properties, "broker.count"), &count) || count < 1 ||
         count > INT32_MAX) {
         return false;
@@ -70,6 +87,10 @@ bool cluster_file_save(struct loop *loop, const char *path, const struct cluster
                   uuid_format(cluster->key.cluster_id).text, cluster->broker_count);
     for (size_t i = 0; i < sizeof cluster->key.secret; i++) {
         buffer_format(&text, "%02x", cluster->key.secret[i]);
+    }
+    if (cluster->first_user.size > 0) {
+        buffer_put(&text, BYTES("\nfirst.user="));
+        base64_encode(&text, first_user_bytes(&cluster->first_user), BASE64_URL);
     }
     buffer_put(&text, BYTES("\n"));
 

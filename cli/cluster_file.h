@@ -3,11 +3,13 @@
 
 #include "common/cluster_key.h"
 #include "common/error.h"
+#include "common/first_user.h"
 #include "platform/loop.h"
 
 struct cluster_file {
     struct cluster_key key;
     int32_t broker_count;
+    struct first_user first_user;
 };
 
 /* ENOENT if there is none. */

@@ -29,6 +29,7 @@ struct command {
     const char *summary;
     const char *help; /* Paragraphs, and then examples. */
     uint64_t options;
+    const char *wording[OPTION_COUNT]; /* For an option whose usual line of help does not fit. */
     enum operands operands;
     enum exit_status (*run)(struct invocation *invocation);
 };

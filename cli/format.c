@@ -4,6 +4,8 @@
 
 #include "cli/cluster_file.h"
 #include "cli/command.h"
+#include "cli/founder.h"
+#include "cli/password.h"
 #include "net/named_file.h"
 #include "storage/identity.h"
 
@@ -153,6 +155,17 @@ static bool inspect_folders(struct plan *plan, struct error *err)
     return true;
 }
 
+/* Last of the checks, so that nobody types a password in vain. */
+static bool settle_first_user(struct invocation *invocation, struct plan *plan, struct error *err)
+{
+    struct first_user *user = &plan->cluster.first_user;
+    if (plan->is_new_cluster) {
+        return founder_make(invocation, user, err);
+    }
+    return founder_confirm(invocation, user, err) ||
+           error_wrap(err, "%s exists already", plan->cluster_path);
+}
+
 static bool format_folders(struct invocation *invocation, const struct plan *plan,
                            const struct node *node, struct error *err)
 {
@@ -164,6 +177,8 @@ static bool format_folders(struct invocation *invocation, const struct plan *pla
             .role = settings->role,
             .node_id = settings->node_id,
             .disk_id = loop_random_uuid(plan->loop),
+            .first_user = settings->role == ROLE_CONTROLLER ? plan->cluster.first_user
+                                                            : (struct first_user){0},
         };
         if (!folder->is_formatted &&
             !identity_format(plan->loop, folder->path.data, &identity, err)) {
@@ -186,6 +201,10 @@ static bool carry_out(struct invocation *invocation, const struct plan *plan, st
         command_say(invocation, "Created cluster %s, of %" PRId32 " broker%s. Its secret is in %s",
                     uuid_format(cluster->key.cluster_id).text, cluster->broker_count,
                     cluster->broker_count == 1 ? "" : "s", plan->cluster_path);
+        if (cluster->first_user.size > 0) {
+            command_say(invocation, "ACLs are on, and %s is the super user",
+                        arguments_text(&invocation->arguments, OPTION_USER));
+        }
     }
     EACH (node, *plan) {
         if (!format_folders(invocation, plan, node, err)) {
@@ -208,13 +227,15 @@ static enum exit_status run(struct invocation *invocation)
         error_set(&err, "--cluster-file is required");
         return command_fail(invocation, EXIT_MISUSED, &err);
     }
-    if (!arguments_count(arguments, OPTION_BROKERS, INT32_MAX, &broker_count, &err)) {
+    if (!arguments_count(arguments, OPTION_BROKERS, INT32_MAX, &broker_count, &err) ||
+        !founder_check_options(arguments, &err)) {
         return command_fail(invocation, EXIT_MISUSED, &err);
     }
 
     const bool ok = load_nodes(&plan, &arguments->operands, &err) &&
                     choose_cluster(&plan, (int32_t)broker_count, &err) &&
-                    inspect_folders(&plan, &err) && carry_out(invocation, &plan, &err);
+                    inspect_folders(&plan, &err) && settle_first_user(invocation, &plan, &err) &&
+                    carry_out(invocation, &plan, &err);
     EACH (node, plan) {
         EACH (folder, *node) {
             string_deinit(&folder->path);
@@ -228,7 +249,7 @@ static enum exit_status run(struct invocation *invocation)
 
 const struct command format_command = {
     .name = "format",
-    .synopsis = " --cluster-file PATH [--brokers N] SETTINGS_FILE...",
+    .synopsis = " --cluster-file PATH [--brokers N] [--user NAME] SETTINGS_FILE...",
     .summary = "prepare nodes' data folders",
     .help =
         "Prepares the data folders that each settings file names. If the cluster file does not\n"
@@ -237,10 +258,15 @@ const struct command format_command = {
         "add`.\n"
         "Nothing is written if any folder is in use, is another cluster's or another node's, or\n"
         "holds other files.\n\n"
+        "With --user, a new cluster has that user as a super user, and denies others whatever no\n"
+        "ACL allows. Users log in on a listener of SASL_SSL or SASL_PLAINTEXT.\n" PASSWORD_HELP "\n"
         "Examples:\n"
         "  ballast format --cluster-file my.cluster controller.properties broker.properties\n"
-        "  ballast format --cluster-file my.cluster broker-2.properties\n",
-    .options = OPTION_BIT(CLUSTER_FILE) | OPTION_BIT(BROKERS),
+        "  ballast format --cluster-file my.cluster broker-2.properties\n"
+        "  ballast format --cluster-file my.cluster --user admin node.properties\n",
+    .options = OPTION_BIT(CLUSTER_FILE) | OPTION_BIT(BROKERS) | OPTION_BIT(USER) |
+               OPTION_BIT(PASSWORD_FILE),
+    .wording = {[OPTION_USER] = "the first user of a new cluster"},
     .operands = OPERANDS_ONE_OR_MORE,
     .run = run,
 };

@@ -44,7 +44,7 @@ static void write_overview(struct invocation *invocation)
         buffer_format(out, "  %-20.*s%s\n", BYTES_ARG(name), commands[i]->summary);
     }
     buffer_put(out, BYTES("\nOptions:\n"));
-    arguments_write_help(CONNECTION_OPTIONS | OPTION_BIT(HELP) | OPTION_BIT(VERSION), out);
+    arguments_write_help(CONNECTION_OPTIONS | OPTION_BIT(HELP) | OPTION_BIT(VERSION), NULL, out);
     buffer_put(out, BYTES("\nExamples:\n"
                           "  ballast status --bootstrap-server 127.0.0.1:9092,127.0.0.1:9093\n"
                           "  ballast topic create orders --partitions 6\n"
@@ -62,7 +62,7 @@ static void write_help(struct invocation *invocation)
                   command->help);
     if (command->options != 0) {
         buffer_put(out, BYTES("\nOptions:\n"));
-        arguments_write_help(command->options, out);
+        arguments_write_help(command->options, command->wording, out);
     }
 }
 

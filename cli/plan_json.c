@@ -2,6 +2,7 @@
 #include <jansson.h>
 
 #include "cli/plan.h"
+#include "common/settings/properties.h"
 
 #define PROPOSAL_HEADING BYTES("Proposed partition reassignment configuration")
 
@@ -10,8 +11,7 @@ static struct bytes without_encoding(struct bytes text, struct arena *arena)
 {
     const bool is_big_endian = bytes_start_with(text, BYTES("\xfe\xff"));
     if (!is_big_endian && !bytes_start_with(text, BYTES("\xff\xfe"))) {
-        const struct bytes mark = BYTES("\xef\xbb\xbf");
-        return bytes_start_with(text, mark) ? bytes_range(text, mark.size, text.size) : text;
+        return properties_without_mark(text);
     }
     const size_t size = text.size / 2 - 1;
     uint8_t *narrow = arena_alloc(arena, size + 1, 1);

@@ -2,6 +2,7 @@
 #include "controller/controller.h"
 
 #include "controller/api/apis.h"
+#include "controller/office/founding.h"
 #include "controller/state/load.h"
 
 /* Room for a few of the largest requests at once. */
@@ -179,7 +180,7 @@ struct controller *controller_open(struct loop *loop, const struct settings *set
     timer_init(&controller->next_step, loop, load_state, controller);
     controller->desk = (struct desk){.settings = settings, .identity = &controller->identity};
     controller->dir = identity_claim_folder(loop, settings, &controller->identity, err);
-    if (controller->dir == NULL) {
+    if (controller->dir == NULL || !founding_check(&controller->identity, err)) {
         goto close;
     }
     controller->server = open_server(controller, err);

@@ -78,6 +78,12 @@ bool user_check(const struct user_record *user, struct error *err)
     return user->credentials.count > 0 || error_set(err, "the user has no credential");
 }
 
+bool user_read(struct bytes stored, struct arena *arena, struct user_record *user,
+               struct error *err)
+{
+    return stored_decode(&user_record_stored, stored, arena, user, err) && user_check(user, err);
+}
+
 struct user_record user_amend(const struct user_record *old, const struct user_record *change,
                               struct arena *arena)
 {

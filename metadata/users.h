@@ -31,6 +31,10 @@ enum kafka_error user_check_salt(struct bytes salt, int32_t iterations, struct e
 /* Whether it can be stored. */
 bool user_check(const struct user_record *user, struct error *err);
 
+/* Decodes a stored record, and checks it. */
+bool user_read(struct bytes stored, struct arena *arena, struct user_record *user,
+               struct error *err);
+
 /* `old`, which may be NULL, with the credentials of `change`. One of 0 iterations deletes. */
 struct user_record user_amend(const struct user_record *old, const struct user_record *change,
                               struct arena *arena);

@@ -18,6 +18,7 @@ int loop_run(struct loop *loop);
 bool process_read_input(struct buffer *out, size_t most, struct error *err);
 
 bool process_prints_to_terminal(void);
+bool process_reads_from_terminal(void);
 
 /* The machine's memory, or the limit of the process's control group if that is less. */
 size_t process_memory_limit(void);

@@ -7,6 +7,7 @@
 
 #define META_FILE "meta.properties"
 #define SECRET_FILE "cluster.secret"
+#define FIRST_USER_FILE "first-user.secret"
 
 /* Kafka's own meta.properties has a `version` key, so ours is named otherwise. */
 #define FORMAT_KEY "ballast.format"
@@ -14,7 +15,7 @@
 
 #define SIZE_LIMIT (64 * KIB)
 
-/* The checksum covers the values and the secret, so that neither can change unnoticed. */
+/* The checksum covers the values and the secrets, so that none can change unnoticed. */
 static void describe(const struct identity *identity, struct buffer *text)
 {
     buffer_format(text,
@@ -24,7 +25,8 @@ static void describe(const struct identity *identity, struct buffer *text)
                   identity->broker_count, node_role_name(identity->role), identity->node_id,
                   uuid_format(identity->disk_id).text);
     const struct bytes secret = bytes_at(identity->key.secret, sizeof identity->key.secret);
-    const uint32_t crc = crc32c_extend(crc32c(buffer_bytes(text)), secret);
+    const uint32_t crc = crc32c_extend(crc32c_extend(crc32c(buffer_bytes(text)), secret),
+                                       first_user_bytes(&identity->first_user));
     buffer_format(text, "checksum=%08" PRIx32 "\n", crc);
 }
 
@@ -76,11 +78,13 @@ bool identity_format(struct loop *loop, const char *path, const struct identity 
     struct buffer text = {0};
     describe(identity, &text);
     const struct bytes secret = bytes_at(identity->key.secret, sizeof identity->key.secret);
+    const struct bytes user = first_user_bytes(&identity->first_user);
 
-    /* The folder counts as formatted once it has the second file. */
-    const bool ok = check_empty(dir, err) &&
-                    file_replace(dir, SECRET_FILE, secret, FILE_PRIVATE, err) &&
-                    file_replace(dir, META_FILE, buffer_bytes(&text), 0, err);
+    /* The folder counts as formatted once it has the last file. */
+    const bool ok =
+        check_empty(dir, err) && file_replace(dir, SECRET_FILE, secret, FILE_PRIVATE, err) &&
+        (user.size == 0 || file_replace(dir, FIRST_USER_FILE, user, FILE_PRIVATE, err)) &&
+        file_replace(dir, META_FILE, buffer_bytes(&text), 0, err);
     buffer_deinit(&text);
     dir_close(&dir);
     return ok;
@@ -105,11 +109,17 @@ static bool find_int32(struct bytes text, const char *key, int32_t *value)
     return ok;
 }
 
-static bool parse(struct bytes text, struct bytes secret, struct identity *identity)
+static bool is_of_broker(struct bytes text)
 {
-    const bool is_broker = bytes_equal(find_value(text, "process.roles"), BYTES("broker"));
-    *identity = (struct identity){.role = is_broker ? ROLE_BROKER : ROLE_CONTROLLER};
+    return bytes_equal(find_value(text, "process.roles"), BYTES("broker"));
+}
+
+static bool parse(struct bytes text, struct bytes secret, struct bytes user,
+                  struct identity *identity)
+{
+    *identity = (struct identity){.role = is_of_broker(text) ? ROLE_BROKER : ROLE_CONTROLLER};
     if (secret.size != sizeof identity->key.secret ||
+        !first_user_set(&identity->first_user, user) ||
         !uuid_parse(find_value(text, "cluster.id"), &identity->key.cluster_id) ||
         !uuid_parse(find_value(text, "directory.id"), &identity->disk_id) ||
         !find_int32(text, "broker.count", &identity->broker_count) ||
@@ -153,11 +163,17 @@ bool identity_read(struct dir *dir, struct identity *identity, struct error *err
 {
     struct buffer text = {0};
     struct buffer secret = {0};
-    bool ok = load_meta(dir, &text, err) && file_load(dir, SECRET_FILE, SIZE_LIMIT, &secret, err);
-    if (ok && !parse(buffer_bytes(&text), buffer_bytes(&secret), identity)) {
-        ok = error_set(err, META_FILE " or " SECRET_FILE " in %s is damaged", dir_path(dir));
+    struct buffer user = {0};
+    bool ok = load_meta(dir, &text, err) && file_load(dir, SECRET_FILE, SIZE_LIMIT, &secret, err) &&
+              (is_of_broker(buffer_bytes(&text)) ||
+               file_load(dir, FIRST_USER_FILE, SIZE_LIMIT, &user, err) || err->code == ENOENT);
+    if (ok && !parse(buffer_bytes(&text), buffer_bytes(&secret), buffer_bytes(&user), identity)) {
+        ok = error_set(err, META_FILE " or %s in %s is damaged",
+                       is_of_broker(buffer_bytes(&text)) ? SECRET_FILE : "a .secret file",
+                       dir_path(dir));
         err->code = EBADMSG;
     }
+    buffer_deinit(&user);
     buffer_deinit(&secret);
     buffer_deinit(&text);
     return ok;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cluster_key.h"
+#include "common/first_user.h"
 #include "common/settings/settings.h"
 #include "platform/file.h"
 
@@ -10,7 +11,8 @@ struct identity {
     int32_t broker_count; /* As given to `ballast format`. */
     enum node_role role;
     int32_t node_id;
-    struct uuid disk_id; /* New at each format. */
+    struct uuid disk_id;          /* New at each format. */
+    struct first_user first_user; /* Only a controller has it. */
 };
 
 /* Whether identity_format would take the folder, which need not exist. Writes nothing. */

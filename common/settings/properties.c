@@ -42,8 +42,7 @@ static struct bytes take_line(struct reader *reader)
     reader->line++;
 
     /* On any line, since files get joined together. */
-    const bool has_mark = bytes_start_with(line, BYTE_ORDER_MARK);
-    return skip_blanks(has_mark ? after(line, BYTE_ORDER_MARK.size) : line);
+    return skip_blanks(properties_without_mark(line));
 }
 
 static bool is_continued(struct bytes line)
@@ -213,4 +212,9 @@ void properties_deinit(struct properties *properties)
 {
     arena_deinit(&properties->text);
     ARRAY_DEINIT(*properties);
+}
+
+struct bytes properties_without_mark(struct bytes text)
+{
+    return bytes_start_with(text, BYTE_ORDER_MARK) ? after(text, BYTE_ORDER_MARK.size) : text;
 }

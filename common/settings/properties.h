@@ -29,3 +29,6 @@ const struct property *properties_find(const struct properties *properties, stru
 
 /* Also after a failed parse. */
 void properties_deinit(struct properties *properties);
+
+/* Without the byte order mark that some editors begin a file of UTF-8 with. */
+struct bytes properties_without_mark(struct bytes text);

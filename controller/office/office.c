@@ -1,8 +1,11 @@
 #include "controller/office/office.h"
 
+#include "controller/office/founding.h"
+
 static void plan_upkeep(struct office *office)
 {
     struct batch *batch = &office->batch;
+    founding_plan(office->term.identity, batch);
 
     /* A broker's flags go ahead of its partitions, so that a part of the work is safe to commit. */
     const struct int32_array changed = members_plan(&office->members, batch);

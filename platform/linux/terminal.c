@@ -23,3 +23,8 @@ bool process_prints_to_terminal(void)
 {
     return isatty(STDOUT_FILENO) == 1;
 }
+
+bool process_reads_from_terminal(void)
+{
+    return isatty(STDIN_FILENO) == 1;
+}

@@ -86,8 +86,8 @@ static void format_controller(struct stage *stage, int32_t broker_count)
                      "leader.imbalance.check.interval.seconds=%d\n",
                      address_format(&address).text, STAGE_REBALANCE_MS / 1000);
     stage->key.cluster_id = loop_random_uuid(loop);
-    const struct identity identity = {stage->key, broker_count, ROLE_CONTROLLER, 1,
-                                      loop_random_uuid(loop)};
+    const struct identity identity = {stage->key, broker_count,           ROLE_CONTROLLER,
+                                      1,          loop_random_uuid(loop), {0}};
     struct error err;
     const bool is_ready = settings_parse(&stage->settings, "settings", text, &err) &&
                           identity_format(loop, "/data", &identity, &err);
