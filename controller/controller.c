@@ -30,6 +30,7 @@ ROUTE_ADAPTER_TO(cluster_status, api_controller_status)
 ROUTE_ADAPTER_TO(describe_quorum, api_controller_quorum)
 ROUTE_ADAPTER(dump_metadata)
 ROUTE_ADAPTER(forward_alter_configs)
+ROUTE_ADAPTER(forward_alter_entitlements)
 ROUTE_ADAPTER_TO(explain_partition, api_controller_explain)
 ROUTE_ADAPTER_TO(recover_partition, api_controller_recover)
 ROUTE_ADAPTER(forward_create_partitions)
@@ -48,6 +49,7 @@ static void add_routes(struct server *server, struct desk *desk)
     server_add_route(server, ROUTE(describe_quorum, 0), desk);
     server_add_route(server, ROUTE(dump_metadata, 0), desk);
     server_add_route(server, ROUTE(forward_alter_configs, 0), desk);
+    server_add_route(server, ROUTE(forward_alter_entitlements, 0), desk);
     server_add_route(server, ROUTE(explain_partition, 0), desk);
     server_add_route(server, ROUTE(recover_partition, 0), desk);
     server_add_route(server, ROUTE(forward_create_partitions, 0), desk);

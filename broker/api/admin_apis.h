@@ -4,7 +4,6 @@
 #include "broker/api/log_apis.h"
 #include "broker/cluster/cluster.h"
 #include "net/request.h"
-#include "protocol/messages/acls.h"
 #include "protocol/messages/create_partitions.h"
 #include "protocol/messages/describe_producers.h"
 #include "protocol/messages/describe_quorum.h"
@@ -25,17 +24,3 @@ enum api_outcome api_describe_quorum(struct cluster *cluster, struct request *re
 enum api_outcome api_describe_producers(struct log_access *access, struct request *request,
                                         const struct describe_producers_request *in,
                                         struct describe_producers_response *out);
-
-/* No access control is built, so these answer as Kafka does when it has no authorizer. */
-
-enum api_outcome api_describe_acls(void *unused, struct request *request,
-                                   const struct describe_acls_request *in,
-                                   struct describe_acls_response *out);
-
-enum api_outcome api_create_acls(void *unused, struct request *request,
-                                 const struct create_acls_request *in,
-                                 struct create_acls_response *out);
-
-enum api_outcome api_delete_acls(void *unused, struct request *request,
-                                 const struct delete_acls_request *in,
-                                 struct delete_acls_response *out);

@@ -4,11 +4,6 @@
 #include "broker/cluster/reconfiguration.h"
 #include "metadata/group_settings.h"
 
-/* The request has no timeout of its own, and clients give up after 30 s. */
-enum {
-    ALTER_TIMEOUT_MS = 15000
-};
-
 struct order {
     const struct cluster_parts *parts;
     struct request *request;
@@ -236,5 +231,6 @@ enum api_outcome config_changes_submit(struct cluster *cluster, struct request *
     }
     add_defaults(&order->reconfiguration.request, order->topic_defaults, arena);
     reconfiguration_start(&order->reconfiguration, request_wake_task(request));
-    return request_park(request, (struct parking){resume, release, order, ALTER_TIMEOUT_MS});
+    return request_park(request,
+                        (struct parking){resume, release, order, FORWARD_ALTER_TIMEOUT_MS});
 }

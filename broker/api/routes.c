@@ -2,6 +2,7 @@
 
 #include "broker/api/admin_apis.h"
 #include "broker/api/config_apis.h"
+#include "broker/api/entitlement_apis.h"
 #include "broker/api/order_apis.h"
 #include "broker/api/screening.h"
 
@@ -50,6 +51,10 @@ ROUTE_ADAPTER(describe_producers)
 ROUTE_ADAPTER(describe_acls)
 ROUTE_ADAPTER(create_acls)
 ROUTE_ADAPTER(delete_acls)
+ROUTE_ADAPTER(describe_client_quotas)
+ROUTE_ADAPTER(alter_client_quotas)
+ROUTE_ADAPTER(describe_user_scram_credentials)
+ROUTE_ADAPTER(alter_user_scram_credentials)
 ROUTE_ADAPTER(describe_cluster)
 ROUTE_ADAPTER(cluster_status)
 ROUTE_ADAPTER(explain_partition)
@@ -96,9 +101,13 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(describe_topic_partitions, 0), cluster);
     server_add_route(server, ROUTE(describe_quorum, 0), cluster);
     server_add_route(server, ROUTE(describe_producers, 0), access);
-    server_add_route(server, ROUTE(describe_acls, 0), NULL);
-    server_add_route(server, ROUTE(create_acls, 0), NULL);
-    server_add_route(server, ROUTE(delete_acls, 0), NULL);
+    server_add_route(server, ROUTE(describe_acls, 0), cluster);
+    server_add_route(server, ROUTE(create_acls, 0), cluster);
+    server_add_route(server, ROUTE(delete_acls, 0), cluster);
+    server_add_route(server, ROUTE(describe_client_quotas, 0), cluster);
+    server_add_route(server, ROUTE(alter_client_quotas, 0), cluster);
+    server_add_route(server, ROUTE(describe_user_scram_credentials, 0), cluster);
+    server_add_route(server, ROUTE(alter_user_scram_credentials, 0), cluster);
     server_add_route(server, ROUTE(describe_cluster, 0), cluster);
     server_add_route(server, ROUTE(cluster_status, ROUTE_UNLISTED), cluster);
     server_add_route(server, ROUTE(explain_partition, ROUTE_UNLISTED), cluster);

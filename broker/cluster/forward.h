@@ -9,6 +9,9 @@
  */
 #define FORWARD_MAX_BYTES (1 * MIB)
 
+/* For a change whose request has no timeout of its own. Clients give up after 30 s. */
+#define FORWARD_ALTER_TIMEOUT_MS 15000
+
 /* Embedded in its owner, which cancels it before going away. Zeroed is idle. */
 struct forward {
     struct cluster *cluster;

@@ -4,6 +4,7 @@
 #include "controller/office/office.h"
 #include "protocol/internal/admin.h"
 #include "protocol/internal/alter_configs.h"
+#include "protocol/internal/entitlements.h"
 #include "protocol/internal/operator.h"
 #include "protocol/internal/orders.h"
 #include "protocol/internal/session.h"
@@ -63,6 +64,7 @@ DECLARE_API(broker_heartbeat);
 DECLARE_API(broker_registration);
 DECLARE_API(dump_metadata);
 DECLARE_API(forward_alter_configs);
+DECLARE_API(forward_alter_entitlements);
 DECLARE_API(forward_create_partitions);
 DECLARE_API(forward_create_topics);
 DECLARE_API(forward_delete_topics);
