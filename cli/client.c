@@ -32,6 +32,17 @@ bool client_init(struct client *client, const struct invocation *invocation, str
     return arguments_span_ms(&invocation->arguments, OPTION_TIMEOUT, &client->timeout_ms, err);
 }
 
+enum exit_status client_run(struct invocation *invocation, client_action *action)
+{
+    struct client client;
+    struct error err;
+    const enum exit_status status = client_init(&client, invocation, &err)
+                                        ? action(invocation, &client)
+                                        : command_fail(invocation, EXIT_MISUSED, &err);
+    client_deinit(&client);
+    return status;
+}
+
 /* A link only lends its response. */
 static const void *keep(const struct api *api, const void *response, struct arena *arena)
 {

@@ -46,6 +46,11 @@ struct question {
 /* For the brokers that the command line names. Call client_deinit even if it fails. */
 bool client_init(struct client *client, const struct invocation *invocation, struct error *err);
 
+typedef enum exit_status client_action(struct invocation *invocation, struct client *client);
+
+/* Runs `action` with such a client. */
+enum exit_status client_run(struct invocation *invocation, client_action *action);
+
 /* Between questions. It voids `chosen`. */
 void client_add_peer(struct client *client, const struct address *address);
 

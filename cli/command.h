@@ -34,6 +34,10 @@ struct command {
     enum exit_status (*run)(struct invocation *invocation);
 };
 
+extern const struct command acl_allow_command;
+extern const struct command acl_deny_command;
+extern const struct command acl_list_command;
+extern const struct command acl_remove_command;
 extern const struct command config_delete_command;
 extern const struct command config_get_command;
 extern const struct command config_set_command;
@@ -50,6 +54,9 @@ extern const struct command log_salvage_command;
 extern const struct command partition_explain_command;
 extern const struct command partition_recover_command;
 extern const struct command produce_command;
+extern const struct command quota_delete_command;
+extern const struct command quota_list_command;
+extern const struct command quota_set_command;
 extern const struct command reassign_cancel_command;
 extern const struct command reassign_list_command;
 extern const struct command reassign_start_command;
@@ -63,6 +70,10 @@ extern const struct command topic_list_command;
 extern const struct command txn_abort_command;
 extern const struct command txn_describe_command;
 extern const struct command txn_list_command;
+extern const struct command user_create_command;
+extern const struct command user_delete_command;
+extern const struct command user_list_command;
+extern const struct command user_password_command;
 
 /* "topic list", say. */
 struct bytes command_name(const struct command *command, struct arena *arena);

@@ -28,9 +28,8 @@ static json_t *text_as_json(struct string text, struct arena *arena)
 
 static json_t *cell_as_json(const struct cell *cell, struct arena *arena)
 {
-    int64_t number = 0;
-    if (cell->is_number && bytes_to_int64(string_bytes(cell->text), &number)) {
-        return json_integer(number);
+    if (cell->is_number) {
+        return json_loads(cell->text.data, JSON_DECODE_ANY, NULL);
     }
     return cell->text.size > 0 ? text_as_json(cell->text, arena) : json_null();
 }

@@ -16,6 +16,11 @@ void table_add_number(struct table *table, int64_t number)
     ARRAY_PUSH(*table, (struct cell){string_format("%" PRId64, number), .is_number = true});
 }
 
+void table_add_real(struct table *table, double number)
+{
+    ARRAY_PUSH(*table, (struct cell){string_format("%.15g", number), .is_number = true});
+}
+
 void table_add_known(struct table *table, int64_t number)
 {
     if (number >= 0) {

@@ -16,6 +16,7 @@ struct table {
 /* Adds the next cell. */
 void table_add(struct table *table, struct bytes text);
 void table_add_number(struct table *table, int64_t number);
+void table_add_real(struct table *table, double number);
 
 /* A dash if it is negative. */
 void table_add_known(struct table *table, int64_t number);

@@ -21,16 +21,12 @@ static bool check_names(const struct words *names, struct error *err)
     return ok;
 }
 
-enum exit_status topics_run(struct invocation *invocation, topics_action *action)
+enum exit_status topics_run(struct invocation *invocation, client_action *action)
 {
-    struct client client;
     struct error err;
-    const bool is_usable = client_init(&client, invocation, &err) &&
-                           check_names(&invocation->arguments.operands, &err);
-    const enum exit_status status =
-        is_usable ? action(invocation, &client) : command_fail(invocation, EXIT_MISUSED, &err);
-    client_deinit(&client);
-    return status;
+    return check_names(&invocation->arguments.operands, &err)
+               ? client_run(invocation, action)
+               : command_fail(invocation, EXIT_MISUSED, &err);
 }
 
 int32_t topics_broker_timeout_ms(const struct client *client)

@@ -4,10 +4,8 @@
 #include "cli/client.h"
 #include "protocol/messages/metadata.h"
 
-typedef enum exit_status topics_action(struct invocation *invocation, struct client *client);
-
 /* Checks that the operands are topic names, and runs `action` with a client for the brokers. */
-enum exit_status topics_run(struct invocation *invocation, topics_action *action);
+enum exit_status topics_run(struct invocation *invocation, client_action *action);
 
 /* For a request's own timeout: short of the client's, so that the broker's verdict arrives. */
 int32_t topics_broker_timeout_ms(const struct client *client);
