@@ -36,15 +36,8 @@ static bool find(struct coordinator *coordinator, struct arena *arena)
     return true;
 }
 
-struct trip {
-    struct coordinator *coordinator;
-    struct errand *errand;
-};
-
-static bool attempt(void *context)
+bool coordinator_ask_once(struct coordinator *coordinator, struct errand *errand)
 {
-    struct coordinator *coordinator = ((struct trip *)context)->coordinator;
-    struct errand *errand = ((struct trip *)context)->errand;
     if (coordinator->node_id < 0 && !find(coordinator, errand->arena)) {
         return false;
     }
@@ -65,6 +58,17 @@ static bool attempt(void *context)
     }
     coordinator->node_id = node_id;
     return true;
+}
+
+struct trip {
+    struct coordinator *coordinator;
+    struct errand *errand;
+};
+
+static bool attempt(void *context)
+{
+    const struct trip *trip = context;
+    return coordinator_ask_once(trip->coordinator, trip->errand);
 }
 
 bool coordinator_ask(struct coordinator *coordinator, struct errand *errand)

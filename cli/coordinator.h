@@ -30,6 +30,9 @@ struct errand {
 /* Follows the coordinator until it gives a lasting answer, which may be an error. */
 bool coordinator_ask(struct coordinator *coordinator, struct errand *errand);
 
+/* One attempt of that. */
+bool coordinator_ask_once(struct coordinator *coordinator, struct errand *errand);
+
 /* False, with the router's failure set, unless `code` is KAFKA_NONE. */
 bool coordinator_accepts(const struct coordinator *coordinator, enum kafka_error code);
 

@@ -39,31 +39,72 @@ static enum kafka_error fence_error(const void *response)
     return ((const struct init_producer_id_response *)response)->error_code;
 }
 
+/* No producer would ask for so little, so it also shows that a fence has taken effect. */
+#define FENCE_TIMEOUT_MS 1
+
 /* As a new producer with that id would. The old timeout may be more than is allowed by now. */
 static bool fence(struct coordinator *coordinator)
 {
     struct arena *arena = &coordinator->router->invocation->arena;
     struct init_producer_id_request *request = message_new(init_producer_id_api.request, arena);
     request->transactional_id = coordinator->key;
-    request->transaction_timeout_ms = 1;
+    request->transaction_timeout_ms = FENCE_TIMEOUT_MS;
     struct errand errand = {
         .api = &init_producer_id_api, .request = request, .arena = arena, .error_of = fence_error};
-    return coordinator_ask(coordinator, &errand) && coordinator_accepts(coordinator, errand.error);
+    return coordinator_ask_once(coordinator, &errand) &&
+           coordinator_accepts(coordinator, errand.error);
+}
+
+static bool is_aborted(const struct transaction *transaction)
+{
+    const struct bytes state = transaction->facts->transaction_state;
+    return bytes_equal(state, BYTES("PrepareAbort")) || bytes_equal(state, BYTES("CompleteAbort"));
+}
+
+struct fencing {
+    struct coordinator coordinator;
+    struct transaction shown;
+    bool has_asked;
+};
+
+/* A fence hits whatever is open when it arrives, so each one follows a look of its own. */
+static bool attempt_abort(void *context)
+{
+    struct fencing *fencing = context;
+    struct coordinator *coordinator = &fencing->coordinator;
+    const int64_t shown_start = fencing->shown.facts->transaction_start_time_ms;
+    struct transaction now;
+    if (!fencing->has_asked) {
+        fencing->has_asked =
+            fetch_undecided(&now, coordinator) &&
+            check_unchanged(coordinator->router, shown_start, now.facts->transaction_start_time_ms);
+        return fencing->has_asked && fence(coordinator);
+    }
+    if (!transaction_fetch(&now, coordinator)) {
+        return false;
+    }
+    const bool is_same = now.facts->transaction_start_time_ms == shown_start;
+    /* An abort may be the producer's own, which has fenced nobody. */
+    if (is_same && (transaction_is_undecided(&now) || is_aborted(&now))) {
+        return fence(coordinator);
+    }
+    if (now.facts->transaction_timeout_ms == FENCE_TIMEOUT_MS) {
+        return true;
+    }
+    error_set(
+        &coordinator->router->failure,
+        "that transaction has ended meanwhile; a request that got no answer may have aborted it");
+    return router_fail(coordinator->router, EXIT_FAILED);
 }
 
 static bool abort_by_id(struct router *router, struct bytes id)
 {
-    struct coordinator coordinator = {router, COORDINATOR_OF_TRANSACTION, id, -1};
-    struct transaction shown;
-    if (!fetch_undecided(&shown, &coordinator)) {
+    struct fencing fencing = {.coordinator = {router, COORDINATOR_OF_TRANSACTION, id, -1}};
+    if (!fetch_undecided(&fencing.shown, &fencing.coordinator)) {
         return false;
     }
-    transaction_report(&shown, router->invocation);
-    struct transaction now;
-    if (!confirm(router) || !fetch_undecided(&now, &coordinator) ||
-        !check_unchanged(router, shown.facts->transaction_start_time_ms,
-                         now.facts->transaction_start_time_ms) ||
-        !fence(&coordinator)) {
+    transaction_report(&fencing.shown, router->invocation);
+    if (!confirm(router) || !router_persist(router, attempt_abort, &fencing)) {
         return false;
     }
     command_say(router->invocation, "Fenced the producer of %.*s, and aborted what it had open",

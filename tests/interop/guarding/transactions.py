@@ -2,8 +2,12 @@
 
 import json
 import shutil
+import socket
+import socketserver
 import struct
+import threading
 import time
+from contextlib import contextmanager
 from functools import partial
 
 from local_cluster.plan import HOST
@@ -18,6 +22,8 @@ from tests.interop.stage import PATIENCE_SECONDS, await_equal, expect, step
 TOPIC = "payments"
 TIMEOUT_MS = 600000
 PRODUCER_FENCED = 90
+FIND_COORDINATOR = 10
+INIT_PRODUCER_ID = 22
 
 
 def transactional_batch(value, producer, sequence):
@@ -151,6 +157,68 @@ def check_aborting(stage, producer):
     await_lines(stage, TOPIC, [b"a", b"b", b"c", b"d", b"open", b"open"])
 
 
+def read_frame(stream):
+    size = stream.read(4)
+    return size + stream.read(int.from_bytes(size, "big"))
+
+
+@contextmanager
+def losing_first_fence(port, interlude):
+    """A relay to a broker, which runs `interlude` in place of one InitProducerId reply."""
+    interludes = [interlude]
+
+    class Relay(socketserver.StreamRequestHandler):
+        def handle(self):
+            with socket.create_connection((HOST, port)) as broker, broker.makefile("rb") as replies:
+                while request := read_frame(self.rfile):
+                    broker.sendall(request)
+                    reply = read_frame(replies)
+                    key = int.from_bytes(request[4:6], "big")
+                    if key == INIT_PRODUCER_ID and interludes:
+                        interludes.pop()()
+                        return
+                    if key == FIND_COORDINATOR:
+                        ports = (port, self.server.server_address[1])
+                        reply = reply.replace(*(struct.pack(">i", each) for each in ports))
+                    self.wfile.write(reply)
+
+    with socketserver.ThreadingTCPServer((HOST, 0), Relay) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield f"{HOST}:{server.server_address[1]}"
+        finally:
+            server.shutdown()
+
+
+def check_lost_reply(stage):
+    producers = []
+
+    def begin():
+        producers.append(Producer(stage, "till"))
+        producers[-1].write(0, b"e")
+
+    begin()
+    with losing_first_fence(stage.brokers[producers[0].coordinator - 1].ports[0], begin) as relay:
+        options = ["--yes", "--bootstrap-server", relay]
+        txn(stage, "abort", "till", *options, status=1, complaint="may have aborted it")
+    expect(producers[1].end(True) == 0, "the producer's next transaction was aborted too")
+
+    begin()
+    with losing_first_fence(stage.brokers[producers[2].coordinator - 1].ports[0], list) as relay:
+        expect_in(txn(stage, "abort", "till", "--yes", "--bootstrap-server", relay), "Fenced")
+
+
+def check_lowered_limit(stage):
+    Producer(stage, "till").write(0, b"lost")
+    for broker in stage.brokers:
+        stage.control("stop", broker.name)
+        with broker.settings_file.open("a") as file:
+            file.write(f"transaction.max.timeout.ms={TIMEOUT_MS - 1}\n")
+        stage.control("start", broker.name)
+    await_serving(stage)
+    expect_in(txn(stage, "abort", "till", "--yes"), "Fenced the producer of till")
+
+
 def check_hanging(stage):
     """No request can make a transaction hang, so one is put into a stopped broker's segment."""
     ballast(stage, "topic", "create", "stuck", "--partitions", 1, "--replication-factor", 1)
@@ -190,5 +258,7 @@ def check_transactions(stage):
         check_showing(stage, producer)
     with step("ballast txn aborts a transaction by its id, or where it hangs"):
         check_aborting(stage, producer)
+        check_lost_reply(stage)
+        check_lowered_limit(stage)
         ballast(stage, "topic", "delete", TOPIC)
         check_hanging(stage)
