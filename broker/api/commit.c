@@ -59,8 +59,12 @@ void commit_add(struct commit *commit, const struct commit_topic *topic, int32_t
 
 void commit_submit(struct commit *commit)
 {
-    const enum kafka_error error = groups_commit(commit->groups, &commit->claim, commit->entries,
-                                                 commit->count, &commit->write);
+    enum kafka_error error = groups_commit(commit->groups, &commit->claim, commit->entries,
+                                           commit->count, &commit->write);
+    if (groups_refusal_is_fatal(error)) {
+        error =
+            groups_confirm_refusal(commit->groups, commit->claim.group_id, error, &commit->write);
+    }
     if (error != KAFKA_NONE) {
         commit->write.is_done = true;
         commit->write.error = error;

@@ -41,6 +41,6 @@ enum api_outcome api_consumer_group_heartbeat(struct groups *groups, struct requ
         heartbeat->member_id =
             arena_format(arena, "%s", uuid_format(loop_random_uuid(request_loop(request))).text);
     }
-    return group_request_await(request, &heartbeat->call,
+    return group_request_await(groups, request, in->group_id, &heartbeat->call,
                                groups_consumer_heartbeat(groups, heartbeat, request_now(request)));
 }

@@ -19,37 +19,71 @@ struct bytes group_request_client_host(struct request *request)
     return arena_format(request_arena(request), "/%s", request_peer(request)->host);
 }
 
+struct wait {
+    struct groups *groups;
+    struct bytes group_id;
+    struct group_call *call;
+    bool is_confirming;
+    struct shard_write confirmation;
+};
+
+static bool is_ready(struct wait *wait)
+{
+    struct group_call *call = wait->call;
+    if (!call->is_answered || !groups_refusal_is_fatal(*call->error)) {
+        return call->is_answered;
+    }
+    if (!wait->is_confirming) {
+        wait->is_confirming = true;
+        const enum kafka_error error =
+            groups_confirm_refusal(wait->groups, wait->group_id, *call->error, &wait->confirmation);
+        if (error != KAFKA_NONE) {
+            group_call_overrule(call, error);
+            return true;
+        }
+    }
+    if (wait->confirmation.is_done && wait->confirmation.error != *call->error) {
+        group_call_overrule(call, wait->confirmation.error);
+    }
+    return wait->confirmation.is_done;
+}
+
 static enum api_outcome resume(void *state, struct request *request)
 {
-    struct group_call *call = state;
-    if (call->is_answered) {
+    struct wait *wait = state;
+    if (is_ready(wait)) {
         return API_REPLY;
     }
     if (!request_expired(request)) {
         return request_keep_waiting(request);
     }
-    list_remove(&call->node);
-    *call->error = KAFKA_REBALANCE_IN_PROGRESS;
+    list_remove(&wait->call->node);
+    *wait->call->error = KAFKA_REBALANCE_IN_PROGRESS;
     return API_REPLY;
 }
 
 static void release(void *state)
 {
-    list_remove(&((struct group_call *)state)->node);
+    struct wait *wait = state;
+    list_remove(&wait->call->node);
+    shard_write_cancel(&wait->confirmation);
 }
 
-enum api_outcome group_request_await(struct request *request, struct group_call *call,
+enum api_outcome group_request_await(struct groups *groups, struct request *request,
+                                     struct bytes group_id, struct group_call *call,
                                      enum kafka_error error)
 {
     if (error != KAFKA_NONE) {
         *call->error = error;
+        call->is_answered = true;
+    }
+    struct wait *wait = ARENA_NEW(request_arena(request), struct wait);
+    *wait = (struct wait){.groups = groups, .group_id = group_id, .call = call};
+    call->wake = wait->confirmation.wake = request_wake_task(request);
+    if (is_ready(wait)) {
         return API_REPLY;
     }
-    if (call->is_answered) {
-        return API_REPLY;
-    }
-    call->wake = request_wake_task(request);
-    return request_park(request, (struct parking){resume, release, call, CALL_TIMEOUT_MS});
+    return request_park(request, (struct parking){resume, release, wait, CALL_TIMEOUT_MS});
 }
 
 /* Those of a request that may not be done yet. */

@@ -31,6 +31,6 @@ enum api_outcome api_join_group(struct groups *groups, struct request *request,
         .can_skip_assignment = version >= FIRST_VERSION_WITH_SKIP_ASSIGNMENT,
     };
     out->member_id = in->member_id;
-    return group_request_await(request, &join->call,
+    return group_request_await(groups, request, in->group_id, &join->call,
                                groups_join(groups, join, request_now(request)));
 }

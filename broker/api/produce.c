@@ -13,7 +13,7 @@ enum {
     FIRST_VERSION_WITH_TOPIC_IDS = 13,
 };
 
-/* An appended batch that has yet to commit. */
+/* An appended batch that has yet to commit, or a refused one whose probe has. */
 struct pending_batch {
     struct append_receipt receipt;
     struct produce_response_partition *answer;
@@ -61,6 +61,28 @@ static void refuse(struct produce *produce, struct request *request,
     }
 }
 
+/*
+ * These end a producer, and say that the log lacks its earlier batch or marker, which a successor
+ * may have. So they stand only once the followers have shown that there is none.
+ */
+static enum kafka_error confirm_refusal(struct produce *produce, struct partition *partition,
+                                        enum kafka_error refusal, bool is_transactional,
+                                        struct produce_response_partition *answer)
+{
+    if (refusal != KAFKA_OUT_OF_ORDER_SEQUENCE_NUMBER &&
+        (refusal != KAFKA_INVALID_TXN_STATE || is_transactional)) {
+        return refusal;
+    }
+    struct pending_batch *pending = &produce->pending[produce->pending_count];
+    const enum kafka_error error = partition_probe(partition, &pending->receipt);
+    if (error != KAFKA_NONE) {
+        return error;
+    }
+    pending->answer = answer;
+    produce->pending_count++;
+    return refusal;
+}
+
 static enum kafka_error append_batch(struct produce *produce, struct partition *partition,
                                      const struct finding *finding,
                                      struct produce_response_partition *answer)
@@ -80,7 +102,7 @@ static enum kafka_error append_batch(struct produce *produce, struct partition *
         answer->log_start_offset = log_start_offset(partition_log(partition));
     }
     if (error != KAFKA_NONE) {
-        return error;
+        return confirm_refusal(produce, partition, error, is_transactional, answer);
     }
     answer->base_offset = pending->receipt.base_offset;
     answer->log_append_time_ms = pending->receipt.timestamp_ms;
@@ -235,8 +257,7 @@ static bool settle_commits(struct produce *produce, struct request *request, boo
             partitions_find(produce->access->partitions, pending->receipt.id);
         const enum commit_status status = partition_commit_status(partition, &pending->receipt);
         if (status == COMMIT_PENDING && !is_out_of_time) {
-            produce->waiter.offset = pending->receipt.end_offset;
-            partition_await(partition, &produce->waiter);
+            partition_await_commit(partition, &pending->receipt, &produce->waiter);
             return false;
         }
         if (status != COMMIT_DONE) {

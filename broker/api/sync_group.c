@@ -27,5 +27,5 @@ enum api_outcome api_sync_group(struct groups *groups, struct request *request,
     if (error == KAFKA_COORDINATOR_LOAD_IN_PROGRESS) {
         error = KAFKA_REBALANCE_IN_PROGRESS;
     }
-    return group_request_await(request, &sync->call, error);
+    return group_request_await(groups, request, in->group_id, &sync->call, error);
 }

@@ -31,6 +31,9 @@ struct shard {
     struct task flush;
     struct list staged;   /* The writes of `batch`. */
     struct list appended; /* In order of offset. */
+
+    struct list refusals; /* In order of probe. */
+    struct waiter confirmation;
 };
 
 /* NULL unless this broker leads the partition. */
@@ -224,6 +227,37 @@ static void finish_applied_writes(struct shard *shard)
     }
 }
 
+/* Confirming */
+
+static void finish_confirmed_refusals(struct shard *shard, struct partition *partition)
+{
+    LIST_EACH (write, &shard->refusals, struct shard_write, node) {
+        const struct append_receipt receipt = {.leader_epoch = shard->leader_epoch,
+                                               .probe = write->probe};
+        const enum commit_status status = partition_commit_status(partition, &receipt);
+        if (status == COMMIT_PENDING) {
+            partition_await_commit(partition, &receipt, &shard->confirmation);
+            return;
+        }
+        finish_write(write, status == COMMIT_DONE ? write->error : KAFKA_NOT_COORDINATOR);
+    }
+}
+
+void shard_confirm_refusal(struct shard *shard, enum kafka_error refusal, struct shard_write *write)
+{
+    struct partition *partition = led_partition(shard);
+    struct append_receipt receipt = {0};
+    const enum kafka_error error = partition_probe(partition, &receipt);
+    if (error != KAFKA_NONE) {
+        finish_write(write, translate(error));
+        return;
+    }
+    write->error = refusal;
+    write->probe = receipt.probe;
+    begin_write(shard, &shard->refusals, write);
+    finish_confirmed_refusals(shard, partition);
+}
+
 /* Loading and applying */
 
 static void begin_load(struct shard *shard, const struct partition *partition)
@@ -242,9 +276,11 @@ static void unload(struct shard *shard)
 {
     fail_writes(&shard->appended, KAFKA_NOT_COORDINATOR);
     fail_writes(&shard->staged, KAFKA_NOT_COORDINATOR);
+    fail_writes(&shard->refusals, KAFKA_NOT_COORDINATOR);
     discard_batch(shard);
     playback_deinit(&shard->playback);
     waiter_cancel(&shard->watermark);
+    waiter_cancel(&shard->confirmation);
     timer_stop(&shard->resume);
     if (shard->state != NULL) {
         shard->parts->machine->close(shard->state);
@@ -310,6 +346,7 @@ static void step(void *context)
     if (shard->state == NULL) {
         begin_load(shard, partition);
     }
+    finish_confirmed_refusals(shard, partition);
     apply_committed(shard, partition);
 }
 
@@ -320,6 +357,7 @@ struct shard *shard_open(const struct shard_parts *parts, struct inflater *infla
     shard->playback =
         (struct playback){.wake = &shard->step, .inflater = inflater, .machine = parts->machine};
     shard->watermark.wake = &shard->step;
+    shard->confirmation.wake = &shard->step;
     task_init(&shard->step, parts->loop, step, shard);
     timer_init(&shard->resume, parts->loop, step, shard);
     task_init(&shard->flush, parts->loop, flush_turn, shard);

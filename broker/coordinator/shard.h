@@ -52,6 +52,7 @@ struct shard_write {
     struct list_node node;
     struct timer deadline;
     int64_t end_offset;
+    int64_t probe;
 };
 
 /* Whether each part of `draft` fits in a batch. */
@@ -62,6 +63,13 @@ bool shard_accepts(const struct shard *shard, const struct draft *draft);
  * turn share a batch. Borrows `write` until it is done or cancelled; NULL if nobody waits.
  */
 void shard_submit(struct shard *shard, const struct draft *draft, struct shard_write *write);
+
+/*
+ * Stores nothing. `write` ends with `refusal` once the followers have shown that no successor had
+ * begun by now, or else with NOT_COORDINATOR or COORDINATOR_NOT_AVAILABLE. For a shard that serves.
+ */
+void shard_confirm_refusal(struct shard *shard, enum kafka_error refusal,
+                           struct shard_write *write);
 
 /* One that writes in its transaction. Neither number is negative. */
 struct shard_producer {

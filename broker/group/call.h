@@ -51,6 +51,15 @@ static inline void group_call_finish(struct group_call *call)
     }
 }
 
+/* Puts `error` in place of whatever the answer was. */
+static inline void group_call_overrule(struct group_call *call, enum kafka_error error)
+{
+    if (call->response != NULL) {
+        call->response_type->init(call->response);
+    }
+    *call->error = error;
+}
+
 struct join_call {
     struct group_call call;
     const struct join_group_request *in;

@@ -241,6 +241,24 @@ enum kafka_error groups_leave(struct groups *groups, struct bytes group_id,
     return error;
 }
 
+bool groups_refusal_is_fatal(enum kafka_error error)
+{
+    return error == KAFKA_FENCED_INSTANCE_ID || error == KAFKA_UNRELEASED_INSTANCE_ID ||
+           error == KAFKA_GROUP_ID_NOT_FOUND || error == KAFKA_GROUP_MAX_SIZE_REACHED ||
+           error == KAFKA_INCONSISTENT_GROUP_PROTOCOL;
+}
+
+enum kafka_error groups_confirm_refusal(struct groups *groups, struct bytes group_id,
+                                        enum kafka_error refusal, struct shard_write *write)
+{
+    struct group_table *table = NULL;
+    const enum kafka_error error = find_table(groups, group_id, &table);
+    if (error == KAFKA_NONE) {
+        shard_confirm_refusal(table->shard, refusal, write);
+    }
+    return error;
+}
+
 /* Offsets */
 
 enum kafka_error groups_check_offset(const struct groups *groups, const struct image_topic *topic,

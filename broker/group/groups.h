@@ -52,6 +52,13 @@ enum kafka_error groups_consumer_heartbeat(struct groups *groups, struct heartbe
 enum kafka_error groups_heartbeat(struct groups *groups, const struct member_claim *claim,
                                   struct instant now);
 
+/* Whether a client gives up on this answer, which a successor of this broker might not give. */
+bool groups_refusal_is_fatal(enum kafka_error error);
+
+/* As shard_confirm_refusal. Without an error, `write` tells what to answer. */
+enum kafka_error groups_confirm_refusal(struct groups *groups, struct bytes group_id,
+                                        enum kafka_error refusal, struct shard_write *write);
+
 /* Removes each of `members`, and sets its `error_code`. */
 enum kafka_error groups_leave(struct groups *groups, struct bytes group_id,
                               struct leave_group_response_member_array members, struct instant now);

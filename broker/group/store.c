@@ -14,11 +14,8 @@ static bool has_changes(const struct group *group)
 static void finish_calls(struct list *calls, enum kafka_error error)
 {
     LIST_EACH (call, calls, struct group_call, node) {
-        if (error != KAFKA_NONE && call->response != NULL) {
-            call->response_type->init(call->response);
-        }
         if (error != KAFKA_NONE) {
-            *call->error = error;
+            group_call_overrule(call, error);
         }
         group_call_finish(call);
     }

@@ -21,7 +21,8 @@ enum {
 
 static bool is_behind(const struct follower_progress *follower)
 {
-    return !follower->has_fetched || follower->durable_end < follower->target;
+    return !follower->has_fetched || follower->durable_end < follower->target ||
+           follower->probe < follower->target_probe;
 }
 
 static int64_t lag_ms(const struct follower_progress *follower, struct instant now)
@@ -33,6 +34,7 @@ static void set_target(const struct leader *leader, struct follower_progress *fo
                        struct instant now)
 {
     follower->target = leader->end_offset;
+    follower->target_probe = leader->probe;
     follower->target_set_at = now;
 }
 
@@ -44,14 +46,25 @@ struct follower_progress leader_new_follower(const struct leader *leader, int32_
     return follower;
 }
 
-void leader_on_append(struct leader *leader, int64_t end_offset, struct instant now)
+static void renew_targets(struct leader *leader, struct instant now)
 {
-    leader->end_offset = end_offset;
     for (size_t i = 0; i < leader->follower_count; i++) {
         if (!is_behind(&leader->followers[i])) {
             set_target(leader, &leader->followers[i], now);
         }
     }
+}
+
+void leader_on_append(struct leader *leader, int64_t end_offset, struct instant now)
+{
+    leader->end_offset = end_offset;
+    renew_targets(leader, now);
+}
+
+void leader_on_probe(struct leader *leader, int64_t probe, struct instant now)
+{
+    leader->probe = probe;
+    renew_targets(leader, now);
 }
 
 /* A slow disk or link never gets it within CLOSE_MS. It is close once it has stopped gaining. */
@@ -80,13 +93,25 @@ static void reach_target(const struct leader *leader, struct follower_progress *
 void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
                      struct fetch_report report, struct instant now)
 {
+    /* What an earlier run or connection of that broker carried can be read late. */
+    if (report.broker_epoch < follower->broker_epoch ||
+        (report.broker_epoch == follower->broker_epoch &&
+         report.sent_at_us < follower->sent_at_us)) {
+        return;
+    }
+    follower->broker_epoch = report.broker_epoch;
+    follower->sent_at_us = report.sent_at_us;
+    if (report.is_withdrawn) {
+        follower->has_fetched = follower->is_close = false;
+        return;
+    }
     ASSERT(report.durable_end <= leader->end_offset); /* The caller has refused diverged fetches. */
     if (follower->membership != ISR_IN &&
         (!follower->has_fetched || report.durable_end > follower->durable_end)) {
         leader->progress_at = now;
     }
     follower->has_fetched = true;
-    follower->broker_epoch = report.broker_epoch;
+    follower->probe = report.probe;
     follower->start_offset = report.start_offset;
     follower->durable_end = report.durable_end;
     follower->deleted_end = report.deleted_end;
@@ -202,9 +227,15 @@ static bool propose(struct leader *leader, struct instant now)
     return leader->is_proposing;
 }
 
+/* Otherwise a replica outside the ISR could take over. */
+static bool may_commit(const struct leader *leader)
+{
+    return !leader->is_fresh && leader_committed_isr_size(leader) >= leader->min_isr;
+}
+
 static bool advance_watermark(struct leader *leader)
 {
-    if (leader->is_fresh || leader_committed_isr_size(leader) < leader->min_isr) {
+    if (!may_commit(leader)) {
         return false;
     }
     int64_t lowest = leader->durable_end;
@@ -239,6 +270,17 @@ int64_t leader_agreed_deleted_end(const struct leader *leader)
     for (size_t i = 0; i < leader->follower_count; i++) {
         if (leader->followers[i].membership != ISR_OUT) {
             lowest = MIN(lowest, leader->followers[i].deleted_end);
+        }
+    }
+    return lowest;
+}
+
+int64_t leader_confirmed_probe(const struct leader *leader)
+{
+    int64_t lowest = may_commit(leader) ? leader->probe : 0;
+    for (size_t i = 0; i < leader->follower_count; i++) {
+        if (leader->followers[i].membership != ISR_OUT) {
+            lowest = MIN(lowest, leader->followers[i].probe);
         }
     }
     return lowest;

@@ -23,6 +23,8 @@ struct follower_progress {
 
     bool has_fetched; /* In this leader epoch, and without diverging. */
     int64_t broker_epoch;
+    int64_t sent_at_us; /* Of its last report. */
+    int64_t probe;      /* The latest that it has echoed. */
     int64_t start_offset;
     int64_t durable_end;
     int64_t deleted_end; /* What it has durably deleted at a client's request. */
@@ -31,8 +33,9 @@ struct follower_progress {
     bool is_eligible;
     int64_t joining_broker_epoch;
 
-    /* Lag is the time for which it has been short of `target`, once the end of the leader's log. */
+    /* Lag is the time for which it has been short of these, once the leader's end and probe. */
     int64_t target;
+    int64_t target_probe;
     struct instant target_set_at;
     int64_t last_lag_ms; /* What it took to reach its last target. */
 
@@ -53,6 +56,7 @@ struct leader {
     int64_t heard_deleted_end; /* The highest that a follower has reported. */
     int64_t high_watermark;
     int64_t epoch_start;
+    int64_t probe;
     int32_t min_isr;
     int64_t lag_max_ms;
 
@@ -80,8 +84,9 @@ struct leader_effects {
 struct follower_progress leader_new_follower(const struct leader *leader, int32_t broker_id,
                                              struct instant now);
 
-/* These three take in a fact. Call leader_decide after any change of input. */
+/* These take in a fact. Call leader_decide after any change of input. */
 void leader_on_append(struct leader *leader, int64_t end_offset, struct instant now);
+void leader_on_probe(struct leader *leader, int64_t probe, struct instant now);
 void leader_on_fetch(struct leader *leader, struct follower_progress *follower,
                      struct fetch_report report, struct instant now);
 
@@ -94,6 +99,12 @@ struct leader_effects leader_decide(struct leader *leader, struct instant now);
 
 /* The offset before which every replica that could take over has deleted; -1 if that is unknown. */
 int64_t leader_agreed_deleted_end(const struct leader *leader);
+
+/*
+ * The latest probe that every replica which could take over has echoed, or 0. So no successor had
+ * begun when that probe was made.
+ */
+int64_t leader_confirmed_probe(const struct leader *leader);
 
 /* Whether its ISR is short and has stayed so with no follower gaining on it. */
 bool leader_is_stranded(const struct leader *leader, struct instant now);

@@ -65,6 +65,7 @@ void leadership_end(struct partition *partition)
     struct leadership *leadership = &partition->leadership;
     waitlist_drain(&leadership->on_append);
     waitlist_drain(&leadership->on_deletion);
+    waitlist_drain(&leadership->on_confirmation);
     list_remove(&leadership->ticking);
     list_remove(&leadership->held_up);
     list_remove(&leadership->proposing);
@@ -148,6 +149,9 @@ void leadership_review(struct partition *partition)
         waitlist_advance(&partition->on_watermark, rules->high_watermark);
     }
     review_deletions(partition);
+    if (!list_is_empty(&leadership->on_confirmation.by_offset)) {
+        waitlist_advance(&leadership->on_confirmation, leader_confirmed_probe(rules));
+    }
     if (effects.propose_isr) {
         list_append(&owner->proposing, &leadership->proposing);
         if (owner->proposal_watcher != NULL) {
@@ -168,9 +172,7 @@ void partition_note_fetch(struct partition *partition, int32_t broker_id,
     ASSERT(partition_is_leader(partition));
     struct leader *rules = &partition->leadership.rules;
     struct follower_progress *follower = find_follower(rules, broker_id);
-
-    /* What an earlier run of that broker said can be read late. */
-    if (follower != NULL && report.broker_epoch >= follower->broker_epoch) {
+    if (follower != NULL) {
         leader_on_fetch(rules, follower, report, loop_now(partition->owner->loop));
         leadership_review(partition);
     }
@@ -200,6 +202,12 @@ bool partition_waits_for(const struct partition *partition, int32_t broker_id)
     return follower != NULL && follower->membership != ISR_OUT;
 }
 
+bool partition_relies_on(const struct partition *partition, int32_t broker_id)
+{
+    return partition_waits_for(partition, broker_id) ||
+           partition_trusts(&partition->record, broker_id);
+}
+
 void leadership_tick(void *partitions)
 {
     struct partitions *owner = partitions;
@@ -214,6 +222,7 @@ void leadership_tick(void *partitions)
         partition->leadership.rules.is_backing_off = false;
         if (!partition_is_serving(partition)) {
             waitlist_drain(&partition->on_watermark);
+            waitlist_drain(&partition->leadership.on_confirmation);
         }
         if (was_stalled) {
             leader_forgive_lag(&partition->leadership.rules, now);

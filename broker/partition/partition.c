@@ -108,8 +108,21 @@ enum commit_status partition_commit_status(const struct partition *partition,
         partition->role_epoch != receipt->leader_epoch) {
         return COMMIT_UNKNOWN;
     }
-    if (partition_high_watermark(partition) >= receipt->end_offset) {
+    if (receipt->probe > 0 ? leader_confirmed_probe(&partition->leadership.rules) >= receipt->probe
+                           : partition_high_watermark(partition) >= receipt->end_offset) {
         return COMMIT_DONE;
     }
     return partition_is_serving(partition) ? COMMIT_PENDING : COMMIT_UNKNOWN;
+}
+
+void partition_await_commit(struct partition *partition, const struct append_receipt *receipt,
+                            struct waiter *waiter)
+{
+    if (receipt->probe > 0) {
+        waiter->offset = receipt->probe;
+        waitlist_add(&partition->leadership.on_confirmation, waiter);
+    } else {
+        waiter->offset = receipt->end_offset;
+        partition_await(partition, waiter);
+    }
 }

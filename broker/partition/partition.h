@@ -34,6 +34,9 @@ struct log *partition_log(const struct partition *partition);
 /* Wakes `waiter` at the next event that log_watch names. Its offset is not used. */
 void partition_await_log(struct partition *partition, struct waiter *waiter);
 
+/* Has the controller stop trusting this replica. Does nothing if it does not trust it now. */
+void partition_note_damage(struct partition *partition);
+
 /* A follower keeps records that its leader lacks, and copies nothing for as long as this role
  * lasts. */
 void partition_halt(struct partition *partition);
@@ -65,12 +68,15 @@ void partition_await(struct partition *partition, struct waiter *waiter);
 /* The log's end when this leadership began. The high watermark may be stale until it gets there. */
 int64_t partition_epoch_start(const struct partition *partition);
 
-/* Wakes `waiter` when the end of the log reaches its offset, records are deleted, or the leadership
- * ends. */
+/* Wakes `waiter` when the end of the log reaches its offset, records are deleted, a probe is made,
+ * or the leadership ends. */
 void partition_await_append(struct partition *partition, struct waiter *waiter);
 
 /* Whether the high watermark waits for that follower: it is in the ISR, or about to be. */
 bool partition_waits_for(const struct partition *partition, int32_t broker_id);
+
+/* Whether it is waited for, or could be elected without a look at its log. */
+bool partition_relies_on(const struct partition *partition, int32_t broker_id);
 
 void partition_note_fetch(struct partition *partition, int32_t broker_id,
                           struct fetch_report report);
@@ -89,13 +95,14 @@ struct audience {
 
 void partition_add_audience(struct partition *partition, struct audience *audience);
 
-/* Where a batch went, and in which leadership. */
+/* Where a batch went, or which probe was made, and in which leadership. */
 struct append_receipt {
     struct log_id id;
     int32_t leader_epoch;
     int64_t base_offset;
     int64_t end_offset;
     bool is_duplicate;
+    int64_t probe; /* 0 for a batch. */
 
     /* The time that the leader gave it, or -1. As in Kafka, a duplicate gets its original's highest
      * timestamp, whoever gave that. */
@@ -110,6 +117,13 @@ struct append_receipt {
 enum kafka_error partition_append(struct partition *partition, const struct batch *batch,
                                   enum acks acks, struct append_receipt *receipt);
 
+/*
+ * Asks the followers whether a serving leader has been replaced unawares. If not, the receipt
+ * commits. NOT_ENOUGH_REPLICAS: the ISR is too small to tell.
+ */
+enum kafka_error partition_probe(struct partition *partition, struct append_receipt *receipt);
+int64_t partition_last_probe(const struct partition *partition);
+
 enum commit_status {
     COMMIT_PENDING,
     COMMIT_DONE,    /* The high watermark passed it, in the leadership that appended it. */
@@ -119,3 +133,7 @@ enum commit_status {
 /* `partition` is what partitions_find gives for the receipt now, so it may be NULL. */
 enum commit_status partition_commit_status(const struct partition *partition,
                                            const struct append_receipt *receipt);
+
+/* For a receipt that is pending. Wakes `waiter` when it may have ceased to be. */
+void partition_await_commit(struct partition *partition, const struct append_receipt *receipt,
+                            struct waiter *waiter);

@@ -15,6 +15,7 @@ struct partitions {
     struct map by_folder; /* A topic made again has a new id, but the same folders. */
     struct list observers;
     struct refusals refusals;
+    int64_t last_probe; /* Of all leaderships, so that an old echo answers no new probe. */
 
     /* Leaders that wait for time to pass, for a broker's state, and for the controller. */
     struct list ticking;
@@ -43,6 +44,7 @@ struct leadership {
     struct leader rules;
     struct waitlist on_append;
     struct waitlist on_deletion;
+    struct waitlist on_confirmation; /* By probe. */
     struct list_node ticking;
     struct list_node held_up;
     struct list_node proposing;
@@ -72,7 +74,7 @@ struct partition {
     struct leadership leadership;
     struct list audiences;
     int32_t in_sync_epoch; /* The last leader epoch in whose ISR this run has been, or -1. */
-    int32_t heard_epoch;   /* A leader epoch that a follower knew before this broker did. */
+    int32_t heard_epoch;   /* A follower has said that leaderships before this one are over. */
 };
 
 static inline struct destination destination_of(const struct partition *partition)
@@ -122,9 +124,6 @@ void leadership_review(struct partition *partition);
 void leadership_tick(void *partitions);
 
 /* troubles.c */
-
-/* Has the controller stop trusting this replica. Does nothing if it does not trust it now. */
-void partition_note_damage(struct partition *partition);
 
 /* For a leader whose ISR has changed. */
 void partition_note_isr(struct partition *partition);

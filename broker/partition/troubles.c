@@ -38,7 +38,11 @@ static bool report(struct partition *partition)
     const struct partition_record *record = &partition->record;
     const struct trouble trouble = {record->topic_id, record->index, record->partition_epoch};
     partition->has_unheard_damage &= partition_trusts(record, owner->view->broker_id);
-    if (partition->has_unheard_damage) {
+
+    /* The controller ignores this if there is a successor. Otherwise it has to elect one. */
+    const bool has_given_way =
+        record->leader == owner->view->broker_id && record->leader_epoch < partition->heard_epoch;
+    if (partition->has_unheard_damage || has_given_way) {
         ARRAY_PUSH(owner->damaged, trouble);
         return true;
     }

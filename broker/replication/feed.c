@@ -47,6 +47,8 @@ struct stream {
     int64_t next_offset;
     int64_t sent_watermark;
     int64_t sent_deleted_end;
+    int64_t sent_probe;
+    bool is_released;
     int64_t clean_end;  /* The log's, when the stream began. */
     struct log_pin pin; /* At the end of the follower's log. */
     struct log_read *cold_read;
@@ -139,6 +141,7 @@ static void review_stream(void *context)
     const bool has_watermark = partition_high_watermark(stream->partition) > stream->sent_watermark;
     if (log_end_offset(log) > stream->next_offset ||
         log_deleted_end(log) > stream->sent_deleted_end ||
+        partition_last_probe(stream->partition) > stream->sent_probe ||
         (has_watermark && partition_shares_consumers(stream->partition))) {
         make_ready(stream);
         wake_a_fetch(feed);
@@ -214,7 +217,7 @@ static void close_stream(struct stream *stream)
 }
 
 static void open_stream(struct feed *feed, struct partition *partition,
-                        const struct replica_fetch_request_partition *position)
+                        const struct replica_fetch_request_partition *position, bool is_released)
 {
     struct stream *stream = NEW(struct stream);
     stream->feed = feed;
@@ -223,6 +226,8 @@ static void open_stream(struct feed *feed, struct partition *partition,
     stream->next_offset = position->fetch_offset;
     stream->sent_watermark = -1;
     stream->sent_deleted_end = position->deleted_end;
+    stream->sent_probe = position->probe;
+    stream->is_released = is_released;
 
     /*
      * One that comes back with its log mostly lacks little, and the ISR is short of it meanwhile.
@@ -250,6 +255,7 @@ static struct replica_fetch_response_partition begin_answer(const struct partiti
         answer.first_offset = log_first_offset(partition_log(partition));
         answer.deleted_end = log_deleted_end(partition_log(partition));
         answer.high_watermark = partition_high_watermark(partition);
+        answer.probe = partition_last_probe(partition);
     }
     return answer;
 }
@@ -271,12 +277,15 @@ void feed_end_stream(struct feed *feed, struct partition *partition)
     }
 }
 
-/* An empty log has no epoch to show that what it deleted is not what this log has there now. */
-static bool may_have_deleted_lost_records(const struct partition *partition,
+/*
+ * An empty log has no epoch to show that what it deleted is not what this log has there now. But
+ * nothing has committed without a witness, and its offsets may be the only ones left of what has.
+ */
+static bool may_have_deleted_lost_records(const struct partition *partition, int32_t broker_id,
                                           const struct replica_fetch_request_partition *position)
 {
     const struct partition_record *record = partition_record(partition);
-    return position->last_epoch < 0 &&
+    return position->last_epoch < 0 && !brokers_contain(record->witnesses, broker_id) &&
            position->deleted_end > log_deleted_end(partition_log(partition)) &&
            (record->lossy_epoch >= 0 || record->doubtful_epoch > 0);
 }
@@ -302,7 +311,7 @@ static bool check_position(const struct partition *partition, int32_t broker_id,
         return false;
     }
     const struct log *log = partition_log(partition);
-    if (may_have_deleted_lost_records(partition, position)) {
+    if (may_have_deleted_lost_records(partition, broker_id, position)) {
         answer->is_diverged = true;
         answer->diverging_epoch = -1;
         answer->diverging_end_offset = answer->first_offset;
@@ -349,6 +358,20 @@ static void take_epoch(const struct feed *feed, struct log_id id, int32_t leader
     }
 }
 
+static struct fetch_report progress_in(const struct replica_fetch_request *report,
+                                       const struct replica_fetch_request_partition *position)
+{
+    return (struct fetch_report){
+        .broker_epoch = report->broker_epoch,
+        .sent_at_us = report->sent_at_us,
+        .is_withdrawn = position->is_withdrawn,
+        .probe = position->probe,
+        .durable_end = position->durable_end,
+        .start_offset = position->log_start_offset,
+        .deleted_end = position->deleted_end,
+    };
+}
+
 static void take_position(struct feed *feed, const struct replica_fetch_request *report,
                           const struct replica_fetch_request_partition *position)
 {
@@ -365,19 +388,21 @@ static void take_position(struct feed *feed, const struct replica_fetch_request 
         close_stream(stream);
         stream = NULL;
     }
+    if (agrees || (position->is_withdrawn && answer.leader_epoch >= 0)) {
+        partition_note_fetch(partition, report->broker_id, progress_in(report, position));
+        answer.is_released =
+            position->is_withdrawn && !partition_relies_on(partition, report->broker_id);
+    }
     if (!agrees) {
         ARRAY_PUSH(feed->endings, answer);
         take_epoch(feed, id, position->leader_epoch);
         return;
     }
     if (stream == NULL) {
-        open_stream(feed, partition, position);
+        open_stream(feed, partition, position, answer.is_released);
     } else {
         stream->pin.offset = position->fetch_offset;
     }
-    partition_note_fetch(partition, report->broker_id,
-                         (struct fetch_report){report->broker_epoch, position->durable_end,
-                                               position->log_start_offset, position->deleted_end});
     if (stream != NULL && stream->queued.list == &feed->held_back &&
         partition_waits_for(partition, report->broker_id)) {
         make_ready(stream);
@@ -455,6 +480,8 @@ void feed_fill(struct feed *feed, struct request *request, struct replica_fetch_
         *answer = begin_answer(stream->partition, stream->number);
         answer->records.shared = records;
         answer->clean_end = stream->clean_end;
+        answer->is_released = stream->is_released;
+        stream->sent_probe = answer->probe;
         stream->sent_watermark = answer->high_watermark;
         stream->sent_deleted_end = answer->deleted_end;
         size += records->size;

@@ -45,8 +45,12 @@ struct pull {
     struct waiter waiter;
     struct task log_changed;
 
+    int64_t probe;
+    bool is_withdrawn; /* It changes only between streams. */
+
     bool has_stream;
     int32_t stream;
+    int64_t reported_probe;
     int64_t reported_start;
     int64_t reported_durable_end;
     int64_t reported_deleted_end;
@@ -74,7 +78,7 @@ static void look_for_news(void *context)
     partition_await_log(pull->partition, &pull->waiter);
     if (log_is_established(log) && !log_is_busy(log) &&
         (!pull->has_stream || log_durable_end(log) != pull->reported_durable_end ||
-         log_start_offset(log) != pull->reported_start ||
+         log_start_offset(log) != pull->reported_start || pull->probe != pull->reported_probe ||
          log_durable_deleted_end(log) != pull->reported_deleted_end || log_is_flawed(log))) {
         list_include(&pull->fetcher->with_news, &pull->queued);
         task_schedule(&pull->fetcher->send);
@@ -93,6 +97,7 @@ static void report(struct pull *pull, struct replica_fetch_request_partition *ou
     }
     const struct log *log = partition_log(pull->partition);
     const struct log_id id = partition_id(pull->partition);
+    pull->reported_probe = pull->probe;
     pull->reported_start = log_start_offset(log);
     pull->reported_durable_end = log_durable_end(log);
     pull->reported_deleted_end = log_durable_deleted_end(log);
@@ -112,6 +117,8 @@ static void report(struct pull *pull, struct replica_fetch_request_partition *ou
         .copied_clean_end = log_compaction(log).copied_clean_end,
         .bad_offset = may_be_cut ? log_patch_wanted(log) : -1,
         .thinned_end = log_compaction(log).thinned_end,
+        .is_withdrawn = pull->is_withdrawn,
+        .probe = pull->probe,
     };
 }
 
@@ -153,6 +160,7 @@ static void send_news(void *context)
     struct replica_fetch_request request = {
         .broker_id = fetcher->parts->view->broker_id,
         .broker_epoch = fetcher->parts->view->broker_epoch,
+        .sent_at_us = loop_now(fetcher->parts->loop).us,
         .is_report_only = !may_fetch,
         .throttle_rate = throttle_share(fetcher),
     };
@@ -213,13 +221,18 @@ static void take_answer(struct fetcher *fetcher,
     }
     const enum follow_step step =
         follower_take(pull->partition, answer, loop_diag(fetcher->parts->loop));
-    if (step == FOLLOW_ON) {
+    if (step == FOLLOW_ON && !pull->is_withdrawn) {
+        if (answer->probe > pull->probe) {
+            pull->probe = answer->probe;
+            look_for_news(pull);
+        }
         return;
     }
     end_stream(pull);
+    pull->is_withdrawn = step == FOLLOW_WITHDRAW;
     if (step == FOLLOW_HALT) {
         partition_halt(pull->partition);
-    } else if (step == FOLLOW_LATER) {
+    } else if (step == FOLLOW_LATER || step == FOLLOW_WITHDRAW) {
         pause_pull(pull);
     } else {
         look_for_news(pull);

@@ -26,7 +26,25 @@ static struct repair plan_repair(struct partition *partition, struct epoch_end l
     });
 }
 
+/*
+ * For before the log gives up offsets that may be committed. False until the leader has said that
+ * nothing relies on them. It can remain a suspect witness, so until it has them again it counts as
+ * damaged, also after a crash.
+ */
+static bool begin_giving_up(struct partition *partition,
+                            const struct replica_fetch_response_partition *answer)
+{
+    struct log *log = partition_log(partition);
+    if (answer->is_released) {
+        log_expect_loss(log, MIN(answer->high_watermark, log_end_offset(log)));
+    } else {
+        partition_note_damage(partition);
+    }
+    return answer->is_released;
+}
+
 static enum follow_step repair(struct partition *partition, struct epoch_end leaders,
+                               const struct replica_fetch_response_partition *answer,
                                struct diag *diag)
 {
     struct log *log = partition_log(partition);
@@ -34,6 +52,11 @@ static enum follow_step repair(struct partition *partition, struct epoch_end lea
     const int32_t leader = partition_record(partition)->leader;
     if (plan.offset < 0 || (plan.action != REPAIR_RESET && plan.offset >= log_end_offset(log))) {
         return FOLLOW_LATER;
+    }
+    const int64_t committed_end = MAX(partition_high_watermark(partition), log_first_offset(log));
+    if (plan.action != REPAIR_REFUSE && plan.offset < committed_end &&
+        !begin_giving_up(partition, answer)) {
+        return FOLLOW_WITHDRAW;
     }
     switch (plan.action) {
     case REPAIR_CUT:
@@ -77,16 +100,20 @@ static enum follow_step copy_again(struct partition *partition,
 {
     struct log *log = partition_log(partition);
     const int32_t leader = partition_record(partition)->leader;
-    if (answer->copy_from < 0 && answer->first_offset >= 0) {
+    const bool is_all = answer->copy_from < 0;
+    if (is_all ? answer->first_offset < 0 : answer->copy_from != log_patch_wanted(log)) {
+        return FOLLOW_LATER;
+    }
+    if (!begin_giving_up(partition, answer)) {
+        return FOLLOW_WITHDRAW;
+    }
+    if (is_all) {
         diag_info(diag,
                   NAME_FORMAT ": copying all of it again, since leader %d has removed tombstones "
                               "that this replica never saw",
                   NAME_ARG(partition), leader);
         log_reset(log, answer->first_offset);
         return FOLLOW_RESTART;
-    }
-    if (answer->copy_from < 0 || answer->copy_from != log_patch_wanted(log)) {
-        return FOLLOW_LATER;
     }
     diag_warn(diag,
               NAME_FORMAT ": setting aside offsets from %" PRId64 " to copy them again, since "
@@ -166,6 +193,9 @@ static enum follow_step append(struct partition *partition,
     if (log_first_offset(log) == end && batch.header.base_offset >= 0 &&
         batch.header.base_offset < end && end < batch.header.end_offset) {
         /* An empty log has no epoch to show that it ends in the middle of the leader's batch. */
+        if (!begin_giving_up(partition, answer)) {
+            return FOLLOW_WITHDRAW;
+        }
         log_reset(log, batch.header.base_offset);
     }
     return FOLLOW_LATER;
@@ -180,7 +210,7 @@ enum follow_step follower_take(struct partition *partition,
     }
     if (answer->error_code == KAFKA_OFFSET_OUT_OF_RANGE &&
         answer->first_offset > log_end_offset(partition_log(partition))) {
-        return repair(partition, (struct epoch_end){-1, answer->first_offset}, diag);
+        return repair(partition, (struct epoch_end){-1, answer->first_offset}, answer, diag);
     }
     if (answer->error_code != KAFKA_NONE) {
         return FOLLOW_LATER;
@@ -188,7 +218,7 @@ enum follow_step follower_take(struct partition *partition,
     if (answer->is_diverged) {
         return repair(partition,
                       (struct epoch_end){answer->diverging_epoch, answer->diverging_end_offset},
-                      diag);
+                      answer, diag);
     }
     return answer->is_outdated ? copy_again(partition, answer, diag)
                                : append(partition, answer, diag);

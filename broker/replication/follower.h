@@ -5,10 +5,11 @@
 #include "protocol/internal/replica_fetch.h"
 
 enum follow_step {
-    FOLLOW_ON,      /* The stream goes on. */
-    FOLLOW_RESTART, /* Start a new stream, once the log is not busy. */
-    FOLLOW_LATER,   /* Start a new stream after a pause. */
-    FOLLOW_HALT,    /* Do nothing more in this leader epoch. */
+    FOLLOW_ON,       /* The stream goes on. */
+    FOLLOW_RESTART,  /* Start a new stream, once the log is not busy. */
+    FOLLOW_LATER,    /* Start a new stream after a pause. */
+    FOLLOW_WITHDRAW, /* The same, and that stream takes back all that has been confirmed. */
+    FOLLOW_HALT,     /* Do nothing more in this leader epoch. */
 };
 
 /* `answer` belongs to the partition's current stream. Nothing in it is trusted. */

@@ -60,6 +60,11 @@ void log_cut(struct log *log, int64_t offset, bool set_aside)
     }
 }
 
+void log_expect_loss(struct log *log, int64_t end)
+{
+    log->summary.lost_end = MAX(log->summary.lost_end, end);
+}
+
 void log_reset(struct log *log, int64_t offset)
 {
     begin(log, offset, true, false);

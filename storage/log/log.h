@@ -246,6 +246,9 @@ const struct producers *log_producers(const struct log *log);
  */
 void log_cut(struct log *log, int64_t offset, bool set_aside);
 
+/* Just before a cut or a reset, and durable with it: the log is damaged while short of `end`. */
+void log_expect_loss(struct log *log, int64_t end);
+
 /* Empties the log, to go on from `offset`. It is busy until that is durable. */
 void log_reset(struct log *log, int64_t offset);
 

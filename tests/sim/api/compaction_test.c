@@ -266,6 +266,64 @@ START_TEST(a_bad_batch_in_a_compacted_segment_is_copied_again_from_the_leader)
 }
 END_TEST
 
+/* Broker 2 is outside the ISR and has registered anew, and its leader has not heard from it. */
+static struct ask open_with_absent_follower(void)
+{
+    struct drill *drill = drill_open((struct drill_shape){
+        .brokers = 2,
+        .settings = BRISK " log.scrub.interval.ms=500 broker.session.timeout.ms=20000"});
+    const struct ask users = ask_new_topic(drill, "users", COMPACT "on=1,2 min.insync.replicas=1");
+    put(users, "a=1 b=1 a=2");
+    let_clean(drill);
+    drill_stop(drill_broker(drill, 2));
+    sim_cut(drill_machine(users.broker), drill_machine(drill_broker(drill, 2)));
+    return users;
+}
+
+/* The leader cannot reach the controller while broker 2 catches up, and then finds a bad batch. */
+static void catch_up_and_go_bad(struct ask users)
+{
+    struct drill_node *follower = drill_broker(users.drill, 2);
+    sim_heal(drill_machine(users.broker), drill_machine(follower));
+    sim_run_for(drill_sim(users.drill), 1500);
+    drill_flip_bit(follower, "users-0/00000000000000000000.log", 90);
+}
+
+START_TEST(a_follower_gives_up_nothing_while_its_admission_is_proposed)
+{
+    struct ask users = open_with_absent_follower();
+    struct drill *drill = users.drill;
+    drill_restart(drill_broker(drill, 2));
+    sim_run_for(drill_sim(drill), 500);
+    drill_isolate_from_controllers(users.broker);
+    catch_up_and_go_bad(users);
+    sim_run_for(drill_sim(drill), 3000);
+    ck_assert_uint_eq(said(drill, "to copy them again"), 0);
+
+    drill_heal(drill);
+    drill_await_lines(drill, "to copy them again", 1);
+    ck_assert_str_eq(content(hand_over(users)), "1:b=1 2:a=2");
+    drill_abandon(&drill);
+}
+END_TEST
+
+START_TEST(a_follower_is_not_admitted_for_records_that_it_has_since_given_up)
+{
+    struct ask users = open_with_absent_follower();
+    struct drill *drill = users.drill;
+    drill_isolate_from_controllers(users.broker);
+    drill_restart(drill_broker(drill, 2));
+    catch_up_and_go_bad(users);
+    drill_await_lines(drill, "to copy them again", 1);
+    drill_pause(drill_broker(drill, 2));
+
+    sim_heal(drill_machine(users.broker), drill_machine(drill_controller(drill, 1)));
+    sim_run_for(drill_sim(drill), 3000);
+    ck_assert_uint_eq(ask_metadata(users)->partitions.items->isr_nodes.count, 1);
+    drill_abandon(&drill);
+}
+END_TEST
+
 START_TEST(an_outdated_follower_keeps_its_log_while_its_leader_has_a_bad_batch)
 {
     struct drill *drill = drill_open(
@@ -379,6 +437,8 @@ SUITE(compaction, a_live_topic_can_be_made_compacted_and_a_reader_still_reaches_
       a_batch_with_records_that_have_no_key_is_refused_and_they_are_named,
       a_follower_goes_on_from_the_middle_of_what_its_leader_has_removed,
       a_bad_batch_in_a_compacted_segment_is_copied_again_from_the_leader,
+      a_follower_gives_up_nothing_while_its_admission_is_proposed,
+      a_follower_is_not_admitted_for_records_that_it_has_since_given_up,
       an_outdated_follower_keeps_its_log_while_its_leader_has_a_bad_batch,
       a_long_copy_of_a_purged_log_goes_on_after_its_follower_restarts,
       the_offsets_topic_stays_small_and_loads_right_while_it_is_cleaned)

@@ -329,7 +329,25 @@ START_TEST(a_follower_that_keeps_stalling_waits_longer_each_time_unless_it_is_ne
 }
 END_TEST
 
-SUITE(leader, a_follower_that_gains_fast_is_not_waited_for_until_it_has_stopped,
+static bool is_proposed_after(struct trio *trio, struct fetch_report report)
+{
+    leader_on_fetch(&trio->leader, &trio->followers[1], report, at_ms(1));
+    return leader_decide(&trio->leader, at_ms(1)).propose_isr;
+}
+
+START_TEST(a_report_that_a_withdrawal_has_overtaken_admits_nobody)
+{
+    struct trio trio;
+    trio_init(&trio, ISR_IN, ISR_OUT);
+    ck_assert(
+        !is_proposed_after(&trio, (struct fetch_report){.sent_at_us = 2, .is_withdrawn = true}));
+    ck_assert(!is_proposed_after(&trio, (struct fetch_report){.sent_at_us = 1, .durable_end = 10}));
+    ck_assert(is_proposed_after(&trio, (struct fetch_report){.sent_at_us = 3, .durable_end = 10}));
+}
+END_TEST
+
+SUITE(leader, a_report_that_a_withdrawal_has_overtaken_admits_nobody,
+      a_follower_that_gains_fast_is_not_waited_for_until_it_has_stopped,
       a_follower_that_is_always_far_behind_gets_in_if_it_could_stay,
       a_follower_that_keeps_stalling_waits_longer_each_time_unless_it_is_needed,
       a_new_partition_stays_fresh_while_it_cannot_commit,

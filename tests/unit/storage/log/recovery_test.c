@@ -341,6 +341,21 @@ START_TEST(without_a_checkpoint_a_bad_batch_in_a_closed_segment_is_still_damage)
 }
 END_TEST
 
+START_TEST(a_log_that_gave_up_its_records_is_damaged_after_a_power_cut)
+{
+    begin();
+    start();
+    log_expect_loss(subject, log_end_offset(subject));
+    log_reset(subject, 0);
+    rig_settle(rig, subject);
+    rig_stop(rig, sim_power_cut);
+    start();
+    ck_assert_int_eq(log_end_offset(subject), 0);
+    ck_assert(log_is_damaged(subject));
+    end();
+}
+END_TEST
+
 START_TEST(the_checkpoint_restores_a_lost_topic_id)
 {
     begin();
@@ -395,5 +410,6 @@ SUITE(log_recovery, a_clean_shutdown_is_believed_once_and_no_segment_is_read,
       a_harmed_index_changes_no_answer, a_harmed_checkpoint_is_rebuilt_from_the_segments,
       a_summary_from_before_a_lost_checkpoint_is_not_trusted,
       without_a_checkpoint_a_bad_batch_in_a_closed_segment_is_still_damage,
+      a_log_that_gave_up_its_records_is_damaged_after_a_power_cut,
       the_checkpoint_restores_a_lost_topic_id, a_folder_of_no_known_topic_is_set_aside,
       a_newer_format_is_refused_untouched)
