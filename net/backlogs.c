@@ -6,7 +6,7 @@
  * little as they can, and whoever reads nothing is disconnected, the longest stalled first. Closer
  * to the end of their share, ROUTE_BULKY requests wait in line.
  *
- * A client that never reads keeps its memory for a second, and can come back at once. So a
+ * A client that never reads keeps its memory for some seconds, and can come back at once. So a
  * connection's first bulky request has a line of its own, which stops sooner, and cannot hold up
  * the clients that have taken a reply before.
  */
@@ -14,10 +14,11 @@
 
 enum {
     READER_PATIENCE_MS = 30000, /* A consumer may read nothing while it works on its records. */
-    PRESSED_PATIENCE_MS = 1000,
+    PRESSED_PATIENCE_MS = 3000,
+    EVICTION_CHECK_MS = 100,
 
     /* This often a newcomer moves to the other line, which could otherwise starve its own. */
-    PROMOTION_MS = 200,
+    PROMOTION_MS = 1000,
 };
 
 static size_t used(const struct backlogs *backlogs)
@@ -96,7 +97,7 @@ static void evict_stalled(void *context)
         }
     }
     if (is_short(server)) {
-        timer_start(&backlogs->eviction, PRESSED_PATIENCE_MS / 10);
+        timer_start(&backlogs->eviction, EVICTION_CHECK_MS);
     }
 }
 

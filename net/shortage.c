@@ -4,7 +4,7 @@
  * Small requests go on, one at a time for each connection. A larger frame waits until finished
  * requests have given memory back. Unfinished frames give none back, so two rules keep them from
  * blocking the listener: one at a time may grow past the limit, and while anybody waits, a sender
- * that is slow to finish its frame is disconnected.
+ * that stalls or trickles is disconnected.
  *
  * That clears one stalled sender a second. So frames of a usual size wait in a line of their own,
  * for a reserve beyond the limit, half of which is kept for senders that have finished one before.
@@ -15,7 +15,8 @@
 #define USUAL_FRAME_SIZE (2 * MIB)
 
 enum {
-    FRAME_PATIENCE_MS = 1000
+    FRAME_PATIENCE_MS = 1000,
+    SLOWEST_BYTES_PER_MS = 64, /* A sender that keeps this up may take longer. */
 };
 
 /* Passing the limit helps only if no request is about to free memory, and this one can start. */
@@ -101,8 +102,12 @@ static bool is_in_the_way(const struct connection *connection)
 static bool is_stalling(const struct connection *connection, struct instant now)
 {
     const struct stream *stream = &connection->stream;
+    const bool is_moving = instant_ms_between(connection->active_at, now) < FRAME_PATIENCE_MS;
+    const int64_t earned_ms =
+        is_moving ? (int64_t)stream->input.bytes.size / SLOWEST_BYTES_PER_MS : 0;
     return stream->is_reading && !stream->is_lent && is_in_the_way(connection) &&
-           instant_ms_between(connection->frame_awaited_since, now) >= FRAME_PATIENCE_MS;
+           instant_ms_between(connection->frame_awaited_since, now) >=
+               FRAME_PATIENCE_MS + earned_ms;
 }
 
 static void evict_stallers(void *context)

@@ -18,15 +18,16 @@
 
 enum {
     AUDIT_MS = 250,
-    PATIENCE_MS = 1000,
+    PATIENCE_MS = 3000,
 };
 
-/* A producer whose batches wait for replication is held up by us. */
+/* A producer whose batches wait for memory or for replication is held up by us. */
 static bool is_at_work(const struct connection *connection)
 {
     const struct pipeline *pipeline = &connection->pipeline;
     const struct instant now = loop_now(connection->server->loop);
-    return (pipeline->last_is_pipelined && pipeline->unfinished > 0) ||
+    return list_is_linked(&connection->in_shortage) ||
+           (pipeline->last_is_pipelined && pipeline->unfinished > 0) ||
            instant_ms_between(connection->active_at, now) < PATIENCE_MS;
 }
 

@@ -153,7 +153,7 @@ START_TEST(clients_that_never_read_do_not_hold_up_one_that_has)
     sim_run_for(scene.rig->sim, 100);
     ck_assert_replies(&scene.good, "1 2");
 
-    sim_run_for(scene.rig->sim, 20000);
+    sim_run_for(scene.rig->sim, 30000);
     ck_assert_uint_eq(scene.rig->count, 2 + COUNT_OF(scene.mob));
     assert_said(&scene, "left replies unread");
     scene_deinit(&scene);
@@ -204,7 +204,7 @@ START_TEST(what_sockets_hold_is_counted_too)
     sim_run_for(scene.rig->sim, 500);
     ck_assert_uint_le(scene.rig->server->connections.count, 1 + 3);
     assert_said(&scene, "sockets' buffers have filled their share");
-    sim_run_for(scene.rig->sim, 1500);
+    sim_run_for(scene.rig->sim, 3500);
     ck_assert_uint_le(scene.rig->server->connections.count, 1 + 1);
 
     /* What a client has read counts no longer. */

@@ -70,7 +70,7 @@ START_TEST(unread_replies_of_all_clients_share_one_budget)
     }
     crowd_run(&crowd, 500);
     CALLER_SEND(&crowd.callers[0], .reply_size = 3 * MIB);
-    crowd_run(&crowd, 3000);
+    crowd_run(&crowd, 5000);
     ck_assert_uint_eq(caller_reply_count(&crowd.callers[0]), 1);
     ck_assert_uint_eq(sim_count_diagnostics(crowd.rig->sim, "left replies unread"), 9);
     crowd_deinit(&crowd);
@@ -199,6 +199,33 @@ START_TEST(senders_that_stall_in_mid_frame_make_way_for_others)
 }
 END_TEST
 
+/* Returns how many are answered, of senders that all add this much to a frame each half second. */
+static size_t count_served_at_pace(int seed, size_t step)
+{
+    struct crowd crowd;
+    crowd_init(&crowd, seed);
+    for (size_t i = 0; i < COUNT_OF(crowd.callers); i++) {
+        CALLER_SEND(&crowd.callers[i], .size = 500 * KIB);
+    }
+    for (size_t limit = step; limit < 500 * KIB + step; limit += step) {
+        for (size_t i = 0; i < COUNT_OF(crowd.callers); i++) {
+            caller_limit_sending(&crowd.callers[i], limit + KIB);
+        }
+        crowd_run(&crowd, 500);
+    }
+    crowd_run(&crowd, 2000);
+    const size_t count = crowd.rig->count;
+    crowd_deinit(&crowd);
+    return count;
+}
+
+START_TEST(senders_on_slow_links_are_kept_but_those_that_trickle_make_way)
+{
+    ck_assert_uint_eq(count_served_at_pace(_i, 64 * KIB), 12);
+    ck_assert_uint_lt(count_served_at_pace(_i, 8 * KIB), 12);
+}
+END_TEST
+
 START_TEST(a_slow_sender_is_left_alone_while_nobody_waits)
 {
     struct crowd crowd;
@@ -272,5 +299,6 @@ LOOP_SUITE(memory, 8, unread_replies_of_all_clients_share_one_budget,
            small_requests_go_on_while_large_ones_wait_for_memory,
            sizes_that_are_only_announced_take_little_memory,
            senders_that_stall_in_mid_frame_make_way_for_others,
+           senders_on_slow_links_are_kept_but_those_that_trickle_make_way,
            a_slow_sender_is_left_alone_while_nobody_waits,
            a_sender_that_stalls_early_does_not_keep_its_turn_to_pass_the_limit)
