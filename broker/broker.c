@@ -24,6 +24,7 @@ struct broker {
     struct trays *trays;
     struct txn_access txn_access;
     struct txn_offset_access txn_offset_access;
+    struct guard *guard;
     struct server *client_server;
     struct server *internal_server;
     struct task stop;
@@ -58,6 +59,7 @@ static bool open_servers(struct broker *broker, struct error *err)
         .address = listeners[0].address,
         .listener = &listeners[0],
         .settings = &broker->view.settings,
+        .guard = broker->guard,
         .budget = &settings->budget,
         .request_max_bytes = (size_t)settings->request_max_bytes,
         .queued_max_bytes = (size_t)settings->queued_request_max_bytes,
@@ -135,6 +137,7 @@ static void open_parts(struct broker *broker)
         .view = view,
         .logs = access->logs,
         .partitions = access->partitions,
+        .guard = broker->guard,
     });
     open_transactions(broker);
 
@@ -150,6 +153,7 @@ struct broker *broker_open(struct loop *loop, const struct settings *settings, s
     broker->loop = loop;
     broker->settings = settings;
     task_init(&broker->stop, loop, stop, broker);
+    broker->guard = guard_open(loop, settings, &broker->view.image.access);
 
     /* Until recovery ends, the ports refuse connections, which tells the peers to do without us. */
     broker->access.logs = log_dirs_open(loop, settings, &broker->view.settings.move_rate, err);
@@ -206,6 +210,7 @@ void broker_close(struct broker **broker)
     inspector_close(&closing->access.inspector);
     partitions_close(&closing->access.partitions);
     log_dirs_close(&closing->access.logs);
+    guard_close(&closing->guard);
     image_deinit(&closing->view.image);
     task_cancel(&closing->stop);
     memory_free(closing);

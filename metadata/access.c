@@ -2,16 +2,13 @@
 
 #include "metadata/overrides.h"
 
-void access_policy_set(struct access_policy *policy, struct bytes authorizer,
-                       struct bytes super_users)
+void access_policy_set(struct access_policy *policy, struct access_settings settings)
 {
     access_policy_deinit(policy);
-    policy->is_enforced = bytes_trim(authorizer).size > 0;
-    while (!bytes_is_null(super_users)) {
-        const struct bytes principal = bytes_trim(bytes_split(&super_users, ';'));
-        if (principal.size > 0) {
-            map_put(&policy->super_users, principal, policy);
-        }
+    policy->is_enforced = settings.authorizer.size > 0;
+    struct bytes principal;
+    while (super_users_take(&settings.super_users, &principal)) {
+        map_put(&policy->super_users, principal, policy);
     }
 }
 
@@ -21,10 +18,15 @@ void access_policy_deinit(struct access_policy *policy)
     policy->is_enforced = false;
 }
 
+struct access_settings access_settings_in(struct setting_array overrides)
+{
+    return (struct access_settings){overrides_find(overrides, BYTES(AUTHORIZER_SETTING)),
+                                    overrides_find(overrides, BYTES(SUPER_USERS_SETTING))};
+}
+
 void access_rules_configure(struct access_rules *rules, struct setting_array overrides)
 {
-    access_policy_set(&rules->policy, overrides_find(overrides, BYTES(AUTHORIZER_SETTING)),
-                      overrides_find(overrides, BYTES(SUPER_USERS_SETTING)));
+    access_policy_set(&rules->policy, access_settings_in(overrides));
 }
 
 void access_rules_deinit(struct access_rules *rules)
@@ -65,9 +67,9 @@ bool access_allows(const struct access_rules *rules, const struct asker *asker,
            acls_allow(&rules->acls, asker, operation, resource);
 }
 
-bool access_allows_creation(const struct access_rules *rules, const struct asker *asker,
-                            struct bytes topic_name)
+bool access_allows_setting(const struct access_rules *rules, const struct asker *asker,
+                           struct bytes name, struct error *err)
 {
-    return access_allows(rules, asker, ACL_CREATE, acl_cluster()) ||
-           access_allows(rules, asker, ACL_CREATE, acl_topic(topic_name));
+    return !access_setting_is_named(name) || access_is_unbounded(rules, asker) ||
+           error_set(err, "only a super user can change %.*s", BYTES_ARG(name));
 }

@@ -1,12 +1,9 @@
 /* Whether a client may do something. Brokers and the controller decide by these same functions. */
 #pragma once
 
+#include "common/settings/access_settings.h"
 #include "metadata/acls.h"
 #include "protocol/internal/cluster_records.h"
-
-#define AUTHORIZER_SETTING "authorizer.class.name"
-#define SUPER_USERS_SETTING "super.users"
-#define STANDARD_AUTHORIZER "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
 
 /* The two settings, from a broker's file or as stored for all brokers. Zeroed is off. */
 struct access_policy {
@@ -14,9 +11,8 @@ struct access_policy {
     struct map super_users;
 };
 
-/* Replaces the content. Either value may be null. */
-void access_policy_set(struct access_policy *policy, struct bytes authorizer,
-                       struct bytes super_users);
+/* Replaces the content. */
+void access_policy_set(struct access_policy *policy, struct access_settings settings);
 void access_policy_deinit(struct access_policy *policy);
 
 /* What is stored. Zeroed is empty, and off. */
@@ -24,6 +20,8 @@ struct access_rules {
     struct access_policy policy;
     struct acls acls;
 };
+
+struct access_settings access_settings_in(struct setting_array overrides);
 
 /* Takes the policy from the overrides of all brokers. */
 void access_rules_configure(struct access_rules *rules, struct setting_array overrides);
@@ -41,6 +39,6 @@ bool access_is_unbounded(const struct access_rules *rules, const struct asker *a
 bool access_allows(const struct access_rules *rules, const struct asker *asker,
                    enum acl_operation operation, struct acl_resource resource);
 
-/* By a right to create any topic, or that one. */
-bool access_allows_creation(const struct access_rules *rules, const struct asker *asker,
-                            struct bytes topic_name);
+/* The right to change brokers' settings must not lead to all others, so it leaves out these two. */
+bool access_allows_setting(const struct access_rules *rules, const struct asker *asker,
+                           struct bytes name, struct error *err);

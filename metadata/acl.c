@@ -1,5 +1,17 @@
 #include "metadata/acl.h"
 
+enum kafka_error acl_refusal(enum acl_resource_type type)
+{
+    if (type == ACL_TOPIC) {
+        return KAFKA_TOPIC_AUTHORIZATION_FAILED;
+    }
+    if (type == ACL_TRANSACTIONAL_ID) {
+        return KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
+    }
+    return type == ACL_GROUP ? KAFKA_GROUP_AUTHORIZATION_FAILED
+                             : KAFKA_CLUSTER_AUTHORIZATION_FAILED;
+}
+
 const char *acl_operation_name(int operation)
 {
     static const char *const names[] = {

@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "protocol/internal/access.h"
+#include "protocol/kafka_error.h"
 
 /* The most that the principal, the host and the resource's name take together. */
 #define ACL_MAX_BYTES (4 * KIB)
@@ -75,6 +76,9 @@ static inline struct acl_resource acl_cluster(void)
 {
     return (struct acl_resource){ACL_CLUSTER, BYTES("kafka-cluster")};
 }
+
+/* The error that tells a client of a denial. */
+enum kafka_error acl_refusal(enum acl_resource_type type);
 
 /* As Kafka's tools spell them, such as "DescribeConfigs". NULL for a number that is none. */
 const char *acl_operation_name(int operation);

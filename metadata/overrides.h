@@ -37,6 +37,15 @@ enum setting_operation {
     OPERATION_SUBTRACT = 3,
 };
 
+/* What ACLs call the owner of these settings. Whatever is no topic or group is the cluster's. */
+static inline struct acl_resource acl_of_settings(int8_t type, struct bytes name)
+{
+    if (type == RESOURCE_TOPIC) {
+        return acl_topic(name);
+    }
+    return type == RESOURCE_GROUP ? acl_group(name) : acl_cluster();
+}
+
 /* Null if there is none. */
 struct bytes overrides_find(struct setting_array overrides, struct bytes name);
 

@@ -81,6 +81,12 @@ static void set_reading(struct connection *connection, bool is_reading)
     }
 }
 
+struct bytes connection_principal(const struct connection *connection)
+{
+    const struct string principal = connection->principal;
+    return principal.data != NULL ? string_bytes(principal) : BYTES("User:ANONYMOUS");
+}
+
 static bool has_room(const struct connection *connection)
 {
     const struct server *server = connection->server;
@@ -150,7 +156,8 @@ enum progress connection_take_request(struct connection *connection, struct byte
     if (bound == NULL) {
         return PROGRESS_REFUSED;
     }
-    if (!has_room(connection) || !is_in_turn(connection, &bound->route)) {
+    if (!has_room(connection) || !is_in_turn(connection, &bound->route) ||
+        !guard_admits(connection, bound->route.api)) {
         return PROGRESS_HELD;
     }
     if (route_prepares(bound, header.version) && trip_begin(connection, TRIP_TO_PREPARE)) {
@@ -418,6 +425,7 @@ void connection_close(struct connection **connection)
     shortage_review(closing->server);
     task_cancel(&closing->serve);
     list_remove(&closing->in_turns);
+    list_remove(&closing->in_guard);
     backlogs_leave(closing);
     timer_stop(&closing->deadline);
     string_deinit(&closing->principal);

@@ -362,6 +362,11 @@ void request_note_effort(struct request *request, size_t effort)
     trip_note_effort(request->connection, effort);
 }
 
+const struct api *request_api(const struct request *request)
+{
+    return request->api;
+}
+
 int16_t request_version(const struct request *request)
 {
     return request->header.version;
@@ -379,8 +384,7 @@ struct bytes request_listener(const struct request *request)
 
 struct bytes request_principal(const struct request *request)
 {
-    const struct string principal = request->connection->principal;
-    return principal.data != NULL ? string_bytes(principal) : BYTES("User:ANONYMOUS");
+    return connection_principal(request->connection);
 }
 
 const struct address *request_peer(const struct request *request)
@@ -432,14 +436,4 @@ int64_t request_connection_age_ms(const struct request *request)
 void request_complain(struct request *request, const char *reason)
 {
     connection_complain(request->connection, reason);
-}
-
-bool request_may(const struct request *request, enum acl_operation operation,
-                 struct acl_resource resource)
-{
-    /* As in Kafka with no authorizer, whoever may connect may do anything. */
-    (void)request;
-    (void)operation;
-    (void)resource;
-    return true;
 }

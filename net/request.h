@@ -8,7 +8,7 @@
 #pragma once
 
 #include "common/address.h"
-#include "metadata/acl.h"
+#include "metadata/access.h"
 #include "platform/loop.h"
 #include "protocol/message.h"
 
@@ -66,9 +66,26 @@ void request_note_weight(struct request *request, size_t size);
 uint64_t request_connection_id(const struct request *request);
 int64_t request_connection_age_ms(const struct request *request);
 
-/* Every client handler asks before it acts. */
+/* Access control. These need a server with a guard: see net/guard.h. */
+
+/* Every client handler asks before it acts. A denial is logged. */
 bool request_may(const struct request *request, enum acl_operation operation,
                  struct acl_resource resource);
+
+/* Likewise, with nothing logged: to filter a listing, or where another right would do. */
+bool request_could(const struct request *request, enum acl_operation operation,
+                   struct acl_resource resource);
+
+/* Whether ACLs are enforced. */
+bool request_is_policed(const struct request *request);
+
+/* For metadata/access.h, and to forward. Its strings last as long as the request. */
+struct asker request_asker(const struct request *request);
+const struct access_rules *request_rules(const struct request *request);
+
+/* Logs an admin's change that no controller sees. The text is an act: "delete the group ...". */
+void request_audit(const struct request *request, enum kafka_error error, const char *format, ...)
+    PRINTF_LIKE(3);
 
 /* Tells the operator why the request is refused, in a line that repeats cannot make a flood of. */
 void request_complain(struct request *request, const char *reason);

@@ -24,6 +24,7 @@
 #include "net/request.h"
 
 struct image;
+struct guard;
 struct inflater;
 struct server;
 
@@ -76,6 +77,8 @@ struct server_options {
     /* Of a client listener, optional and borrowed: limits on connections, and network threads. */
     const struct dynamic_settings *settings;
     const struct budget *budget; /* Likewise: the ceilings on what clients make it hold. */
+
+    struct guard *guard; /* Likewise: for handlers that ask what their client may do. */
 
     /* Of a client listener: who it is, for clients that ask whether they have come to the right
      * place. */

@@ -172,6 +172,7 @@ struct connection {
     struct task serve;
     int quota; /* Requests that may still start in this turn. */
     struct list_node in_turns;
+    struct list_node in_guard;
 
     struct timer deadline; /* For the handshake, for idleness, or for those last requests. */
     struct instant opened_at;
@@ -221,6 +222,8 @@ void connection_identify(struct connection *connection, struct bytes name);
 enum progress connection_take_request(struct connection *connection, struct bytes frame,
                                       struct error *err);
 
+struct bytes connection_principal(const struct connection *connection);
+
 /* Starts those that may start now. */
 void connection_start_requests(struct connection *connection);
 
@@ -258,6 +261,11 @@ void socket_buffers_join(struct connection *connection);
 void socket_buffers_leave(struct connection *connection);
 void socket_buffers_note_write(struct connection *connection, size_t size);
 void socket_buffers_note_pause(struct connection *connection); /* It is not being read. */
+
+/* guard.c */
+
+/* Whether a request may start. If not, the connection is served again, or ended, later. */
+bool guard_admits(struct connection *connection, const struct api *api);
 
 /* turns.c */
 
@@ -324,6 +332,7 @@ void requests_abandon(struct connection *connection);
 void requests_drop_prepared(struct connection *connection);
 
 struct connection *request_connection(const struct request *request);
+const struct api *request_api(const struct request *request);
 
 /* shortage.c */
 

@@ -6,8 +6,8 @@
  * As in Kafka, a replica that is not here gets an error, and its folder is remembered: the tool
  * asks before it starts a reassignment, and again until the replica has come.
  */
-static enum kafka_error place(const struct cluster_parts *parts, struct bytes path,
-                              struct bytes topic_name, int32_t index)
+static enum kafka_error place(const struct cluster_parts *parts, const struct request *request,
+                              struct bytes path, struct bytes topic_name, int32_t index)
 {
     if (topic_name.size > TOPIC_NAME_MAX) {
         return KAFKA_INVALID_TOPIC_EXCEPTION;
@@ -17,6 +17,8 @@ static enum kafka_error place(const struct cluster_parts *parts, struct bytes pa
     if (error != KAFKA_NONE) {
         return error;
     }
+    request_audit(request, KAFKA_NONE, "use the folder %.*s for partition %d of \"%.*s\"",
+                  BYTES_ARG(path), index, BYTES_ARG(topic_name));
     const struct image_topic *topic = image_topic_by_name(&parts->view->image, topic_name);
     const bool is_known = image_partition(topic, index) != NULL;
     struct log *log =
@@ -47,9 +49,9 @@ enum api_outcome api_alter_replica_log_dirs(struct cluster *cluster, struct requ
             EACH (index, topic->partitions) {
                 *alter_replica_log_dirs_response_partition_array_push(&result->partitions, arena) =
                     (struct alter_replica_log_dirs_response_partition){
-                        *index, may_alter
-                                    ? place(cluster_parts(cluster), dir->path, topic->name, *index)
-                                    : KAFKA_CLUSTER_AUTHORIZATION_FAILED};
+                        *index, may_alter ? place(cluster_parts(cluster), request, dir->path,
+                                                  topic->name, *index)
+                                          : KAFKA_CLUSTER_AUTHORIZATION_FAILED};
             }
         }
     }

@@ -18,15 +18,22 @@ int32_t authorized_operations(const struct request *request, struct acl_resource
     uint32_t allowed = 0;
     for (enum acl_operation operation = ACL_READ; operation <= ACL_IDEMPOTENT_WRITE; operation++) {
         if ((applicable[resource.type] & BIT(operation)) != 0 &&
-            request_may(request, operation, resource)) {
+            request_could(request, operation, resource)) {
             allowed |= BIT(operation);
         }
     }
     return (int32_t)allowed;
 }
 
+int32_t authorized_cluster_operations(const struct request *request)
+{
+    return request_could(request, ACL_DESCRIBE, acl_cluster())
+               ? authorized_operations(request, acl_cluster())
+               : 0;
+}
+
 bool may_create_topic(const struct request *request, struct bytes name)
 {
-    return request_may(request, ACL_CREATE, acl_cluster()) ||
+    return request_could(request, ACL_CREATE, acl_cluster()) ||
            request_may(request, ACL_CREATE, acl_topic(name));
 }

@@ -9,7 +9,7 @@ enum {
 struct inquiry {
     struct forward forward;
     struct arena *arena;
-    const struct cluster_status_request *in;
+    struct cluster_status_request sent;
     struct cluster_status_response *out;
 };
 
@@ -18,7 +18,7 @@ static const void *prepare(void *context, int32_t controller_epoch, struct arena
     (void)controller_epoch;
     (void)scratch;
     const struct inquiry *inquiry = context;
-    return inquiry->in;
+    return &inquiry->sent;
 }
 
 static void copy_host(struct endpoint *endpoint, struct arena *arena)
@@ -40,7 +40,8 @@ static enum errand_verdict keep_status(void *context, const void *answer)
 {
     struct inquiry *inquiry = context;
     const struct cluster_status_response *status = answer;
-    if (status->error_code != KAFKA_NONE) {
+    if (status->error_code != KAFKA_NONE &&
+        status->error_code != KAFKA_CLUSTER_AUTHORIZATION_FAILED) {
         return ERRAND_AGAIN;
     }
     struct arena *arena = inquiry->arena;
@@ -97,12 +98,15 @@ enum api_outcome api_cluster_status(struct cluster *cluster, struct request *req
                                     const struct cluster_status_request *in,
                                     struct cluster_status_response *out)
 {
+    (void)in;
     if (!request_may(request, ACL_DESCRIBE, acl_cluster())) {
         out->error_code = KAFKA_CLUSTER_AUTHORIZATION_FAILED;
         return API_REPLY;
     }
     struct inquiry *inquiry = ARENA_NEW(request_arena(request), struct inquiry);
-    *inquiry = (struct inquiry){.arena = request_arena(request), .in = in, .out = out};
+    *inquiry = (struct inquiry){.arena = request_arena(request),
+                                .sent = {.has_asker = true, .asker = request_asker(request)},
+                                .out = out};
     forward_start(&inquiry->forward, cluster, &status_errand, inquiry, request_wake_task(request));
     return request_park(request, (struct parking){resume, release, inquiry, CONTROLLER_WAIT_MS});
 }

@@ -175,22 +175,17 @@ struct config_array configs_of_group(struct config_array defaults, struct settin
 static enum kafka_error check_access(const struct request *request, enum acl_operation operation,
                                      int8_t type, struct bytes name, struct error *err)
 {
-    error_set(err, "this client has no access to these settings");
-    switch (type) {
-    case RESOURCE_TOPIC:
-        return request_may(request, operation, acl_topic(name)) ? KAFKA_NONE
-                                                                : KAFKA_TOPIC_AUTHORIZATION_FAILED;
-    case RESOURCE_BROKER:
-        return request_may(request, operation, acl_cluster()) ? KAFKA_NONE
-                                                              : KAFKA_CLUSTER_AUTHORIZATION_FAILED;
-    case RESOURCE_GROUP:
-        return request_may(request, operation, acl_group(name)) ? KAFKA_NONE
-                                                                : KAFKA_GROUP_AUTHORIZATION_FAILED;
-    default:
+    if (type != RESOURCE_TOPIC && type != RESOURCE_BROKER && type != RESOURCE_GROUP) {
         error_set(err, "only topics, brokers and groups have settings, not resources of type %d",
                   type);
         return KAFKA_INVALID_REQUEST;
     }
+    const struct acl_resource resource = acl_of_settings(type, name);
+    if (!request_may(request, operation, resource)) {
+        error_set(err, "this client has no access to these settings");
+        return acl_refusal(resource.type);
+    }
+    return KAFKA_NONE;
 }
 
 enum kafka_error configs_check_resource(const struct cluster_parts *parts,

@@ -34,6 +34,7 @@ enum api_outcome api_consumer_group_heartbeat(struct groups *groups, struct requ
         .out = out,
         .client_id = request_client_id(request),
         .client_host = group_request_client_host(request),
+        .asker = request_asker(request),
         .member_id = in->member_id,
     };
     if (request_version(request) < FIRST_VERSION_WITH_OWN_MEMBER_ID &&

@@ -133,7 +133,9 @@ enum api_outcome api_create_partitions(struct cluster *cluster, struct request *
 {
     struct order *order = ARENA_NEW(request_arena(request), struct order);
     *order = (struct order){
-        .request = request, .forwarded.validate_only = in->validate_only, .out = out};
+        .request = request,
+        .forwarded = {.asker = request_asker(request), .validate_only = in->validate_only},
+        .out = out};
     take_topics(order, in->topics);
     if (order->forwarded.topics.count == 0) {
         return API_REPLY;

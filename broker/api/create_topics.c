@@ -141,10 +141,6 @@ static void list_configs(const struct order *order, struct config_array defaults
                          const struct forward_create_topics_request_topic *topic,
                          struct create_topics_response_topic *result)
 {
-    if (!request_may(order->request, ACL_DESCRIBE_CONFIGS, acl_topic(topic->name))) {
-        result->topic_config_error_code = KAFKA_TOPIC_AUTHORIZATION_FAILED;
-        return;
-    }
     struct arena *arena = order->creation.arena;
     const struct topic_record record = {.unclean_election = topic->unclean_election,
                                         .durability = topic->durability,
@@ -178,8 +174,13 @@ static void report_results(const struct order *order)
         const struct forward_create_topics_response_result *made = &creation->results.items[next++];
         result->error_code = made->error_code;
         result->error_message = made->error_message;
-        if (made->error_code == KAFKA_NONE) {
-            result->topic_id = topic->topic_id;
+        if (made->error_code != KAFKA_NONE) {
+            continue;
+        }
+        result->topic_id = topic->topic_id;
+        if (!request_could(order->request, ACL_DESCRIBE_CONFIGS, acl_topic(topic->name))) {
+            result->topic_config_error_code = KAFKA_TOPIC_AUTHORIZATION_FAILED;
+        } else {
             result->num_partitions = made->partition_count;
             result->replication_factor = (int16_t)made->replication_factor;
             list_configs(order, defaults, topic, result);
@@ -209,7 +210,7 @@ enum api_outcome api_create_topics(struct cluster *cluster, struct request *requ
 {
     struct order *order = ARENA_NEW(request_arena(request), struct order);
     *order = (struct order){.parts = cluster_parts(cluster), .request = request, .out = out};
-    creation_init(&order->creation, cluster, request_arena(request));
+    creation_init(&order->creation, cluster, request_asker(request), request_arena(request));
     order->creation.request.validate_only = in->validate_only;
     take_topics(order, in->topics);
     if (order->creation.request.topics.count == 0) {

@@ -18,6 +18,10 @@ enum api_outcome api_delete_groups(struct groups *groups, struct request *reques
         result->error_code = request_may(request, ACL_DELETE, acl_group(result->group_id))
                                  ? groups_delete(groups, result->group_id, &deletions[i])
                                  : KAFKA_GROUP_AUTHORIZATION_FAILED;
+        if (result->error_code == KAFKA_NONE) {
+            request_audit(request, KAFKA_NONE, "delete the group \"%.*s\"",
+                          BYTES_ARG(result->group_id));
+        }
     }
     return group_request_await_deletions(request, deletions, ids.count);
 }

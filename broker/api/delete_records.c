@@ -72,7 +72,12 @@ static void begin_topic(struct delete_records *state, const struct log_access *a
             answer->error_code = begin(target.partition, question->offset, deletion);
         }
         deletion->answer = answer;
-        state->count += answer->error_code == KAFKA_NONE;
+        if (answer->error_code == KAFKA_NONE) {
+            request_audit(request, KAFKA_NONE, "delete the records of %.*s-%d before offset %jd",
+                          BYTES_ARG(asked->name), question->partition_index,
+                          (intmax_t)deletion->offset);
+            state->count++;
+        }
     }
 }
 

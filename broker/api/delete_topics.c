@@ -19,19 +19,23 @@ static void refuse(struct delete_topics_response_topic *result, enum kafka_error
     result->error_message = bytes_of(reason != NULL ? reason : kafka_error_text(error));
 }
 
-/* A topic that is given by its name and by its id is repeated too. */
-static struct bytes key_of(const struct image *image,
+/* A topic that is given by its name and by its id is repeated too, if the client may know that. */
+static struct bytes key_of(const struct deletion *deletion,
                            const struct delete_topics_response_topic *topic)
 {
     if (uuid_is_none(topic->topic_id)) {
         return topic->name;
     }
-    const struct image_topic *known = image_topic_by_id(image, topic->topic_id);
-    return known != NULL ? known->record.name : uuid_bytes(&topic->topic_id);
+    const struct image_topic *known =
+        image_topic_by_id(&deletion->parts->view->image, topic->topic_id);
+    return known != NULL &&
+                   request_could(deletion->request, ACL_DESCRIBE, acl_topic(known->record.name))
+               ? known->record.name
+               : uuid_bytes(&topic->topic_id);
 }
 
 /* Gives each topic one result, in which a repeated one is refused. */
-static void list_results(const struct image *image, const struct delete_topics_request *in,
+static void list_results(const struct deletion *deletion, const struct delete_topics_request *in,
                          struct arena *arena, struct delete_topics_response_topic_array *results)
 {
     struct delete_topics_response_topic_array asked = {0};
@@ -44,11 +48,11 @@ static void list_results(const struct image *image, const struct delete_topics_r
     }
     struct map last_by_key = {0};
     EACH (topic, asked) {
-        map_put(&last_by_key, key_of(image, topic), topic);
+        map_put(&last_by_key, key_of(deletion, topic), topic);
     }
     EACH (topic, asked) {
         const struct delete_topics_response_topic *last =
-            map_remove(&last_by_key, key_of(image, topic));
+            map_remove(&last_by_key, key_of(deletion, topic));
         if (last != NULL && last != topic) {
             topic->name = bytes_is_null(topic->name) ? last->name : topic->name;
             topic->topic_id = uuid_is_none(topic->topic_id) ? last->topic_id : topic->topic_id;
@@ -58,6 +62,29 @@ static void list_results(const struct image *image, const struct delete_topics_r
             *delete_topics_response_topic_array_push(results, arena) = *topic;
         }
     }
+}
+
+/* The right to describe a topic is enough to be told its name, or that there is none. */
+static bool authorize(const struct deletion *deletion, const struct image_topic *known,
+                      struct delete_topics_response_topic *result)
+{
+    struct request *request = deletion->request;
+    const struct bytes name = known != NULL ? known->record.name : result->name;
+
+    /* Only the controller can tell the name behind an id that this broker has not heard of. */
+    if (bytes_is_null(name) || request_could(request, ACL_DELETE, acl_cluster()) ||
+        request_may(request, ACL_DELETE, acl_topic(name))) {
+        return true;
+    }
+    const bool may_know = request_could(request, ACL_DESCRIBE, acl_topic(name));
+    if (may_know) {
+        result->name = arena_copy(request_arena(request), name);
+    }
+    refuse(result,
+           may_know && known == NULL ? KAFKA_UNKNOWN_TOPIC_OR_PARTITION
+                                     : KAFKA_TOPIC_AUTHORIZATION_FAILED,
+           NULL);
+    return false;
 }
 
 static void take_topic(struct deletion *deletion, struct delete_topics_response_topic *result)
@@ -77,9 +104,7 @@ static void take_topic(struct deletion *deletion, struct delete_topics_response_
     const struct image_topic *known = is_by_name ? image_topic_by_name(image, result->name)
                                                  : image_topic_by_id(image, result->topic_id);
     const struct bytes name = known != NULL ? known->record.name : result->name;
-    if (!request_may(deletion->request, ACL_DELETE,
-                     bytes_is_null(name) ? acl_cluster() : acl_topic(name))) {
-        refuse(result, KAFKA_TOPIC_AUTHORIZATION_FAILED, NULL);
+    if (!authorize(deletion, known, result)) {
         return;
     }
 
@@ -194,8 +219,11 @@ enum api_outcome api_delete_topics(struct cluster *cluster, struct request *requ
                                    struct delete_topics_response *out)
 {
     struct deletion *deletion = ARENA_NEW(request_arena(request), struct deletion);
-    *deletion = (struct deletion){.parts = cluster_parts(cluster), .request = request, .out = out};
-    list_results(&cluster_parts(cluster)->view->image, in, request_arena(request), &out->topics);
+    *deletion = (struct deletion){.parts = cluster_parts(cluster),
+                                  .request = request,
+                                  .forwarded.asker = request_asker(request),
+                                  .out = out};
+    list_results(deletion, in, request_arena(request), &out->topics);
     EACH (result, out->topics) {
         if (result->error_code == KAFKA_NONE) {
             take_topic(deletion, result);

@@ -44,7 +44,7 @@ enum api_outcome api_describe_cluster(struct cluster *cluster, struct request *r
     out->controller_id = cluster_pick_admin_broker(cluster, request_listener(request));
     list_brokers(&view->image, in->include_fenced_brokers, request, out);
     if (in->include_cluster_authorized_operations) {
-        out->cluster_authorized_operations = authorized_operations(request, acl_cluster());
+        out->cluster_authorized_operations = authorized_cluster_operations(request);
     }
     return API_REPLY;
 }

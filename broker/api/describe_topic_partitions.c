@@ -87,7 +87,8 @@ static void fill(struct page *page, const struct map *names, bool were_named,
     for (const struct map_entry *entry = map_seek(names, cursor.topic_name);
          entry != NULL && !page->out->has_next_cursor; entry = entry->next) {
         const struct bytes name = entry->key;
-        if (!request_may(page->request, ACL_DESCRIBE, acl_topic(name))) {
+        if (!(were_named ? request_may : request_could)(page->request, ACL_DESCRIBE,
+                                                        acl_topic(name))) {
             if (were_named) {
                 add_entry(page, arena_copy(page->arena, name), KAFKA_TOPIC_AUTHORIZATION_FAILED);
             }

@@ -23,7 +23,7 @@ static void list_partitions(const struct image *image, struct request *request,
     const struct image_topic *last = NULL;
     EACH (partition, partitions) {
         const struct image_topic *topic = image_topic_by_id(image, partition->topic_id);
-        if (topic == NULL || !request_may(request, ACL_DESCRIBE, acl_topic(topic->record.name))) {
+        if (topic == NULL || !request_could(request, ACL_DESCRIBE, acl_topic(topic->record.name))) {
             continue;
         }
         if (topic != last) {

@@ -25,6 +25,7 @@ enum api_outcome api_explain_partition(struct cluster *cluster, struct request *
     struct explain_partition_request *sent =
         ARENA_NEW(request_arena(request), struct explain_partition_request);
     *sent = *in;
+    sent->asker = request_asker(request);
     sent->listener = request_listener(request);
     return relay_request(cluster, request,
                          &(struct relay_options){

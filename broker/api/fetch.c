@@ -191,8 +191,9 @@ enum api_outcome api_fetch(struct log_access *access, struct request *request,
     *fetch = (struct fetch){.access = access, .in = in, .out = out, .rack = in->rack_id};
     out->error_code = check_request(request, in);
     if (out->error_code == KAFKA_NONE) {
+        const struct asker asker = request_asker(request);
         out->error_code = fetch_sessions_take(
-            access->sessions, in->session_id, in->session_epoch,
+            access->sessions, &asker, in->session_id, in->session_epoch,
             request_version(request) >= FIRST_VERSION_WITH_TOPIC_IDS, &fetch->session);
     }
     if (out->error_code != KAFKA_NONE) {

@@ -51,6 +51,12 @@ static bool is_ready(struct wait *wait)
 static enum api_outcome resume(void *state, struct request *request)
 {
     struct wait *wait = state;
+
+    /* A rebalance can take minutes, and the answer tells of the other members. */
+    if (!request_may(request, ACL_READ, acl_group(wait->group_id))) {
+        group_call_overrule(wait->call, KAFKA_GROUP_AUTHORIZATION_FAILED);
+        return API_REPLY;
+    }
     if (is_ready(wait)) {
         return API_REPLY;
     }

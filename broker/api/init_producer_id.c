@@ -43,13 +43,20 @@ static void fill(void *response, const struct txn_answer *answer)
     out->producer_epoch = answer->producer.epoch;
 }
 
+static bool may_write_idempotently(const struct request *request)
+{
+    const struct asker asker = request_asker(request);
+    return acls_allow_some_write(&request_rules(request)->acls, &asker) ||
+           request_may(request, ACL_IDEMPOTENT_WRITE, acl_cluster());
+}
+
 static enum kafka_error check(struct request *request, const struct init_producer_id_request *in)
 {
     if (!bytes_is_null(in->transactional_id)) {
         if (!txn_request_may_write(request, in->transactional_id)) {
             return KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
         }
-    } else if (!request_may(request, ACL_IDEMPOTENT_WRITE, acl_cluster())) {
+    } else if (!may_write_idempotently(request)) {
         return KAFKA_CLUSTER_AUTHORIZATION_FAILED;
     }
     const bool is_half_known = (in->producer_id == -1) != (in->producer_epoch == -1);

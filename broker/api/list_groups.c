@@ -61,7 +61,7 @@ static void list_group(void *context, const struct group *group)
     if (passes(&listing->states, listed.group_state) &&
         passes(&listing->types, listed.group_type) &&
         (listing->may_see_all ||
-         request_may(listing->request, ACL_DESCRIBE, acl_group(listed.group_id)))) {
+         request_could(listing->request, ACL_DESCRIBE, acl_group(listed.group_id)))) {
         struct arena *arena = request_arena(listing->request);
         listed.group_id = arena_copy(arena, listed.group_id);
         listed.protocol_type = arena_copy(arena, listed.protocol_type);
@@ -76,7 +76,7 @@ enum api_outcome api_list_groups(struct groups *groups, struct request *request,
     struct listing listing = {
         .request = request,
         .out = out,
-        .may_see_all = request_may(request, ACL_DESCRIBE, acl_cluster()),
+        .may_see_all = request_could(request, ACL_DESCRIBE, acl_cluster()),
         .states = make_filter(in->states_filter),
         .types = make_filter(in->types_filter),
     };

@@ -54,8 +54,10 @@ static bool passes(struct listing *listing, struct bytes id, const struct txn_st
 static void list_transaction(void *context, struct bytes id, const struct txn_state *state)
 {
     struct listing *listing = context;
-    if (listing->steps >= 0 && passes(listing, id, state) &&
-        request_may(listing->request, ACL_DESCRIBE, acl_transactional_id(id))) {
+    /* The right comes first: how long a pattern takes over an id tells something of that id. */
+    if (listing->steps >= 0 &&
+        request_could(listing->request, ACL_DESCRIBE, acl_transactional_id(id)) &&
+        passes(listing, id, state)) {
         struct arena *arena = request_arena(listing->request);
         *list_transactions_response_state_array_push(&listing->out->transaction_states, arena) =
             (struct list_transactions_response_state){

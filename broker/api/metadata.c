@@ -20,6 +20,7 @@ struct lookup {
     struct metadata_response *out;
 
     bool wants_all;
+    bool wants_creation;
     struct metadata_request_topic_array wanted; /* Without repeats. */
     struct creation creation;
     struct cluster_watcher watcher;
@@ -68,6 +69,9 @@ static enum kafka_error why_missing(const struct lookup *lookup,
     if (!may_describe(lookup, wanted->name)) {
         return KAFKA_TOPIC_AUTHORIZATION_FAILED;
     }
+    if (lookup->wants_creation && !may_create_topic(lookup->request, wanted->name)) {
+        return KAFKA_TOPIC_AUTHORIZATION_FAILED;
+    }
     return topic_name_check(wanted->name, &ignored) ? KAFKA_UNKNOWN_TOPIC_OR_PARTITION
                                                     : KAFKA_INVALID_TOPIC_EXCEPTION;
 }
@@ -78,8 +82,7 @@ static void create_missing_topics(struct lookup *lookup)
     struct creation *creation = &lookup->creation;
     EACH (wanted, lookup->wanted) {
         if (find(lookup->image, wanted) == NULL &&
-            why_missing(lookup, wanted) == KAFKA_UNKNOWN_TOPIC_OR_PARTITION &&
-            may_create_topic(lookup->request, wanted->name)) {
+            why_missing(lookup, wanted) == KAFKA_UNKNOWN_TOPIC_OR_PARTITION) {
             const struct forward_create_topics_request_topic topic =
                 creation_default_topic(creation, wanted->name);
             creation_add(creation, &topic);
@@ -210,7 +213,7 @@ static enum api_outcome answer(const struct lookup *lookup)
                                             lookup->image->topics_by_name.count);
         out->topics.count = 0;
         MAP_EACH (entry, &lookup->image->topics_by_name) {
-            if (may_describe(lookup, entry->key)) {
+            if (request_could(lookup->request, ACL_DESCRIBE, acl_topic(entry->key))) {
                 add_topic(lookup, &listing, entry->value);
             }
         }
@@ -223,7 +226,7 @@ static enum api_outcome answer(const struct lookup *lookup)
     out->controller_id =
         cluster_pick_admin_broker(lookup->cluster, request_listener(lookup->request));
     if (lookup->in->include_cluster_authorized_operations) {
-        out->cluster_authorized_operations = authorized_operations(lookup->request, acl_cluster());
+        out->cluster_authorized_operations = authorized_cluster_operations(lookup->request);
     }
     report_refused_creation(lookup);
 
@@ -260,11 +263,11 @@ enum api_outcome api_metadata(struct cluster *cluster, struct request *request,
         .in = in,
         .out = out,
         .wants_all = in->topics.is_null || (request_version(request) == 0 && in->topics.count == 0),
+        .wants_creation = in->allow_auto_topic_creation && parts->settings->auto_create_topics,
         .wanted = without_repeats(in, arena),
     };
-    creation_init(&lookup->creation, cluster, arena);
-    if (in->allow_auto_topic_creation && parts->settings->auto_create_topics &&
-        !session_is_long_lost(cluster_session(cluster))) {
+    creation_init(&lookup->creation, cluster, request_asker(request), arena);
+    if (lookup->wants_creation && !session_is_long_lost(cluster_session(cluster))) {
         create_missing_topics(lookup);
     }
 

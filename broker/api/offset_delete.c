@@ -22,6 +22,21 @@ static void take_topic(const struct groups *groups, struct request *request,
     }
 }
 
+static void audit(const struct request *request, struct bytes group_id,
+                  struct offset_delete_response_topic_array topics)
+{
+    EACH (topic, topics) {
+        size_t count = 0;
+        EACH (partition, topic->partitions) {
+            count += partition->error_code == KAFKA_NONE;
+        }
+        if (count > 0) {
+            request_audit(request, KAFKA_NONE, "delete %zu offsets in %.*s of the group \"%.*s\"",
+                          count, BYTES_ARG(topic->name), BYTES_ARG(group_id));
+        }
+    }
+}
+
 enum api_outcome api_offset_delete(struct groups *groups, struct request *request,
                                    const struct offset_delete_request *in,
                                    struct offset_delete_response *out)
@@ -41,5 +56,6 @@ enum api_outcome api_offset_delete(struct groups *groups, struct request *reques
     if (out->error_code != KAFKA_NONE) {
         out->topics.count = 0;
     }
+    audit(request, in->group_id, out->topics);
     return group_request_await_deletions(request, deletion, 1);
 }

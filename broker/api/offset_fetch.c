@@ -116,7 +116,7 @@ static void add_stored_offset(void *context, struct bytes topic_name,
         return;
     }
     if (lookup->topics.count == 0 || !bytes_equal(ARRAY_LAST(lookup->topics).name, topic_name)) {
-        if (!request_may(lookup->request, ACL_DESCRIBE, acl_topic(topic_name))) {
+        if (!request_could(lookup->request, ACL_DESCRIBE, acl_topic(topic_name))) {
             return;
         }
         add_topic(lookup, arena_copy(request_arena(lookup->request), topic_name), offset->topic_id);

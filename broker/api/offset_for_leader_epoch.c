@@ -26,7 +26,8 @@ enum api_outcome api_offset_for_leader_epoch(struct log_access *access, struct r
         struct offset_for_leader_epoch_response_topic *answers =
             offset_for_leader_epoch_response_topic_array_push(&out->topics, arena);
         answers->topic = asked->topic;
-        const bool may = request_may(request, ACL_DESCRIBE, acl_topic(asked->topic));
+        const bool may = request_could(request, ACL_CLUSTER_ACTION, acl_cluster()) ||
+                         request_may(request, ACL_DESCRIBE, acl_topic(asked->topic));
         const struct image_topic *topic = image_topic_by_name(access->image, asked->topic);
         EACH (question, asked->partitions) {
             struct offset_for_leader_epoch_response_partition *answer =

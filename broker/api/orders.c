@@ -56,6 +56,7 @@ static const void *prepare(void *context, int32_t controller_epoch, struct arena
     struct orders *orders = context;
     struct forward_orders_request *request = message_new(forward_orders_api.request, scratch);
     request->controller_epoch = controller_epoch;
+    request->asker = request_asker(orders->request);
     size_t size = 0;
     LIST_EACH (order, &orders->open, struct order, node) {
         size += size_of(&order->content);

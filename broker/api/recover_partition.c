@@ -20,6 +20,7 @@ enum api_outcome api_recover_partition(struct cluster *cluster, struct request *
     struct recover_partition_request *sent =
         ARENA_NEW(request_arena(request), struct recover_partition_request);
     *sent = *in;
+    sent->asker = request_asker(request);
     return relay_request(cluster, request,
                          &(struct relay_options){
                              .api = &recover_partition_api,

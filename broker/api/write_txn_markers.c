@@ -162,8 +162,8 @@ static enum kafka_error check_request(const struct write_txn_markers *state,
                                       struct request *request,
                                       const struct write_txn_markers_request_marker *marker)
 {
-    if (!request_may(request, ACL_ALTER, acl_cluster()) &&
-        !request_may(request, ACL_CLUSTER_ACTION, acl_cluster())) {
+    if (!request_could(request, ACL_CLUSTER_ACTION, acl_cluster()) &&
+        !request_may(request, ACL_ALTER, acl_cluster())) {
         return KAFKA_CLUSTER_AUTHORIZATION_FAILED;
     }
     if (marker->transaction_result) {
@@ -196,6 +196,9 @@ static void plan_aborts(struct write_txn_markers *state, struct request *request
             answer->partition_index = index;
             answer->error_code = error != KAFKA_NONE ? error : target.error;
             if (answer->error_code == KAFKA_NONE) {
+                request_audit(request, KAFKA_NONE,
+                              "abort the transaction of producer %jd in %.*s-%d",
+                              (intmax_t)marker->producer_id, BYTES_ARG(asked->name), index);
                 state->aborts[state->count++] = (struct abort_order){
                     marker, {topic->record.topic_id, index}, &answer->error_code};
             }

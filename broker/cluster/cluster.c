@@ -287,6 +287,7 @@ enum kafka_error cluster_update_metadata(struct cluster *cluster,
         return KAFKA_CORRUPT_MESSAGE;
     }
     cluster->metadata_version = push->metadata_version;
+    guard_trust_rules(cluster->parts.guard);
     apply_settings(cluster, push);
     if (push->brokers.count > 0) {
         partitions_note_brokers(cluster->parts.partitions);

@@ -6,6 +6,7 @@
 
 #include "broker/cluster/view.h"
 #include "broker/partition/partitions.h"
+#include "net/guard.h"
 #include "storage/identity.h"
 
 struct cluster;
@@ -19,6 +20,7 @@ struct cluster_parts {
     struct cluster_view *view;
     struct log_dirs *logs;
     struct partitions *partitions;
+    struct guard *guard;
 };
 
 /* Blocks: call it before the loop runs. */

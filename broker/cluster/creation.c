@@ -1,8 +1,9 @@
 #include "broker/cluster/creation.h"
 
-void creation_init(struct creation *creation, struct cluster *cluster, struct arena *arena)
+void creation_init(struct creation *creation, struct cluster *cluster, struct asker asker,
+                   struct arena *arena)
 {
-    *creation = (struct creation){.cluster = cluster, .arena = arena};
+    *creation = (struct creation){.cluster = cluster, .arena = arena, .request.asker = asker};
 }
 
 struct forward_create_topics_request_topic creation_default_topic(const struct creation *creation,

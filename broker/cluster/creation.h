@@ -17,7 +17,8 @@ struct creation {
 };
 
 /* Borrows its arguments. */
-void creation_init(struct creation *creation, struct cluster *cluster, struct arena *arena);
+void creation_init(struct creation *creation, struct cluster *cluster, struct asker asker,
+                   struct arena *arena);
 
 /* A topic with a new id, and this broker's defaults. */
 struct forward_create_topics_request_topic creation_default_topic(const struct creation *creation,

@@ -47,6 +47,8 @@ static void evict(struct fetch_sessions *sessions, struct fetch_session *session
     }
     if (!session->is_in_use) {
         reading_deinit(&session->reading);
+        string_deinit(&session->principal);
+        string_deinit(&session->host);
         memory_free(session);
     }
 }
@@ -78,7 +80,8 @@ static bool make_room(struct fetch_sessions *sessions)
     return sessions->by_id.count < sessions->slots;
 }
 
-static struct fetch_session *open_session(struct fetch_sessions *sessions, bool is_wanted)
+static struct fetch_session *open_session(struct fetch_sessions *sessions,
+                                          const struct asker *asker, bool is_wanted)
 {
     struct fetch_session *session = NEW(struct fetch_session);
     reading_init(&session->reading, sessions->loop, sessions->image, sessions->partitions);
@@ -87,20 +90,33 @@ static struct fetch_session *open_session(struct fetch_sessions *sessions, bool 
             session->id = 1 + (int32_t)loop_random_below(sessions->loop, INT32_MAX);
         } while (map_get(&sessions->by_id, ID_KEY(session->id)) != NULL);
         map_put(&sessions->by_id, ID_KEY(session->id), session);
+        session->principal = string_copy(asker->principal);
+        session->host = string_copy(asker->host);
     }
     return session;
 }
 
-enum kafka_error fetch_sessions_take(struct fetch_sessions *sessions, int32_t id, int32_t epoch,
-                                     bool uses_topic_ids, struct fetch_session **session)
+static struct fetch_session *find_own(const struct fetch_sessions *sessions,
+                                      const struct asker *asker, int32_t id)
 {
     struct fetch_session *found = map_get(&sessions->by_id, ID_KEY(id));
+    return found != NULL && bytes_equal(string_bytes(found->principal), asker->principal) &&
+                   bytes_equal(string_bytes(found->host), asker->host)
+               ? found
+               : NULL;
+}
+
+enum kafka_error fetch_sessions_take(struct fetch_sessions *sessions, const struct asker *asker,
+                                     int32_t id, int32_t epoch, bool uses_topic_ids,
+                                     struct fetch_session **session)
+{
+    struct fetch_session *found = find_own(sessions, asker, id);
     const bool is_full = epoch == EPOCH_OPEN || epoch == EPOCH_CLOSE;
     if (is_full) {
         if (found != NULL) {
             evict(sessions, found);
         }
-        found = open_session(sessions, epoch == EPOCH_OPEN);
+        found = open_session(sessions, asker, epoch == EPOCH_OPEN);
     } else if (found == NULL) {
         return KAFKA_FETCH_SESSION_ID_NOT_FOUND;
     } else if (found->is_in_use || epoch != found->next_epoch) {

@@ -13,6 +13,8 @@ struct fetch_session {
     int32_t id; /* 0 if it is not kept past this fetch. */
     bool is_incremental;
     struct reading reading;
+    struct string principal; /* With the host: the only client that can use or close it. */
+    struct string host;
 
     int32_t next_epoch;
     bool uses_topic_ids;
@@ -31,8 +33,9 @@ void fetch_sessions_close(struct fetch_sessions **sessions); /* Accepts NULL. */
 /*
  * The session for a fetch with that id and epoch. Without an error, fetch_sessions_put must follow.
  */
-enum kafka_error fetch_sessions_take(struct fetch_sessions *sessions, int32_t id, int32_t epoch,
-                                     bool uses_topic_ids, struct fetch_session **session);
+enum kafka_error fetch_sessions_take(struct fetch_sessions *sessions, const struct asker *asker,
+                                     int32_t id, int32_t epoch, bool uses_topic_ids,
+                                     struct fetch_session **session);
 
 /* Ends the session's fetch. */
 void fetch_sessions_put(struct fetch_sessions *sessions, struct fetch_session **session);

@@ -385,8 +385,20 @@ static bool has_enough(const struct reading *reading, const struct reading_limit
     return limits->min_bytes == 0;
 }
 
+/* A right may have gone since a partition was looked at, and since its records were gathered. */
+static void follow_access(struct reading *reading)
+{
+    if (reading->access_version != reading->image->access_version) {
+        reading->access_version = reading->image->access_version;
+        LIST_EACH (source, &reading->sources, struct source, member) {
+            list_include(&reading->unread, &source->unread);
+        }
+    }
+}
+
 bool reading_gather(struct reading *reading, const struct reading_limits *limits)
 {
+    follow_access(reading);
     bool is_due = limits->has_waited || list_is_empty(&reading->sources);
     while (!list_is_empty(&reading->unread)) {
         struct source *source = LIST_POP(&reading->unread, struct source, unread);

@@ -69,6 +69,8 @@ struct reading {
     struct list unread;     /* To be looked at. */
     struct list reportable; /* With something that the consumer has not been told. */
 
+    int64_t access_version; /* Of the image, when all were last found readable. */
+
     struct task *wake; /* Of the fetch in progress, if any. */
     bool is_committed_only;
     size_t gathered_bytes;

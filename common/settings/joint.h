@@ -28,6 +28,9 @@ bool settle_voters(struct settings *settings, struct error *err);
 bool settle_listeners(struct settings *settings, struct error *err);
 void listeners_report(const struct listeners *listeners, struct diag *diag);
 
+/* access_settings.c */
+bool settle_access(struct settings *settings, struct error *err);
+
 /* Whether a line that sets something of TLS or SASL is for a listener that uses it. */
 bool listeners_use(const struct listeners *listeners, const struct property *given);
 

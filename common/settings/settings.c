@@ -187,7 +187,8 @@ bool settings_parse_for(enum node_role role, struct settings *settings, const ch
            settle_role(settings, role, err) && apply_all(settings, err) &&
            settle_folder(settings, err) && settle_voters(settings, err) &&
            check_node_id(settings, err) && settle_listeners(settings, err) &&
-           settle_timeouts(settings, err) && settle_budget(settings);
+           settle_access(settings, err) && settle_timeouts(settings, err) &&
+           settle_budget(settings);
 }
 
 struct dynamic_settings settings_dynamic(const struct settings *settings)

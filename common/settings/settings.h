@@ -4,6 +4,7 @@
 #include "common/address.h"
 #include "common/array.h"
 #include "common/diag.h"
+#include "common/settings/access_settings.h"
 #include "common/settings/budget.h"
 #include "common/settings/dynamic_settings.h"
 #include "common/settings/listeners.h"
@@ -88,6 +89,7 @@ struct settings {
     int32_t request_max_bytes;
     int64_t queued_request_max_bytes;
     int64_t connection_max_idle_ms;
+    struct access_settings access; /* Borrowed from `file`. */
 
     /* brokerd: membership and replication. */
     int32_t session_timeout_ms;

@@ -61,7 +61,6 @@
 #define NO_ZOOKEEPER "Ballast has its own controllers, and uses no ZooKeeper."
 #define NO_JAVA "Ballast loads no Java classes."
 #define NO_LAYOUT "It tunes how Kafka manages its own files."
-#define NO_SECURITY "TLS, SASL and access control are not built."
 #define NO_THREADS "Ballast runs one event loop and its own set of workers."
 #define NO_TIERS "Tiered storage is not built."
 #define NO_SHARES "Share groups are not built."
@@ -195,6 +194,13 @@ static const struct setting rows[] = {
      .doc = "Not needed. It may name Kafka's own handlers, but for that of unsigned tokens."},
     {BROKER("sasl.oauthbearer.jwt.validator.class"), SASL_FIELD(validator_class, TEXT), .preset = "",
      .doc = "Not needed. It may name Kafka's own validators for brokers."},
+
+    /* Access control. */
+    {BROKER("authorizer.class.name"), .is_dynamic = true, .preset = "", .kafka_type = CONFIG_STRING,
+     JOINT("Kafka's `StandardAuthorizer`, by its full name",
+     "Turns [ACLs](acls.md) on. What they do not allow is then denied.")},
+    {BROKER("super.users"), .is_dynamic = true, .preset = "", .kafka_type = CONFIG_STRING,
+     JOINT("User:NAME;...", "Those whom no ACL binds. With ACLs on, there must be one.")},
 
     /* Membership and replication. */
     {BROKER("broker.session.timeout.ms"), NUMBER(session_timeout_ms, 50, HOUR_MS), .preset = "1000",
@@ -486,7 +492,8 @@ static const struct setting rows[] = {
      INERT(BOOLEAN, "false", NO_CONVERSION)},
 
     /* Kafka's other settings, of 4.4 and of older releases. */
-    {NODE("authorizer.class.name"), FIXED(TEXT, "", NO_SECURITY)},
+    {NODE("allow.everyone.if.no.acl.found"),
+     FIXED(BOOLEAN, "false", "What no [ACL](acls.md) allows is denied.")},
     {NODE("metric.reporters"),
      FIXED(LIST, "org.apache.kafka.common.metrics.JmxReporter", NO_JAVA)},
     {NODE("kafka.metrics.reporters"), FIXED(LIST, "", NO_JAVA)},
@@ -528,8 +535,6 @@ static const struct setting rows[] = {
      INERT(LONG, "60000", "Kerberos is not built.")},
     {NODE("sasl.*"), .layers = LAYER_SASL,
      INERT(TEXT, NULL, "Kerberos is not built, and nodes do not use SASL among themselves.")},
-    {NODE("super.users"), .aliases = {{"allow.everyone.if.no.acl.found"}},
-     INERT(TEXT, NULL, NO_LOGINS)},
     {NODE("principal.builder.class"), .layers = LAYER_TLS | LAYER_SASL,
      FIXED(TEXT, "org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder", NO_JAVA)},
     {NODE("security.providers"), .layers = LAYER_TLS | LAYER_SASL, FIXED(TEXT, "", NO_JAVA)},

@@ -93,7 +93,8 @@ struct setting_change_array alteration_as_replacement(struct setting_change_arra
         *setting_change_array_push(&all, arena) = *change;
     }
     EACH (override, overrides) {
-        if (map_get(&named, override->name) == NULL) {
+        /* A tool that replaces all settings must not turn ACLs off by not knowing of them. */
+        if (map_get(&named, override->name) == NULL && !access_setting_is_named(override->name)) {
             *setting_change_array_push(&all, arena) =
                 (struct setting_change){.name = override->name, .operation = OPERATION_DELETE};
         }
@@ -190,7 +191,8 @@ bool alter_broker(struct broker_overrides *record, struct setting_change_array c
         if (bytes_is_null(value)) {
             continue;
         }
-        if (is_inherited(change->name) && record->broker_id != ALL_BROKERS) {
+        if ((is_inherited(change->name) || access_setting_is_named(change->name)) &&
+            record->broker_id != ALL_BROKERS) {
             return error_set(err,
                              "%.*s must be the same on all brokers, so set it as their default",
                              BYTES_ARG(change->name));
@@ -200,7 +202,7 @@ bool alter_broker(struct broker_overrides *record, struct setting_change_array c
             return false;
         }
     }
-    return true;
+    return access_settings_check(access_settings_in(record->settings), err);
 }
 
 bool alter_group(struct group_overrides *record, struct setting_change_array changes,

@@ -86,7 +86,11 @@ static struct consumer_profile_value profile_value(const struct consumer *consum
         .assignor = assignor_name(consumer->assignor),
         .has_classic = consumer_is_classic(consumer),
         .classic.session_timeout_ms = member->profile.session_timeout_ms,
+        .has_asker = consumer->viewer != NULL,
     };
+    if (consumer->viewer != NULL) {
+        value.asker = consumer->viewer->asker;
+    }
     EACH (protocol, member->protocols) {
         *consumer_profile_value_protocol_array_push(&value.classic.protocols, arena) =
             (struct consumer_profile_value_protocol){string_bytes(protocol->name),

@@ -26,6 +26,7 @@ void consumer_detach(struct consumer_group *group, struct consumer *consumer)
     reconcile_release(group, &consumer->assigned);
     reconcile_release(group, &consumer->revoking);
     ARRAY_DEINIT(consumer->target);
+    subscription_release_viewer(&consumer->viewer, group->parts.image);
     subscription_release(&group->subscriptions, &consumer->subscription);
     group->votes[consumer->assignor]--;
     list_remove(&consumer->changed);
@@ -111,6 +112,9 @@ size_t consumer_weigh(const struct consumer *consumer, struct bytes id, struct b
     size_t weight = member_weigh(profile->client_id, instance_id, profile->protocols) +
                     RECORDS_PER_CONSUMER * (profile->group_id.size + id.size) + profile->rack.size +
                     regex_of(consumer, profile).size;
+    if (regex_of(consumer, profile).size > 0) {
+        weight += profile->asker.principal.size;
+    }
     if (consumer != NULL) {
         weight += bytes_is_null(instance_id) ? consumer->member->instance_id.size : 0;
         weight += bytes_is_null(profile->rack) ? consumer->rack.size : 0;
@@ -154,7 +158,27 @@ static bool update_subscription(struct consumer_group *group, struct consumer *c
     consumer->subscription = subscription_retain(&group->subscriptions, names_of(consumer, profile),
                                                  regex_of(consumer, profile));
     const bool differs = consumer->subscription != former;
+    if (differs) {
+        subscription_release_viewer(&consumer->viewer, group->parts.image);
+    }
     subscription_release(&group->subscriptions, &former);
+    return differs;
+}
+
+static bool update_viewer(struct consumer_group *group, struct consumer *consumer,
+                          const struct asker *asker)
+{
+    struct subscription *subscription = consumer->subscription;
+    if (subscription->regex.size == 0) {
+        return false;
+    }
+    struct viewer *former = consumer->viewer;
+    consumer->viewer = subscription_retain_viewer(subscription, asker, group->parts.image);
+    const bool differs = consumer->viewer != former;
+    if (differs && former != NULL) {
+        group->is_surveyed = false;
+    }
+    subscription_release_viewer(&former, group->parts.image);
     return differs;
 }
 
@@ -168,6 +192,7 @@ bool consumer_describe(struct consumer_group *group, struct consumer *consumer,
 
     const bool subscribes_anew = update_subscription(group, consumer, profile);
     bool has_changed = subscribes_anew;
+    has_changed |= update_viewer(group, consumer, &profile->asker);
     has_changed |= update_text(&member->profile.client_id, profile->client_id);
     has_changed |= update_text(&member->profile.client_host, profile->client_host);
     has_changed |= update_text(&consumer->rack, profile->rack);

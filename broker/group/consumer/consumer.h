@@ -20,6 +20,7 @@ struct consumer_profile {
     enum assignor assignor;
     struct string_array names;
     struct bytes regex;
+    struct asker asker; /* Whose rights bound what `regex` finds. Each profile replaces it. */
 
     /* Only in the classic protocol. Each profile replaces these. */
     int32_t session_timeout_ms;

@@ -11,7 +11,7 @@ struct consumer_group *consumer_group_open(const struct consumer_group_parts *pa
         .parts = *parts,
         .epoch = FIRST_EPOCH,
         .target_epoch = FIRST_EPOCH,
-        .topics_version = parts->image->topics_version,
+        .topics_version = subscription_image_version(parts->image),
         .next_target = {INT64_MIN},
         .has_new_epoch = true,
         .has_new_target_epoch = true,

@@ -43,6 +43,7 @@ struct consumer {
     struct string rack;
     enum assignor assignor;
     struct subscription *subscription;
+    struct viewer *viewer; /* NULL without a regular expression. */
 
     int32_t epoch;
     int32_t previous_epoch; /* The one that it has if it missed our last answer. */
@@ -82,7 +83,7 @@ struct consumer_group {
 
     int64_t topics_hash;
     size_t mention_count;       /* Of existing topics, over all subscriptions. */
-    int64_t topics_version;     /* Of the image, when they were last looked at. */
+    int64_t topics_version;     /* The subscription_image_version of the last look at them. */
     bool is_surveyed;           /* That look is over. */
     struct instant next_target; /* None is made before. */
     struct instant last_change;
@@ -100,6 +101,7 @@ struct heartbeat_call {
     struct consumer_group_heartbeat_response *out;
     struct bytes client_id;
     struct bytes client_host;
+    struct asker asker;
     struct bytes member_id; /* Made up, if an old version joins without one. */
 };
 

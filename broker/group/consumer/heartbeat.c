@@ -100,6 +100,7 @@ static struct consumer_profile profile_of(const struct heartbeat_call *call, enu
         .assignor = assignor,
         .names = in->subscribed_topic_names,
         .regex = in->subscribed_topic_regex,
+        .asker = call->asker,
     };
     /* One that joins states its whole subscription, and inherits none of its predecessor's. */
     if (in->member_epoch == EPOCH_JOINING) {

@@ -67,6 +67,7 @@ static bool restore_profile(struct restoring *restoring, struct bytes key_bytes,
         .assignor = assignor_named(group->parts.settings, value.assignor),
         .names = value.topic_names,
         .regex = value.topic_regex,
+        .asker = value.asker,
         .session_timeout_ms = value.classic.session_timeout_ms,
     };
     EACH (protocol, value.classic.protocols) {

@@ -5,6 +5,7 @@
 #include "common/cursor.h"
 
 #define COMPILING_STEPS_PER_BYTE 50
+#define STEPS_PER_DECISION 20
 
 /* A pass over all topics' names, which can take many calls. */
 struct search {
@@ -119,6 +120,66 @@ void subscription_release(struct map *shared, struct subscription **subscription
     memory_free(released);
 }
 
+static void note_viewer_change(const struct viewer *viewer, const struct image *image)
+{
+    if (!access_is_unbounded(&image->access, &viewer->asker)) {
+        close_search(&viewer->subscription->search);
+        map_deinit(&viewer->subscription->matches);
+        viewer->subscription->searched_version = -1;
+    }
+}
+
+struct viewer *subscription_retain_viewer(struct subscription *subscription,
+                                          const struct asker *asker, const struct image *image)
+{
+    struct buffer key = {0};
+    put_text(&key, asker->principal);
+    put_text(&key, asker->host);
+    buffer_put_int8(&key, (int8_t)asker->is_enforced_by_file);
+    buffer_put_int8(&key, (int8_t)asker->is_super_by_file);
+    struct viewer *viewer = map_get(&subscription->viewers, buffer_bytes(&key));
+    if (viewer == NULL) {
+        viewer = NEW(struct viewer);
+        *viewer = (struct viewer){
+            .subscription = subscription, .asker = *asker, .key = string_copy(buffer_bytes(&key))};
+        struct cursor cursor = cursor_over(string_bytes(viewer->key));
+        viewer->asker.principal = take_text(&cursor);
+        viewer->asker.host = take_text(&cursor);
+        map_put(&subscription->viewers, buffer_bytes(&key), viewer);
+        note_viewer_change(viewer, image);
+    }
+    buffer_deinit(&key);
+    viewer->member_count++;
+    return viewer;
+}
+
+void subscription_release_viewer(struct viewer **viewer, const struct image *image)
+{
+    struct viewer *released = *viewer;
+    *viewer = NULL;
+    if (released == NULL || --released->member_count > 0) {
+        return;
+    }
+    note_viewer_change(released, image);
+    map_remove(&released->subscription->viewers, string_bytes(released->key));
+    string_deinit(&released->key);
+    memory_free(released);
+}
+
+/* Any member can be assigned any match. */
+static bool is_visible_to_all(const struct map *viewers, const struct image *image,
+                              struct bytes name, int64_t *steps)
+{
+    MAP_EACH (entry, viewers) {
+        const struct asker *asker = &((const struct viewer *)entry->value)->asker;
+        *steps -= access_is_enforced(&image->access, asker) ? STEPS_PER_DECISION : 1;
+        if (!access_allows(&image->access, asker, ACL_DESCRIBE, acl_topic(name))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static struct search *open_search(struct bytes source, int64_t version, int64_t *steps)
 {
     struct search *search = NEW(struct search);
@@ -130,7 +191,8 @@ static struct search *open_search(struct bytes source, int64_t version, int64_t 
 }
 
 /* True at the end of the topics. */
-static bool continue_search(struct search *search, const struct image *image, int64_t *steps)
+static bool continue_search(struct search *search, const struct map *viewers,
+                            const struct image *image, int64_t *steps)
 {
     if (search->pattern == NULL) {
         return true;
@@ -138,7 +200,8 @@ static bool continue_search(struct search *search, const struct image *image, in
     const struct map_entry *entry =
         map_seek(&image->topics_by_name, string_bytes(search->next_name));
     for (; entry != NULL && *steps > 0; entry = entry->next) {
-        if (pattern_matches(search->pattern, entry->key, steps)) {
+        if (is_visible_to_all(viewers, image, entry->key, steps) &&
+            pattern_matches(search->pattern, entry->key, steps)) {
             map_put(&search->matches, entry->key, search);
         }
     }
@@ -156,10 +219,11 @@ bool subscription_search(struct subscription *subscription, const struct image *
             return false;
         }
         if (subscription->search == NULL) {
-            subscription->search = open_search(subscription->regex, image->topics_version, steps);
+            subscription->search =
+                open_search(subscription->regex, subscription_image_version(image), steps);
         }
         struct search *search = subscription->search;
-        if (continue_search(search, image, steps)) {
+        if (continue_search(search, &subscription->viewers, image, steps)) {
             map_deinit(&subscription->matches);
             subscription->matches = search->matches;
             subscription->searched_version = search->version;

@@ -237,8 +237,9 @@ static bool target_fits(const struct consumer_group *group, const struct survey 
 void target_refresh(struct consumer_group *group, struct instant now)
 {
     /* A look that is under way ends first, so that a stream of new topics cannot starve it. */
-    if (group->is_surveyed && group->topics_version != group->parts.image->topics_version) {
-        group->topics_version = group->parts.image->topics_version;
+    const int64_t version = subscription_image_version(group->parts.image);
+    if (group->is_surveyed && group->topics_version != version) {
+        group->topics_version = version;
         group->is_surveyed = false;
     }
     if ((group->is_surveyed && group->epoch == group->target_epoch) ||

@@ -21,7 +21,7 @@ START_TEST(a_search_goes_on_where_it_stopped_and_new_topics_do_not_restart_it)
     }
     struct map shared = {0};
     struct subscription *subscription = subscription_retain(&shared, NO_NAMES, BYTES(".*[05]"));
-    const int64_t version = image.topics_version;
+    const int64_t version = subscription_image_version(&image);
     int calls = 0;
     for (int64_t steps = 1000; !subscription_search(subscription, &image, version, &steps);
          steps = 1000) {
