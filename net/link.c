@@ -10,6 +10,7 @@ enum {
     MIN_BACKOFF_MS = 10,
     MAX_BACKOFF_MS = 100,
     ATTEMPT_TIMEOUT_MS = 1000,
+    TLS_TIMEOUT_MS = 5000,
     LOGIN_TIMEOUT_MS = 10000,
     DENIED_BACKOFF_MS = 1000,
 };
@@ -20,6 +21,7 @@ enum {
 enum link_state {
     STATE_DOWN,
     STATE_CONNECTING,
+    STATE_SECURING,
     STATE_PROVING, /* By the cluster's key, or by a login. */
     STATE_UP,
     STATE_CLOSED, /* By a callback. Its caller frees the link. */
@@ -31,6 +33,7 @@ struct link {
     struct cluster_key key;
     enum link_state state;
     bool is_calling_back;
+    bool has_had_answer; /* On this connection. */
 
     struct blob_pool pool;
     struct stream stream;
@@ -121,6 +124,13 @@ static void lose(struct link *link, enum link_event loss, const char *reason)
     task_schedule(&link->report);
 }
 
+static void lose_to_denial(struct link *link, const char *reason)
+{
+    lose(link, LINK_LOST, reason);
+    link->was_denied = true;
+    link->backoff_ms = DENIED_BACKOFF_MS;
+}
+
 static int32_t encode(struct link *link, const struct api *api, const void *request,
                       struct chain *out)
 {
@@ -196,9 +206,7 @@ static void on_login_step(void *context, const void *response)
     struct sasl_step next;
     struct error err;
     if (!sasl_client_continue(link->login, response, &next, &err)) {
-        lose(link, LINK_LOST, err.message);
-        link->was_denied = true;
-        link->backoff_ms = DENIED_BACKOFF_MS;
+        lose_to_denial(link, err.message);
     } else if (next.api != NULL) {
         send_handshake_step(link, next.api, next.request, on_login_step);
     } else if (link->state == STATE_UP) {
@@ -228,6 +236,19 @@ static void transmit(struct link *link, struct chain *frame)
     }
 }
 
+static void begin_tls(struct link *link)
+{
+    if (link->stream.input.bytes.size > 0) {
+        lose(link, LINK_LOST, "it spoke first, so it is not a listener with TLS");
+        return;
+    }
+    link->state = STATE_SECURING;
+    timer_start(&link->attempt, TLS_TIMEOUT_MS);
+    stream_settle(&link->stream);
+    stream_secure(&link->stream, link->options.tls, link->options.address.host);
+}
+
+/* And secured, if it is to be. */
 static void on_connected(struct link *link)
 {
     if (link->login != NULL) {
@@ -265,6 +286,7 @@ static void deliver(struct link *link, struct bytes frame)
         lose(link, LINK_LOST, "it sent a frame that has no response header");
         return;
     }
+    link->has_had_answer = true;
     struct call *call = find_call(link, correlation_id);
     if (call == NULL) {
         return;
@@ -309,8 +331,19 @@ static void deliver_responses(struct link *link)
 static void on_closed(struct link *link)
 {
     const char *reason = "the connection was closed";
-    if (link->state == STATE_CONNECTING) {
+    const bool may_need_tls =
+        link->options.tls == NULL && link->options.key == NULL && !link->has_had_answer;
+    if (stream_failure(&link->stream) != NULL) {
+        reason = stream_failure(&link->stream);
+        if (tls_session_was_refused(link->stream.tls)) {
+            lose_to_denial(link, reason);
+            return;
+        }
+    } else if (link->state == STATE_CONNECTING) {
         reason = "the host is unknown or cannot be reached";
+    } else if (may_need_tls) {
+        reason = "the connection was closed before any answer, so it may need TLS or a login "
+                 "(security.protocol)";
     } else if (link->state == STATE_PROVING && link->login != NULL) {
         reason = "it hung up during the login";
     } else if (link->state == STATE_PROVING) {
@@ -325,6 +358,15 @@ static void on_stream(void *context, enum stream_event event)
     if (event == STREAM_WROTE) {
         return;
     }
+    if (event == STREAM_SECURED) {
+        link->is_calling_back = true;
+        on_connected(link);
+        end_callbacks(link);
+        return;
+    }
+    if (event == STREAM_STOPPED && link->stream.tls != NULL && !link->stream.is_securing) {
+        (void)stream_read(&link->stream); /* An alert may say why it hung up. */
+    }
     const enum socket_status status =
         event == STREAM_READY ? stream_read(&link->stream) : SOCKET_CLOSED;
     if (status == SOCKET_REFUSED) {
@@ -333,7 +375,9 @@ static void on_stream(void *context, enum stream_event event)
         on_closed(link);
     } else {
         link->is_calling_back = true;
-        if (link->state == STATE_CONNECTING) {
+        if (link->state == STATE_CONNECTING && link->options.tls != NULL) {
+            begin_tls(link);
+        } else if (link->state == STATE_CONNECTING) {
             on_connected(link);
         }
         deliver_responses(link);
@@ -344,6 +388,7 @@ static void on_stream(void *context, enum stream_event event)
 static void begin_attempt(struct link *link)
 {
     link->state = STATE_CONNECTING;
+    link->has_had_answer = false;
     link->attempted_at = loop_now(link->loop);
     timer_start(&link->attempt, ATTEMPT_TIMEOUT_MS);
     stream_connect(&link->stream, &link->options.address,
@@ -355,6 +400,8 @@ static void on_attempt_timer(void *context)
     struct link *link = context;
     if (link->state == STATE_DOWN) {
         begin_attempt(link);
+    } else if (link->state == STATE_SECURING) {
+        lose(link, LINK_LOST, "it did not finish the TLS handshake within 5 s");
     } else if (link->state == STATE_PROVING && link->login != NULL) {
         lose(link, LINK_LOST, "it did not finish the login within 10 s");
     } else {

@@ -8,6 +8,8 @@
  * With a login, a link is up once it has logged in, for which it allows 10 s. When half of a
  * session has passed, the next call first renews it. After a refusal the attempts are a second
  * apart.
+ *
+ * With TLS, its handshake comes first, and may take 5 s. A refusal in it counts as one of a login.
  */
 #pragma once
 
@@ -18,6 +20,7 @@
 
 struct link;
 struct sasl_login;
+struct tls_context;
 
 enum link_event {
     LINK_UP,      /* Connected, and if there is a key, each side has proved it. */
@@ -31,6 +34,7 @@ struct link_options {
     void (*changed)(void *context, enum link_event event); /* Optional. */
     void *context;
     const struct sasl_login *login; /* For a listener with SASL. Copied. */
+    struct tls_context *tls;        /* For a listener with TLS. Borrowed: links may share one. */
 };
 
 /* Embedded in its owner, which cancels it before going away. */
@@ -60,7 +64,7 @@ const char *link_failure(const struct link *link);
 /* Whether it ended because the peer named another cluster. */
 bool link_met_another_cluster(const struct link *link);
 
-/* Whether it ended because a login was refused, which trying again is unlikely to mend. */
+/* Whether a login or TLS was refused, by either side, which trying again is unlikely to mend. */
 bool link_was_denied(const struct link *link);
 
 /* Drops the connection, as if it had been lost, and connects again at once. */

@@ -2,11 +2,17 @@
 #include "net/tls/certificate.h"
 #include "net/tls/private.h"
 
+static const char *words_for(unsigned long error)
+{
+    const char *reason = ERR_reason_error_string(error);
+    return reason != NULL ? reason : "OpenSSL gives no reason";
+}
+
 const char *tls_library_reason(void)
 {
-    const char *reason = ERR_reason_error_string(ERR_peek_error());
+    const char *reason = words_for(ERR_peek_error());
     ERR_clear_error();
-    return reason != NULL ? reason : "OpenSSL gives no reason";
+    return reason;
 }
 
 void tls_session_fail(struct tls_session *session, const char *format, ...)
@@ -23,6 +29,11 @@ void tls_session_fail(struct tls_session *session, const char *format, ...)
 const char *tls_session_failure(const struct tls_session *session)
 {
     return session->failure.data;
+}
+
+bool tls_session_was_refused(const struct tls_session *session)
+{
+    return session->was_refused;
 }
 
 /* NULL where OpenSSL's own words will do. */
@@ -57,15 +68,17 @@ static const char *meaning_of(int reason)
 
 void tls_session_explain(struct tls_session *session)
 {
-    const unsigned long cause = ERR_peek_error();
+    /* The last error is the protocol's, and any before it are those of the arithmetic below. */
+    const unsigned long cause = ERR_peek_last_error();
     const char *meaning =
         ERR_GET_LIB(cause) == ERR_LIB_SSL ? meaning_of(ERR_GET_REASON(cause)) : NULL;
-    const char *reason = tls_library_reason();
+    session->was_refused = true;
     if (meaning != NULL) {
         tls_session_fail(session, "%s", meaning);
     } else {
-        tls_session_fail(session, "its TLS failed: %s", reason);
+        tls_session_fail(session, "its TLS failed: %s", words_for(cause));
     }
+    ERR_clear_error();
 }
 
 static struct string describe_fault(X509_STORE_CTX *verification, const X509 *certificate)

@@ -271,6 +271,7 @@ static void advance(struct handshake *handshake)
         on_hang_up(handshake);
     } else if (received.size >= 2 && received.size == handshake->received_total &&
                !tls_is_spoken_in(received)) {
+        session->was_refused = true;
         /* No alert is sent: a Kafka client would take it for the size of a huge frame. */
         give_up(handshake, "it does not speak TLS, and this side does (security.protocol)");
     } else if (whole_records(received).size > 0) {

@@ -72,6 +72,7 @@ struct tls_session {
     struct outflow *outflow; /* During a write. */
 
     bool has_ended; /* Nothing more can be read. */
+    bool was_refused;
     struct string failure;
     struct string user;
 };

@@ -14,7 +14,10 @@ struct tls_handshake_options {
     struct socket *socket; /* Connected. Borrowed until the session closes. */
     const char *host;      /* At the calling end: the name or address that was called. Copied. */
 
-    /* Until this is called, the session watches the socket. It may close the session. */
+    /*
+     * Until this is called, the session watches the socket. By then it may have input and a
+     * backlog. It may close the session.
+     */
     void (*ended)(void *context, bool is_established);
     void *context;
 };
@@ -27,6 +30,9 @@ void tls_session_close(struct tls_session **session);
 
 /* Why it broke, as a sentence about the peer. NULL if it has not, or if the peer just hung up. */
 const char *tls_session_failure(const struct tls_session *session);
+
+/* Whether that was because either side rejected what the other sent. */
+bool tls_session_was_refused(const struct tls_session *session);
 
 /* At the listening end: the user that the peer's certificate maps to. Null if it showed none. */
 struct bytes tls_session_user(const struct tls_session *session);
