@@ -10,18 +10,13 @@ enum {
     NAP_MS = 20,
 };
 
-/* OpenSSL's HTTP client leaves it to its caller to put TLS on a connection, and to take it off. */
-static BIO *update_connection(BIO *connection, void *context, int is_connecting, int detail)
+/*
+ * OpenSSL's HTTP client leaves it to its caller to put TLS on a connection. It is not taken off
+ * again, since the client "disconnects" before the body has been read.
+ */
+static BIO *update_connection(BIO *connection, void *context, int is_connecting, int wants_tls)
 {
-    if (!is_connecting) {
-        if (connection == NULL || BIO_method_type(connection) != BIO_TYPE_SSL) {
-            return connection;
-        }
-        BIO *socket = BIO_pop(connection);
-        BIO_free(connection);
-        return socket;
-    }
-    if (!detail) {
+    if (!is_connecting || !wants_tls) {
         return connection;
     }
     SSL *session = NULL;
