@@ -53,8 +53,9 @@ static bool check_jaas_parts(const struct jaas *jaas, struct error *err)
     }
     EACH (option, jaas->options) {
         if (bytes_start_with(option->name, BYTES("user_"))) {
-            return error_set(err, "lists users' passwords, and Ballast keeps none in a file; "
-                                  "remove them, and make each user with `ballast user set NAME`");
+            return error_set(err,
+                             "lists users' passwords, and Ballast keeps none in a file; "
+                             "remove them, and make each user with `ballast user create NAME`");
         }
         if (bytes_start_with(option->name, BYTES("ssl.")) ||
             bytes_start_with(option->name, BYTES("unsecuredValidator"))) {

@@ -61,7 +61,8 @@ struct sasl_settings {
 static inline bool sasl_is_enabled(const struct sasl_settings all[SASL_MECHANISM_COUNT],
                                    enum sasl_mechanism mechanism)
 {
-    return ((unsigned)all[mechanism].mechanisms & 1U << mechanism) != 0;
+    const struct sasl_settings *settings = &all[mechanism];
+    return ((unsigned)settings->mechanisms & 1U << mechanism) != 0;
 }
 
 /* Whether a listener with these settings would do what they ask. */

@@ -2,11 +2,6 @@
 
 #include <openssl/crypto.h>
 
-/* Of a message: the latest, SCRAM's transcript, and the parts that are decoded or sent back. */
-enum {
-    COPIES_MAX = 4
-};
-
 enum {
     DIRECTORY_POLL_MS = 20
 };
@@ -71,7 +66,11 @@ void exchange_take(struct exchange *exchange, struct bytes message)
     ASSERT(exchange->verdict.kind == VERDICT_CHALLENGE);
     forget_message(exchange);
     exchange->message = string_copy(message);
-    exchange->size += COPIES_MAX * message.size;
+
+    /* Beside it lie the parts that are decoded, and for SCRAM the challenge and the transcript. */
+    const enum sasl_mechanism mechanism = exchange->options.mechanism;
+    const size_t copies = mechanism == SASL_PLAIN || mechanism == SASL_OAUTHBEARER ? 2 : 4;
+    exchange->size += copies * message.size;
     exchange->verdict.fault = BYTES_NULL;
     examine(exchange);
 }

@@ -42,7 +42,7 @@ struct login {
     struct string user; /* Null until a login has succeeded. */
     struct instant session_end;
 
-    struct holding holding;
+    struct stake memory; /* Until its first success. */
 };
 
 static const struct sasl_settings *settings_of(const struct login *login)
@@ -55,14 +55,19 @@ static struct instant now_of(const struct login *login)
     return loop_now(login->connection->server->loop);
 }
 
+static void charge(struct login *login, size_t size)
+{
+    ledger_charge(&login->connection->server->logins->strangers, &login->memory, login->connection,
+                  size - MIN(size, STREAM_ALLOWANCE));
+}
+
 void login_note_memory(struct connection *connection)
 {
     struct login *login = connection->login;
     if (login != NULL && login->user.data == NULL && connection->state == CONNECTION_OPEN) {
         const struct blob *input = connection->stream.input.blob;
-        const size_t buffered = input != NULL && input->size > STREAM_ALLOWANCE ? input->size : 0;
-        holding_set(&login->holding,
-                    buffered + (login->exchange != NULL ? login->exchange->size : 0));
+        charge(login, (input != NULL ? input->size : 0) +
+                          (login->exchange != NULL ? login->exchange->size : 0));
     }
 }
 
@@ -106,8 +111,8 @@ static void fail(struct login *login)
 {
     login->state = LOGIN_FAILED;
     exchange_close(&login->exchange);
-    timer_start_at(&login->timer,
-                   instant_after(login->asked_at, settings_of(login)->failure_delay_ms));
+    const struct sasl_settings *settings = settings_of(login);
+    timer_start_at(&login->timer, instant_after(login->asked_at, settings->failure_delay_ms));
 }
 
 /* A bare frame has no place for an error: its client sees only the closing. */
@@ -168,14 +173,18 @@ static void on_timer(void *context)
 
 /* Verdicts */
 
+/* In all three, 0 stands for no end. */
+static int64_t session_lifetime_ms(const struct sasl_settings *settings, int64_t granted_ms)
+{
+    const int64_t limit_ms = settings->max_reauth_ms;
+    return limit_ms > 0 && granted_ms > 0 ? MIN(limit_ms, granted_ms) : MAX(limit_ms, granted_ms);
+}
+
 /* May free the login. */
 static void admit(struct login *login, const struct verdict *verdict)
 {
     struct connection *connection = login->connection;
-    const int64_t limit_ms = settings_of(login)->max_reauth_ms;
-    const int64_t lifetime_ms = limit_ms > 0 && verdict->lifetime_ms > 0
-                                    ? MIN(limit_ms, verdict->lifetime_ms)
-                                    : MAX(limit_ms, verdict->lifetime_ms);
+    const int64_t lifetime_ms = session_lifetime_ms(settings_of(login), verdict->lifetime_ms);
     send_message(login, verdict->answer, lifetime_ms);
     connection_identify(connection, verdict->user);
     if (lifetime_ms == 0) {
@@ -187,7 +196,7 @@ static void admit(struct login *login, const struct verdict *verdict)
     string_set(&login->user, verdict->user);
     exchange_close(&login->exchange);
     timer_stop(&login->timer);
-    holding_set(&login->holding, 0);
+    charge(login, 0);
 }
 
 static void on_decided(void *context)
@@ -364,8 +373,9 @@ bool login_intercepts(struct connection *connection, enum progress *progress, st
         return true;
     }
     const bool is_in_session = login->state == LOGIN_IN_SESSION;
+    const struct sasl_settings *settings = settings_of(login);
     const size_t max_size = is_in_session ? connection->server->options.request_max_bytes
-                                          : (size_t)settings_of(login)->receive_max_bytes;
+                                          : (size_t)settings->receive_max_bytes;
     struct bytes frame;
     const enum frame_status status = stream_peek(&connection->stream, max_size, &frame, err);
     if (is_in_session && (status != FRAME_WHOLE || !is_request(frame, &sasl_handshake_api))) {
@@ -398,7 +408,7 @@ void login_begin(struct connection *connection)
 {
     if (security_has(connection->entrance->security, LAYER_SASL)) {
         struct login *login = NEW(struct login);
-        login->connection = login->holding.connection = connection;
+        login->connection = connection;
         task_init(&login->decided, connection->server->loop, on_decided, login);
         timer_init(&login->timer, connection->server->loop, on_timer, login);
         timer_start(&login->timer, LOGIN_TIMEOUT_MS);
@@ -411,7 +421,7 @@ void login_end(struct connection *connection)
     struct login *login = connection->login;
     connection->login = NULL;
     if (login != NULL) {
-        holding_set(&login->holding, 0);
+        charge(login, 0);
         exchange_close(&login->exchange);
         task_cancel(&login->decided);
         timer_stop(&login->timer);

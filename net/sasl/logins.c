@@ -2,7 +2,7 @@
 
 #include "protocol/messages/sasl.h"
 
-/* For all that have not logged in, of those that hold more than STREAM_ALLOWANCE. */
+/* For all that have not logged in, beyond the STREAM_ALLOWANCE of each. */
 #define STRANGERS_MEMORY_MAX (32 * MIB)
 
 static enum api_outcome api_sasl_handshake(void *unused, struct request *request,
@@ -42,6 +42,11 @@ bool logins_open_entrance(struct entrance *entrance, struct error *err)
     struct server *server = entrance->server;
     if (server->logins == NULL) {
         server->logins = NEW(struct logins);
+        const struct budget *budget = server->options.budget;
+        server->logins->strangers = (struct ledger){
+            .ceiling = MIN(budget != NULL ? budget->bytes / 32 : SIZE_MAX, STRANGERS_MEMORY_MAX),
+            .subject = "logins under way",
+        };
         struct verifier *verifier = &server->logins->verifier;
         verifier->loop = server->loop;
         directory_init(&verifier->directory, server->options.image, server->options.decoy_secret);
@@ -67,25 +72,4 @@ void logins_close(struct server *server)
     }
     memory_free(server->logins);
     server->logins = NULL;
-}
-
-/* The oldest go, so that those who sit on memory cannot keep a prompt client out. */
-void holding_set(struct holding *holding, size_t size)
-{
-    struct logins *logins = holding->connection->server->logins;
-    logins->held -= holding->size;
-    holding->size = size > STREAM_ALLOWANCE ? size : 0;
-    logins->held += holding->size;
-    if (holding->size == 0) {
-        list_remove(&holding->node);
-        return;
-    }
-    list_include(&logins->holdings, &holding->node);
-    while (logins->held > STRANGERS_MEMORY_MAX && logins->holdings.count > 1) {
-        struct holding *oldest = LIST_POP(&logins->holdings, struct holding, node);
-        logins->held -= oldest->size;
-        oldest->size = 0;
-        connection_reject(oldest->connection,
-                          "it had not logged in, and others needed the memory that it held");
-    }
 }

@@ -6,15 +6,7 @@
 
 struct logins {
     struct verifier verifier;
-    struct list holdings; /* The oldest first. */
-    size_t held;
-};
-
-/* The memory of one connection that has not logged in. */
-struct holding {
-    struct connection *connection;
-    struct list_node node;
-    size_t size;
+    struct ledger strangers; /* The memory of those that have not logged in. */
 };
 
 /* Adds the routes that answer SASL's requests where no login is expected. */
@@ -25,6 +17,3 @@ bool logins_open_entrance(struct entrance *entrance, struct error *err);
 
 /* After every connection has closed, and before the entrances are freed. */
 void logins_close(struct server *server);
-
-/* May end this connection or others. Set it to 0 before it goes away. */
-void holding_set(struct holding *holding, size_t size);
