@@ -2,6 +2,7 @@
 
 #include "cli/password.h"
 #include "common/assert.h"
+#include "common/settings/access_settings.h"
 #include "metadata/users.h"
 
 static struct bytes given_name(const struct arguments *arguments)
@@ -26,9 +27,14 @@ bool founder_check_options(const struct arguments *arguments, struct error *err)
     if (bytes_equal(name, BYTES("ANONYMOUS"))) {
         return error_set(err, "--user ANONYMOUS would make everyone a super user");
     }
-    return (memchr(name.data, ';', name.size) == NULL && bytes_trim(name).size == name.size) ||
-           error_set(err, "--user goes into super.users, so it can have no \";\", and no space at "
-                          "either end");
+    if (memchr(name.data, ';', name.size) != NULL || bytes_trim(name).size != name.size) {
+        return error_set(err, "--user can have no \";\", and no space at either end");
+    }
+    struct string principal = string_format("User:%.*s", BYTES_ARG(name));
+    const struct access_settings settings = {.super_users = string_bytes(principal)};
+    const bool ok = access_settings_check(settings, err) || error_wrap(err, "--user");
+    string_deinit(&principal);
+    return ok;
 }
 
 bool founder_make(struct invocation *invocation, struct first_user *user, struct error *err)
