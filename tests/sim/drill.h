@@ -42,6 +42,9 @@ struct drill_shape {
     int32_t controllers; /* 0 means 1. */
     int32_t folders;     /* Of each broker, on its one disk. 0 means 1. */
 
+    /* As from `ballast format --user`, with a password that nobody knows. NULL leaves ACLs off. */
+    const char *first_user;
+
     /* "name=value" pairs with spaces between, for every node. The offsets topic has 3 partitions
      * unless they say otherwise. %id% and %host% stand for each node's own. */
     const char *settings;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cluster_key.h"
+#include "common/first_user.h"
 #include "common/settings/settings.h"
 #include "platform/file.h"
 #include "tests/sim/checks/txn_ledger.h"
@@ -46,6 +47,7 @@ struct drill {
     struct sim *sim;
     struct arena arena;
     struct cluster_key key;
+    struct first_user first_user;
     struct sim_node *clients;
     struct site site;
 

@@ -1,4 +1,5 @@
 /* The nodes' machines, settings and data folders. */
+#include "metadata/users.h"
 #include "storage/identity.h"
 #include "tests/sim/drill/private.h"
 
@@ -78,6 +79,8 @@ void node_format_folder(struct drill_node *node, int32_t index)
         .role = node->role,
         .node_id = node->id,
         .disk_id = loop_random_uuid(loop),
+        .first_user =
+            node->role == ROLE_CONTROLLER ? node->drill->first_user : (struct first_user){0},
     };
     struct error err;
     if (!identity_format(loop, node_folder_path(node, index), &identity, &err)) {
@@ -92,6 +95,19 @@ static void format_disk(struct drill_node *node)
     }
 }
 
+static void make_first_user(struct drill *drill, const char *name)
+{
+    const struct scram_keys keys = scram_keys_of_salted(SCRAM_SHA_256, BYTES("salted"));
+    struct user_credential credential = user_credential_make(SCRAM_SHA_256, SCRAM_ITERATIONS_MIN,
+                                                             BYTES("salt"), &keys, &drill->arena);
+    const struct user_record user = {bytes_of(name), {.items = &credential, .count = 1}};
+    struct buffer stored = {0};
+    stored_encode(&user_record_stored, &user, &stored);
+    const bool fits = first_user_set(&drill->first_user, buffer_bytes(&stored));
+    ASSERT(fits);
+    buffer_deinit(&stored);
+}
+
 void nodes_init(struct drill *drill, const struct drill_shape *shape)
 {
     const size_t controller_count = (size_t)shape->controllers;
@@ -101,6 +117,9 @@ void nodes_init(struct drill *drill, const struct drill_shape *shape)
     drill->controllers = (struct drill_nodes){nodes, controller_count};
     drill->brokers = (struct drill_nodes){nodes + controller_count, count - controller_count};
     drill->site.broker_count = shape->brokers;
+    if (shape->first_user != NULL) {
+        make_first_user(drill, shape->first_user);
+    }
 
     for (size_t i = 0; i < count; i++) {
         struct drill_node *node = &nodes[i];

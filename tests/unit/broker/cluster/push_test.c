@@ -1,5 +1,6 @@
 #include "broker/cluster/push.h"
 
+#include "metadata/pack.h"
 #include "metadata/partition_pack.h"
 #include "tests/unit/harness.h"
 
@@ -109,8 +110,74 @@ START_TEST(many_partitions_travel_in_few_bytes_and_damaged_ones_are_left_out)
 }
 END_TEST
 
+static struct entitlement_key put_denial(struct image *image, const char *topic)
+{
+    struct acl_record record = {.binding = {ACL_TOPIC, bytes_of(topic), ACL_LITERAL, ACL_ANY_USER,
+                                            ACL_WILDCARD, ACL_ALL, ACL_DENY}};
+    const struct entitlement_key key = entitlement_key_of(ENTITLEMENT_ACL, &record);
+    record.id = key.id;
+    struct buffer value = {0};
+    struct error err;
+    ck_assert(entitlement_encode(ENTITLEMENT_ACL, &record, &value, &err));
+    ck_assert(entitlement_put(image, key, buffer_bytes(&value), &err));
+    ck_assert(!entitlement_put(image, (struct entitlement_key){0}, buffer_bytes(&value), &err));
+    buffer_deinit(&value);
+    return key;
+}
+
+START_TEST(a_full_push_replaces_the_acls_unless_it_is_damaged)
+{
+    struct image sender = {0};
+    struct image image = {0};
+    const struct entitlement_key old = put_denial(&image, "old");
+    const struct entitlement_key fresh = put_denial(&sender, "new");
+    put_denial(&image, "both");
+    put_denial(&sender, "both");
+    struct batch_builder builder = {0};
+    struct chain packed = {0};
+    entitlements_pack_all(&sender, &builder);
+    pack_finish(&builder, &packed);
+
+    struct update_metadata_request push = {.is_full = true};
+    push.entitlements.bytes = bytes_range(packed.items[0].bytes, 0, packed.size - 1);
+    ck_assert_uint_gt(push_update_image(&push, &image), 0);
+    ck_assert_ptr_nonnull(acls_get(&image.access.acls, old.id));
+
+    push.entitlements.bytes = packed.items[0].bytes;
+    ck_assert_uint_eq(push_update_image(&push, &image), 0);
+    ck_assert_ptr_null(acls_get(&image.access.acls, old.id));
+    ck_assert_ptr_nonnull(acls_get(&image.access.acls, fresh.id));
+    ck_assert_uint_eq(image.entitlements.tally.counts[ENTITLEMENT_ACL], 2);
+    ck_assert_uint_eq(image.entitlements.tally.bytes, sender.entitlements.tally.bytes);
+
+    push.entitlements.bytes = BYTES_NULL;
+    ck_assert_uint_eq(push_update_image(&push, &image), 0);
+    ck_assert_uint_eq(image.access.acls.by_id.count, 0);
+    chain_deinit(&packed);
+    image_deinit(&image);
+    image_deinit(&sender);
+}
+END_TEST
+
+START_TEST(a_cluster_holds_only_so_many_entitlements)
+{
+    const struct entitlement_tally full = {{500000, 100000, 100000}, 128 * MIB};
+    struct error err;
+    ck_assert(entitlement_tally_check(&full, &err));
+    for (enum entitlement_kind kind = 0; kind < ENTITLEMENT_KIND_COUNT; kind++) {
+        struct entitlement_tally tally = full;
+        entitlement_tally_change(&tally, kind, BYTES_NULL, BYTES(""));
+        ck_assert(!entitlement_tally_check(&tally, &err));
+    }
+    struct entitlement_tally tally = full;
+    entitlement_tally_change(&tally, ENTITLEMENT_USER, BYTES("a"), BYTES("ab"));
+    ck_assert(!entitlement_tally_check(&tally, &err));
+}
+END_TEST
+
 SUITE(push, a_push_from_an_older_controller_or_connection_is_refused,
       a_push_for_another_cluster_or_another_run_is_refused,
       only_this_runs_record_gives_the_broker_its_epoch,
       a_partial_push_adds_a_full_one_replaces_and_nonsense_is_left_out,
-      many_partitions_travel_in_few_bytes_and_damaged_ones_are_left_out)
+      many_partitions_travel_in_few_bytes_and_damaged_ones_are_left_out,
+      a_full_push_replaces_the_acls_unless_it_is_damaged, a_cluster_holds_only_so_many_entitlements)
