@@ -138,6 +138,7 @@ SSL_CTX *tls_configure(const struct tls_context *context, const struct tls_files
     SSL_CTX_set_mode(made, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
     SSL_CTX_set_max_cert_list(made, CHAIN_MAX_BYTES);
     SSL_CTX_set_dh_auto(made, 1);
+    SSL_CTX_set_msg_callback(made, tls_note_message);
 
     /* Nothing is resumed, so each connection is judged by what is trusted now. */
     SSL_CTX_set_options(made, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION |

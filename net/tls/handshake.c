@@ -109,6 +109,7 @@ static void compute(void *context)
     const int outcome = SSL_do_handshake(session->ssl);
     if (outcome == 1) {
         handshake->is_established = true;
+        (void)SSL_free_buffers(session->ssl);
         name_user(session, handshake->context->rules);
     } else if (SSL_get_error(session->ssl, outcome) != SSL_ERROR_WANT_READ) {
         tls_session_explain(session);

@@ -99,6 +99,10 @@ void tls_handshakes_deinit(struct tls_context *context);
 /* How OpenSSL reaches a session's bytes. A BIO's data is the session. */
 BIO_METHOD *tls_wire_open(void);
 
+/* For SSL_CTX_set_msg_callback. */
+void tls_note_message(int is_ours, int version, int kind, const void *data, size_t size, SSL *ssl,
+                      void *unused);
+
 /* SOCKET_OK if nothing is left unsent. */
 enum socket_status tls_session_flush(struct tls_session *session);
 

@@ -14,10 +14,14 @@
 /* Only a peer that provokes answers from OpenSSL, and reads none, gets this far. */
 #define UNSENT_MAX_SIZE (2 * BATCH_SIZE)
 
+/* New keys and tickets, in one read. They are tiny and costly, so a flood would stall the loop. */
+#define MESSAGES_MAX 32
+
 struct intake {
     uint8_t *batch;
     size_t room;   /* For what is decrypted. */
     size_t budget; /* Of bytes from the socket, since records can be empty. */
+    int message_count;
     bool is_closed;
 };
 
@@ -46,7 +50,7 @@ static int read_wire(BIO *wire, char *out, size_t size, size_t *got)
         refill(session, size);
     }
     BIO_clear_retry_flags(wire);
-    *got = MIN(size, session->ahead.size);
+    *got = session->has_ended ? 0 : MIN(size, session->ahead.size);
     if (*got == 0) {
         BIO_set_retry_read(wire);
         return 0;
@@ -89,6 +93,20 @@ BIO_METHOD *tls_wire_open(void)
     BIO_meth_set_write_ex(wire, write_wire);
     BIO_meth_set_ctrl(wire, control_wire);
     return wire;
+}
+
+void tls_note_message(int is_ours, int version, int kind, const void *data, size_t size, SSL *ssl,
+                      void *unused)
+{
+    (void)version;
+    (void)data;
+    (void)size;
+    (void)unused;
+    struct tls_session *session = BIO_get_data(SSL_get_rbio(ssl));
+    if (kind == SSL3_RT_HANDSHAKE && is_ours == 0 && session->intake != NULL &&
+        ++session->intake->message_count > MESSAGES_MAX) {
+        tls_session_fail(session, "it floods this side with messages of TLS");
+    }
 }
 
 void tls_session_keep(struct tls_session *session, struct bytes bytes)

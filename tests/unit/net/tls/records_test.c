@@ -1,5 +1,5 @@
 /* Bytes through established sessions, however the sockets and the readers cut them up. */
-#include "net/tls/session.h"
+#include "net/tls/private.h"
 #include "tests/unit/net/tls/pair.h"
 
 static struct pair *open_pair(int seed)
@@ -154,46 +154,91 @@ static void pump(struct sim *sim, const struct end *from, const struct end *to)
     chain_deinit(&output);
 }
 
-START_TEST(bytes_arrive_as_they_were_sent_until_one_is_forged)
+/* Two sessions with each other. */
+struct duet {
+    struct pair *pair;
+    struct sim *sim;
+    struct tls_context *tls;
+    struct end caller;
+    struct end called;
+};
+
+static void duet_init(struct duet *duet, struct pair *pair)
 {
-    struct pair *pair = open_pair(_i);
-    struct sim *sim = pair->rig->sim;
+    *duet = (struct duet){.pair = pair, .sim = pair->rig->sim};
     struct loop *loop = sim_node_loop(pair->rig->server_node);
-    sim_conditions(sim)->socket_buffer = _i % 2 == 0 ? 20000 : MIB;
     struct error err;
     const struct tls_options options = {TLS_LISTENER, &pair->listener.security.tls, "another"};
-    struct tls_context *tls = tls_context_open(loop, &options, &err);
+    duet->tls = tls_context_open(loop, &options, &err);
     const struct address address = sim_address(pair->rig->server_node, 9093);
-    struct end called = {0};
-    struct acceptor *acceptor = acceptor_open(loop, &address, take_socket, &called, &err);
-    struct end caller = {.socket = socket_connect(sim_node_loop(pair->rig->client_node), &address)};
+    struct acceptor *acceptor = acceptor_open(loop, &address, take_socket, &duet->called, &err);
+    duet->caller.socket = socket_connect(sim_node_loop(pair->rig->client_node), &address);
     rig_settle(pair->rig);
-    sim_conditions(sim)->short_percent = 0; /* What is left of a last flight waits for a write. */
-    begin(&called, tls);
-    begin(&caller, pair->tls);
-    rig_settle(pair->rig);
-    ck_assert(caller.is_established && called.is_established);
-    sim_conditions(sim)->short_percent = 10;
-    pump(sim, &caller, &called);
-    pump(sim, &called, &caller);
-
-    sim_conditions(sim)->short_percent = 0;
-    uint8_t forged[5 + 40] = {0x17, 3, 3, 0, 40};
-    const struct bytes record = bytes_at(forged, sizeof forged);
-    size_t moved = 0;
-    ck_assert(socket_write(caller.socket, &record, 1, &moved) == SOCKET_OK);
-    rig_settle(pair->rig);
-    ck_assert(tls_session_read(called.session, forged, sizeof forged, &moved) == SOCKET_CLOSED);
-    ck_assert_ptr_nonnull(strstr(tls_session_failure(called.session), "decryption failed"));
-
-    close_end(&caller);
-    close_end(&called);
     acceptor_close(&acceptor);
-    tls_context_close(&tls);
-    pair_close(&pair);
+
+    /* What is left of a last flight would wait for a write. */
+    sim_conditions(duet->sim)->short_percent = 0;
+    begin(&duet->called, duet->tls);
+    begin(&duet->caller, pair->tls);
+    rig_settle(pair->rig);
+    ck_assert(duet->caller.is_established && duet->called.is_established);
+}
+
+static void duet_end_in_failure(struct duet *duet, const char *reason)
+{
+    rig_settle(duet->pair->rig);
+    uint8_t input[16 * KIB];
+    size_t got = 0;
+    ck_assert(tls_session_read(duet->called.session, input, sizeof input, &got) == SOCKET_CLOSED);
+    ck_assert_ptr_nonnull(strstr(tls_session_failure(duet->called.session), reason));
+    close_end(&duet->caller);
+    close_end(&duet->called);
+    tls_context_close(&duet->tls);
+    pair_close(&duet->pair);
+}
+
+START_TEST(bytes_arrive_as_they_were_sent_until_one_is_forged)
+{
+    struct duet duet;
+    duet_init(&duet, open_pair(_i));
+    struct sim_conditions *conditions = sim_conditions(duet.sim);
+    conditions->socket_buffer = _i % 2 == 0 ? 20000 : MIB;
+    conditions->short_percent = 10;
+    pump(duet.sim, &duet.caller, &duet.called);
+    pump(duet.sim, &duet.called, &duet.caller);
+
+    conditions->short_percent = 0;
+    const uint8_t forged[5 + 40] = {0x17, 3, 3, 0, 40};
+    const struct bytes record = bytes_at(forged, sizeof forged);
+    size_t sent = 0;
+    ck_assert(socket_write(duet.caller.socket, &record, 1, &sent) == SOCKET_OK);
+    duet_end_in_failure(&duet, "decryption failed");
 }
 END_TEST
 
 LOOP_SUITE(tls_records, 8, every_request_is_answered_with_nothing_sent_after_it,
            what_was_sent_before_a_hang_up_is_served,
            bytes_arrive_as_they_were_sent_until_one_is_forged)
+
+static void update_keys(const struct end *end, int count)
+{
+    for (int i = 0; i < count; i++) {
+        ck_assert(SSL_key_update(end->session->ssl, SSL_KEY_UPDATE_REQUESTED) == 1 &&
+                  SSL_do_handshake(end->session->ssl) == 1);
+    }
+    ck_assert(tls_session_flush(end->session) == SOCKET_OK);
+}
+
+START_TEST(keys_may_be_updated_but_not_in_a_flood)
+{
+    struct duet duet;
+    duet_init(&duet, open_pair(0));
+    update_keys(&duet.caller, 2);
+    pump(duet.sim, &duet.caller, &duet.called);
+    pump(duet.sim, &duet.called, &duet.caller);
+    update_keys(&duet.caller, 100);
+    duet_end_in_failure(&duet, "floods");
+}
+END_TEST
+
+SUITE(tls_key_updates, keys_may_be_updated_but_not_in_a_flood)
