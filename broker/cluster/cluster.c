@@ -37,6 +37,7 @@ static void fill_registration(void *context, struct broker_registration_request 
         .internal_endpoint = endpoint_of(&settings->internal_listener),
         .rack = settings->rack.size > 0 ? string_bytes(settings->rack) : BYTES_NULL,
         .session_timeout_ms = settings->session_timeout_ms,
+        .replicas_max = settings->replicas_max,
     };
     /* The last run's shutdown vouches for the logs only until this run has had an epoch. */
     if (cluster->parts.view->broker_epoch < 0) {

@@ -32,6 +32,7 @@ static const struct share shares[] = {
     {"log.cleaner.dedupe.buffer.size", 64, 1, 1},
     {"group.memory.bytes", 16, 1, 1},
     {"transaction.memory.bytes", 32, 1, 1},
+    {"broker.max.replicas", 8, 1, REPLICA_BYTES},
 };
 
 static const struct setting *setting_of(const struct share *share)

@@ -113,6 +113,8 @@ static const struct setting rows[] = {
      .allows_minus_one = true, .preset = "-1",
      .doc = "The memory that the broker's limits share. A small budget lowers the defaults of "
             "other settings. -1: its control group's limit, or else the machine's memory."},
+    {BROKER("broker.max.replicas"), NUMBER(replicas_max, 1, 1000000), .preset = "1000000",
+     .doc = "Partitions are refused once the cluster has this many replicas for each broker."},
     {BROKER("socket.request.max.bytes"), NUMBER(request_max_bytes, 1024, INT32_MAX),
      .preset = "104857600", .doc = "A client that sends a larger request is disconnected."},
     {BROKER("queued.max.request.bytes"), NUMBER(queued_request_max_bytes, 1 << 20, INT64_MAX),

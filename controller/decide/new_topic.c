@@ -123,6 +123,16 @@ enum kafka_error cluster_check_room(struct sites sites, size_t wanted, struct er
                   CLUSTER_MAX_REPLICAS, held, wanted);
         return KAFKA_POLICY_VIOLATION;
     }
+    /* Placement gives every broker an equal part, so the smallest decides. */
+    EACH (site, sites) {
+        if (site->replicas_max > 0 && held + wanted > site->replicas_max * sites.count) {
+            error_set(err,
+                      "broker %d has room for %zu replicas (broker.max.replicas); the %zu brokers "
+                      "have %zu in all, and this needs %zu more",
+                      site->broker_id, site->replicas_max, sites.count, held, wanted);
+            return KAFKA_POLICY_VIOLATION;
+        }
+    }
     return KAFKA_NONE;
 }
 

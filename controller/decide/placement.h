@@ -9,6 +9,7 @@ struct site {
     struct bytes rack; /* Brokers without one count as one rack. */
     bool is_live;
     size_t replica_count;
+    size_t replicas_max;    /* 0: it states no limit. */
     size_t preferred_count; /* Of partitions whose first replica it is. */
 };
 

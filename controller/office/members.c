@@ -310,6 +310,7 @@ struct sites members_sites(const struct members *members, struct arena *arena)
             .rack = record_of(member)->rack,
             .is_live = member->facts.standing == STANDING_LIVE,
             .replica_count = (size_t)load.replica_count,
+            .replicas_max = (size_t)MAX(record_of(member)->replicas_max, 0),
             .preferred_count = (size_t)load.preferred_count,
         };
     }

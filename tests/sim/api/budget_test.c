@@ -43,6 +43,18 @@ START_TEST(new_producers_are_refused_until_old_ones_have_fallen_silent)
 }
 END_TEST
 
+START_TEST(brokers_get_no_more_replicas_than_their_memory_holds)
+{
+    struct drill *drill = drill_open((struct drill_shape){.settings = LEAST_BUDGET});
+    struct create_topics_request_topic topic = topic_named("wide");
+    topic.num_partitions = 4000;
+    const struct create_topics_response_topic *answer = ask_create(drill_broker(drill, 1), topic);
+    ck_assert_error(answer->error_code, POLICY_VIOLATION);
+    ck_assert_ptr_nonnull(strstr(text_of(drill, answer->error_message), "room for 3276 replicas"));
+    drill_abandon(&drill);
+}
+END_TEST
+
 static struct fetch_request *waiting_fetch(struct ask ask, int32_t partition_count)
 {
     struct fetch_request *fetch = fetch_from(ask, 0);
@@ -92,4 +104,5 @@ START_TEST(what_waiting_fetches_have_gathered_is_counted)
 END_TEST
 
 SUITE(memory_budget, new_producers_are_refused_until_old_ones_have_fallen_silent,
-      a_request_names_fewer_items, what_waiting_fetches_have_gathered_is_counted)
+      brokers_get_no_more_replicas_than_their_memory_holds, a_request_names_fewer_items,
+      what_waiting_fetches_have_gathered_is_counted)
