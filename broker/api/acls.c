@@ -78,7 +78,7 @@ enum api_outcome api_describe_acls(struct cluster *cluster, struct request *requ
     struct error err;
     if (!request_may(request, ACL_DESCRIBE, acl_cluster())) {
         out->error_code = KAFKA_CLUSTER_AUTHORIZATION_FAILED;
-    } else if (!cluster_parts(cluster)->view->image.access.policy.is_enforced) {
+    } else if (!request_is_policed(request)) {
         out->error_code = KAFKA_SECURITY_DISABLED;
         out->error_message = DISABLED_REASON;
     } else if (!acl_filter_check(&filter, &err)) {
@@ -97,7 +97,7 @@ static struct amendment *open_amendment(struct cluster *cluster, struct request 
                                         size_t item_count)
 {
     struct amendment *amendment = amendment_open(cluster, request, ACL_ALTER, item_count);
-    if (!cluster_parts(cluster)->view->image.access.policy.is_enforced) {
+    if (!request_is_policed(request)) {
         amendment->refusal = KAFKA_SECURITY_DISABLED;
         amendment->refusal_message = DISABLED_REASON;
     }

@@ -111,8 +111,7 @@ enum api_outcome amendment_submit(struct amendment *amendment)
                                BYTES("the request is too large; make fewer changes at a time"));
     }
     struct request *request = amendment->request;
-    amendment->forwarded.asker = (struct asker){.principal = request_principal(request),
-                                                .host = bytes_of(request_peer(request)->host)};
+    amendment->forwarded.asker = request_asker(request);
     forward_start(&amendment->forward, amendment->cluster, &amendment_errand, amendment,
                   request_wake_task(request));
     return request_park(request,

@@ -32,6 +32,17 @@ static enum kafka_error check_list_edit(const struct order *order, int8_t type,
     return KAFKA_INVALID_CONFIG;
 }
 
+static enum kafka_error check_authority(const struct request *request, struct bytes name,
+                                        struct error *err)
+{
+    const struct asker asker = request_asker(request);
+    if (access_allows_setting(request_rules(request), &asker, name, err)) {
+        return KAFKA_NONE;
+    }
+    request_audit(request, KAFKA_CLUSTER_AUTHORIZATION_FAILED, "change %.*s", BYTES_ARG(name));
+    return KAFKA_CLUSTER_AUTHORIZATION_FAILED;
+}
+
 static enum kafka_error check_change(struct order *order, int8_t type,
                                      const struct setting_change *change, struct error *err)
 {
@@ -120,7 +131,12 @@ static enum kafka_error take_resource(struct order *order,
         struct setting_change *change = setting_change_array_push(&resource.changes, arena);
         *change = (struct setting_change){
             .name = config->name, .operation = config->config_operation, .value = config->value};
-        error = check_change(order, resource.type, change, err);
+        if (resource.type == RESOURCE_BROKER) {
+            error = check_authority(order->request, change->name, err);
+        }
+        if (error == KAFKA_NONE) {
+            error = check_change(order, resource.type, change, err);
+        }
     }
     if (error == KAFKA_NONE) {
         *forward_alter_configs_request_resource_array_push(
@@ -221,7 +237,8 @@ enum api_outcome config_changes_submit(struct cluster *cluster, struct request *
         .topic_defaults = configs_for_topics(parts, arena),
         .reconfiguration = {.cluster = cluster,
                             .arena = arena,
-                            .request = {.validate_only = in->validate_only,
+                            .request = {.asker = request_asker(request),
+                                        .validate_only = in->validate_only,
                                         .is_replacement = is_replacement}},
         .results = results,
     };

@@ -40,8 +40,10 @@ desk_submit(const struct desk *desk, int32_t senders_controller_epoch, struct pe
 
 static inline enum api_outcome desk_forward(const struct desk *desk,
                                             int32_t senders_controller_epoch,
-                                            struct petition petition, int64_t *metadata_version)
+                                            struct petition petition, const struct asker *asker,
+                                            int64_t *metadata_version)
 {
+    petition.asker = asker;
     petition.metadata_version = metadata_version;
     return desk_submit(desk, senders_controller_epoch, petition);
 }
@@ -50,7 +52,7 @@ static inline enum api_outcome desk_forward(const struct desk *desk,
  * For what a broker forwards: it answers its client once it holds the response's metadata version.
  */
 #define DESK_FORWARD(desk, type, request, in, out)                                                 \
-    desk_forward(desk, (in)->controller_epoch, PETITION(type, request, in, out),                   \
+    desk_forward(desk, (in)->controller_epoch, PETITION(type, request, in, out), &(in)->asker,     \
                  &(out)->metadata_version)
 
 #define DECLARE_API(name)                                                                          \

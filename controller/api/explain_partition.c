@@ -55,6 +55,11 @@ enum api_outcome api_controller_explain(const struct desk *desk, struct request 
 {
     struct arena *arena = request_arena(request);
     const struct office *office = desk_office(desk, in->controller_epoch);
+    if (office != NULL && !access_allows(&office->state.image.access, &in->asker, ACL_DESCRIBE,
+                                         acl_topic(in->topic))) {
+        out->error_code = KAFKA_TOPIC_AUTHORIZATION_FAILED;
+        return API_REPLY;
+    }
     if (office == NULL || !explanation_from_image(&office->state.image, in, arena, out)) {
         out->error_code = office == NULL ? KAFKA_NOT_CONTROLLER : KAFKA_UNKNOWN_TOPIC_OR_PARTITION;
         return API_REPLY;

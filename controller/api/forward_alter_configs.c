@@ -200,6 +200,25 @@ static struct bytes subject_of(const struct forward_alter_configs_request_resour
                                           : arena_format(arena, "broker %d", wish->broker_id);
 }
 
+static enum kafka_error authorize(struct planning *planning, struct petition *petition)
+{
+    const struct forward_alter_configs_request_resource *wish = planning->wish;
+    struct batch *batch = planning->batch;
+    struct error *err = &planning->err;
+    const struct acl_resource resource = acl_of_settings(wish->type, wish->name);
+    if (!petition_may(petition, batch, ACL_ALTER_CONFIGS, resource, err)) {
+        return acl_refusal(resource.type);
+    }
+    EACH (change, wish->changes) {
+        if (wish->type == RESOURCE_BROKER &&
+            !access_allows_setting(&batch->state->image.access, petition->asker, change->name,
+                                   err)) {
+            return KAFKA_CLUSTER_AUTHORIZATION_FAILED;
+        }
+    }
+    return KAFKA_NONE;
+}
+
 static enum kafka_error plan_resource(struct planning *planning)
 {
     switch (planning->wish->type) {
@@ -231,7 +250,10 @@ static bool plan(struct office *office, struct petition *petition, struct batch 
             return false;
         }
         struct forward_alter_configs_response_result *result = &out->results.items[*at];
-        result->error_code = plan_resource(&planning);
+        result->error_code = authorize(&planning, petition);
+        if (result->error_code == KAFKA_NONE) {
+            result->error_code = plan_resource(&planning);
+        }
         if (result->error_code != KAFKA_NONE) {
             result->error_message =
                 arena_copy(request_arena(petition->request), bytes_of(planning.err.message));

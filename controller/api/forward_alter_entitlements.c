@@ -9,6 +9,7 @@
 #define COMPARISONS_MAX 1000000
 
 struct planning {
+    struct petition *petition;
     struct batch *batch;
     const struct image *image;
     const struct forward_alter_entitlements_request *in;
@@ -160,9 +161,8 @@ static enum kafka_error plan_item(struct planning *planning, size_t index,
 {
     const struct forward_alter_entitlements_request *in = planning->in;
     const bool is_quota = index >= in->users.count && index - in->users.count < in->quotas.count;
-    if (!access_allows(&planning->image->access, &in->asker,
-                       is_quota ? ACL_ALTER_CONFIGS : ACL_ALTER, acl_cluster())) {
-        error_set(&planning->err, "%s", kafka_error_text(KAFKA_CLUSTER_AUTHORIZATION_FAILED));
+    if (!petition_may(planning->petition, planning->batch, is_quota ? ACL_ALTER_CONFIGS : ACL_ALTER,
+                      acl_cluster(), &planning->err)) {
         return KAFKA_CLUSTER_AUTHORIZATION_FAILED;
     }
     if (index < in->users.count) {
@@ -182,7 +182,8 @@ static enum kafka_error plan_item(struct planning *planning, size_t index,
 static bool plan(struct office *office, struct petition *petition, struct batch *batch)
 {
     const struct forward_alter_entitlements_response *out = petition->out;
-    struct planning planning = {.batch = batch,
+    struct planning planning = {.petition = petition,
+                                .batch = batch,
                                 .image = &office->state.image,
                                 .in = petition->in,
                                 .arena = request_arena(petition->request),
@@ -207,7 +208,5 @@ enum api_outcome api_forward_alter_entitlements(const struct desk *desk, struct 
     forward_alter_entitlements_response_result_array_alloc(&out->results, request_arena(request),
                                                            in->users.count + in->quotas.count +
                                                                in->acls.count + in->filters.count);
-    struct petition petition = PETITION(&type, request, in, out);
-    petition.asker = &in->asker;
-    return desk_forward(desk, in->controller_epoch, petition, &out->metadata_version);
+    return DESK_FORWARD(desk, &type, request, in, out);
 }

@@ -33,7 +33,9 @@ static bool plan(struct office *office, struct petition *petition, struct batch 
         }
         struct forward_create_partitions_response_result *result = &out->results.items[*at];
         struct error err;
-        result->error_code = plan_topic(in, wish, sites, batch, &err);
+        result->error_code = petition_may(petition, batch, ACL_ALTER, acl_topic(wish->name), &err)
+                                 ? plan_topic(in, wish, sites, batch, &err)
+                                 : KAFKA_TOPIC_AUTHORIZATION_FAILED;
         if (result->error_code != KAFKA_NONE) {
             result->error_message =
                 arena_copy(request_arena(petition->request), bytes_of(err.message));

@@ -51,8 +51,8 @@ with_inheritance(struct forward_create_topics_request_topic wish, const struct i
 }
 
 /* Returns false if the topic must wait for the next batch. */
-static bool plan_topic(const struct office *office, const struct petition *petition,
-                       struct sites sites, struct batch *batch)
+static bool plan_topic(const struct office *office, struct petition *petition, struct sites sites,
+                       struct batch *batch)
 {
     const struct forward_create_topics_request *in = petition->in;
     const struct forward_create_topics_response *out = petition->out;
@@ -77,7 +77,10 @@ static bool plan_topic(const struct office *office, const struct petition *petit
 
     struct error err;
     struct topic_shape shape = {0};
-    result->error_code = check_identity(&office->state, wish, folded_name, &err);
+    const bool is_allowed = petition_could(petition, batch, ACL_CREATE, acl_cluster()) ||
+                            petition_may(petition, batch, ACL_CREATE, acl_topic(wish->name), &err);
+    result->error_code = is_allowed ? check_identity(&office->state, wish, folded_name, &err)
+                                    : KAFKA_TOPIC_AUTHORIZATION_FAILED;
     if (result->error_code == KAFKA_NONE) {
         const int32_t factor =
             topic_default_replication_factor(office->term.identity->broker_count);

@@ -1,14 +1,23 @@
 #include "controller/api/apis.h"
 
 /* Returns false if the topic must wait for the next batch. */
-static bool plan_topic(const struct forward_delete_topics_request_topic *wish,
-                       struct forward_delete_topics_response_result *result, struct arena *arena,
-                       struct batch *batch)
+static bool plan_topic(struct petition *petition,
+                       const struct forward_delete_topics_request_topic *wish,
+                       struct forward_delete_topics_response_result *result, struct batch *batch)
 {
     const struct image *image = &batch->state->image;
     const bool is_by_name = uuid_is_none(wish->topic_id);
     const struct image_topic *topic = is_by_name ? image_topic_by_name(image, wish->name)
                                                  : image_topic_by_id(image, wish->topic_id);
+    const struct bytes name = topic != NULL ? topic->record.name : wish->name;
+    struct arena *arena = request_arena(petition->request);
+    struct error err;
+    if (!bytes_is_null(name) && !petition_could(petition, batch, ACL_DELETE, acl_cluster()) &&
+        !petition_may(petition, batch, ACL_DELETE, acl_topic(name), &err)) {
+        result->error_code = KAFKA_TOPIC_AUTHORIZATION_FAILED;
+        result->error_message = arena_copy(arena, bytes_of(err.message));
+        return true;
+    }
     if (topic == NULL) {
         result->error_code = is_by_name ? KAFKA_UNKNOWN_TOPIC_OR_PARTITION : KAFKA_UNKNOWN_TOPIC_ID;
         result->topic_id = wish->topic_id;
@@ -35,8 +44,7 @@ static bool plan(struct office *office, struct petition *petition, struct batch 
     const struct forward_delete_topics_request *in = petition->in;
     const struct forward_delete_topics_response *out = petition->out;
     for (size_t *at = &petition->planned_count; *at < in->topics.count; (*at)++) {
-        if (!plan_topic(&in->topics.items[*at], &out->results.items[*at],
-                        request_arena(petition->request), batch)) {
+        if (!plan_topic(petition, &in->topics.items[*at], &out->results.items[*at], batch)) {
             return false;
         }
     }

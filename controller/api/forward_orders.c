@@ -23,13 +23,18 @@ static struct order_ruling rule(const struct office *office, const struct partit
 }
 
 /* Returns false if the order must wait for the next batch. */
-static bool plan_order(const struct office *office, const struct petition *petition,
-                       struct sites sites, struct batch *batch)
+static bool plan_order(const struct office *office, struct petition *petition, struct sites sites,
+                       struct batch *batch)
 {
     const struct forward_orders_request *in = petition->in;
     const struct forward_orders_response *out = petition->out;
     const struct forward_orders_request_order *order = &in->orders.items[petition->planned_count];
     struct forward_orders_response_result *result = &out->results.items[petition->planned_count];
+    struct error ignored;
+    if (!petition_may(petition, batch, ACL_ALTER, acl_cluster(), &ignored)) {
+        result->error_code = KAFKA_CLUSTER_AUTHORIZATION_FAILED;
+        return true;
+    }
     const struct partition_record *record =
         image_partition(image_topic_by_name(&office->state.image, order->topic), order->index);
     if (record == NULL) {

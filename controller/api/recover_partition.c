@@ -5,6 +5,11 @@ static bool plan(struct office *office, struct petition *petition, struct batch 
 {
     const struct recover_partition_request *in = petition->in;
     struct recover_partition_response *out = petition->out;
+    struct error ignored;
+    if (!petition_may(petition, batch, ACL_ALTER, acl_cluster(), &ignored)) {
+        out->error_code = KAFKA_CLUSTER_AUTHORIZATION_FAILED;
+        return true;
+    }
     const struct partition_record *record =
         state_partition(batch->state, partition_key(in->grounds.topic_id, in->grounds.index));
     if (record == NULL) {
@@ -29,5 +34,7 @@ enum api_outcome api_controller_recover(const struct desk *desk, struct request 
                                         const struct recover_partition_request *in,
                                         struct recover_partition_response *out)
 {
-    return desk_submit(desk, in->controller_epoch, PETITION(&type, request, in, out));
+    struct petition petition = PETITION(&type, request, in, out);
+    petition.asker = &in->asker;
+    return desk_submit(desk, in->controller_epoch, petition);
 }

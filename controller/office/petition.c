@@ -34,6 +34,28 @@ static void release(void *state)
     list_remove(&petition->node);
 }
 
+bool petition_could(const struct petition *petition, const struct batch *batch,
+                    enum acl_operation operation, struct acl_resource resource)
+{
+    return access_allows(&batch->state->image.access, petition->asker, operation, resource);
+}
+
+bool petition_may(struct petition *petition, struct batch *batch, enum acl_operation operation,
+                  struct acl_resource resource, struct error *err)
+{
+    if (petition_could(petition, batch, operation, resource)) {
+        return true;
+    }
+    if (!petition->was_denied) {
+        petition->was_denied = true;
+        batch_say(batch, DIAG_WARN,
+                  arena_format(&batch->arena, "denied %s on %s \"%.*s\"",
+                               acl_operation_name(operation), acl_resource_type_name(resource.type),
+                               BYTES_ARG(resource.name)));
+    }
+    return error_set(err, "%s", kafka_error_text(acl_refusal(resource.type)));
+}
+
 enum api_outcome petitions_submit(struct petitions *petitions, struct petition petition)
 {
     struct petition *kept = ARENA_NEW(request_arena(petition.request), struct petition);
@@ -59,8 +81,10 @@ static bool plan_and_sign(struct office *office, struct petition *petition, stru
     for (size_t i = first; asker != NULL && asker->principal.size > 0 && i < batch->lines.count;
          i++) {
         struct bytes *text = &batch->lines.items[i].text;
-        *text = arena_format(&batch->arena, "%.*s, for \"%.*s\" at %.*s", BYTES_ARG(*text),
-                             BYTES_ARG(asker->principal), BYTES_ARG(asker->host));
+        /* In front, where what a client has chosen can neither forge it nor push it off the line.
+         */
+        *text = arena_format(&batch->arena, "for \"%.*s\" at %.*s: %.*s",
+                             BYTES_ARG(asker->principal), BYTES_ARG(asker->host), BYTES_ARG(*text));
     }
     return is_planned;
 }

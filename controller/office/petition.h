@@ -34,6 +34,7 @@ struct petition {
     size_t planned_count;         /* For `plan` to keep its place in a long request. */
     const struct asker *asker;    /* Optional: each line that `plan` says will name it. */
 
+    bool was_denied;
     struct petitions *owner; /* NULL once the office is gone. */
     struct list_node node;
 };
@@ -52,6 +53,14 @@ struct petitions {
                        .in = (in_),                                                                \
                        .out = (out_),                                                              \
                        .error_code = &(out_)->error_code})
+
+/* Whether its asker may do that, by the ACLs as they are committed. */
+bool petition_could(const struct petition *petition, const struct batch *batch,
+                    enum acl_operation operation, struct acl_resource resource);
+
+/* Likewise. A denial fills `err`, and the petition's first is logged. */
+bool petition_may(struct petition *petition, struct batch *batch, enum acl_operation operation,
+                  struct acl_resource resource, struct error *err);
 
 /* Parks the request. */
 enum api_outcome petitions_submit(struct petitions *petitions, struct petition petition);
