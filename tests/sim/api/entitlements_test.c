@@ -299,9 +299,10 @@ START_TEST(each_change_is_logged_once_with_its_principal_and_no_secret)
         ck_assert_error(create(ask, may_read("orders")), NONE);
         ck_assert_error(set_rate(ask, NULL, 5), NONE);
     }
-    ck_assert_uint_eq(lines(ask, "created user \"a\\x0ab\", for \"User:ANONYMOUS\" at "), 1);
-    ck_assert_uint_eq(lines(ask, "Read Topic \"orders\", for \"User:ANONYMOUS\" at "), 1);
-    ck_assert_uint_eq(lines(ask, "default user: producer_byte_rate=5, for \"User:ANONYMOUS\""), 1);
+    ck_assert_uint_eq(lines(ask, ": created user \"a\\x0ab\""), 1);
+    ck_assert_uint_eq(lines(ask, "Read Topic \"orders\""), 1);
+    ck_assert_uint_eq(lines(ask, "default user: producer_byte_rate=5"), 1);
+    ck_assert_uint_eq(lines(ask, "for \"User:ANONYMOUS\" at "), 3);
     ck_assert_uint_eq(lines(ask, "changed the credentials"), 0);
     ck_assert_uint_eq(lines(ask, SALT), 0);
     drill_close(&drill);
