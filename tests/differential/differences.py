@@ -74,6 +74,7 @@ INVALID_TXN_STATE = 48
 INVALID_RECORD = 87
 UNSTABLE_OFFSET_COMMIT = 88
 PRODUCER_FENCED = 90
+DUPLICATE_RESOURCE = 92
 
 ALTERING = "AlterConfigs|IncrementalAlterConfigs"
 SHOWING_SETTINGS = "CreateTopics|DescribeConfigs: .*"
@@ -97,10 +98,17 @@ RANGES = "The ranges of `segment.bytes` and `retention.bytes`"
 
 DIFFERENCES = [
     # What is not built.
-    absent_apis("TLS, SASL, ACLs, quotas", *range(38, 42), *range(48, 52)),
+    absent_apis("Delegation tokens", *range(38, 42)),
     absent_apis("Share groups, streams groups", *range(76, 80), *range(83, 95)),
     absent_apis("Changes to KRaft's features, voters and brokers", 57, 64, 80, 81),
     Difference("Record formats 0 and 1", "Produce: a version for the old.*", "connection", ABSENT),
+    # Users.
+    refused(
+        "Both mechanisms of a user in one AlterUserScramCredentials",
+        "AlterUserScramCredentials: both mechanisms",
+        NONE,
+        DUPLICATE_RESOURCE,
+    ),
     # The cluster.
     Difference(
         "Versions that Kafka 4 has dropped",

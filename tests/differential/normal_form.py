@@ -55,6 +55,8 @@ IDENTITIES = (
     "base_offset",
     "producer_id",
     "batch_index",
+    "entity_type",
+    "user",
 )
 
 STARTED_MS = time.time() * 1000

@@ -8,11 +8,11 @@ from tests.interop.stage import PATIENCE_SECONDS, expect
 PROMPT = "Type yes to go ahead: "
 
 
-def attempt(command):
+def attempt(command, text=""):
     try:
         return subprocess.run(
             command,
-            input="",
+            input=text,
             capture_output=True,
             text=True,
             timeout=2 * PATIENCE_SECONDS,
@@ -22,10 +22,13 @@ def attempt(command):
         raise ClusterError(f"{error}") from error
 
 
-def finish(command, status=0, complaint=None):
-    """Returns its output. With a `complaint`, standard error must be one line that holds it."""
+def finish(command, status=0, complaint=None, text=""):
+    """`text` is its input. Returns its output.
+
+    With a `complaint`, standard error must be one line that holds it.
+    """
     name = " ".join(map(str, command))
-    done = attempt(command)
+    done = attempt(command, text)
     shown = f"{name} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
     expect(done.returncode == status, f"expected status {status}, but {shown}")
     expect("\x1b" not in done.stdout + done.stderr, f"a terminal escape got through: {shown!r}")

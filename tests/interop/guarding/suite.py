@@ -2,6 +2,7 @@
 
 from local_cluster.command_line import exit_with
 from tests.interop.guarding.command import check_command, check_status_in_trouble
+from tests.interop.guarding.entitlements import check_entitlements
 from tests.interop.guarding.folders import check_folders, check_settings
 from tests.interop.guarding.frames import check_frames
 from tests.interop.guarding.kafka_file import check_kafka_file
@@ -21,6 +22,7 @@ def main(_arguments):
         check_settings(stage)
         check_folders(stage)
         check_kafka_file(stage)
+        check_entitlements(stage)
         check_recovery(stage)
         check_quorum(stage)
         check_status_in_trouble(stage)
