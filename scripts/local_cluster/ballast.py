@@ -25,14 +25,19 @@ class BallastCluster(Cluster):
             Node(self.folder, "controller", n, [plan.controller_port(n)])
             for n in range(1, plan.controllers + 1)
         ] + [
-            Node(self.folder, "broker", n, [plan.client_port(n), plan.internal_port(n)])
+            Node(
+                self.folder,
+                "broker",
+                n,
+                [plan.client_port(n), plan.internal_port(n), *plan.listener_ports(n)],
+            )
             for n in range(1, plan.brokers + 1)
         ]
 
     def own_settings(self, node: Node) -> Settings:
         settings = {"process.roles": node.role, "controller.quorum.voters": self.plan.voters()}
         if node.role == "broker":
-            settings["listeners"] = f"PLAINTEXT://{HOST}:{self.plan.client_port(node.number)}"
+            settings["listeners"] = self.plan.client_listeners(node.number)
             settings["internal.listener"] = f"{HOST}:{self.plan.internal_port(node.number)}"
         return settings
 

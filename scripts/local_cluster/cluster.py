@@ -117,7 +117,10 @@ class Cluster(ABC):
         self.folder.mkdir(parents=True, exist_ok=True)
         self.programs.unlink(missing_ok=True)
         self.programs.symlink_to(programs)
-        if earlier and earlier.plan.settings != self.plan.settings:
+        if earlier and (
+            earlier.plan.settings != self.plan.settings
+            or earlier.plan.listeners != self.plan.listeners
+        ):
             earlier.down()
         self.write_settings()
 
@@ -141,7 +144,7 @@ class Cluster(ABC):
             self.format(blank)
         if not Plan.load(self.folder):
             # The shape is now fixed on disk. The settings are kept once they have worked.
-            replace(self.plan, settings={}).save(self.folder)
+            replace(self.plan, settings={}, listeners=[]).save(self.folder)
         for node in nodes:
             self.launch(node)
 

@@ -10,7 +10,7 @@ from typing import NoReturn, TypeVar
 
 from local_cluster.cluster import Cluster, kill, stop
 from local_cluster.node import ClusterError
-from local_cluster.plan import Plan
+from local_cluster.plan import LISTENER_PORT_OFFSETS, Plan
 
 Kind = TypeVar("Kind", bound=Cluster)
 
@@ -69,6 +69,15 @@ def make_parser(
         metavar="KEY=VALUE",
         help="a setting for every node; a change restarts a running cluster",
     )
+    ports = (f"{name} at P+{offset}+N-1" for name, offset in LISTENER_PORT_OFFSETS.items())
+    up.add_argument(
+        "--listener",
+        choices=LISTENER_PORT_OFFSETS,
+        action="append",
+        default=[],
+        metavar="PROTOCOL",
+        help=f"a further listener on each broker, whose keys --set names: {', '.join(ports)}",
+    )
     return parser
 
 
@@ -77,8 +86,8 @@ def parse(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Nam
     if (args.verb in NODE_VERBS) != (args.node is not None):
         parser.error(f"{args.verb} takes {'no' if args.node else 'a'} node, such as broker-1")
     args.shape = {flag: vars(args)[flag] for flag in SHAPE_FLAGS if vars(args)[flag] is not None}
-    if args.verb != "up" and (args.shape or args.set):
-        parser.error("only up takes --brokers, --controllers, --port and --set")
+    if args.verb != "up" and (args.shape or args.set or args.listener):
+        parser.error("only up takes --brokers, --controllers, --port, --listener and --set")
     return args
 
 
@@ -92,7 +101,8 @@ def existing(kind: type[Kind], folder: Path) -> Kind:
 def up(kind: type[Cluster], args: argparse.Namespace) -> None:
     earlier = Plan.load(args.dir)
     base = earlier or Plan()
-    plan = replace(base, **args.shape, settings=base.settings | dict(args.set))
+    listeners = sorted({*base.listeners, *args.listener})
+    plan = replace(base, **args.shape, settings=base.settings | dict(args.set), listeners=listeners)
     plan.check(earlier)
     kind(args.dir, plan).up(kind(args.dir, earlier) if earlier else None)
 

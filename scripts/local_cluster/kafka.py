@@ -52,13 +52,18 @@ class KafkaCluster(Cluster):
         if plan.controllers > plan.brokers:
             raise ClusterError("each controller runs inside a broker: lower --controllers")
         return [
-            Node(self.folder, "broker", n, [plan.client_port(n), plan.controller_port(n)])
+            Node(
+                self.folder,
+                "broker",
+                n,
+                [plan.client_port(n), plan.controller_port(n), *plan.listener_ports(n)],
+            )
             for n in range(1, plan.brokers + 1)
         ]
 
     def own_settings(self, node: Node) -> Settings:
         factor = min(3, self.plan.brokers)
-        clients = f"PLAINTEXT://{HOST}:{self.plan.client_port(node.number)}"
+        clients = self.plan.client_listeners(node.number)
         quorum = f"CONTROLLER://{HOST}:{self.plan.controller_port(node.number)}"
         is_voter = node.number <= self.plan.controllers
         return {
@@ -66,6 +71,9 @@ class KafkaCluster(Cluster):
             "listeners": f"{clients},{quorum}" if is_voter else clients,
             "advertised.listeners": clients,
             "controller.listener.names": "CONTROLLER",
+            "listener.security.protocol.map": ",".join(
+                ["CONTROLLER:PLAINTEXT", *(f"{p}:{p}" for p in ("PLAINTEXT", *self.plan.listeners))]
+            ),
             "controller.quorum.voters": self.plan.voters(),
             "default.replication.factor": factor,
             "min.insync.replicas": (factor + 1) // 2,

@@ -15,6 +15,10 @@ CONTROLLER_PORT_OFFSET = 50
 PORT_SPAN = 100
 MAX_BROKERS = INTERNAL_PORT_OFFSET
 
+# Further listeners for clients, each named after its protocol. Their ranges are shorter.
+LISTENER_PORT_OFFSETS = {"SASL_PLAINTEXT": 70, "SSL": 80, "SASL_SSL": 90}
+MAX_BROKERS_WITH_LISTENERS = 10
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -22,6 +26,7 @@ class Plan:
     controllers: int = 3
     port: int = 9092
     settings: dict[str, str] = field(default_factory=dict)
+    listeners: list[str] = field(default_factory=list)  # The further ones.
 
     @staticmethod
     def load(folder: Path) -> "Plan | None":
@@ -41,6 +46,8 @@ class Plan:
         """Refuses a shape that cannot run, or that would strand the data of `earlier`."""
         if not 1 <= self.brokers <= MAX_BROKERS:
             raise ClusterError(f"--brokers must be from 1 to {MAX_BROKERS}")
+        if self.listeners and self.brokers > MAX_BROKERS_WITH_LISTENERS:
+            raise ClusterError(f"--listener allows {MAX_BROKERS_WITH_LISTENERS} brokers at most")
         if self.controllers not in (1, 3, 5):
             raise ClusterError("--controllers must be 1, 3 or 5")
         if not 1 <= self.port <= 65536 - PORT_SPAN:
@@ -57,6 +64,16 @@ class Plan:
 
     def client_port(self, number: int) -> int:
         return self.port + number - 1
+
+    def listener_port(self, listener: str, number: int) -> int:
+        return self.client_port(number) + LISTENER_PORT_OFFSETS[listener]
+
+    def listener_ports(self, number: int) -> list[int]:
+        return [self.listener_port(listener, number) for listener in self.listeners]
+
+    def client_listeners(self, number: int) -> str:
+        further = (f"{name}://{HOST}:{self.listener_port(name, number)}" for name in self.listeners)
+        return ",".join([f"PLAINTEXT://{HOST}:{self.client_port(number)}", *further])
 
     def internal_port(self, number: int) -> int:
         return self.client_port(number) + INTERNAL_PORT_OFFSET
