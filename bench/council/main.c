@@ -83,8 +83,11 @@ static void start_controller(struct council *council, size_t index)
     struct seat *seat = &council->seats[index];
     struct loop *loop = sim_node_loop(seat->node);
     configure(council, &seat->settings, "controller", index + 1);
-    const struct identity identity = {council->key, council->broker_count, ROLE_CONTROLLER,
-                                      seat->settings.node_id, loop_random_uuid(loop)};
+    const struct identity identity = {.key = council->key,
+                                      .broker_count = council->broker_count,
+                                      .role = ROLE_CONTROLLER,
+                                      .node_id = seat->settings.node_id,
+                                      .disk_id = loop_random_uuid(loop)};
     struct error err;
     require(council, identity_format(loop, "/data", &identity, &err), &err);
     seat->controller = controller_open(loop, &seat->settings, &err);
