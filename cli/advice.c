@@ -4,12 +4,14 @@
 
 #include "metadata/topic.h"
 
-/* With the brokers that this command was given, so that it can be pasted. */
+/* With the brokers and the file that this command was given, so that it can be pasted. */
 static void suggest(struct invocation *invocation, struct bytes command)
 {
     const char *brokers = arguments_text(&invocation->arguments, OPTION_BOOTSTRAP_SERVER);
-    command_say(invocation, "    ballast %.*s%s%s", BYTES_ARG(command),
-                brokers != NULL ? " --bootstrap-server " : "", brokers != NULL ? brokers : "");
+    const char *file = arguments_text(&invocation->arguments, OPTION_COMMAND_CONFIG);
+    command_say(invocation, "    ballast %.*s%s%s%s%s", BYTES_ARG(command),
+                brokers != NULL ? " --bootstrap-server " : "", brokers != NULL ? brokers : "",
+                file != NULL ? " --command-config " : "", file != NULL ? file : "");
 }
 
 static void suggest_recovery(const struct dossier *dossier, struct invocation *invocation)

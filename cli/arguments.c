@@ -57,6 +57,8 @@ static const struct option_form forms[OPTION_COUNT] = {
     [OPTION_YES] = {"--yes", NULL, "go ahead without asking"},
     [OPTION_BOOTSTRAP_SERVER] = {"--bootstrap-server", "HOST:PORT,...",
                                  "brokers to ask (default: 127.0.0.1:9092)"},
+    [OPTION_COMMAND_CONFIG] = {"--command-config", "FILE",
+                               "client properties (default: $BALLAST_COMMAND_CONFIG)"},
     [OPTION_CONTROLLER_SETTINGS] = {"--controller-settings", "FILE",
                                     "any node's settings, by which to ask the controllers"},
     [OPTION_TIMEOUT] = {"--timeout", "SECONDS", "how long to wait for an answer (default: 10)"},

@@ -13,23 +13,60 @@ void client_add_peer(struct client *client, const struct address *address)
     client->chosen = NULL;
 }
 
-bool client_init(struct client *client, const struct invocation *invocation, struct error *err)
+static const char *given_brokers(const struct invocation *invocation)
 {
-    *client = (struct client){
-        .loop = invocation->loop, .kind = "broker", .timeout_ms = CLIENT_DEFAULT_TIMEOUT_MS};
     const char *given = arguments_text(&invocation->arguments, OPTION_BOOTSTRAP_SERVER);
-    struct bytes list = bytes_of(given != NULL ? given : DEFAULT_BROKER);
-    while (!bytes_is_null(list)) {
-        struct address address;
-        if (!address_parse(&address, bytes_trim(bytes_split(&list, ',')), err)) {
-            return error_wrap(err, "--bootstrap-server");
+    return given != NULL ? given : invocation->profile.settings.bootstrap_servers.data;
+}
+
+bool client_is_given_brokers(const struct invocation *invocation)
+{
+    return given_brokers(invocation) != NULL;
+}
+
+/* As in Kafka's clients, an address may follow the name of a protocol, which has no effect. */
+static bool add_broker(struct client *client, struct bytes text, struct error *err)
+{
+    const uint8_t *mark = memmem(text.data, text.size, "://", 3);
+    const size_t start = mark != NULL ? (size_t)(mark - text.data) + 3 : 0;
+    struct address address;
+    if (!address_parse(&address, bytes_range(text, start, text.size), err)) {
+        return false;
+    }
+    client_add_peer(client, &address);
+    return address.host[0] != '\0' || error_set(err, "each port needs a host before it");
+}
+
+bool client_init(struct client *client, struct invocation *invocation, struct error *err)
+{
+    struct profile *profile = &invocation->profile;
+    const int64_t timeout_ms = profile->settings.timeout_ms;
+    *client = (struct client){
+        .loop = invocation->loop,
+        .kind = "broker",
+        .profile = profile,
+        .timeout_ms = timeout_ms > 0 ? timeout_ms : CLIENT_DEFAULT_TIMEOUT_MS,
+    };
+    const char *given = given_brokers(invocation);
+    for (struct bytes list = bytes_of(given != NULL ? given : DEFAULT_BROKER);
+         !bytes_is_null(list);) {
+        const struct bytes text = bytes_trim(bytes_split(&list, ','));
+        if ((text.size > 0 || client->count == 0) && !add_broker(client, text, err)) {
+            return arguments_have(&invocation->arguments, OPTION_BOOTSTRAP_SERVER)
+                       ? error_wrap(err, "--bootstrap-server")
+                       : error_wrap(err, "%s: bootstrap.servers", profile->path);
         }
-        if (address.host[0] == '\0') {
-            return error_set(err, "--bootstrap-server needs a host before each port");
-        }
-        client_add_peer(client, &address);
     }
     return arguments_span_ms(&invocation->arguments, OPTION_TIMEOUT, &client->timeout_ms, err);
+}
+
+struct client client_like(const struct client *model)
+{
+    return (struct client){.loop = model->loop,
+                           .kind = model->kind,
+                           .profile = model->profile,
+                           .key = model->key,
+                           .timeout_ms = model->timeout_ms};
 }
 
 enum exit_status client_run(struct invocation *invocation, client_action *action)
@@ -69,6 +106,7 @@ static void on_answer(void *context, const void *response)
     } else {
         error_set(&peer->failure, "%s",
                   link_is_up(peer->link) ? "it did not answer in time" : link_failure(peer->link));
+        peer->failure.code = link_was_denied(peer->link) && !link_is_up(peer->link) ? ERROR_DENIED : 0;
         /* The next question then connects at once, whatever the link's back-off. */
         link_close(&peer->link);
     }
@@ -82,7 +120,10 @@ static void send_question(struct peer *peer)
 {
     struct client *client = peer->client;
     if (peer->link == NULL) {
-        const struct link_options options = {.address = peer->address, .key = client->key};
+        const struct link_options options =
+            client->profile != NULL
+                ? profile_link_options(client->profile, &peer->address)
+                : (struct link_options){.address = peer->address, .key = client->key};
         peer->link = link_open(client->loop, &options);
     }
     call_init(&peer->call, on_answer, peer);

@@ -25,7 +25,8 @@ struct peer {
 struct client {
     struct loop *loop;
     const char *kind; /* "broker" or "controller". */
-    const struct cluster_key *key;
+    struct profile *profile;       /* For brokers. */
+    const struct cluster_key *key; /* For controllers. */
     int64_t timeout_ms;
     ARRAY_OF(struct peer);
 
@@ -43,8 +44,14 @@ struct question {
     bool (*settles)(const void *response);
 };
 
-/* For the brokers that the command line names. Call client_deinit even if it fails. */
-bool client_init(struct client *client, const struct invocation *invocation, struct error *err);
+/* For the brokers that the command line or its file names. Call client_deinit even if it fails. */
+bool client_init(struct client *client, struct invocation *invocation, struct error *err);
+
+/* Whether either names any. If not, the client has the default address. */
+bool client_is_given_brokers(const struct invocation *invocation);
+
+/* One that calls as `model` does, and has no peers yet. */
+struct client client_like(const struct client *model);
 
 typedef enum exit_status client_action(struct invocation *invocation, struct client *client);
 
@@ -54,7 +61,10 @@ enum exit_status client_run(struct invocation *invocation, client_action *action
 /* Between questions. It voids `chosen`. */
 void client_add_peer(struct client *client, const struct address *address);
 
-/* Returns the response that settles it, or else any. With none, the error names each failure. */
+/*
+ * Returns the response that settles it, or else any. With none, the error names each failure,
+ * or only a denial if there is one.
+ */
 const void *client_ask_all(struct client *client, const struct question *question,
                            struct error *err);
 

@@ -49,7 +49,7 @@ enum exit_status command_fail(struct invocation *invocation, enum exit_status st
         error_set(&shown, "%s; see `ballast %.*s --help`", err->message, BYTES_ARG(name));
     }
     console_complain("ballast", shown.message);
-    return status;
+    return err->code == ERROR_DENIED ? EXIT_FAILED : status;
 }
 
 void command_word_refusal(struct error *err, enum kafka_error code, struct bytes message)

@@ -1,7 +1,10 @@
 /* What a command of `ballast` is, and what it is run with. */
 #pragma once
 
+#include <errno.h>
+
 #include "cli/arguments.h"
+#include "cli/profile.h"
 #include "common/arena.h"
 #include "net/console.h"
 #include "platform/loop.h"
@@ -11,6 +14,7 @@ struct invocation {
     const struct command *command;
     struct arguments arguments; /* Without the command's name. */
     struct loop *loop;
+    struct profile profile; /* Loaded for a command that calls brokers. */
     struct arena arena;
     struct buffer output; /* Printed when the command returns, whatever its status. */
 };
@@ -87,7 +91,13 @@ bool command_flush(struct invocation *invocation);
 /* Shows the output so far and, unless --yes was given, asks whether to go ahead. */
 bool command_confirm(struct invocation *invocation, struct error *err);
 
-/* Explains a failure on standard error, and returns `status`. */
+/*
+ * The `code` of an error that says why a broker and this command will not talk: a login, a
+ * certificate or the protocol. Waiting does not mend that.
+ */
+#define ERROR_DENIED EKEYREJECTED
+
+/* Explains a failure on standard error. Returns `status`, or for a denial EXIT_FAILED. */
 enum exit_status command_fail(struct invocation *invocation, enum exit_status status,
                               const struct error *err);
 

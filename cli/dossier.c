@@ -88,9 +88,8 @@ static void take_reports(struct dossier *dossier, struct arena *arena)
 /* Fenced brokers are asked too: one may have lost only its link to the controller. */
 static void ask_replicas(struct dossier *dossier, const struct client *brokers, struct arena *arena)
 {
-    struct client client = {.loop = brokers->loop,
-                            .kind = brokers->kind,
-                            .timeout_ms = MIN(brokers->timeout_ms, REPLICA_TIMEOUT_MS)};
+    struct client client = client_like(brokers);
+    client.timeout_ms = MIN(client.timeout_ms, REPLICA_TIMEOUT_MS);
     size_t *asked = arena_alloc(arena, dossier->replicas.count, sizeof *asked);
     struct error ignored;
     for (size_t i = 0; i < dossier->replicas.count; i++) {

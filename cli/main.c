@@ -59,6 +59,7 @@ static void write_overview(struct invocation *invocation)
     buffer_put(out, BYTES("\nExamples:\n"
                           "  ballast status --bootstrap-server 127.0.0.1:9092,127.0.0.1:9093\n"
                           "  ballast topic create orders --partitions 6\n"
+                          "  ballast topic list --command-config client.properties\n"
                           "  ballast topic create --help\n\n"
                           "Exit status: 0 done; 1 failed or refused; 2 a wrong command line; "
                           "3 no answer;\n4 the cluster answers but does not serve.\n"));
@@ -140,6 +141,10 @@ static enum exit_status run(struct invocation *invocation, int argc, char **argv
         !check_operands(invocation, &err)) {
         return command_fail(invocation, EXIT_MISUSED, &err);
     }
+    if ((command->options & OPTION_BIT(COMMAND_CONFIG)) != 0 &&
+        !profile_load(&invocation->profile, invocation->loop, arguments, &err)) {
+        return command_fail(invocation, EXIT_FAILED, &err);
+    }
     return command->run(invocation);
 }
 
@@ -150,6 +155,7 @@ int main(int argc, char **argv)
     const enum exit_status printed = console_print("ballast", buffer_bytes(&invocation.output));
 
     buffer_deinit(&invocation.output);
+    profile_deinit(&invocation.profile);
     arena_deinit(&invocation.arena);
     arguments_deinit(&invocation.arguments);
     loop_close(&invocation.loop);

@@ -49,8 +49,7 @@ static void fetch_sizes(struct progress *progress, const struct client *bootstra
             *int32_array_push(&asked->partitions, progress->arena) = move->partition_index;
         }
     }
-    struct client client = {
-        .loop = bootstrap->loop, .kind = "broker", .timeout_ms = bootstrap->timeout_ms};
+    struct client client = client_like(bootstrap);
     struct int32_array ids = {0};
     struct error err;
     EACH (broker, brokers) {

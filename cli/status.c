@@ -137,7 +137,7 @@ static enum exit_status inquire(struct invocation *invocation, struct inquiry *i
     if (asks_controllers && controllers_init(&inquiry->controllers, invocation, err) != EXIT_OK) {
         return EXIT_FAILED;
     }
-    if (asks_controllers && !arguments_have(arguments, OPTION_BOOTSTRAP_SERVER)) {
+    if (asks_controllers && !client_is_given_brokers(invocation)) {
         inquiry->brokers.count = 0; /* Whoever is at the default address may be another cluster. */
     }
     return wait_ms > 0 ? await_serving(inquiry, wait_ms, err) : look(inquiry, err);

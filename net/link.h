@@ -35,6 +35,7 @@ struct link_options {
     void *context;
     const struct sasl_login *login; /* For a listener with SASL. Copied. */
     struct tls_context *tls;        /* For a listener with TLS. Borrowed: links may share one. */
+    struct bytes client_id;         /* Borrowed. If null, "ballast". */
 };
 
 /* Embedded in its owner, which cancels it before going away. */

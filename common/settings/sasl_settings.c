@@ -43,11 +43,16 @@ static bool check_class(const char *setting, struct string name, struct bytes cl
            error_set(err, "%s names %s, and Ballast loads no Java classes", setting, name.data);
 }
 
+bool sasl_module_is_known(struct bytes name)
+{
+    return is_among(name, BYTES("plain.PlainLoginModule|scram.ScramLoginModule|"
+                                "oauthbearer.OAuthBearerLoginModule"));
+}
+
 /* Options such as `username` are for Kafka's logins between brokers, and so have no effect. */
 static bool check_jaas_parts(const struct jaas *jaas, struct error *err)
 {
-    if (!is_among(jaas->module, BYTES("plain.PlainLoginModule|scram.ScramLoginModule|"
-                                      "oauthbearer.OAuthBearerLoginModule"))) {
+    if (!sasl_module_is_known(jaas->module)) {
         return error_set(err, "names a module other than Kafka's own for PLAIN, SCRAM and "
                               "OAUTHBEARER, and Ballast loads no Java classes");
     }

@@ -20,6 +20,9 @@ struct bytes sasl_mechanism_name(enum sasl_mechanism mechanism);
 /* In any case. */
 bool sasl_mechanism_parse(struct bytes name, enum sasl_mechanism *mechanism);
 
+/* Whether a JAAS entry's module is Kafka's own for one of these. */
+bool sasl_module_is_known(struct bytes name);
+
 /* Of one of the two SCRAM mechanisms. */
 static inline enum scram_mechanism sasl_scram_kind(enum sasl_mechanism mechanism)
 {
