@@ -55,7 +55,8 @@ enum option {
 #define OPTION_BIT(name) (UINT64_C(1) << OPTION_##name)
 
 /* Those that say how to reach a cluster. */
-#define BROKER_OPTIONS (OPTION_BIT(BOOTSTRAP_SERVER) | OPTION_BIT(COMMAND_CONFIG) | OPTION_BIT(TIMEOUT))
+#define BROKER_OPTIONS                                                                             \
+    (OPTION_BIT(BOOTSTRAP_SERVER) | OPTION_BIT(COMMAND_CONFIG) | OPTION_BIT(TIMEOUT))
 #define CONNECTION_OPTIONS (BROKER_OPTIONS | OPTION_BIT(CONTROLLER_SETTINGS))
 
 /* Borrowed from argv. */

@@ -106,7 +106,8 @@ static void on_answer(void *context, const void *response)
     } else {
         error_set(&peer->failure, "%s",
                   link_is_up(peer->link) ? "it did not answer in time" : link_failure(peer->link));
-        peer->failure.code = link_was_denied(peer->link) && !link_is_up(peer->link) ? ERROR_DENIED : 0;
+        peer->failure.code =
+            link_was_denied(peer->link) && !link_is_up(peer->link) ? ERROR_DENIED : 0;
         /* The next question then connects at once, whatever the link's back-off. */
         link_close(&peer->link);
     }

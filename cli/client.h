@@ -24,7 +24,7 @@ struct peer {
 
 struct client {
     struct loop *loop;
-    const char *kind; /* "broker" or "controller". */
+    const char *kind;              /* "broker" or "controller". */
     struct profile *profile;       /* For brokers. */
     const struct cluster_key *key; /* For controllers. */
     int64_t timeout_ms;

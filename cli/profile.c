@@ -35,7 +35,8 @@ static bool open_tls(struct profile *profile, struct loop *loop, struct error *e
         return error_set(err, "%s: set both ssl.key.location and ssl.certificate.location",
                          profile->path);
     }
-    profile->tls = tls_context_open(loop, &(struct tls_options){TLS_CALLER, tls, profile->path}, err);
+    profile->tls =
+        tls_context_open(loop, &(struct tls_options){TLS_CALLER, tls, profile->path}, err);
     return profile->tls != NULL;
 }
 
@@ -108,7 +109,8 @@ bool profile_renew_token(struct profile *profile, struct loop *loop)
 {
     struct string fresh = {0};
     struct error ignored;
-    const bool is_new = profile->token.data != NULL && load_token(profile, loop, &fresh, &ignored) &&
+    const bool is_new = profile->token.data != NULL &&
+                        load_token(profile, loop, &fresh, &ignored) &&
                         !bytes_equal(string_bytes(fresh), string_bytes(profile->token));
     if (is_new) {
         string_set(&profile->token, string_bytes(fresh));

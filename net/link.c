@@ -139,7 +139,8 @@ static int32_t encode(struct link *link, const struct api *api, const void *requ
         .key = api->key,
         .version = api->max_version,
         .correlation_id = link->last_correlation_id,
-        .client_id = bytes_is_null(link->options.client_id) ? BYTES("ballast") : link->options.client_id,
+        .client_id =
+            bytes_is_null(link->options.client_id) ? BYTES("ballast") : link->options.client_id,
     };
     frame_encode_request(api, &header, request, out);
     return header.correlation_id;

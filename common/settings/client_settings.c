@@ -93,7 +93,8 @@ static bool check_no_references(const struct reading *reading)
     }
     EACH (line, reading->file) {
         if (memmem(line->value.data, line->value.size, "${", 2) != NULL) {
-            return refuse(reading, line, "refers to one of config.providers; write the value itself");
+            return refuse(reading, line,
+                          "refers to one of config.providers; write the value itself");
         }
     }
     return true;

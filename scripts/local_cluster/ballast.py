@@ -12,6 +12,7 @@ from pathlib import Path
 
 from local_cluster import command_line
 from local_cluster.cluster import CHECKOUT, Cluster, run_installer
+from local_cluster.credentials import USER, Credentials
 from local_cluster.node import ClusterError, Node, Settings, wait_until
 from local_cluster.plan import HOST, Plan
 
@@ -19,6 +20,11 @@ SERVE_SECONDS = 120
 
 
 class BallastCluster(Cluster):
+    @property
+    def credentials(self) -> Credentials:
+        """Those of a secure cluster."""
+        return Credentials(self.folder)
+
     def make_nodes(self) -> list[Node]:
         plan = self.plan
         return [
@@ -35,11 +41,21 @@ class BallastCluster(Cluster):
         ]
 
     def own_settings(self, node: Node) -> Settings:
-        settings = {"process.roles": node.role, "controller.quorum.voters": self.plan.voters()}
+        settings: dict[str, object] = {
+            "process.roles": node.role,
+            "controller.quorum.voters": self.plan.voters(),
+        }
         if node.role == "broker":
             settings["listeners"] = self.plan.client_listeners(node.number)
             settings["internal.listener"] = f"{HOST}:{self.plan.internal_port(node.number)}"
+            if self.plan.secure:
+                settings |= self.credentials.broker_settings()
         return settings
+
+    def write_settings(self) -> None:
+        if self.plan.secure:
+            self.credentials.prepare(self.plan, is_new=not Plan.load(self.folder))
+        super().write_settings()
 
     def install(self) -> Path:
         if given := os.environ.get("BALLAST_BUILD"):
@@ -59,6 +75,8 @@ class BallastCluster(Cluster):
             # An `up` that failed may have left one, made for another count of brokers.
             cluster_file.unlink(missing_ok=True)
             command += ["--brokers", str(self.plan.brokers)]
+            if self.plan.secure:
+                command += ["--user", USER, "--password-file", self.credentials.password_file]
         command += [node.settings_file for node in nodes]
         if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode != 0:
             raise ClusterError("could not format the data folders")
@@ -87,10 +105,12 @@ class BallastCluster(Cluster):
 
     def command(self, *arguments: str) -> list[str]:
         """The `ballast` program, pointed at this cluster."""
+        login = ["--command-config", str(self.credentials.java_file)] if self.plan.secure else []
         return [
             str(self.programs / "ballast"),
             *("--bootstrap-server", self.plan.bootstrap_servers()),
             *("--controller-settings", str(self._intact_controller().settings_file)),
+            *login,
             *arguments,
         ]
 
@@ -123,10 +143,18 @@ class BallastCluster(Cluster):
         return subprocess.run(self.command("status"), check=False).returncode == 0
 
 
-def greet(cluster: Cluster) -> None:
+def greet(cluster: BallastCluster) -> None:
     first = f"{HOST}:{cluster.plan.port}"
+    kcat = f"kcat -b {first}"
+    if cluster.plan.secure:
+        kcat = f"kcat -F {shlex.quote(str(cluster.credentials.librdkafka_file))}"
     print(f"Ballast serves on {cluster.plan.bootstrap_servers()}, from {cluster.folder}. Try:")
-    print(f"  echo hello | kcat -b {first} -P -t greetings && kcat -b {first} -C -t greetings -e")
+    print(f"  echo hello | {kcat} -P -t greetings && {kcat} -C -t greetings -e")
+    if cluster.plan.secure:
+        login = f"--command-config {shlex.quote(str(cluster.credentials.java_file))}"
+        print(f"  {shlex.quote(str(cluster.programs / 'ballast'))} {login} user list")
+        print(f"  kafka-topics.sh --bootstrap-server {first} {login} --list")
+        print(f"Those two files log in as the super user {USER}. Others need a user and ACLs.")
 
 
 def main(arguments: list[str]) -> int:
@@ -134,7 +162,14 @@ def main(arguments: list[str]) -> int:
     own, passed_on = arguments[:split], arguments[split + 1 :]
     more_verbs = {"ballast": "`ballast -- ARGS...` runs the ballast command against this cluster"}
     parser = command_line.make_parser("scripts/cluster", __doc__, CHECKOUT / "cluster", more_verbs)
+    parser.add_argument(
+        "--secure",
+        action="store_const",
+        const=True,
+        help="for `up` in a new DIR: TLS, SCRAM and ACLs, and a super user's DIR/client.properties",
+    )
     args = command_line.parse(parser, own)
+    os.environ.pop("BALLAST_COMMAND_CONFIG", None)  # It would be another cluster's.
 
     if args.verb == "ballast":
         command = command_line.existing(BallastCluster, args.dir).command(*passed_on)

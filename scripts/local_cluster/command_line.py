@@ -15,7 +15,7 @@ from local_cluster.plan import LISTENER_PORT_OFFSETS, Plan
 Kind = TypeVar("Kind", bound=Cluster)
 
 NODE_VERBS = ("kill", "pause", "resume", "stop", "start")
-SHAPE_FLAGS = ("brokers", "controllers", "port")
+SHAPE_FLAGS = ("brokers", "controllers", "port", "secure")
 VERBS_HELP = """\
 verbs:
   up            install, build, format and start whatever needs it; return when the cluster serves
@@ -85,9 +85,10 @@ def parse(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Nam
     args = parser.parse_intermixed_args(arguments)
     if (args.verb in NODE_VERBS) != (args.node is not None):
         parser.error(f"{args.verb} takes {'no' if args.node else 'a'} node, such as broker-1")
-    args.shape = {flag: vars(args)[flag] for flag in SHAPE_FLAGS if vars(args)[flag] is not None}
+    given = {flag: vars(args).get(flag) for flag in SHAPE_FLAGS}
+    args.shape = {flag: value for flag, value in given.items() if value is not None}
     if args.verb != "up" and (args.shape or args.set or args.listener):
-        parser.error("only up takes --brokers, --controllers, --port, --listener and --set")
+        parser.error(f"{args.verb} takes no option but --dir")
     return args
 
 

@@ -3,7 +3,9 @@
 import contextlib
 import os
 import signal
+import struct
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,6 +28,21 @@ def wait_until(condition: Callable[[], bool], seconds: float, pause_seconds: flo
             return False
         time.sleep(pause_seconds)
     return True
+
+
+def as_properties(settings: Settings) -> str:
+    """In ASCII, since Java reads such a file as Latin-1."""
+    text = "".join(f"{key}={value}\n" for key, value in settings.items()).replace("\\", "\\\\")
+    units = struct.iter_unpack(">H", text.encode("utf-16-be"))
+    return "".join(chr(unit) if chr(unit).isascii() else f"\\u{unit:04x}" for (unit,) in units)
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replaces the file at once, with one that only its owner can read: it may hold a password."""
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.")
+    with os.fdopen(handle, "w", encoding="utf-8") as out:
+        out.write(text)
+    Path(draft).replace(path)
 
 
 @dataclass(frozen=True)
@@ -73,9 +90,8 @@ class Node:
 
     def write_settings(self, settings: Settings) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        lines = ["# Rewritten by each `up`. Change it with `up --set KEY=VALUE`."]
-        lines += [f"{key}={value}".replace("\\", "\\\\") for key, value in settings.items()]
-        self.settings_file.write_text("\n".join(lines) + "\n")
+        heading = "# Rewritten by each `up`. Change it with `up --set KEY=VALUE`.\n"
+        write_private(self.settings_file, heading + as_properties(settings))
 
     def is_blank(self) -> bool:
         return not self.data.is_dir() or not any(self.data.iterdir())

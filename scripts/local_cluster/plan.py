@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from local_cluster.node import ClusterError
+from local_cluster.node import ClusterError, write_private
 
 HOST = "127.0.0.1"
 FILE_NAME = "plan.json"
@@ -27,6 +27,7 @@ class Plan:
     port: int = 9092
     settings: dict[str, str] = field(default_factory=dict)
     listeners: list[str] = field(default_factory=list)  # The further ones.
+    secure: bool = False  # Then the first is SASL_SSL, and not PLAINTEXT.
 
     @staticmethod
     def load(folder: Path) -> "Plan | None":
@@ -38,9 +39,7 @@ class Plan:
             raise ClusterError(f"{folder / FILE_NAME} is damaged: {error}") from error
 
     def save(self, folder: Path) -> None:
-        draft = folder / f"{FILE_NAME}.draft"
-        draft.write_text(json.dumps(asdict(self), indent=2) + "\n")
-        draft.replace(folder / FILE_NAME)
+        write_private(folder / FILE_NAME, json.dumps(asdict(self), indent=2) + "\n")
 
     def check(self, earlier: "Plan | None") -> None:
         """Refuses a shape that cannot run, or that would strand the data of `earlier`."""
@@ -48,6 +47,10 @@ class Plan:
             raise ClusterError(f"--brokers must be from 1 to {MAX_BROKERS}")
         if self.listeners and self.brokers > MAX_BROKERS_WITH_LISTENERS:
             raise ClusterError(f"--listener allows {MAX_BROKERS_WITH_LISTENERS} brokers at most")
+        if self.secure and "SASL_SSL" in self.listeners:
+            raise ClusterError("under --secure, the first listener is SASL_SSL already")
+        if earlier and self.secure and not earlier.secure:
+            raise ClusterError("this folder's cluster was made without --secure; use another --dir")
         if self.controllers not in (1, 3, 5):
             raise ClusterError("--controllers must be 1, 3 or 5")
         if not 1 <= self.port <= 65536 - PORT_SPAN:
@@ -73,7 +76,8 @@ class Plan:
 
     def client_listeners(self, number: int) -> str:
         further = (f"{name}://{HOST}:{self.listener_port(name, number)}" for name in self.listeners)
-        return ",".join([f"PLAINTEXT://{HOST}:{self.client_port(number)}", *further])
+        first = "SASL_SSL" if self.secure else "PLAINTEXT"
+        return ",".join([f"{first}://{HOST}:{self.client_port(number)}", *further])
 
     def internal_port(self, number: int) -> int:
         return self.client_port(number) + INTERNAL_PORT_OFFSET
