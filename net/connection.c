@@ -313,7 +313,7 @@ static void read_input(struct connection *connection)
 static void on_stream(void *context, enum stream_event event)
 {
     struct connection *connection = context;
-    connection->active_at = loop_now(connection->server->loop);
+    crowd_note_traffic(connection);
     switch (event) {
     case STREAM_READY:
         read_input(connection);
@@ -340,7 +340,7 @@ static bool lend_to_write(void *context)
 
 void connection_come_back(struct connection *connection, struct transfer transfer)
 {
-    connection->active_at = loop_now(connection->server->loop);
+    crowd_note_traffic(connection);
     if (transfer.has_written) {
         backlogs_note_write(connection);
     }

@@ -1,17 +1,23 @@
 /*
  * How many connections a server keeps, in all and from one address.
  *
- * A stranger is a connection that has yet to prove who it is. When there is no room, the oldest
- * stranger makes way for a newcomer, so strangers cannot keep out a client that logs in promptly.
+ * A stranger is a connection that has yet to prove who it is, and the others are members. When
+ * there is no room, one that has long been a stranger or idle makes way for a newcomer, or else the
+ * oldest stranger. So neither kind can keep out a client that logs in promptly.
  */
 #include "net/sasl/login.h"
 
 /* What an idle connection is reckoned to take, in the kernel and here. */
 #define PLAIN_WEIGHT (10 * KIB)
-#define TLS_WEIGHT (32 * KIB)
+#define TLS_WEIGHT (24 * KIB)
+#define CERTIFICATE_WEIGHT (8 * KIB)
 
 /* For the segments that are open for writing, and all other files and outgoing connections. */
 #define DESCRIPTORS_FOR_FILES 2048
+
+enum {
+    PATIENCE_MS = 10000 /* Longer than the pause between a consumer's heartbeats. */
+};
 
 static struct bytes host_of(const struct connection *connection)
 {
@@ -20,7 +26,11 @@ static struct bytes host_of(const struct connection *connection)
 
 static size_t weight_of(const struct connection *connection)
 {
-    return security_has(connection->entrance->security, LAYER_TLS) ? TLS_WEIGHT : PLAIN_WEIGHT;
+    const struct security *security = connection->entrance->security;
+    if (!security_has(security, LAYER_TLS)) {
+        return PLAIN_WEIGHT;
+    }
+    return TLS_WEIGHT + (security->tls.client_auth != CLIENT_AUTH_NONE ? CERTIFICATE_WEIGHT : 0);
 }
 
 static bool is_stranger(const struct connection *connection)
@@ -37,46 +47,108 @@ void crowd_set_limit(struct server *server)
     server->crowd.descriptors_max = server_is_internal(server) ? for_peers : limit - for_the_rest;
 }
 
+static bool has_set_number(const struct server *server)
+{
+    const struct dynamic_settings *settings = server->options.settings;
+    return settings != NULL && settings->connections_max < INT32_MAX;
+}
+
 static bool check_total(const struct server *server, struct error *err)
 {
     const struct attendance *crowd = &server->crowd;
-    const struct dynamic_settings *settings = server->options.settings;
     const struct budget *budget = server->options.budget;
-    if (server->connections.count > crowd->descriptors_max) {
+    const size_t count = crowd->strangers.count + crowd->members.count;
+    if (count > crowd->descriptors_max) {
         return error_set(
             err, "%zu connections are open, which is their share of the limit on open files",
             crowd->descriptors_max);
     }
-    if (settings != NULL && settings->connections_max < INT32_MAX) {
-        return server->connections.count <= (size_t)settings->connections_max ||
-               error_set(err, "max.connections is %d", settings->connections_max);
+    if (has_set_number(server)) {
+        const int32_t most = server->options.settings->connections_max;
+        return count <= (size_t)most || error_set(err, "max.connections is %d", most);
     }
     return budget == NULL || crowd->weight <= budget->connections_bytes ||
            error_set(err, "%zu connections are open, which is their share of memory.budget.bytes",
-                     server->connections.count - 1);
+                     count - 1);
 }
 
-static bool check_strangers(const struct connection *connection, struct error *err)
+static bool check_strangers(const struct server *server, struct error *err)
 {
-    const struct server *server = connection->server;
     const struct budget *budget = server->options.budget;
-    return !is_stranger(connection) || budget == NULL ||
-           server->crowd.strangers.count < budget->strangers_max ||
+    return budget == NULL || server->crowd.strangers.count <= budget->strangers_max ||
            error_set(err, "%zu have yet to log in, which is their share of memory.budget.bytes",
                      budget->strangers_max);
 }
 
-static bool make_room(struct connection *connection, struct error *err)
+static void strike_off(struct connection *connection)
 {
-    struct list *strangers = &connection->server->crowd.strangers;
-    if (check_total(connection->server, err) && check_strangers(connection, err)) {
-        return true;
+    if (list_is_linked(&connection->in_crowd)) {
+        list_remove(&connection->in_crowd);
+        connection->server->crowd.weight -= weight_of(connection);
     }
-    if (list_is_empty(strangers)) {
-        return false;
+}
+
+static void move_behind_members(struct connection *connection)
+{
+    list_remove(&connection->in_crowd);
+    list_append(&connection->server->crowd.members, &connection->in_crowd);
+}
+
+static bool is_long_ago(const struct server *server, struct instant instant)
+{
+    return instant_ms_between(instant, loop_now(server->loop)) >= PATIENCE_MS;
+}
+
+/* NULL if none is idle. One that waits for the server is not. */
+static struct connection *longest_idle(struct server *server)
+{
+    struct list *members = &server->crowd.members;
+    for (size_t left = members->count; left > 0; left--) {
+        struct connection *first = LIST_FRONT(members, struct connection, in_crowd);
+        if (!is_long_ago(server, first->active_at)) {
+            break;
+        }
+        if (first->pipeline.unfinished == 0 && !list_is_linked(&first->in_shortage)) {
+            return first;
+        }
+        move_behind_members(first);
     }
-    error_wrap(err, "it had not logged in when a newer connection needed its place");
-    connection_reject(LIST_POP(strangers, struct connection, in_strangers), err->message);
+    return NULL;
+}
+
+/* Peers are never closed for idleness, and max.connections keeps Kafka's meaning. */
+static struct connection *least_deserving(struct server *server)
+{
+    struct connection *stranger = LIST_FRONT(&server->crowd.strangers, struct connection, in_crowd);
+    if (server_is_internal(server) || has_set_number(server) ||
+        (stranger != NULL && is_long_ago(server, stranger->opened_at))) {
+        return stranger;
+    }
+    struct connection *idle = longest_idle(server);
+    return idle != NULL ? idle : stranger;
+}
+
+static void displace(struct connection *connection, struct error *err)
+{
+    error_wrap(err, "it %s when a newer connection needed its place",
+               is_stranger(connection) ? "had not logged in" : "was idle");
+    strike_off(connection);
+    connection_reject(connection, err->message);
+}
+
+static bool make_room(const struct connection *newcomer, struct error *err)
+{
+    struct server *server = newcomer->server;
+    if (!check_strangers(server, err)) {
+        displace(LIST_FRONT(&server->crowd.strangers, struct connection, in_crowd), err);
+    }
+    while (!check_total(server, err)) {
+        struct connection *other = least_deserving(server);
+        if (other == NULL || other == newcomer) {
+            return false;
+        }
+        displace(other, err);
+    }
     return true;
 }
 
@@ -89,17 +161,17 @@ bool crowd_join(struct connection *connection, struct error *err)
         map_put(&crowd->counts_by_host, host_of(connection), from_host);
     }
     ++*from_host;
-    crowd->weight += weight_of(connection);
 
     const struct dynamic_settings *settings = connection->server->options.settings;
     if (settings != NULL && *from_host > (size_t)settings->connections_per_host_max) {
         return error_set(err, "max.connections.per.ip is %d", settings->connections_per_host_max);
     }
+    list_append(is_stranger(connection) ? &crowd->strangers : &crowd->members,
+                &connection->in_crowd);
+    crowd->weight += weight_of(connection);
     if (!make_room(connection, err)) {
+        strike_off(connection);
         return false;
-    }
-    if (is_stranger(connection)) {
-        list_append(&crowd->strangers, &connection->in_strangers);
     }
     socket_buffers_join(connection);
     return true;
@@ -107,7 +179,18 @@ bool crowd_join(struct connection *connection, struct error *err)
 
 void crowd_admit(struct connection *connection)
 {
-    list_remove(&connection->in_strangers);
+    if (list_is_linked(&connection->in_crowd)) {
+        move_behind_members(connection);
+    }
+}
+
+void crowd_note_traffic(struct connection *connection)
+{
+    struct server *server = connection->server;
+    connection->active_at = loop_now(server->loop);
+    if (connection->in_crowd.list == &server->crowd.members) {
+        move_behind_members(connection);
+    }
 }
 
 void crowd_leave(struct connection *connection)
@@ -117,7 +200,6 @@ void crowd_leave(struct connection *connection)
     if (--*from_host == 0) {
         memory_free(map_remove(&crowd->counts_by_host, host_of(connection)));
     }
-    crowd->weight -= weight_of(connection);
-    list_remove(&connection->in_strangers);
+    strike_off(connection);
     socket_buffers_leave(connection);
 }

@@ -86,7 +86,8 @@ struct socket_buffers {
 struct attendance {
     struct map counts_by_host; /* Each is a size_t. */
     struct list strangers;     /* The oldest is first. */
-    size_t weight;
+    struct list members;       /* The longest idle is first. */
+    size_t weight;             /* Of both. */
     size_t descriptors_max;
 };
 
@@ -183,9 +184,9 @@ struct connection {
     size_t reserved; /* For the frame that it is sending. */
     bool has_sent_large_frame;
 
-    struct list_node in_strangers;
-    struct stake buffered; /* By the kernel. */
-    size_t unaudited_size; /* Written since then. */
+    struct list_node in_crowd; /* Unlinked once it has been refused or displaced. */
+    struct stake buffered;     /* By the kernel. */
+    size_t unaudited_size;     /* Written since then. */
     struct backlog backlog;
 };
 
@@ -250,8 +251,11 @@ void crowd_set_limit(struct server *server);
 bool crowd_join(struct connection *connection, struct error *err);
 void crowd_leave(struct connection *connection);
 
-/* It has proved who it is, and makes way for no newcomer any more. */
+/* It has proved who it is, and makes way for a newcomer only if it falls idle. */
 void crowd_admit(struct connection *connection);
+
+/* Sets its `active_at`. */
+void crowd_note_traffic(struct connection *connection);
 
 /* socket_buffers.c */
 

@@ -230,6 +230,34 @@ START_TEST(connections_have_a_share_unless_their_number_is_set)
 }
 END_TEST
 
+START_TEST(the_longest_idle_makes_way_unless_the_number_is_set)
+{
+    struct scene scene;
+    scene_init(&scene, _i);
+    const size_t count = 1 + COUNT_OF(scene.mob);
+    const bool is_set = _i >= 2;
+    scene.budget.connections_bytes = count * 10 * KIB;
+    scene.rig->settings.connections_max = is_set ? (int32_t)count : INT32_MAX;
+    scene_start(&scene);
+    CALLER_SEND(&scene.good, .tag = 1, .plan = PLAN_PARK, .timeout_ms = 60000);
+    for (size_t i = COUNT_OF(scene.mob); i-- > 0;) {
+        rig_settle(scene.rig);
+        CALLER_SEND(&scene.mob[i], .tag = 2);
+    }
+    sim_run_for(scene.rig->sim, 11000);
+
+    struct caller newcomer;
+    caller_connect(&newcomer, scene.rig);
+    rig_settle(scene.rig);
+    ck_assert(newcomer.is_closed == is_set);
+    ck_assert(scene.mob[COUNT_OF(scene.mob) - 1].is_closed != is_set);
+    ck_assert_uint_eq(scene.rig->server->connections.count, count);
+    assert_said(&scene, is_set ? "max.connections is 13" : "it was idle when a newer connection");
+    caller_close(&newcomer);
+    scene_deinit(&scene);
+}
+END_TEST
+
 START_TEST(the_oldest_stranger_makes_way_for_a_newcomer)
 {
     struct scene scene;
@@ -271,5 +299,6 @@ LOOP_SUITE(budget, 4, heavy_parked_requests_make_way_and_an_older_light_one_stay
            clients_that_never_read_do_not_hold_up_one_that_has,
            a_reader_may_pause_while_nobody_waits, a_deep_pipeline_is_slowed_and_not_closed,
            what_sockets_hold_is_counted_too, connections_have_a_share_unless_their_number_is_set,
+           the_longest_idle_makes_way_unless_the_number_is_set,
            the_oldest_stranger_makes_way_for_a_newcomer,
            a_usual_frame_does_not_wait_for_each_stalled_large_one)
