@@ -79,27 +79,41 @@ static void set_defaults(struct settings *settings, size_t bytes)
     }
 }
 
+static bool serves_tls(const struct settings *settings)
+{
+    EACH (listener, settings->listeners) {
+        if (security_has(&listener->security, LAYER_TLS)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void budget_divide(struct settings *settings, size_t bytes)
 {
     bytes = MIN(MAX(bytes, BUDGET_MIN), BUDGET_UNLIMITED);
+
+    /* A connection with TLS takes over twice as much, which the other shares make up for. */
+    const bool has_tls = serves_tls(settings);
+    const size_t base = has_tls ? bytes / 16 * 11 : bytes;
     set_defaults(settings, BUDGET_UNLIMITED);
     const size_t stored_decompressed_bytes = (size_t)settings->decompressed_max_bytes;
-    set_defaults(settings, bytes);
+    set_defaults(settings, base);
 
     /* Fetch answers shrink at queued.max.request.bytes, and need room to work in beyond it. */
     const size_t queued = MIN((size_t)settings->queued_request_max_bytes, BUDGET_UNLIMITED);
     settings->budget = (struct budget){
         .bytes = bytes,
-        .connections_bytes = bytes / 4,
+        .connections_bytes = bytes / (has_tls ? 2 : 4),
         .strangers_max = bytes / 4 / STRANGER_BYTES,
-        .request_items_max = bytes / 16 / REQUEST_ITEM_BYTES,
-        .parked_bytes = bytes / 16,
-        .replies_bytes = MAX(bytes / 16, 2 * queued),
-        .sockets_bytes = bytes / 8,
+        .request_items_max = base / 16 / REQUEST_ITEM_BYTES,
+        .parked_bytes = base / 16,
+        .replies_bytes = MAX(base / 16, 2 * queued),
+        .sockets_bytes = base / 8,
         .socket_buffer_bytes = bytes < AMPLE_FOR_SOCKETS ? bytes / 2048 : 0,
-        .screening_bytes = bytes / 512,
-        .fetch_sessions_bytes = MIN(bytes / 64, FETCH_SESSIONS_BYTES_MAX),
-        .producers_max = bytes / 32 / PRODUCER_BYTES,
+        .screening_bytes = base / 512,
+        .fetch_sessions_bytes = MIN(base / 64, FETCH_SESSIONS_BYTES_MAX),
+        .producers_max = base / 32 / PRODUCER_BYTES,
         .stored_decompressed_bytes = stored_decompressed_bytes,
     };
 }

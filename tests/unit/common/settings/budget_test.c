@@ -2,6 +2,7 @@
 #include "tests/unit/common/settings/parsing.h"
 
 #define SMALL BROKER "memory.budget.bytes=536870912\n"
+#define WITH_TLS "listeners=SSL://localhost:9093\nssl.keystore.location=/broker.pem\n"
 
 struct transcript {
     struct diag diag;
@@ -46,9 +47,18 @@ START_TEST(a_small_budget_lowers_the_defaults_and_a_large_one_leaves_them)
 }
 END_TEST
 
-START_TEST(the_default_shares_fit_every_budget)
+START_TEST(with_tls_connections_get_half_and_the_rest_shrinks)
 {
-    struct settings settings = parse(BROKER);
+    struct settings settings = parse(SMALL WITH_TLS);
+    ck_assert_uint_eq(settings.budget.connections_bytes, 256 * MIB);
+    ck_assert_int_eq(settings.queued_request_max_bytes, 11 * MIB);
+    settings_deinit(&settings);
+}
+END_TEST
+
+static void assert_shares_fit(const char *text)
+{
+    struct settings settings = parse(text);
     for (size_t bytes = 128 * MIB; bytes < MIB * MIB; bytes += bytes / 3) {
         budget_divide(&settings, bytes);
         struct string warnings = warnings_of(&settings, bytes);
@@ -56,6 +66,12 @@ START_TEST(the_default_shares_fit_every_budget)
         string_deinit(&warnings);
     }
     settings_deinit(&settings);
+}
+
+START_TEST(the_default_shares_fit_every_budget)
+{
+    assert_shares_fit(BROKER);
+    assert_shares_fit(BROKER WITH_TLS);
 }
 END_TEST
 
@@ -72,4 +88,5 @@ START_TEST(a_given_setting_wins_and_what_cannot_fit_is_said)
 END_TEST
 
 SUITE(budget, a_small_budget_lowers_the_defaults_and_a_large_one_leaves_them,
-      the_default_shares_fit_every_budget, a_given_setting_wins_and_what_cannot_fit_is_said)
+      with_tls_connections_get_half_and_the_rest_shrinks, the_default_shares_fit_every_budget,
+      a_given_setting_wins_and_what_cannot_fit_is_said)
