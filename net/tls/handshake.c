@@ -11,6 +11,7 @@
 #include <openssl/x509v3.h>
 
 #include "net/tls/certificate.h"
+#include "net/tls/hello_watch.h"
 #include "net/tls/private.h"
 
 #define RECEIVED_MAX_SIZE (64 * KIB)
@@ -32,6 +33,7 @@ struct handshake {
 
     struct buffer received; /* And not yet consumed. */
     size_t received_total;
+    struct hello_watch hello;
     struct timer deadline;
     struct list_node node; /* In `queued` or `silent`. */
     struct instant silent_since;
@@ -295,6 +297,10 @@ static void on_socket(void *context, unsigned events)
                         MIN(sizeof chunk, RECEIVED_MAX_SIZE - handshake->received_total), &got);
         if (status != SOCKET_OK && status != SOCKET_AGAIN) {
             on_hang_up(handshake);
+            return;
+        }
+        if (!hello_watch_admits(&handshake->hello, bytes_at(chunk, got))) {
+            give_up(handshake, "its TLS hello takes more than 16 KiB");
             return;
         }
         buffer_put(&handshake->received, bytes_at(chunk, got));

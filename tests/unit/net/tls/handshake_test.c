@@ -191,8 +191,8 @@ START_TEST(either_end_may_close_at_any_point_of_a_handshake)
 }
 END_TEST
 
-/* A whole record with the start of a greeting that claims to take 100,000 bytes. */
-#define ENDLESS_HELLO BYTES("\x16\x03\x01\x00\x04\x01\x01\x86\xa0")
+/* A whole record with the start of a greeting that claims to take 16 KiB. */
+#define ENDLESS_HELLO BYTES("\x16\x03\x01\x00\x04\x01\x00\x40\x00")
 
 START_TEST(a_handshake_is_bounded_in_time_and_in_bytes)
 {
@@ -204,10 +204,12 @@ START_TEST(a_handshake_is_bounded_in_time_and_in_bytes)
     }
     caller_send_bytes(&callers[1], ENDLESS_HELLO);
     caller_send_bytes(&callers[2], ENDLESS_HELLO);
-    const uint8_t record[5 + 1024] = {0x16, 3, 1, 4, 0};
-    for (int i = 0; i < 64; i++) {
-        caller_send_bytes(&callers[2], bytes_at(record, sizeof record));
+    struct buffer records = {0};
+    while (records.size < 64 * KIB) {
+        buffer_put(&records, BYTES("\x16\x03\x01\x00\x01\x00"));
     }
+    caller_send_bytes(&callers[2], buffer_bytes(&records));
+    buffer_deinit(&records);
     sim_run_for(sim, 9000);
     ck_assert(!callers[0].is_closed && !callers[1].is_closed && callers[2].is_closed);
     ck_assert_uint_eq(sim_count_diagnostics(sim, "takes more than 64 KiB"), 1);
@@ -221,7 +223,31 @@ START_TEST(a_handshake_is_bounded_in_time_and_in_bytes)
 }
 END_TEST
 
-LOOP_SUITE(tls_handshakes, 4, certificates_expire_by_the_clock_of_whoever_checks,
+START_TEST(a_huge_hello_is_refused_at_its_header_however_that_is_cut)
+{
+    const struct bytes claims[] = {
+        BYTES("\x16\x03\x01\x00\x04\x01\x00\x40\x01"),
+        BYTES("\x16\x03\x01\x00\x02\x01\x02"
+              "\x16\x03\x01\x00\x02\x00\x00"),
+        /* As a second hello, behind a ChangeCipherSpec. */
+        BYTES("\x16\x03\x01\x00\x05\x01\x00\x00\x01\x00"
+              "\x14\x03\x03\x00\x01\x01"
+              "\x16\x03\x03\x00\x04\x01\x02\x00\x00"),
+    };
+    struct pair *pair = pair_open(_i, SERVER, CALLER);
+    struct caller caller;
+    caller_connect(&caller, pair->rig);
+    caller_send_bytes(&caller, claims[(size_t)_i % COUNT_OF(claims)]);
+    rig_settle(pair->rig);
+    ck_assert(caller.is_closed);
+    ck_assert_uint_eq(sim_count_diagnostics(pair->rig->sim, "hello takes more than 16 KiB"), 1);
+    caller_close(&caller);
+    pair_close(&pair);
+}
+END_TEST
+
+LOOP_SUITE(tls_handshakes, 4, a_huge_hello_is_refused_at_its_header_however_that_is_cut,
+           certificates_expire_by_the_clock_of_whoever_checks,
            an_address_that_is_called_must_be_in_the_certificate,
            a_changed_file_is_used_for_new_connections_unless_it_is_bad,
            requests_are_served_while_handshakes_hang,
