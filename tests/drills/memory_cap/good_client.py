@@ -14,11 +14,11 @@ SIZES = (100, 1000, 20_000, 200_000)
 
 
 class GoodClient:
-    def __init__(self, bootstrap, topic):
+    def __init__(self, door, topic):
         self.topic = topic
         self.count = 0
-        self.producer = KafkaProducer(bootstrap_servers=bootstrap, acks="all", retries=0)
-        self.consumer = KafkaConsumer(bootstrap_servers=bootstrap, auto_offset_reset="earliest")
+        self.producer = KafkaProducer(**door.client_options(), acks="all", retries=0)
+        self.consumer = KafkaConsumer(**door.client_options(), auto_offset_reset="earliest")
         self.consumer.assign([TopicPartition(topic, 0)])
 
     def close(self):

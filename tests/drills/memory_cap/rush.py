@@ -1,15 +1,15 @@
 """Clients that behave, but together want many times the broker's memory at the same moment."""
 
-import asyncio
 import contextlib
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from kafka.protocol import fetch, produce
 
-from local_cluster.plan import HOST
 from tests.differential.batches import batch, record
-from tests.drills.memory_cap.mob import MIB, encode, receive
-from tests.interop.stage import expect
+from tests.drills.memory_cap.bombs import MIB
+from tests.drills.memory_cap.door import ask
+from tests.interop.stage import PATIENCE_SECONDS, expect
 
 CONSUMER_COUNT = 300
 PRODUCER_COUNT = 200
@@ -17,40 +17,24 @@ REQUESTS_EACH = 2
 RECORD_BYTES = 900_000
 
 
-async def keep_asking(port, request, frame):
-    """Returns the only partition of each reply. Being disconnected is an exception."""
-    reader, writer = await asyncio.open_connection(HOST, port)
-    with contextlib.closing(writer):
-        for _ in range(REQUESTS_EACH):
-            writer.write(frame)
-            yield (await receive(reader, request)).topics[0][1][0]
+def keep_asking(connection, request):
+    connection.settimeout(PATIENCE_SECONDS)
+    for _ in range(REQUESTS_EACH):
+        _, error, *_, last = ask(connection, request).topics[0][1][0]
+        expect(error == 0, f"a client of the rush got error {error}")
+        expect(last != b"", "a consumer of the rush got no records")
 
 
-async def consume(replies):
-    async for _, error, *_, records in replies:
-        expect(error == 0 and records, f"a consumer got error {error}, or no records")
-
-
-async def publish(replies):
-    async for _, error, *_ in replies:
-        expect(error == 0, f"a producer got error {error}")
-
-
-def rush(port, topic):
+def rush(door, topic):
     """`topic` is as for the mob. Fails unless every request is served at its first attempt."""
     records = batch([int(time.time() * 1000)], payload=record(0, value=bytes(RECORD_BYTES)))
     read = fetch.FetchRequest[4](-1, 500, 1, 50 * MIB, 0, [(topic, [(0, 0, 50 * MIB)])])
     write = produce.ProduceRequest[7](None, -1, 30_000, [(topic, [(0, records)])])
-    read_frame, write_frame = encode(read), encode(write)
-
-    async def all_at_once():
-        await asyncio.gather(
-            *(consume(keep_asking(port, read, read_frame)) for _ in range(CONSUMER_COUNT)),
-            *(publish(keep_asking(port, write, write_frame)) for _ in range(PRODUCER_COUNT)),
-        )
-
-    began = time.monotonic()
-    asyncio.run(all_at_once())
+    requests = [read] * CONSUMER_COUNT + [write] * PRODUCER_COUNT
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(len(requests)) as clients:
+        connections = [stack.enter_context(door.enter()) for _ in requests]
+        began = time.monotonic()
+        list(clients.map(keep_asking, connections, requests))
     print(
         f"A rush of {CONSUMER_COUNT} consumers and {PRODUCER_COUNT} producers was served in "
         f"{time.monotonic() - began:.1f} s, and none was disconnected",
