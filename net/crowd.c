@@ -2,8 +2,8 @@
  * How many connections a server keeps, in all and from one address.
  *
  * A stranger is a connection that has yet to prove who it is, and the others are members. When
- * there is no room, one that has long been a stranger or idle makes way for a newcomer, or else the
- * oldest stranger. So neither kind can keep out a client that logs in promptly.
+ * there is no room, an old stranger or an idle member makes way, so neither kind can keep out a
+ * client that logs in promptly. Each kind has memory of its own, so strangers cannot take members'.
  */
 #include "net/sasl/login.h"
 
@@ -56,20 +56,24 @@ static bool has_set_number(const struct server *server)
 static bool check_total(const struct server *server, struct error *err)
 {
     const struct attendance *crowd = &server->crowd;
-    const struct budget *budget = server->options.budget;
     const size_t count = crowd->strangers.count + crowd->members.count;
     if (count > crowd->descriptors_max) {
         return error_set(
             err, "%zu connections are open, which is their share of the limit on open files",
             crowd->descriptors_max);
     }
-    if (has_set_number(server)) {
-        const int32_t most = server->options.settings->connections_max;
-        return count <= (size_t)most || error_set(err, "max.connections is %d", most);
-    }
-    return budget == NULL || crowd->weight <= budget->connections_bytes ||
+    const struct dynamic_settings *settings = server->options.settings;
+    return settings == NULL || count <= (size_t)settings->connections_max ||
+           error_set(err, "max.connections is %d", settings->connections_max);
+}
+
+static bool check_members(const struct server *server, struct error *err)
+{
+    const struct budget *budget = server->options.budget;
+    return budget == NULL || has_set_number(server) ||
+           server->crowd.weight <= budget->connections_bytes ||
            error_set(err, "%zu connections are open, which is their share of memory.budget.bytes",
-                     count - 1);
+                     server->crowd.members.count - 1);
 }
 
 static bool check_strangers(const struct server *server, struct error *err)
@@ -80,12 +84,15 @@ static bool check_strangers(const struct server *server, struct error *err)
                      budget->strangers_max);
 }
 
+static bool is_member(const struct connection *connection)
+{
+    return connection->in_crowd.list == &connection->server->crowd.members;
+}
+
 static void strike_off(struct connection *connection)
 {
-    if (list_is_linked(&connection->in_crowd)) {
-        list_remove(&connection->in_crowd);
-        connection->server->crowd.weight -= weight_of(connection);
-    }
+    connection->server->crowd.weight -= is_member(connection) ? weight_of(connection) : 0;
+    list_remove(&connection->in_crowd);
 }
 
 static void move_behind_members(struct connection *connection)
@@ -131,7 +138,7 @@ static struct connection *least_deserving(struct server *server)
 static void displace(struct connection *connection, struct error *err)
 {
     error_wrap(err, "it %s when a newer connection needed its place",
-               is_stranger(connection) ? "had not logged in" : "was idle");
+               is_member(connection) ? "was idle" : "had not logged in");
     strike_off(connection);
     connection_reject(connection, err->message);
 }
@@ -152,6 +159,21 @@ static bool make_room(const struct connection *newcomer, struct error *err)
     return true;
 }
 
+static bool make_member(struct connection *connection, struct error *err)
+{
+    struct server *server = connection->server;
+    move_behind_members(connection);
+    server->crowd.weight += weight_of(connection);
+    while (!check_members(server, err)) {
+        struct connection *idle = longest_idle(server);
+        if (idle == NULL || idle == connection) {
+            return false;
+        }
+        displace(idle, err);
+    }
+    return true;
+}
+
 bool crowd_join(struct connection *connection, struct error *err)
 {
     struct attendance *crowd = &connection->server->crowd;
@@ -166,10 +188,9 @@ bool crowd_join(struct connection *connection, struct error *err)
     if (settings != NULL && *from_host > (size_t)settings->connections_per_host_max) {
         return error_set(err, "max.connections.per.ip is %d", settings->connections_per_host_max);
     }
-    list_append(is_stranger(connection) ? &crowd->strangers : &crowd->members,
-                &connection->in_crowd);
-    crowd->weight += weight_of(connection);
-    if (!make_room(connection, err)) {
+    list_append(&crowd->strangers, &connection->in_crowd);
+    if ((!is_stranger(connection) && !make_member(connection, err)) ||
+        !make_room(connection, err)) {
         strike_off(connection);
         return false;
     }
@@ -179,16 +200,18 @@ bool crowd_join(struct connection *connection, struct error *err)
 
 void crowd_admit(struct connection *connection)
 {
-    if (list_is_linked(&connection->in_crowd)) {
-        move_behind_members(connection);
+    struct error err;
+    if (connection->in_crowd.list == &connection->server->crowd.strangers &&
+        !make_member(connection, &err)) {
+        strike_off(connection);
+        connection_reject(connection, err.message);
     }
 }
 
 void crowd_note_traffic(struct connection *connection)
 {
-    struct server *server = connection->server;
-    connection->active_at = loop_now(server->loop);
-    if (connection->in_crowd.list == &server->crowd.members) {
+    connection->active_at = loop_now(connection->server->loop);
+    if (is_member(connection)) {
         move_behind_members(connection);
     }
 }

@@ -87,7 +87,7 @@ struct attendance {
     struct map counts_by_host; /* Each is a size_t. */
     struct list strangers;     /* The oldest is first. */
     struct list members;       /* The longest idle is first. */
-    size_t weight;             /* Of both. */
+    size_t weight;             /* Of the members. */
     size_t descriptors_max;
 };
 
@@ -251,7 +251,7 @@ void crowd_set_limit(struct server *server);
 bool crowd_join(struct connection *connection, struct error *err);
 void crowd_leave(struct connection *connection);
 
-/* It has proved who it is, and makes way for a newcomer only if it falls idle. */
+/* It has proved who it is. It is rejected if no member can make way for it. */
 void crowd_admit(struct connection *connection);
 
 /* Sets its `active_at`. */

@@ -1,6 +1,7 @@
 /* The server's side, frame by frame. */
 #include "common/base64.h"
 #include "net/sasl/messages.h"
+#include "net/server_private.h"
 #include "protocol/messages/api_versions.h"
 #include "protocol/messages/sasl.h"
 #include "tests/unit/net/sasl/lobby.h"
@@ -410,6 +411,32 @@ START_TEST(strangers_share_a_bounded_memory_and_the_oldest_make_way)
 }
 END_TEST
 
+START_TEST(only_a_login_takes_the_place_of_an_idle_client)
+{
+    struct lobby lobby;
+    lobby_init(&lobby, _i, "");
+    lobby.settings.budget.connections_bytes = 10 * KIB;
+    lobby.rig->server->options.budget = &lobby.settings.budget;
+    struct guest idler;
+    struct guest early;
+    struct guest late;
+    begin(&idler, &lobby, "PLAIN");
+    say(&idler, ANN);
+    begin(&early, &lobby, "PLAIN");
+    say(&early, ANN);
+    expect_served(&early, false);
+
+    sim_run_for(lobby.rig->sim, 11000);
+    begin(&late, &lobby, "PLAIN");
+    rig_settle(lobby.rig);
+    ck_assert(!idler.caller.is_closed);
+    say(&late, ANN);
+    expect_served(&late, true);
+    expect_served(&idler, false);
+    lobby_deinit(&lobby);
+}
+END_TEST
+
 /* The server closes with checks that wait, and with some whose clients have gone. */
 START_TEST(checks_are_jobs_that_hold_up_no_other_client)
 {
@@ -469,5 +496,6 @@ LOOP_SUITE(login, 4, only_api_versions_is_served_before_a_login_has_succeeded,
            a_token_bounds_its_session_and_a_bad_one_is_told_so_twice,
            the_key_set_follows_its_source, a_broker_that_cannot_judge_yet_refuses_nobody,
            a_stranger_has_bounded_time_and_bytes,
+           only_a_login_takes_the_place_of_an_idle_client,
            strangers_share_a_bounded_memory_and_the_oldest_make_way,
            checks_are_jobs_that_hold_up_no_other_client, failures_are_logged_as_text_and_sparingly)
