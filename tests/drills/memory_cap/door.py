@@ -97,12 +97,16 @@ class Door:
         """A connection that may send any request."""
         connection = self.knock()
         if self.has_tls:
-            connection = trusting(self.authority).wrap_socket(connection, server_hostname=HOST)
+            connection = credulous_context().wrap_socket(connection)
         if self.has_sasl:
             log_in(connection)
         return connection
 
 
 @functools.cache
-def trusting(authority):
-    return ssl.create_default_context(cafile=authority)
+def credulous_context():
+    """Checking a certificate takes longer than all the rest of a connection."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
+    return context

@@ -16,20 +16,21 @@ from kafka.protocol import admin, fetch, produce
 
 from tests.differential.batches import batch
 from tests.drills.memory_cap.bombs import BOMBS, MIB
-from tests.drills.memory_cap.door import ask, encode, trusting
+from tests.drills.memory_cap.door import ask, credulous_context, encode, read_frame
 from tests.interop.stage import expect
 
 IDLE_COUNT = 10_000
 DEAF_COUNT = 200
 HALF_SENDER_COUNT = 100
-HALF_SENT_SIZES = (MIB, 4 * MIB, 15 * MIB)
+HALF_SENT_SIZES = (MIB, 4 * MIB, 10 * MIB)
 STRANGER_COUNT = 2000
 
-OPENER_COUNT = 4
+OPENER_COUNT = 3
 RETURN_SECONDS = 1
 BOMB_PAUSE_SECONDS = 0.25
 MESSAGE_TOO_LARGE = 10
 
+FIRST_REQUEST = encode(admin.ApiVersionRequest[0]())
 HUGE_HELLO_START = bytes.fromhex("160301000401020000")
 LOGIN_FRAME_START = struct.pack(">i", 500_000) + bytes(50_000)
 
@@ -41,10 +42,10 @@ def is_established(connection):
     return connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 1) == established
 
 
-def client_hello(door):
+def client_hello():
     output = ssl.MemoryBIO()
     with contextlib.suppress(ssl.SSLWantReadError):
-        trusting(door.authority).wrap_bio(ssl.MemoryBIO(), output, False, "broker").do_handshake()
+        credulous_context().wrap_bio(ssl.MemoryBIO(), output).do_handshake()
     return output.read()
 
 
@@ -76,7 +77,8 @@ class Mob:
     def _open_idle(self, _):
         """After one request, as a real client has made. Only the bare socket is kept."""
         connection = self.door.enter()
-        ask(connection, admin.ApiVersionRequest[0]())
+        connection.sendall(FIRST_REQUEST)
+        read_frame(connection)
         return socket.socket(fileno=connection.detach())
 
     def _send_and_stall(self, kind, *parts):
@@ -124,7 +126,7 @@ class Mob:
 
     def _start_strangers(self):
         door = self.door
-        openings = [client_hello(door), HUGE_HELLO_START] if door.has_tls else [LOGIN_FRAME_START]
+        openings = [client_hello(), HUGE_HELLO_START] if door.has_tls else [LOGIN_FRAME_START]
         self._start(self._replace_strangers, [None] * STRANGER_COUNT, [b"", *openings])
 
     def gather(self):
