@@ -1,6 +1,7 @@
 #include "storage/log/entry.h"
 
 #include "common/crc32c.h"
+#include "storage/log/plausibility.h"
 
 enum {
     FRAME_MAGIC = 0x424c5354, /* "BLST" */
@@ -96,5 +97,5 @@ bool stored_frame_parse(struct bytes bytes, struct stored_frame *frame)
         .nonce = load_int64(at + FRAME_AT_NONCE),
         .entries = bytes_range(bytes, STORED_FRAME_HEADER_SIZE, (size_t)size),
     };
-    return true;
+    return number_is_plausible(frame->generation);
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "storage/log/chore.h"
+#include "storage/log/plausibility.h"
 
 enum {
     OFFSET_DIGITS = 20,
@@ -42,7 +43,8 @@ struct path segment_path(struct segment_name segment, const char *suffix)
 bool segment_parse_file_name(struct bytes name, const char *suffix, int64_t *base_offset)
 {
     return name.size == OFFSET_DIGITS + strlen(suffix) && name_has_suffix(name, suffix) &&
-           bytes_to_int64(bytes_range(name, 0, OFFSET_DIGITS), base_offset) && *base_offset >= 0;
+           bytes_to_int64(bytes_range(name, 0, OFFSET_DIGITS), base_offset) &&
+           number_is_plausible(*base_offset);
 }
 
 bool segment_parse_name(struct bytes name, int64_t *base_offset)

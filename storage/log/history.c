@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "storage/log/checkpoint.h"
+#include "storage/log/plausibility.h"
 
 static void forget(struct history *history, struct bytes key)
 {
@@ -73,6 +74,9 @@ static void apply(struct history *history, struct bytes entries)
 {
     struct cursor in = cursor_over(entries);
     for (struct entry entry; entry_take(&in, &entry);) {
+        if (!entry_is_plausible(&entry)) {
+            continue;
+        }
         switch (entry.kind) {
         case ENTRY_DATA:
             add_data(find_or_add(history, entry.id), &entry);

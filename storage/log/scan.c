@@ -17,6 +17,9 @@ static void note_journaled(const struct log_recovery *recovery, struct summary *
     EACH (part, run->parts) {
         struct bytes rest = *part;
         for (struct batch batch; batch_take(&rest, &batch) == BATCH_OK;) {
+            if (batch.header.base_offset != summary->end_offset) {
+                return;
+            }
             summary_note(summary, &batch, wall_ms, recovery->index_interval_bytes);
         }
     }

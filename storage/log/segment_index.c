@@ -61,7 +61,8 @@ static bool bisect(struct file *file, struct index_key key, struct index_match *
         const struct index_entry entry = {.offset = load_int64(at + AT_OFFSET),
                                           .position = load_int32(at + AT_POSITION),
                                           .max_timestamp_ms = load_int64(at + AT_TIMESTAMP)};
-        if (load_int32(at + AT_CRC) == checksum(at) && index_entry_precedes(entry, key)) {
+        if (load_int32(at + AT_CRC) == checksum(at) && entry.offset >= 0 && entry.position >= 0 &&
+            index_entry_precedes(entry, key)) {
             *match = (struct index_match){entry, middle + 1};
         } else {
             high = middle;

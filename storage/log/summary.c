@@ -1,5 +1,7 @@
 #include "storage/log/summary.h"
 
+#include "storage/log/plausibility.h"
+
 bool segment_note(struct segment *segment, const struct batch_header *batch,
                   int32_t index_interval_bytes, int64_t *indexed_position,
                   struct index_entry *entry)
@@ -232,17 +234,18 @@ bool summary_decode(struct summary *summary, struct bytes bytes)
     summary->deleted_end = cursor_int64(&in);
     cleanliness_decode(&summary->cleanliness, &in);
     for (int32_t left = cursor_int32(&in); left > 0 && !in.failed; left--) {
-        const struct segment segment = segment_decode(&in);
-        ARRAY_PUSH(summary->segments, segment);
-        summary->size += segment.size;
+        ARRAY_PUSH(summary->segments, segment_decode(&in));
     }
     epochs_decode(&summary->epochs, &in);
     producers_decode(&summary->producers, &in);
     endings_decode(&summary->endings, &in);
     aborts_decode(&summary->aborts, &in);
-    if (in.failed || summary->segments.count == 0) {
+    if (in.failed || !summary_is_plausible(summary)) {
         summary_deinit(summary);
         return false;
+    }
+    EACH (segment, summary->segments) {
+        summary->size += segment->size;
     }
     return true;
 }

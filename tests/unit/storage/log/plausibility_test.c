@@ -1,0 +1,129 @@
+/* Recovery from files whose checksums hold, and whose content no log could have stored. */
+#include "storage/log/plausibility.h"
+
+#include "storage/log/checkpoint.h"
+#include "tests/unit/storage/log/rig.h"
+
+enum {
+    BATCH_COUNT = 6,
+    NONSENSE_COUNT = 6,
+};
+
+static struct rig *rig;
+static struct model model;
+
+static void begin(void)
+{
+    rig = rig_open(1);
+    rig->settings.topic_defaults.segment_bytes = 400;
+    rig->settings.topic_defaults.index_interval_bytes = 1;
+    model_append_many(&model, rig, rig_create(rig, rig_id(0, 0)), BATCH_COUNT, 100);
+    rig_shut_down(rig, 1);
+}
+
+/* The log must come back whole, and go on. */
+static void end(void)
+{
+    rig_start(rig);
+    struct log *log = rig_find(rig, rig_id(0, 0));
+    ck_assert_int_eq(log_start_offset(log), 0);
+    ck_assert_int_eq(log_end_offset(log), BATCH_COUNT);
+    ck_assert(!log_is_damaged(log));
+    model_append_many(&model, rig, log, 1, 100);
+    model_check_log(&model, rig, log);
+    model_deinit(&model);
+    rig_close(&rig);
+}
+
+static struct stored_frame load_checkpoint(struct buffer *content)
+{
+    struct stored_frame frame;
+    ck_assert(file_load(rig->dir, CHECKPOINT_FILE, MIB, content, &rig->err));
+    ck_assert(stored_frame_parse(buffer_bytes(content), &frame));
+    return frame;
+}
+
+/* With a generation of 0, in that of the checkpoint. */
+static void add_to_checkpoint(struct entry entry, int64_t generation)
+{
+    struct buffer content = {0};
+    const struct stored_frame first = load_checkpoint(&content);
+    const size_t start = content.size;
+    buffer_extend(&content, STORED_FRAME_HEADER_SIZE);
+    entry.id = rig_id(0, 0);
+    entry_put(&content, &entry);
+    stored_frame_seal(content.data + start, content.size - start,
+                      generation != 0 ? generation : first.generation, 0);
+    ck_assert(file_replace(rig->dir, CHECKPOINT_FILE, buffer_bytes(&content), 0, &rig->err));
+    buffer_deinit(&content);
+}
+
+static void spoil(struct summary *summary, int way)
+{
+    int64_t *const fields[NONSENSE_COUNT] = {
+        &summary->end_offset,
+        &summary->lost_end,
+        &summary->deleted_end,
+        &summary->segments.items[0].size,
+        &summary->segments.items[0].index_count,
+        &summary->segments.items[0].base_offset,
+    };
+    *fields[way] = INT64_MAX;
+}
+
+START_TEST(a_summary_that_makes_no_sense_is_rebuilt_from_the_segments)
+{
+    begin();
+    struct buffer content = {0};
+    struct cursor entries = cursor_over(load_checkpoint(&content).entries);
+    struct entry entry;
+    ck_assert(entry_take(&entries, &entry));
+    struct buffer body = {0};
+    buffer_put(&body, bytes_split(&entry.body, '\0'));
+    buffer_put_int8(&body, '\0');
+    struct summary summary;
+    ck_assert(summary_decode(&summary, entry.body));
+    spoil(&summary, _i);
+    summary_encode(&summary, &body);
+    add_to_checkpoint((struct entry){ENTRY_SUMMARY, .body = buffer_bytes(&body)}, 0);
+    summary_deinit(&summary);
+    buffer_deinit(&body);
+    buffer_deinit(&content);
+    end();
+}
+END_TEST
+
+START_TEST(an_entry_or_a_frame_that_makes_no_sense_is_passed_over)
+{
+    begin();
+    const struct swap backwards = {.segment = {.base_offset = 2, .size = 100}, .end_offset = 0};
+    struct buffer swap = {0};
+    swap_encode(&backwards, &swap);
+    const struct entry entries[NONSENSE_COUNT] = {
+        {ENTRY_SWAP, .body = buffer_bytes(&swap)}, {ENTRY_SWAP, .body = BYTES("short")},
+        {ENTRY_START, .offset = INT64_MAX},        {ENTRY_DELETED, .offset = INT64_MAX},
+        {ENTRY_DATA, .synced_end = INT64_MAX},     {.kind = ENTRY_START},
+    };
+    add_to_checkpoint(entries[_i], _i == NONSENSE_COUNT - 1 ? INT64_MAX : 0);
+    buffer_deinit(&swap);
+    end();
+}
+END_TEST
+
+START_TEST(a_name_or_an_index_entry_that_makes_no_sense_is_passed_over)
+{
+    begin();
+    struct buffer index = {0};
+    index_entry_put(&index, (struct index_entry){.position = -1 - _i});
+    const struct segment_name name = {rig->dir, "t-0", _i == 0 ? INT64_MAX : 0};
+    const struct path path = segment_path(name, _i == 0 ? SEGMENT_SUFFIX : INDEX_SUFFIX);
+    ck_assert(file_replace(rig->dir, path.text, buffer_bytes(&index), 0, &rig->err));
+    buffer_deinit(&index);
+    end();
+}
+END_TEST
+
+LOOP_SUITE(log_plausibility, NONSENSE_COUNT,
+           a_summary_that_makes_no_sense_is_rebuilt_from_the_segments,
+           an_entry_or_a_frame_that_makes_no_sense_is_passed_over,
+           a_name_or_an_index_entry_that_makes_no_sense_is_passed_over)
