@@ -50,6 +50,7 @@ include tests/sim/Local.am
 include tests/sim/api/Local.am
 include tests/client/Local.am
 include tests/drills/Local.am
+include tests/fuzz/Local.am
 include tests/interop/Local.am
 include bench/Local.am
 include bench/clients/Local.am

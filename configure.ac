@@ -36,6 +36,15 @@ AS_IF([test "x$enable_thread_sanitizer" = xyes],
       [AS_IF([test "x$enable_sanitizers" = xyes],
              [AC_MSG_ERROR([ThreadSanitizer cannot be combined with ASan])])
        SANITIZER_FLAGS=-fsanitize=thread])
+AC_ARG_ENABLE([fuzzers],
+              [AS_HELP_STRING([--enable-fuzzers], [build the libFuzzer targets; needs clang])])
+dnl Unlike gcc, clang 14 does not define __SANITIZE_ADDRESS__.
+AS_IF([test "x$enable_fuzzers" = xyes],
+      [AS_IF([test "x$enable_sanitizers$enable_tests" != xyesyes],
+             [AC_MSG_ERROR([the fuzzers need --enable-tests and --enable-sanitizers])])
+       SANITIZER_FLAGS="$SANITIZER_FLAGS -fsanitize=fuzzer-no-link -DFUZZING -D__SANITIZE_ADDRESS__ \
+-fsanitize-coverage-ignorelist=\$(srcdir)/tests/fuzz/uncovered.txt"])
+AM_CONDITIONAL([WITH_FUZZERS], [test "x$enable_fuzzers" = xyes])
 AC_SUBST([SANITIZER_FLAGS])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])

@@ -36,10 +36,20 @@ static void on_abort(int number)
 #endif
 }
 
+/* libFuzzer needs the signals and the sanitizers' callback, to save the input that failed. */
+#ifdef FUZZING
+static const bool is_fuzzing = true;
+#else
+static const bool is_fuzzing = false;
+#endif
+
 void diagnostics_init(struct sim *sim)
 {
     sim->verbose = getenv("SIM_VERBOSE") != NULL;
     latest = sim;
+    if (is_fuzzing) {
+        return;
+    }
     (void)sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort}, NULL);
 #ifdef __SANITIZE_ADDRESS__
     __sanitizer_set_death_callback(print_last_words);
@@ -117,6 +127,9 @@ void sim_fail(struct sim *sim, const char *format, ...)
     va_start(arguments, format);
     note(sim, "FAIL", format, arguments);
     va_end(arguments);
+    if (is_fuzzing) {
+        print_last_words();
+    }
     abort();
 }
 
