@@ -15,6 +15,7 @@ from local_cluster.command_line import exit_with
 from tests.interop.guarding.frames import connect, frame
 from tests.interop.guarding.programs import await_serving, ballast
 from tests.interop.stage import PATIENCE_SECONDS, Stage, await_equal, expect, run, step
+from tests.races import tls
 
 PRODUCE, FETCH = 0, 1
 LOAD_SECONDS = 4
@@ -44,17 +45,21 @@ def one_partition(topic, fields):
     return struct.pack(f">ih{len(topic)}sii", 1, len(topic), topic, 1, 0) + fields
 
 
-def be_rude(port, is_over):
-    """Hangs up on a broker in the middle of its reads, its checks and its writes."""
-    chance = random.Random(port)
+def heavy_requests(chance):
     records = struct.pack(">i", 200_000) + chance.randbytes(200_000)
     produce = frame(PRODUCE, 3, struct.pack(">hhi", -1, 1, 1000) + one_partition(b"kept", records))
     wanted = one_partition(b"kept", struct.pack(">qi", 0, 4 << 20))
     fetch = frame(FETCH, 4, struct.pack(">iiiib", -1, 0, 1, 4 << 20, 0) + wanted)
+    return b"".join(chance.choices([produce, fetch], k=3))
+
+
+def be_rude(port, is_over):
+    """Hangs up on a broker in the middle of its reads, its checks and its writes."""
+    chance = random.Random(port)
     for _ in range(RUDE_CONNECTIONS_MAX):
         if is_over.wait(0.01):
             return
-        requests = b"".join(chance.choices([produce, fetch], k=3))
+        requests = heavy_requests(chance)
         with contextlib.suppress(OSError), connect(port) as connection:
             connection.settimeout(0.05)
             if chance.random() < 0.5:  # Closing then resets it.
@@ -64,10 +69,10 @@ def be_rude(port, is_over):
 
 
 @contextlib.contextmanager
-def rude_clients(stage):
+def rude_clients(behave, ports):
     is_over = threading.Event()
-    with ThreadPoolExecutor(len(stage.brokers)) as pool:
-        clients = [pool.submit(be_rude, broker.ports[0], is_over) for broker in stage.brokers]
+    with ThreadPoolExecutor(len(ports)) as pool:
+        clients = [pool.submit(behave, port, is_over) for port in ports]
         try:
             yield
         finally:
@@ -105,14 +110,14 @@ def mix_loads(stage, corpus, lines):
     expect(set(lines[-KEY_COUNT:]) <= set(keyed.result().splitlines(True)), "a key was lost")
 
 
-def missing_threads(stage):
+def missing_threads(stage, wanted):
     def names(broker):
         tasks = Path(f"/proc/{broker.process().pid}/task")
         return {path.read_text().strip() for path in tasks.glob("*/comm")}
 
     for broker in stage.brokers:
         broker.check_alive()
-    return THREADS - set().union(*map(names, stage.brokers))
+    return wanted - set().union(*map(names, stage.brokers))
 
 
 def main(_arguments):
@@ -130,10 +135,12 @@ def main(_arguments):
             options = [f"--set={setting}" for setting in settings]
             ballast(stage, "topic", "create", topic, *options, "--timeout", PATIENCE_SECONDS)
 
-        with rude_clients(stage):
+        with rude_clients(be_rude, [broker.ports[0] for broker in stage.brokers]):
             with step("Producers, consumers and clients that hang up run together"):
                 mix_loads(stage, corpus, lines)
-                await_equal("threads that never ran", lambda: missing_threads(stage), set())
+                await_equal(
+                    "threads that never ran", lambda: missing_threads(stage, THREADS), set()
+                )
             with step("A broker recovers from a kill"):
                 stage.control("kill", "broker-2")
                 stage.control("start", "broker-2")
@@ -144,8 +151,17 @@ def main(_arguments):
                 stop(stage.brokers)
         for broker in stage.brokers:
             expect((broker.data / "clean-shutdown").exists(), f"{broker.name} did not stop cleanly")
+
+        secured = tls.TlsLoad(stage, heavy_requests)
         stage.cluster.start(stage.brokers)
         await_serving(stage)
+        with step("The same over TLS, while the certificates change"):
+            with rude_clients(secured.be_rude, secured.ports):
+                secured.run("".join(lines))
+                await_equal("idle threads", lambda: missing_threads(stage, tls.THREADS), set())
+                stop(stage.brokers)
+            stage.cluster.start(stage.brokers)
+            await_serving(stage)
     return 0
 
 
