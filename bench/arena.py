@@ -6,13 +6,14 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from bench import security
 from bench.rows import MEGABYTE, figure
 from bench.sides import BALLAST, KAFKA, Side, System, Usage
-from bench.workloads import DURABILITIES, WORKLOADS
+from bench.workloads import DURABILITIES, WORKLOADS, Workload
 from local_cluster.cluster import run_installer
 from local_cluster.node import ClusterError, wait_until
 from local_cluster.plan import PORT_SPAN, Plan
@@ -68,12 +69,13 @@ class Options:
 class Arena:
     """Starts nothing until a table asks for it. `close` ends whatever was started."""
 
-    def __init__(self, options: Options, folder: Path, build: Path) -> None:
+    def __init__(self, options: Options, folder: Path, build: Path, *, needs_tls: bool) -> None:
         self.options = options
         self.folder = folder  # For scratch, on the disk that is measured.
         self.build = build
         self.systems = [BALLAST] if options.ballast_only else [BALLAST, KAFKA]
         self.warm_up = ""  # A sentence on how Kafka's warm-up ended.
+        self._needs_tls = needs_tls  # Whether any table will ask for `secured_sides`.
         self._running: list[Side] = []
         self._shared: dict[str, Side] = {}
         self._started_count = 0
@@ -94,14 +96,31 @@ class Arena:
 
     @contextlib.contextmanager
     def cluster(
-        self, system: System, settings: Sequence[str] = (), brokers: int = 3, controllers: int = 3
+        self,
+        system: System,
+        settings: Sequence[str] = (),
+        brokers: int = 3,
+        controllers: int = 3,
+        *,
+        is_secured: bool = False,
     ) -> Iterator[Side]:
         """A further cluster, new and cold, which is killed and deleted afterwards."""
-        side = self._start(system, settings, brokers, controllers)
+        side = self._start(system, settings, Plan(brokers, controllers), is_secured=is_secured)
         try:
             yield side
         finally:
             self._discard(side)
+
+    @contextlib.contextmanager
+    def secured_sides(self) -> Iterator[list[Side]]:
+        """As `sides`, with the listeners of bench/security.py.
+
+        Ballast's is a further cluster, so that OpenSSL has no part in the shared one's memory.
+        """
+        assert self._needs_tls
+        theirs = [self._shared_side(system) for system in self.systems if system is not BALLAST]
+        with self.cluster(BALLAST, is_secured=True) as ours:
+            yield [ours, *theirs]
 
     def settle(self) -> None:
         """Leaves nothing of one run, in the disk's queue or on a core, for the next to pay for."""
@@ -148,6 +167,38 @@ class Arena:
             while not side.is_ours and time.monotonic() < deadline:
                 progress(f"warming {side.name}: {describe(work(side))}")
 
+    def warm_until_steady(
+        self,
+        side: Side,
+        workloads: Sequence[Workload] = WORKLOADS,
+        durabilities: Sequence[str] = DURABILITIES,
+        share: float = 1,
+    ) -> str:
+        """A JVM starts at a fraction of its speed. Gives Kafka at least this share of `--warm`.
+
+        Returns a sentence on how that ended, or nothing if the side takes no warming.
+        """
+        least_seconds = share * self.options.warm
+        if side.is_ours or least_seconds <= 0:
+            return ""
+        began = time.monotonic()
+        scores = []
+        while True:
+            scores.append(self._warm_round(side, workloads, durabilities))
+            elapsed = time.monotonic() - began
+            last = scores[-3:]
+            is_steady = len(last) == 3 and max(last) <= SETTLED_SPREAD * min(last)
+            if elapsed >= least_seconds * (1 if is_steady else WARM_LIMIT_FACTOR):
+                break
+        shares = ", ".join(f"{score / scores[-1]:.0%}" for score in scores)
+        outcome = (
+            f"{side.name} was warmed for {elapsed:.0f} s and"
+            f" {'settled' if is_steady else 'had NOT settled'}: its rounds ran at {shares} of the"
+            " last."
+        )
+        progress(outcome)
+        return outcome
+
     def recover(self) -> None:
         """Mends the shared clusters after a table has failed, or drops them to be started anew."""
         for name, side in list(self._shared.items()):
@@ -163,7 +214,7 @@ class Arena:
             self._discard(side)
 
     def _start(
-        self, system: System, settings: Sequence[str], brokers: int = 3, controllers: int = 3
+        self, system: System, settings: Sequence[str], shape: Plan, *, is_secured: bool
     ) -> Side:
         ports = range(self.options.port, self.options.port + MAX_CLUSTERS * PORT_SPAN, PORT_SPAN)
         free = [port for port in ports if all(port != side.port for side in self._running)]
@@ -172,10 +223,14 @@ class Arena:
         if system is KAFKA:
             run_installer("kafka/install")  # Now, so that it is no part of the start's time.
 
+        if is_secured:
+            settings = [*security.settings(system, self.folder / "keys"), *settings]
+        plan = replace(shape, port=free[0], listeners=[*security.LISTENERS] if is_secured else [])
+
         progress(f"starting {system.name}")
         self._started_count += 1
         folder = self.folder / f"{self._started_count}-{system.name.lower()}"
-        side = Side(system, folder, Plan(brokers, controllers, free[0]), self.build)
+        side = Side(system, folder, plan, self.build)
         self._running.append(side)
         try:
             side.start([*settings, *(self.options.settings if side.is_ours else ())])
@@ -190,41 +245,24 @@ class Arena:
 
     def _shared_side(self, system: System) -> Side:
         if system.name not in self._shared:
-            side = self._start(system, SHARED_SETTINGS)
+            is_secured = self._needs_tls and system is KAFKA
+            side = self._start(system, SHARED_SETTINGS, Plan(), is_secured=is_secured)
             try:
-                if not side.is_ours and self.options.warm > 0:
-                    self._warm_until_steady(side)
+                self.warm_up = self.warm_until_steady(side) or self.warm_up
             except BaseException:
                 self._discard(side)
                 raise
             self._shared[system.name] = side
         return self._shared[system.name]
 
-    def _warm_round(self, side: Side) -> float:
-        """Returns one score for all the produce workloads, the geometric mean of their rates."""
+    def _warm_round(
+        self, side: Side, workloads: Sequence[Workload], durabilities: Sequence[str]
+    ) -> float:
+        """Returns one score for all the workloads, the geometric mean of their rates."""
         seconds = min(self.options.seconds, WARM_RUN_SECONDS)
         rates = []
-        for durability in DURABILITIES:
-            for workload in WORKLOADS:
+        for durability in durabilities:
+            for workload in workloads:
                 rates.append(workload.rate(workload.run(side, durability, seconds).totals))
                 progress(f"warming {side.name}: {workload.name}, {durability}: {figure(rates[-1])}")
         return statistics.geometric_mean(rates)
-
-    def _warm_until_steady(self, side: Side) -> None:
-        """A JVM starts at a fraction of its speed."""
-        began = time.monotonic()
-        scores = []
-        while True:
-            scores.append(self._warm_round(side))
-            elapsed = time.monotonic() - began
-            last = scores[-3:]
-            is_steady = len(last) == 3 and max(last) <= SETTLED_SPREAD * min(last)
-            if elapsed >= self.options.warm * (1 if is_steady else WARM_LIMIT_FACTOR):
-                break
-        shares = ", ".join(f"{score / scores[-1]:.0%}" for score in scores)
-        self.warm_up = (
-            f"{side.name} was warmed for {elapsed:.0f} s and"
-            f" {'settled' if is_steady else 'had NOT settled'}: its rounds ran at {shares} of the"
-            " last."
-        )
-        progress(self.warm_up)

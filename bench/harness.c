@@ -9,7 +9,8 @@ static bool run(const struct arguments *arguments, const struct load *load, stru
 {
     const int32_t partition_count = load->partition_count;
     struct string name = string_format("loadgen-%d", getpid());
-    const struct topic topic = {name.data, partition_count, arguments->port, arguments->is_alone};
+    const struct topic topic = {name.data, partition_count, arguments->port, arguments->is_alone,
+                                arguments->tls_port};
     int64_t *end_offsets = memory_zeroed((size_t)partition_count, sizeof *end_offsets);
 
     /* A follower that had dropped out would have made the run look faster than it is. */
@@ -31,11 +32,12 @@ int harness_main(const struct load_program *program, void *context, int argc, ch
     int status = EXIT_SUCCESS;
     const bool is_timed = program->span_ms > 0;
     if (!arguments_parse(&arguments, argc, argv) || (!is_timed && arguments.span_ms != 0) ||
-        !program->prepare(&load, &arguments)) {
+        (!program->speaks_tls && arguments.tls_port != 0) || !program->prepare(&load, &arguments)) {
         fprintf(stderr,
-                "usage: %s [--port P] [--alone] %s[--set TOPIC_SETTING=VALUE]...\n"
+                "usage: %s [--port P] %s[--alone] %s[--set TOPIC_SETTING=VALUE]...\n"
                 "    %s\n",
-                program->name, is_timed ? "[--seconds S] " : "", program->operand_usage);
+                program->name, program->speaks_tls ? "[--tls P] " : "",
+                is_timed ? "[--seconds S] " : "", program->operand_usage);
         status = 2;
     } else if (!run(&arguments, &load, &err)) {
         fprintf(stderr, "%s: %s\n", program->name, err.message);

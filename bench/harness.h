@@ -34,6 +34,7 @@ struct load_program {
     /* Takes the operands, and fills `load`, whose context is set. False if they make no sense. */
     bool (*prepare)(struct load *load, struct arguments *arguments);
     int64_t span_ms; /* The default of --seconds. With 0, it has no such option. */
+    bool speaks_tls; /* Whether it has --tls. */
 };
 
 /*

@@ -36,9 +36,12 @@ class LiveTraffic:
         rate: int = 1000,
         linger_ms: int = 0,
         topic_settings: Sequence[str] = (),
+        *,
+        tls_port: int | None = None,
     ) -> None:
         self._command = [str(build / "bench/latency"), f"--port={port}"]
         self._command += [f"--set={setting}" for setting in topic_settings]
+        self._command += [f"--tls={tls_port}"] if tls_port else []
         self._command += [str(rate), str(linger_ms)]
 
     def __enter__(self) -> Self:

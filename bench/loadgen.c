@@ -9,6 +9,7 @@ static bool prepare(struct load *load, struct arguments *arguments)
 
 int main(int argc, char **argv)
 {
-    const struct load_program program = {"loadgen", SHAPE_USAGE, prepare, .span_ms = 10000};
+    const struct load_program program = {"loadgen", SHAPE_USAGE, prepare, .span_ms = 10000,
+                                         .speaks_tls = true};
     return harness_main(&program, &(struct replay_plan){0}, argc, argv);
 }

@@ -26,7 +26,7 @@ from local_cluster.node import ClusterError
 
 def parse(arguments: list[str]) -> argparse.Namespace:
     listing = [
-        f"  {table.name:12}{table.title}{'' if table.is_default else ' (only when named)'}"
+        f"  {table.name:15}{table.title}{'' if table.is_default else ' (only when named)'}"
         for table in TABLES
     ]
     parser = argparse.ArgumentParser(
@@ -100,7 +100,8 @@ def main(arguments: list[str]) -> int:
     folder = Path(tempfile.mkdtemp(prefix="bench-", dir=args.dir.resolve()))
 
     reports: list[Report] = []
-    with contextlib.closing(Arena(options, folder, build)) as arena:
+    needs_tls = any(table.needs_tls for table in tables)
+    with contextlib.closing(Arena(options, folder, build, needs_tls=needs_tls)) as arena:
         for table in tables:
             if reports and reports[-1].failure:
                 arena.recover()

@@ -16,8 +16,8 @@ struct stream {
     struct connection connection;
     struct produce_request request;
     struct buffer frame;
-    size_t unsent; /* The end of the frame that the socket has not taken yet. */
-    int32_t begun; /* Counts requests, and so gives their correlation ids. */
+    struct bytes unsent; /* What the socket has not taken yet of the latest request. */
+    int32_t begun;       /* Counts requests, and so gives their correlation ids. */
     int32_t answered;
 };
 
@@ -48,7 +48,7 @@ static void add_streams(struct replay *replay, int32_t broker)
             *int32_array_push(&partitions, &replay->arena) = led.items[turn++ % led.count];
         }
         struct stream stream = {
-            .broker = topic_broker_address(&replay->topic, broker),
+            .broker = topic_load_address(&replay->topic, broker),
             .request = writes_make_request(&replay->topic, partitions, replay->shape.batch,
                                            &replay->arena),
         };
@@ -63,10 +63,19 @@ static void add_streams(struct replay *replay, int32_t broker)
     }
 }
 
+static bool open_if_closed(const struct replay *replay, struct stream *stream, struct error *err)
+{
+    struct connection *connection = &stream->connection;
+    return connection->is_open ||
+           (connection_init(connection, &stream->broker, SILENCE_TIMEOUT_MS, err) &&
+            (replay->topic.first_tls_port == 0 || connection_secure(connection, err)));
+}
+
 static bool try_every_stream(struct replay *replay, struct error *err)
 {
     EACH (stream, replay->streams) {
-        if (!writes_try(&stream->connection, &stream->broker, &stream->request, err)) {
+        if (!open_if_closed(replay, stream, err) ||
+            !writes_try(&stream->connection, &stream->broker, &stream->request, err)) {
             return false;
         }
     }
@@ -96,21 +105,22 @@ static bool await_ready(struct replay *replay, struct error *err)
 static bool send_requests(struct stream *stream, int32_t max_in_flight, struct error *err)
 {
     for (;;) {
-        if (stream->unsent == 0) {
+        if (stream->unsent.size == 0) {
             if (stream->begun - stream->answered >= max_in_flight) {
                 return true;
             }
             request_set_correlation_id(&stream->frame, stream->begun++);
-            stream->unsent = stream->frame.size;
+            stream->unsent =
+                connection_wire_form(&stream->connection, buffer_bytes(&stream->frame));
         }
-        const uint8_t *rest = stream->frame.data + stream->frame.size - stream->unsent;
+        const struct bytes rest = stream->unsent;
         const ssize_t sent =
-            send(stream->connection.socket, rest, stream->unsent, MSG_DONTWAIT | MSG_NOSIGNAL);
+            send(stream->connection.socket, rest.data, rest.size, MSG_DONTWAIT | MSG_NOSIGNAL);
         if (sent < 0) {
             return errno == EAGAIN || error_set_errno(err, errno, "sending a request");
         }
-        stream->unsent -= (size_t)sent;
-        if (stream->unsent > 0) {
+        stream->unsent = bytes_range(rest, (size_t)sent, rest.size);
+        if (stream->unsent.size > 0) {
             return true;
         }
     }
@@ -183,7 +193,7 @@ static bool run(struct replay *replay, const struct replay_plan *plan, struct lo
                 (ready != 0 && !send_requests(stream, max_in_flight, err))) {
                 return error_wrap(err, "at %s", address_format(&stream->broker).text);
             }
-            watches[i].events = stream->unsent > 0 ? POLLIN | POLLOUT : POLLIN;
+            watches[i].events = stream->unsent.size > 0 ? POLLIN | POLLOUT : POLLIN;
             awaits_answers = awaits_answers || stream->answered < stream->begun;
         }
         if (plan->pace != NULL && !plan->pace(plan->pace_context, !awaits_answers, err)) {

@@ -105,6 +105,7 @@ class Side:
         self.is_ours = system is BALLAST
         self.cluster = system.kind(folder, plan)
         self.port = plan.port
+        self.tls_port = plan.listener_port("SSL", 1) if "SSL" in plan.listeners else None
         self.servers = plan.bootstrap_servers()
         self.build = build
 
@@ -118,6 +119,7 @@ class Side:
         command = [str(CHECKOUT / self.system.script), "up", f"--dir={self.cluster.folder}"]
         command += [f"--port={plan.port}", f"--brokers={plan.brokers}"]
         command += [f"--controllers={plan.controllers}"]
+        command += [f"--listener={listener}" for listener in plan.listeners]
         command += [f"--set={setting}" for setting in (*self.system.settings, *extra_settings)]
         environment = {**os.environ, "BALLAST_BUILD": str(self.build)}
         began = time.monotonic()
@@ -158,10 +160,12 @@ class Side:
         """The arguments that make a new topic `relaxed` or `sync` on this side."""
         return [f"--set={setting}" for setting in self.system.topic_settings[name]]
 
-    def administer(self, *arguments: str) -> str:
+    def administer(self, *arguments: str, text_input: str = "") -> str:
         """Runs `ballast`, which speaks Kafka's protocol and so serves for both sides."""
         command = [str(self.build / "ballast"), "--bootstrap-server", self.servers, *arguments]
-        done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+        done = subprocess.run(
+            command, input=text_input, stdout=subprocess.PIPE, text=True, check=False
+        )
         if done.returncode != 0:
             raise ClusterError(f"{self.name} failed on {' '.join(arguments)}")
         return done.stdout

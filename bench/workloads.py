@@ -21,15 +21,19 @@ class Workload:
     connections: int = 1
     in_flight: int = 5
     unit: str = "MB/s"
+    is_over_tls: bool = False
 
     @property
     def operands(self) -> list[str]:
         names = ("partitions", "batches", "records", "size", "connections", "in_flight")
         return [f"{name.replace('_', '-')}={getattr(self, name)}" for name in names]
 
+    def arguments(self, side: Side) -> list[str]:
+        return [*([f"--tls={side.tls_port}"] if self.is_over_tls else []), *self.operands]
+
     def run(self, side: Side, durability: str, seconds: float) -> Usage:
         """Returns once the run's files are gone."""
-        arguments = [f"--seconds={seconds}", *side.durability(durability), *self.operands]
+        arguments = [f"--seconds={seconds}", *side.durability(durability), *self.arguments(side)]
         usage = side.watch(side.program("loadgen", *arguments))
         side.await_deletion()
         return usage

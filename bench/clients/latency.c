@@ -88,6 +88,6 @@ int main(int argc, char **argv)
 {
     setlinebuf(stdout);
     const struct load_program program = {"latency", "RECORDS_PER_SECOND LINGER_MS", prepare,
-                                         .span_ms = 0};
+                                         .speaks_tls = true};
     return harness_main(&program, &(struct traffic_shape){0}, argc, argv);
 }

@@ -90,8 +90,10 @@ static bool run(const struct arguments *arguments, struct error *err)
     for (size_t i = 0; i < COUNT_OF(trials); i++) {
         if (arguments->operand_count == 1 && strcmp(arguments->operands[0], trials[i].name) == 0) {
             struct string group = string_format("trial-%d", getpid());
-            const struct topic topic = {"grouped", TRIAL_PARTITIONS, arguments->port,
-                                        arguments->is_alone};
+            const struct topic topic = {.name = "grouped",
+                                        .partition_count = TRIAL_PARTITIONS,
+                                        .first_port = arguments->port,
+                                        .is_alone = arguments->is_alone};
             const bool ok =
                 (trials[i].run == prepare || topic_await_whole(&topic, PATIENCE_MS, err)) &&
                 trials[i].run(&(struct trial){&topic, group.data, arguments->span_ms}, err);

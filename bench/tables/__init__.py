@@ -14,6 +14,7 @@ from bench.tables import (
     groups,
     growth,
     latency,
+    logins,
     partitions,
     produce,
     producers,
@@ -21,6 +22,7 @@ from bench.tables import (
     shapes,
     tail,
     threads,
+    tls,
     transactions,
 )
 
@@ -31,6 +33,7 @@ class Table:
     title: str
     measure: Callable[[Arena], Iterator[Part]]
     is_default: bool = True
+    needs_tls: bool = False  # On the shared Kafka.
 
 
 # They run in this order. One that restarts a broker of the shared Kafka leaves it cold, and so
@@ -44,6 +47,8 @@ TABLES = (
     Table("transactions", "Small transactions", transactions.measure),
     Table("tail", "Consuming from the tail", tail.measure),
     Table("latency", "End-to-end latency", latency.measure),
+    Table("tls", "Produce workloads over TLS", tls.measure, needs_tls=True),
+    Table("logins", "A burst of logins", logins.measure, needs_tls=True),
     Table("threads", "Network threads", threads.measure),
     Table("cold", "Consuming from a cold disk", cold.measure),
     Table("beside", "Live traffic beside old records", beside.measure),

@@ -1,14 +1,15 @@
 """The five produce workloads, with and without syncs, and the memory that they take."""
 
 import functools
+import itertools
 import statistics
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench import chart, limits
 from bench.arena import Arena
-from bench.rows import MEGABYTE, Gains, Part, Row, figure, median, times, under
+from bench.rows import MEGABYTE, Gains, Part, Row, Target, figure, median, times, under
 from bench.sides import Side, Usage
 from bench.workloads import DURABILITIES, WORKLOADS, Workload
 
@@ -40,28 +41,36 @@ class Case:
     durability: str
     ours: Sequence[Usage]
     theirs: Sequence[Usage]
-    limit: float
+    limit: float = 0  # The machine's, where it is known.
 
     def rates(self, runs: Sequence[Usage]) -> list[float]:
         return [self.workload.rate(run.totals) for run in runs]
 
-    def row(self) -> Row:
+    def row(self, target: Target | None = None) -> Row:
         rates = self.rates(self.ours)
-        columns = limits.columns(rates, self.limit)
+        columns = limits.columns(rates, self.limit) if self.limit else {}
         for name, runs in (("Ballast", self.ours), ("Kafka", self.theirs)):
             if runs:
                 columns[f"{name} cores"] = statistics.median(run.server_cores for run in runs)
         label = f"{self.workload.name}, {self.durability}"
-        return Row(label, self.workload.unit, rates, self.rates(self.theirs), columns=columns)
+        return Row(
+            label, self.workload.unit, rates, self.rates(self.theirs), target, columns=columns
+        )
 
 
-def run_case(arena: Arena, workload: Workload, durability: str) -> Case:
+def wanted_cases(arena: Arena, workloads: Sequence[Workload]) -> Iterator[tuple[Workload, str]]:
+    for workload, durability in itertools.product(workloads, DURABILITIES):
+        if arena.wants(f"{workload.name}, {durability}"):
+            yield workload, durability
+
+
+def run_case(arena: Arena, sides: Sequence[Side], workload: Workload, durability: str) -> Case:
     seconds = arena.options.seconds
     # The first pass over fresh memory is slow for any program.
-    workload.run(arena.ours, durability, seconds * limits.RUN_SHARE)
+    workload.run(sides[0], durability, seconds * limits.RUN_SHARE)
     run = functools.partial(workload.run, durability=durability, seconds=seconds)
-    ours, theirs = arena.alternate(f"{workload.name}, {durability}", run)
-    return Case(workload, durability, ours, theirs, limits.bare_rate(arena, workload, durability))
+    ours, theirs = arena.alternate(f"{workload.name}, {durability}", run, sides)
+    return Case(workload, durability, ours, theirs)
 
 
 def gains(cases: Mapping[tuple[str, str], Case], disk: float) -> Gains:
@@ -115,12 +124,12 @@ def memory_rows(arena: Arena, cases: Sequence[Case]) -> Iterator[Row]:
 def measure(arena: Arena) -> Iterator[Part]:
     sides = arena.sides
     cases, disk_rates = {}, []
-    for workload in WORKLOADS:
-        for durability in DURABILITIES:
-            if arena.wants(f"{workload.name}, {durability}"):
-                case = cases[workload.name, durability] = run_case(arena, workload, durability)
-                disk_rates.append(limits.disk_rate(arena))
-                yield case.row()
+    for workload, durability in wanted_cases(arena, WORKLOADS):
+        case = run_case(arena, sides, workload, durability)
+        case = replace(case, limit=limits.bare_rate(arena, workload, durability))
+        cases[workload.name, durability] = case
+        disk_rates.append(limits.disk_rate(arena))
+        yield case.row()
     if not cases:
         return
 

@@ -29,13 +29,16 @@ class Case:
     label: str
     codec: str = "none"
     consumers: int = 0
+    is_over_tls: bool = False
 
 
+PLAIN, SEALED = Case("plain"), Case("plain, over TLS", is_over_tls=True)
 CASES = (
     Case("gzip", "gzip"),
     Case("zstd", "zstd"),
     Case("lz4", "lz4"),
-    Case("plain"),
+    PLAIN,
+    SEALED,
     Case("plain, read by 10 consumers", consumers=10),
 )
 
@@ -59,7 +62,9 @@ def lone_broker(arena: Arena, cores: Sequence[int], settings: Sequence[str] = ()
     with contextlib.ExitStack() as stack:
         os.sched_setaffinity(0, cores)
         try:
-            side = stack.enter_context(arena.cluster(BALLAST, settings, brokers=1, controllers=1))
+            side = stack.enter_context(
+                arena.cluster(BALLAST, settings, brokers=1, controllers=1, is_secured=True)
+            )
         finally:
             os.sched_setaffinity(0, own_cores)
         yield side
@@ -71,7 +76,8 @@ def run(arena: Arena, side: Side, case: Case, corpus: Path) -> Run:
     arguments = ["--alone", f"--seconds={arena.options.seconds * RUN_LENGTH}"]
     arguments += ["--set=min.insync.replicas=1", *side.durability("relaxed")]
     arguments += [str(case.consumers), str(LEAD_MB)] if case.consumers else []
-    arguments += [*WRITES.operands, f"corpus={corpus}", f"codec={case.codec}"]
+    arguments += dataclasses.replace(WRITES, is_over_tls=case.is_over_tls).arguments(side)
+    arguments += [f"corpus={corpus}", f"codec={case.codec}"]
 
     samples = []  # As the measured part begins, and as it ends.
     arena.settle()
@@ -100,6 +106,15 @@ def row_of(case: Case, one: Sequence[Run], two: Sequence[Run], busy: Run) -> Row
     return Row(case.label, "MB/s", rates, columns=columns)
 
 
+def explain_tls(plain: Run, sealed: Run) -> str:
+    added = sealed.cores / sealed.rate - plain.cores / plain.rate
+    on_loop = sealed.loop_cores / sealed.rate - plain.loop_cores / plain.rate
+    return (
+        f"TLS adds {figure(1000 * added)} ms of CPU time for each MB, and"
+        f" {1 - on_loop / added:.0%} of that is on other threads than the loop."
+    )
+
+
 def measure(arena: Arena) -> Iterator[Row | str]:
     cores = sorted(os.sched_getaffinity(0))[:2]
     if len(cores) < 2:
@@ -123,3 +138,5 @@ def measure(arena: Arena) -> Iterator[Row | str]:
         " loop's share of the broker's CPU time bounds the cores that it can use, and the last"
         " column is those cores at the CPU time per byte measured here: a bound, not a measurement."
     )
+    if PLAIN in busy and SEALED in busy:
+        yield explain_tls(busy[PLAIN], busy[SEALED])

@@ -32,6 +32,8 @@ static bool take_option(struct arguments *arguments, int option, const char *val
     switch (option) {
     case 'p':
         return parse_port(value, &arguments->port);
+    case 'T':
+        return parse_port(value, &arguments->tls_port);
     case 'a':
         arguments->is_alone = true;
         return true;
@@ -48,11 +50,9 @@ static bool take_option(struct arguments *arguments, int option, const char *val
 bool arguments_parse(struct arguments *arguments, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"port", required_argument, NULL, 'p'},
-        {"alone", no_argument, NULL, 'a'},
-        {"seconds", required_argument, NULL, 't'},
-        {"set", required_argument, NULL, 's'},
-        {0},
+        {"port", required_argument, NULL, 'p'}, {"tls", required_argument, NULL, 'T'},
+        {"alone", no_argument, NULL, 'a'},      {"seconds", required_argument, NULL, 't'},
+        {"set", required_argument, NULL, 's'},  {0},
     };
     int option;
     while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {

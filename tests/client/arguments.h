@@ -1,11 +1,15 @@
-/* The command line of a tool: [--port P] [--alone] [--seconds S] [--set KEY=VALUE]... OPERAND... */
+/*
+ * The command line of a tool:
+ * [--port P] [--tls P] [--alone] [--seconds S] [--set KEY=VALUE]... OPERAND...
+ */
 #pragma once
 
 #include "common/array.h"
 
 struct arguments {
-    uint16_t port; /* Broker 1's. */
-    bool is_alone; /* It is the only broker. */
+    uint16_t port;     /* Broker 1's. */
+    uint16_t tls_port; /* That of its listener with TLS, or 0. */
+    bool is_alone;     /* It is the only broker. */
     int64_t span_ms;
     struct {
         ARRAY_OF(const char *);

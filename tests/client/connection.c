@@ -5,6 +5,8 @@
 #include <netinet/tcp.h>
 #include <unistd.h>
 
+#include "tests/client/sealing.h"
+
 #define RECEIVE_SIZE (64 * KIB)
 #define RECEIVE_SIZE_MAX (16 * MIB)
 
@@ -38,8 +40,18 @@ bool connection_init(struct connection *connection, const struct address *addres
     return true;
 }
 
+bool connection_secure(struct connection *connection, struct error *err)
+{
+    connection->tls = sealing_open(connection->socket, err);
+    if (connection->tls == NULL) {
+        connection_deinit(connection);
+    }
+    return connection->is_open;
+}
+
 void connection_deinit(struct connection *connection)
 {
+    sealing_close(&connection->tls);
     if (connection->is_open) {
         close(connection->socket);
     }
@@ -65,7 +77,12 @@ void request_set_correlation_id(struct buffer *frame, int32_t correlation_id)
     store_int32(frame->data + CORRELATION_ID_POSITION, correlation_id);
 }
 
-bool connection_receive(struct connection *connection, struct error *err)
+struct bytes connection_wire_form(struct connection *connection, struct bytes frame)
+{
+    return connection->tls != NULL ? sealing_seal(connection->tls, frame) : frame;
+}
+
+static bool receive_some(struct connection *connection, struct error *err)
 {
     struct buffer *input = &connection->input;
     if (connection->taken > 0) {
@@ -82,7 +99,8 @@ bool connection_receive(struct connection *connection, struct error *err)
     uint8_t *room = buffer_extend(input, size);
     ssize_t received;
     do {
-        received = recv(connection->socket, room, size, 0);
+        received = connection->tls != NULL ? sealing_receive(connection->tls, room, size)
+                                           : recv(connection->socket, room, size, 0);
     } while (received < 0 && errno == EINTR);
     input->size -= size - (size_t)MAX(received, 0);
 
@@ -90,6 +108,15 @@ bool connection_receive(struct connection *connection, struct error *err)
         return error_set_errno(err, errno == EAGAIN ? ETIMEDOUT : errno, "awaiting an answer");
     }
     return received > 0 || error_set(err, "the broker closed the connection");
+}
+
+bool connection_receive(struct connection *connection, struct error *err)
+{
+    bool is_well = receive_some(connection, err);
+    while (is_well && connection->tls != NULL && sealing_has_input(connection->tls)) {
+        is_well = receive_some(connection, err);
+    }
+    return is_well;
 }
 
 bool connection_take_frame(struct connection *connection, struct bytes *frame)
@@ -125,7 +152,8 @@ bool connection_send(struct connection *connection, struct dialect dialect, cons
 {
     struct buffer output = {0};
     request_encode(dialect, request, &output);
-    const bool is_sent = send_all(connection, buffer_bytes(&output), err);
+    const bool is_sent =
+        send_all(connection, connection_wire_form(connection, buffer_bytes(&output)), err);
     buffer_deinit(&output);
     return is_sent || error_wrap(err, "%s", dialect.api->name);
 }

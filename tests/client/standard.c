@@ -13,7 +13,7 @@ static bool set_brokers(rd_kafka_conf_t *conf, const struct topic *topic, struct
 {
     struct buffer list = {0};
     for (int32_t broker = 1; broker <= BROKER_COUNT; broker++) {
-        const struct address address = topic_broker_address(topic, broker);
+        const struct address address = topic_load_address(topic, broker);
         buffer_format(&list, "%s%s", broker > 1 ? "," : "", address_format(&address).text);
     }
     buffer_put_int8(&list, '\0');
@@ -46,7 +46,10 @@ static rd_kafka_t *open_client(rd_kafka_type_t type, rd_kafka_conf_t *conf,
                                const struct topic *topic, const char *const *own_settings,
                                const char *const *settings, struct error *err)
 {
+    const char *const over_tls[] = {"security.protocol=ssl",
+                                    "enable.ssl.certificate.verification=false", NULL};
     if (set_brokers(conf, topic, err) && set_logging(conf, err) &&
+        set_each(conf, topic->first_tls_port != 0 ? over_tls : NULL, err) &&
         set_each(conf, own_settings, err) && set_each(conf, settings, err)) {
         char reason[sizeof err->message];
         rd_kafka_t *client = rd_kafka_new(type, conf, reason, sizeof reason);

@@ -23,6 +23,12 @@ struct address topic_broker_address(const struct topic *topic, int32_t broker)
     return (struct address){"127.0.0.1", (uint16_t)(topic->first_port + broker - 1)};
 }
 
+struct address topic_load_address(const struct topic *topic, int32_t broker)
+{
+    const uint16_t port = topic->first_tls_port != 0 ? topic->first_tls_port : topic->first_port;
+    return topic_broker_address(&(struct topic){.first_port = port}, broker);
+}
+
 static bool call(const struct topic *topic, int32_t broker, struct dialect dialect,
                  const void *request, struct arena *arena, void *response, struct error *err)
 {

@@ -9,8 +9,9 @@
 struct topic {
     const char *name;
     int32_t partition_count;
-    uint16_t first_port; /* Broker 1's. */
-    bool is_alone;       /* Broker 1 is the only one. */
+    uint16_t first_port;     /* Broker 1's. */
+    bool is_alone;           /* Broker 1 is the only one. */
+    uint16_t first_tls_port; /* Unless it is 0, the load goes to these listeners, over TLS. */
 };
 
 static inline int32_t topic_broker_count(const struct topic *topic)
@@ -24,6 +25,9 @@ struct partition_state {
 };
 
 struct address topic_broker_address(const struct topic *topic, int32_t broker);
+
+/* The same, or that of the broker's listener with TLS if the topic has one. */
+struct address topic_load_address(const struct topic *topic, int32_t broker);
 
 /* Partitions go to the brokers in turn, so that every system under test has the same layout. */
 static inline int32_t topic_preferred_leader(const struct topic *topic, int32_t partition)

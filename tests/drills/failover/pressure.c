@@ -46,7 +46,7 @@ static void write_batch(void *context)
 
 struct pressure *pressure_open(uint16_t first_port, const struct timeline *timeline)
 {
-    const struct topic topic = {"pressure", PARTITION_COUNT, first_port, false};
+    const struct topic topic = {"pressure", PARTITION_COUNT, .first_port = first_port};
     const char *const settings[] = {"segment.bytes=33554432", "retention.bytes=67108864", NULL};
     struct error err;
     if (!topic_create(&topic, settings, &err) ||

@@ -145,8 +145,8 @@ struct trial *trial_open(const char *cluster_script, const char *folder,
     struct trial *trial = NEW(struct trial);
     const struct timeline *timeline = &trial->timeline;
     trial->timeline.origin = clock_now();
-    trial->numbered = (struct topic){"numbered", PARTITION_COUNT, arguments->port, false};
-    trial->probed = (struct topic){"probed", 1, arguments->port, false};
+    trial->numbered = (struct topic){"numbered", PARTITION_COUNT, .first_port = arguments->port};
+    trial->probed = (struct topic){"probed", 1, .first_port = arguments->port};
     nodes_init(&trial->nodes, cluster_script, folder, arguments, timeline);
 
     const char *const settings[] = {"min.insync.replicas=2", NULL};
