@@ -5,6 +5,8 @@
 #include "broker/replication/fetchers.h"
 #include "broker/replication/mender.h"
 #include "broker/txn/post/post.h"
+#include "net/keyring.h"
+#include "net/rotation.h"
 
 /* A peer's frames are bounded by what the cluster holds, and not by what a client may send. */
 #define INTERNAL_FRAME_BYTES_MAX (1024 * MIB)
@@ -12,6 +14,8 @@
 struct broker {
     struct loop *loop;
     const struct settings *settings;
+    struct keyring keyring;
+    struct rotation *rotation;
     struct cluster_view view;
     struct log_access access;
     struct feeds *feeds;
@@ -53,7 +57,11 @@ static bool open_servers(struct broker *broker, struct error *err)
 {
     const struct settings *settings = broker->settings;
     const struct listener *listeners = settings->listeners.items;
-    const struct cluster_key *key = &log_dirs_identity(broker->access.logs)->key;
+    if (!keyring_init(&broker->keyring, broker->loop, &log_dirs_identity(broker->access.logs)->key,
+                      &settings->node_links, err)) {
+        return false;
+    }
+    const struct cluster_key *key = &broker->keyring.key;
     const size_t screening_bytes = MIN(settings->budget.screening_bytes, GLANCE_BYTES_MAX);
     const struct server_options client = {
         .address = listeners[0].address,
@@ -68,11 +76,11 @@ static bool open_servers(struct broker *broker, struct error *err)
         .cluster_id = key->cluster_id,
         .node_id = settings->node_id,
         .image = &broker->view.image,
-        .decoy_secret = bytes_at(key->secret, sizeof key->secret),
+        .decoy_secret = uuid_bytes(&key->decoy_seed),
     };
     const struct server_options internal = {
-        .address = settings->internal_listener,
-        .key = key,
+        .address = settings->node_links.address,
+        .keyring = &broker->keyring,
         .request_max_bytes = INTERNAL_FRAME_BYTES_MAX,
         .queued_max_bytes = INTERNAL_FRAME_BYTES_MAX,
         .connection_lost = forget_peer,
@@ -116,8 +124,10 @@ static void open_parts(struct broker *broker)
     struct log_access *access = &broker->access;
     const struct identity *identity = log_dirs_identity(access->logs);
 
-    *view = (struct cluster_view){
-        .key = identity->key, .broker_id = settings->node_id, .broker_epoch = -1};
+    *view = (struct cluster_view){.cluster_id = identity->key.cluster_id,
+                                  .keyring = &broker->keyring,
+                                  .broker_id = settings->node_id,
+                                  .broker_epoch = -1};
     access->settings = settings;
     access->image = &view->image;
     access->partitions = partitions_open(loop, settings, view, access->logs);
@@ -140,6 +150,7 @@ static void open_parts(struct broker *broker)
         .guard = broker->guard,
     });
     open_transactions(broker);
+    broker->rotation = rotation_open(loop, settings, broker->internal_server);
 
     routes_add_client(broker->client_server, access, broker->cluster, broker->groups);
     routes_add_transactions(broker->client_server, &broker->txn_access, &broker->txn_offset_access);
@@ -198,6 +209,7 @@ void broker_close(struct broker **broker)
     }
     server_close(&closing->client_server);
     server_close(&closing->internal_server);
+    rotation_close(&closing->rotation);
     trays_close(&closing->trays);
     transactions_close(&closing->transactions);
     post_close(&closing->post);
@@ -211,6 +223,7 @@ void broker_close(struct broker **broker)
     partitions_close(&closing->access.partitions);
     log_dirs_close(&closing->access.logs);
     guard_close(&closing->guard);
+    keyring_deinit(&closing->keyring);
     image_deinit(&closing->view.image);
     task_cancel(&closing->stop);
     memory_free(closing);

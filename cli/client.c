@@ -65,7 +65,7 @@ struct client client_like(const struct client *model)
     return (struct client){.loop = model->loop,
                            .kind = model->kind,
                            .profile = model->profile,
-                           .key = model->key,
+                           .keyring = model->keyring,
                            .timeout_ms = model->timeout_ms};
 }
 
@@ -124,7 +124,7 @@ static void send_question(struct peer *peer)
         const struct link_options options =
             client->profile != NULL
                 ? profile_link_options(client->profile, &peer->address)
-                : (struct link_options){.address = peer->address, .key = client->key};
+                : (struct link_options){.address = peer->address, .keyring = client->keyring};
         peer->link = link_open(client->loop, &options);
     }
     call_init(&peer->call, on_answer, peer);

@@ -24,9 +24,9 @@ struct peer {
 
 struct client {
     struct loop *loop;
-    const char *kind;              /* "broker" or "controller". */
-    struct profile *profile;       /* For brokers. */
-    const struct cluster_key *key; /* For controllers. */
+    const char *kind;        /* "broker" or "controller". */
+    struct profile *profile; /* For brokers. */
+    struct keyring *keyring; /* For controllers, and other internal listeners. */
     int64_t timeout_ms;
     ARRAY_OF(struct peer);
 

@@ -8,35 +8,21 @@ enum {
     SEARCH_ROUND_MS = 500, /* A controller that hangs holds a round up for this long. */
 };
 
-/* From any of the folders, since one may be offline. */
-static bool read_identity(struct loop *loop, struct bytes paths, struct identity *identity,
-                          struct error *err)
-{
-    bool ok = false;
-    while (!ok && !bytes_is_null(paths)) {
-        struct string path = string_copy(bytes_split(&paths, ','));
-        struct dir *dir = dir_open(loop, path.data, false, err);
-        ok = dir != NULL && identity_read(dir, identity, err);
-        dir_close(&dir);
-        string_deinit(&path);
-    }
-    return ok;
-}
-
 static bool read_settings(struct controllers *controllers, const char *path, struct error *err)
 {
     struct loop *loop = controllers->client.loop;
-    struct settings settings;
-    bool ok = named_file_load_settings(loop, path, ROLE_CONTROLLER, &settings, err);
-    if (ok) {
-        ok = read_identity(loop, string_bytes(settings.data_path), &controllers->identity, err) ||
-             error_wrap(err, "cannot get the cluster's secret by way of %s", path);
+    struct settings *settings = &controllers->settings;
+    if (!named_file_load_settings(loop, path, ROLE_CONTROLLER, settings, err)) {
+        return false;
     }
-    EACH (voter, settings.voters) {
+    if (!identity_read_latest(loop, settings, &controllers->identity, err)) {
+        return error_wrap(err, "cannot get the cluster's secret by way of %s", path);
+    }
+    EACH (voter, settings->voters) {
         client_add_peer(&controllers->client, &voter->address);
     }
-    settings_deinit(&settings);
-    return ok;
+    return keyring_init(&controllers->keyring, loop, &controllers->identity.key,
+                        &settings->node_links, err);
 }
 
 enum exit_status controllers_init(struct controllers *controllers,
@@ -44,7 +30,7 @@ enum exit_status controllers_init(struct controllers *controllers,
 {
     *controllers = (struct controllers){.client = {.loop = invocation->loop,
                                                    .kind = "controller",
-                                                   .key = &controllers->identity.key,
+                                                   .keyring = &controllers->keyring,
                                                    .timeout_ms = CLIENT_DEFAULT_TIMEOUT_MS}};
     const struct arguments *arguments = &invocation->arguments;
     const char *path = arguments_text(arguments, OPTION_CONTROLLER_SETTINGS);
@@ -61,6 +47,8 @@ enum exit_status controllers_init(struct controllers *controllers,
 void controllers_deinit(struct controllers *controllers)
 {
     client_deinit(&controllers->client);
+    keyring_deinit(&controllers->keyring);
+    settings_deinit(&controllers->settings);
     arena_deinit(&controllers->arena);
 }
 
@@ -123,6 +111,15 @@ static void search(struct controllers *controllers, struct error *err)
     client->chosen = NULL;
 }
 
+static bool do_all_deny(const struct client *client)
+{
+    bool all = true;
+    EACH (peer, *client) {
+        all = all && peer->response == NULL && peer->failure.code == ERROR_DENIED;
+    }
+    return all;
+}
+
 const void *controllers_ask_active(struct controllers *controllers, const struct api *api,
                                    const void *request, struct error *err)
 {
@@ -133,6 +130,9 @@ const void *controllers_ask_active(struct controllers *controllers, const struct
             search(controllers, err);
         }
         if (client->chosen == NULL) {
+            if (do_all_deny(client)) {
+                return NULL;
+            }
             continue;
         }
         const void *answer = client_ask_one(client, api, request, &controllers->arena, err);

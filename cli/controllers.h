@@ -2,13 +2,16 @@
 #pragma once
 
 #include "cli/client.h"
+#include "net/keyring.h"
 #include "protocol/internal/quorum.h"
 #include "storage/identity.h"
 
-/* It must not move, since the client points at the key. */
+/* It must not move, since the client points at the keyring. */
 struct controllers {
     struct client client;
-    struct identity identity; /* Of the node whose settings were given. */
+    struct settings settings;
+    struct identity identity; /* Of the node whose settings those are. */
+    struct keyring keyring;
     struct instant deadline;
     struct arena arena; /* Holds the last answer. */
 };
@@ -26,7 +29,8 @@ void controllers_start_clock(struct controllers *controllers);
 
 /*
  * Asks the active controller, which it finds and follows, so `request` must be safe to repeat. The
- * response must begin with its error code, and lasts until the next call. NULL once time is up.
+ * response must begin with its error code, and lasts until the next call. NULL once time is up,
+ * or if every controller refuses this side's TLS.
  */
 const void *controllers_ask_active(struct controllers *controllers, const struct api *api,
                                    const void *request, struct error *err);

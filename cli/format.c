@@ -107,6 +107,8 @@ static bool invent_cluster(struct plan *plan, int32_t broker_count, struct error
     struct cluster_file *cluster = &plan->cluster;
     cluster->broker_count = broker_count > 0 ? broker_count : named;
     cluster->key.cluster_id = loop_random_uuid(plan->loop);
+    cluster->key.decoy_seed = loop_random_uuid(plan->loop);
+    cluster->key.number = 1;
     loop_random(plan->loop, cluster->key.secret, sizeof cluster->key.secret);
     plan->is_new_cluster = true;
     return cluster->broker_count > 0 ||
@@ -135,7 +137,7 @@ static bool inspect_folder(const struct plan *plan, const struct node *node, str
     }
     dir_close(&dir);
     folder->is_formatted = true;
-    if (memcmp(&identity.key, &plan->cluster.key, sizeof identity.key) == 0) {
+    if (cluster_keys_agree(&identity.key, &plan->cluster.key)) {
         return true;
     }
     return error_set(err, "the data folder %s belongs to cluster %s, and the cluster file %s %s",
@@ -217,17 +219,11 @@ static bool carry_out(struct invocation *invocation, const struct plan *plan, st
 static enum exit_status run(struct invocation *invocation)
 {
     const struct arguments *arguments = &invocation->arguments;
-    struct plan plan = {
-        .loop = invocation->loop,
-        .cluster_path = arguments_text(arguments, OPTION_CLUSTER_FILE),
-    };
+    struct plan plan = {.loop = invocation->loop};
     struct error err;
     int64_t broker_count = 0;
-    if (plan.cluster_path == NULL || plan.cluster_path[0] == '\0') {
-        error_set(&err, "--cluster-file is required");
-        return command_fail(invocation, EXIT_MISUSED, &err);
-    }
-    if (!arguments_count(arguments, OPTION_BROKERS, INT32_MAX, &broker_count, &err) ||
+    if (!cluster_file_find(arguments, &plan.cluster_path, &err) ||
+        !arguments_count(arguments, OPTION_BROKERS, INT32_MAX, &broker_count, &err) ||
         !founder_check_options(arguments, &err)) {
         return command_fail(invocation, EXIT_MISUSED, &err);
     }

@@ -35,8 +35,8 @@ static bool open_tls(struct profile *profile, struct loop *loop, struct error *e
         return error_set(err, "%s: set both ssl.key.location and ssl.certificate.location",
                          profile->path);
     }
-    profile->tls =
-        tls_context_open(loop, &(struct tls_options){TLS_CALLER, tls, profile->path}, err);
+    profile->tls = tls_context_open(
+        loop, &(struct tls_options){TLS_CALLER, tls, profile->path, TLS_FOR_CLIENTS}, err);
     return profile->tls != NULL;
 }
 

@@ -64,6 +64,11 @@ bool address_is_loopback(const struct address *address)
     return strcmp(address->host, "localhost") == 0;
 }
 
+bool address_is_wildcard(const struct address *address)
+{
+    return strcmp(address->host, "0.0.0.0") == 0 || strcmp(address->host, "::") == 0;
+}
+
 struct bytes address_spell_numeric(struct bytes host, char room[static ADDRESS_NUMERIC_SIZE])
 {
     const struct bytes bare = bytes_split(&host, '%'); /* What follows names an interface. */

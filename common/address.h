@@ -28,6 +28,9 @@ bool address_equal(const struct address *a, const struct address *b);
 /* True for "localhost", 127.0.0.0/8 and ::1. */
 bool address_is_loopback(const struct address *address);
 
+/* True for 0.0.0.0 and ::. */
+bool address_is_wildcard(const struct address *address);
+
 #define ADDRESS_NUMERIC_SIZE 46
 
 /*

@@ -4,6 +4,8 @@
 #include "controller/api/apis.h"
 #include "controller/office/founding.h"
 #include "controller/state/load.h"
+#include "net/keyring.h"
+#include "net/rotation.h"
 
 /* Room for a few of the largest requests at once. */
 #define QUEUED_MAX_BYTES (4 * STORE_REQUEST_MAX_BYTES)
@@ -12,7 +14,9 @@ struct controller {
     struct loop *loop;
     struct dir *dir;
     struct identity identity;
+    struct keyring keyring;
     struct server *server;
+    struct rotation *rotation;
     struct desk desk;
 
     /* From the claim of an epoch until the office opens. */
@@ -91,6 +95,7 @@ static void open_office(struct controller *controller)
     const struct term term = {.loop = controller->loop,
                               .settings = desk->settings,
                               .identity = desk->identity,
+                              .keyring = &controller->keyring,
                               .controller_epoch = controller->claimed_epoch};
     desk->office = office_open(desk->store, term, &controller->load.state);
     const struct state *state = &desk->office->state;
@@ -164,8 +169,8 @@ static void lose_connection(void *context, uint64_t connection_id)
 static struct server *open_server(struct controller *controller, struct error *err)
 {
     const struct server_options options = {
-        .address = settings_own_voter(controller->desk.settings)->address,
-        .key = &controller->identity.key,
+        .address = controller->desk.settings->node_links.address,
+        .keyring = &controller->keyring,
         .request_max_bytes = STORE_REQUEST_MAX_BYTES,
         .queued_max_bytes = QUEUED_MAX_BYTES,
         .connection_lost = lose_connection,
@@ -182,7 +187,9 @@ struct controller *controller_open(struct loop *loop, const struct settings *set
     timer_init(&controller->next_step, loop, load_state, controller);
     controller->desk = (struct desk){.settings = settings, .identity = &controller->identity};
     controller->dir = identity_claim_folder(loop, settings, &controller->identity, err);
-    if (controller->dir == NULL || !founding_check(&controller->identity, err)) {
+    if (controller->dir == NULL || !founding_check(&controller->identity, err) ||
+        !keyring_init(&controller->keyring, loop, &controller->identity.key, &settings->node_links,
+                      err)) {
         goto close;
     }
     controller->server = open_server(controller, err);
@@ -191,12 +198,13 @@ struct controller *controller_open(struct loop *loop, const struct settings *set
     }
     const struct store_listener listener = {take_office, leave_office, apply_change, finish_commit,
                                             controller};
-    controller->desk.store = store_open(loop, controller->dir, &controller->identity, settings,
-                                        controller->server, listener, err);
+    controller->desk.store =
+        store_open(loop, controller->dir, settings, controller->server, listener, err);
     if (controller->desk.store == NULL) {
         goto close;
     }
     add_routes(controller->server, &controller->desk);
+    controller->rotation = rotation_open(loop, settings, controller->server);
     return controller;
 
 close:
@@ -212,9 +220,11 @@ void controller_close(struct controller **controller)
         return;
     }
     server_close(&closing->server);
+    rotation_close(&closing->rotation);
     abandon_load(closing);
     office_close(&closing->desk.office);
     store_close(&closing->desk.store);
+    keyring_deinit(&closing->keyring);
     dir_close(&closing->dir);
     memory_free(closing);
 }

@@ -402,7 +402,8 @@ void connection_open(const struct entrance *entrance, struct socket *socket)
                 &(struct stream_options){server->loop, &server->pool, on_stream, connection,
                                          lend_to_write});
     if (entrance->tls != NULL) {
-        stream_secure(&connection->stream, entrance->tls, NULL);
+        stream_secure(&connection->stream, entrance->tls, NULL,
+                      is_internal ? &server->options.keyring->key : NULL);
     }
     login_begin(connection);
 
@@ -418,6 +419,7 @@ void connection_close(struct connection **connection)
     *connection = NULL;
     map_remove(&closing->server->connections, key_of(closing));
     crowd_leave(closing);
+    key_holder_let_go(&closing->holder);
     login_end(closing);
     requests_abandon(closing);
     stream_deinit(&closing->stream);

@@ -12,6 +12,9 @@
 #define TLS_WEIGHT (24 * KIB)
 #define CERTIFICATE_WEIGHT (8 * KIB)
 
+/* At an internal listener: room for all the links of a large cluster that starts at once. */
+#define UNPROVEN_PEERS_MAX 1024
+
 /* For the segments that are open for writing, and all other files and outgoing connections. */
 #define DESCRIPTORS_FOR_FILES 2048
 
@@ -78,6 +81,9 @@ static bool check_members(const struct server *server, struct error *err)
 
 static bool check_strangers(const struct server *server, struct error *err)
 {
+    if (server_is_internal(server) && server->crowd.strangers.count > UNPROVEN_PEERS_MAX) {
+        return error_set(err, "%d have yet to prove the cluster's secret", UNPROVEN_PEERS_MAX);
+    }
     const struct budget *budget = server->options.budget;
     return budget == NULL || server->crowd.strangers.count <= budget->strangers_max ||
            error_set(err, "%zu have yet to log in, which is their share of memory.budget.bytes",

@@ -2,6 +2,7 @@
 
 #include "common/settings/manual.h"
 #include "net/console.h"
+#include "net/keyring.h"
 #include "net/named_file.h"
 #include "net/vetting.h"
 #include "platform/process.h"
@@ -12,6 +13,7 @@ struct run {
     struct loop *loop;
     void *node;
     bool is_stopping;
+    struct keyring keyring; /* The vetting's. The node makes its own. */
     struct vetting *vetting;
     struct task on_verdict;
 };
@@ -59,7 +61,11 @@ static void on_verdict(void *context)
 {
     struct run *run = context;
     struct error unused;
-    if (run->node == NULL || vetting_verdict(run->vetting, &unused) == VERDICT_FOREIGN) {
+    const enum verdict verdict = vetting_verdict(run->vetting, &unused);
+    if (verdict == VERDICT_OURS) {
+        keyring_deinit(&run->keyring);
+    }
+    if (run->node == NULL || verdict == VERDICT_FOREIGN) {
         loop_stop(run->loop, EXIT_OK);
     }
 }
@@ -73,8 +79,12 @@ static bool vet_folder(struct run *run, const struct settings *settings, struct 
         return false;
     }
     dir_close(&folder);
+    if (!identity_read_latest(run->loop, settings, &identity, err) ||
+        !keyring_init(&run->keyring, run->loop, &identity.key, &settings->node_links, err)) {
+        return false;
+    }
     task_init(&run->on_verdict, run->loop, on_verdict, run);
-    run->vetting = vetting_open(run->loop, settings, &identity.key, &run->on_verdict);
+    run->vetting = vetting_open(run->loop, settings, &run->keyring, &run->on_verdict);
     if (vetting_verdict(run->vetting, err) == VERDICT_PENDING) {
         loop_run(run->loop);
     }
@@ -144,6 +154,7 @@ static int run_from_file(const struct daemon *daemon, const char *path)
                            ? serve(&run, &settings)
                            : fail(daemon, &err);
     vetting_close(&run.vetting);
+    keyring_deinit(&run.keyring);
     task_cancel(&run.on_verdict);
     settings_deinit(&settings);
     task_cancel(&terminate);

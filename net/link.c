@@ -1,6 +1,7 @@
 #include "net/link.h"
 
 #include "net/handshake.h"
+#include "net/keyring.h"
 #include "net/proof.h"
 #include "net/sasl/client.h"
 #include "net/stream.h"
@@ -30,7 +31,6 @@ enum link_state {
 struct link {
     struct loop *loop;
     struct link_options options;
-    struct cluster_key key;
     enum link_state state;
     bool is_calling_back;
     bool has_had_answer; /* On this connection. */
@@ -45,6 +45,8 @@ struct link {
     int64_t backoff_ms;
     struct call handshake;
     struct challenges challenges;
+    int32_t offered_secret; /* The number of the one in the last proof. */
+    struct key_holder holder;
     struct sasl_client *login; /* Optional. */
     struct chain deferred;     /* What has been sent while the session is being renewed. */
 
@@ -118,6 +120,7 @@ static void lose(struct link *link, enum link_event loss, const char *reason)
     stream_deinit(&link->stream);
     chain_deinit(&link->deferred);
     call_cancel(&link->handshake);
+    key_holder_let_go(&link->holder);
     while (!list_is_empty(&link->calls)) {
         list_append(&link->failed_calls, list_pop(&link->calls));
     }
@@ -174,14 +177,49 @@ static void send_handshake_step(struct link *link, const struct api *api, const 
     stream_send(&link->stream, &link->handshake.unsent);
 }
 
+static void on_proof(void *context, const void *response);
+
+static void send_proof(struct link *link)
+{
+    const struct cluster_key *key = &link->options.keyring->key;
+    const struct proof proof = proof_make(key, key->number, PROOF_OF_CALLER, &link->challenges);
+    const struct peer_proof_request request = {key->number, proof_bytes(&proof)};
+    link->offered_secret = key->number;
+    send_handshake_step(link, &peer_proof_api, &request, on_proof);
+}
+
+/* On a link that is up. */
+static void follow_key(void *context)
+{
+    struct link *link = context;
+    const struct cluster_key *key = &link->options.keyring->key;
+    if (cluster_key_secret(key, link->holder.secret_number) == NULL) {
+        lose(link, LINK_LOST, PROOF_RETIRED);
+    } else if (link->offered_secret != key->number && !call_is_pending(&link->handshake)) {
+        send_proof(link);
+    }
+}
+
+/* A link that is up, and whose peer lacks the new secret, lasts as long as the old one does. */
 static void on_proof(void *context, const void *response)
 {
     struct link *link = context;
+    struct keyring *keyring = link->options.keyring;
     const struct peer_proof_response *answer = response;
-    if (proof_is_valid(answer->proof, &link->key, PROOF_OF_LISTENER, &link->challenges)) {
+    struct error err;
+    const bool is_proved = answer->secret_number == link->offered_secret
+                               ? proof_check(answer->proof, &keyring->key, answer->secret_number,
+                                             PROOF_OF_LISTENER, &link->challenges, &err)
+                               : error_set(&err, PROOF_UNKNOWN_SECRET);
+    if (is_proved) {
+        keyring_hold(keyring, &link->holder, answer->secret_number);
+    } else if (link->state != STATE_UP) {
+        lose(link, LINK_LOST, err.message);
+        return;
+    }
+    follow_key(link);
+    if (link->state == STATE_PROVING) {
         go_up(link);
-    } else {
-        lose(link, LINK_LOST, PROOF_MISMATCH);
     }
 }
 
@@ -190,15 +228,13 @@ static void on_hello(void *context, const void *response)
     struct link *link = context;
     const struct peer_hello_response *hello = response;
     struct error err;
-    if (!proof_check_cluster(&link->key, hello->cluster_id, &err)) {
+    if (!proof_check_cluster(&link->options.keyring->key, hello->cluster_id, &err)) {
         lose(link, LINK_LOST, err.message);
         link->met_another_cluster = true;
         return;
     }
     link->challenges.of_listener = hello->challenge;
-    const struct proof proof = proof_make(&link->key, PROOF_OF_CALLER, &link->challenges);
-    const struct peer_proof_request request = {.proof = bytes_at(proof.data, sizeof proof.data)};
-    send_handshake_step(link, &peer_proof_api, &request, on_proof);
+    send_proof(link);
 }
 
 static void on_login_step(void *context, const void *response)
@@ -230,7 +266,7 @@ static void transmit(struct link *link, struct chain *frame)
         sasl_client_is_due(link->login)) {
         begin_login(link);
     }
-    if (call_is_pending(&link->handshake)) {
+    if (link->login != NULL && call_is_pending(&link->handshake)) {
         chain_take(&link->deferred, frame);
     } else {
         stream_send(&link->stream, frame);
@@ -243,10 +279,12 @@ static void begin_tls(struct link *link)
         lose(link, LINK_LOST, "it spoke first, so it is not a listener with TLS");
         return;
     }
+    const struct keyring *keyring = link->options.keyring;
     link->state = STATE_SECURING;
-    timer_start(&link->attempt, TLS_TIMEOUT_MS);
+    timer_start(&link->attempt, keyring != NULL ? ATTEMPT_TIMEOUT_MS : TLS_TIMEOUT_MS);
     stream_settle(&link->stream);
-    stream_secure(&link->stream, link->options.tls, link->options.address.host);
+    stream_secure(&link->stream, link->options.tls, link->options.address.host,
+                  keyring != NULL ? &keyring->key : NULL);
 }
 
 /* And secured, if it is to be. */
@@ -258,13 +296,15 @@ static void on_connected(struct link *link)
         begin_login(link);
         return;
     }
-    if (link->options.key == NULL) {
+    if (link->options.keyring == NULL) {
         go_up(link);
         return;
     }
     link->state = STATE_PROVING;
     link->challenges.of_caller = loop_random_uuid(link->loop);
-    const struct peer_hello_request hello = {.cluster_id = link->key.cluster_id,
+    stream_identify_channel(&link->stream, link->challenges.channel,
+                            sizeof link->challenges.channel);
+    const struct peer_hello_request hello = {.cluster_id = link->options.keyring->key.cluster_id,
                                              .challenge = link->challenges.of_caller};
     send_handshake_step(link, &peer_hello_api, &hello, on_hello);
 }
@@ -333,11 +373,13 @@ static void on_closed(struct link *link)
 {
     const char *reason = "the connection was closed";
     const bool may_need_tls =
-        link->options.tls == NULL && link->options.key == NULL && !link->has_had_answer;
+        link->options.tls == NULL && link->options.keyring == NULL && !link->has_had_answer;
     if (stream_failure(&link->stream) != NULL) {
         reason = stream_failure(&link->stream);
         if (tls_session_was_refused(link->stream.tls)) {
+            const bool is_foreign = tls_session_met_another_cluster(link->stream.tls);
             lose_to_denial(link, reason);
+            link->met_another_cluster = is_foreign;
             return;
         }
     } else if (link->state == STATE_CONNECTING) {
@@ -347,6 +389,9 @@ static void on_closed(struct link *link)
                  "(security.protocol)";
     } else if (link->state == STATE_PROVING && link->login != NULL) {
         reason = "it hung up during the login";
+    } else if (link->state == STATE_PROVING && link->options.tls == NULL) {
+        reason = "it hung up in the handshake, so it may want TLS (internal.security), or not be "
+                 "an internal listener";
     } else if (link->state == STATE_PROVING) {
         reason = "it hung up in the handshake, so it may not be an internal listener";
     }
@@ -401,7 +446,7 @@ static void on_attempt_timer(void *context)
     struct link *link = context;
     if (link->state == STATE_DOWN) {
         begin_attempt(link);
-    } else if (link->state == STATE_SECURING) {
+    } else if (link->state == STATE_SECURING && link->options.keyring == NULL) {
         lose(link, LINK_LOST, "it did not finish the TLS handshake within 5 s");
     } else if (link->state == STATE_PROVING && link->login != NULL) {
         lose(link, LINK_LOST, "it did not finish the login within 10 s");
@@ -415,12 +460,12 @@ struct link *link_open(struct loop *loop, const struct link_options *options)
     struct link *link = NEW(struct link);
     link->loop = loop;
     link->options = *options;
-    if (options->key != NULL) {
-        link->key = *options->key;
-        link->options.key = &link->key;
+    link->holder = (struct key_holder){.changed = follow_key, .context = link};
+    if (options->keyring != NULL && keyring_encrypts(options->keyring, &options->address)) {
+        link->options.tls = options->keyring->calling;
     }
     if (options->login != NULL) {
-        ASSERT(options->key == NULL);
+        ASSERT(options->keyring == NULL);
         link->login = sasl_client_open(loop, options->login);
         link->options.login = NULL;
     }
@@ -449,6 +494,7 @@ void link_close(struct link **link)
     }
     cancel_all(&closing->calls);
     cancel_all(&closing->failed_calls);
+    key_holder_let_go(&closing->holder);
     timer_stop(&closing->attempt);
     task_cancel(&closing->report);
     stream_deinit(&closing->stream);

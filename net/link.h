@@ -10,27 +10,30 @@
  * apart.
  *
  * With TLS, its handshake comes first, and may take 5 s. A refusal in it counts as one of a login.
+ *
+ * With a keyring, that decides about TLS, which has a second. The link proves a new secret without
+ * a break, and is lost if the one that it has proved is retired.
  */
 #pragma once
 
 #include "common/address.h"
-#include "common/cluster_key.h"
 #include "platform/loop.h"
 #include "protocol/message.h"
 
+struct keyring;
 struct link;
 struct sasl_login;
 struct tls_context;
 
 enum link_event {
-    LINK_UP,      /* Connected, and if there is a key, each side has proved it. */
+    LINK_UP,      /* Connected, and if there is a keyring, each side has proved its key. */
     LINK_LOST,    /* A connection or an attempt ended. Its calls have failed already. */
     LINK_REFUSED, /* Like LINK_LOST, and the host says that nothing listens there. */
 };
 
 struct link_options {
     struct address address;
-    const struct cluster_key *key;                         /* For an internal listener. Copied. */
+    struct keyring *keyring;                               /* For an internal listener. Borrowed. */
     void (*changed)(void *context, enum link_event event); /* Optional. */
     void *context;
     const struct sasl_login *login; /* For a listener with SASL. Copied. */

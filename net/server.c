@@ -9,7 +9,8 @@ static void on_accepted(void *context, struct socket *socket)
 static bool open_tls(struct entrance *entrance, struct error *err)
 {
     struct string name = string_format("the listener %.*s", BYTES_ARG(entrance->name));
-    const struct tls_options options = {TLS_LISTENER, &entrance->security->tls, name.data};
+    const struct tls_options options = {TLS_LISTENER, &entrance->security->tls, name.data,
+                                        TLS_FOR_CLIENTS};
     entrance->tls = tls_context_open(entrance->server->loop, &options, err);
     string_deinit(&name);
     return entrance->tls != NULL;
@@ -27,6 +28,12 @@ static bool open_entrance(struct server *server, const struct listener *listener
         .security = listener != NULL ? &listener->security : &plaintext,
     };
     list_append(&server->entrances, &entrance->node);
+    if (server_is_internal(server) && keyring_encrypts(server->options.keyring, address)) {
+        entrance->tls = keyring_open_listening(server->options.keyring, server->loop, err);
+        if (entrance->tls == NULL) {
+            return false;
+        }
+    }
     if (security_has(entrance->security, LAYER_TLS) && !open_tls(entrance, err)) {
         return false;
     }
@@ -45,13 +52,6 @@ bool server_add_listener(struct server *server, const struct listener *listener,
 struct server *server_open(struct loop *loop, const struct server_options *options,
                            struct error *err)
 {
-    if (options->key != NULL && !address_is_loopback(&options->address)) {
-        error_set(err,
-                  "the internal listener %s is not on a loopback address, which it must be "
-                  "because traffic between nodes is not encrypted",
-                  address_format(&options->address).text);
-        return NULL;
-    }
     struct server *server = NEW(struct server);
     server->loop = loop;
     server->options = *options;
@@ -63,10 +63,8 @@ struct server *server_open(struct loop *loop, const struct server_options *optio
     socket_buffers_init(server);
     turns_init(server);
     network_threads_init(&server->threads, loop, options->settings, options->inflate_max_bytes);
-    if (options->key != NULL) {
+    if (options->keyring != NULL) {
         ASSERT(options->settings == NULL);
-        server->key = *options->key;
-        server->options.key = &server->key;
         admission_add_routes(server);
     } else {
         api_versions_add_route(server);
@@ -77,6 +75,11 @@ struct server *server_open(struct loop *loop, const struct server_options *optio
         server_close(&server);
     }
     return server;
+}
+
+struct keyring *server_keyring(const struct server *server)
+{
+    return server->options.keyring;
 }
 
 const struct bound_route *server_find_route(const struct server *server, int16_t key)

@@ -6,8 +6,9 @@
  * the routes. When a client hangs up, requests that have arrived whole are still started, and a
  * ROUTE_PIPELINED one runs until it lets others pass. The rest are abandoned.
  *
- * On an internal listener, the peer first proves that it holds the cluster's key. After that each
- * request starts on arrival and is answered when it is ready, so none holds up another.
+ * On an internal listener, the peer first proves that it holds the cluster's key, within TLS if the
+ * keyring says so. After that each request starts on arrival and is answered when it is ready, so
+ * none holds up another. The connection ends when the secret that it has proved is retired.
  *
  * A malformed, oversized or unknown request closes its connection, with one line of diagnostics. A
  * connection with too many requests in flight, or too many unread replies, is not read meanwhile.
@@ -17,7 +18,6 @@
  */
 #pragma once
 
-#include "common/cluster_key.h"
 #include "common/settings/budget.h"
 #include "common/settings/dynamic_settings.h"
 #include "common/settings/listeners.h"
@@ -26,6 +26,7 @@
 struct image;
 struct guard;
 struct inflater;
+struct keyring;
 struct server;
 
 enum route_flag {
@@ -68,7 +69,7 @@ typedef const void *request_preparer(const void *in, struct workbench *bench);
 struct server_options {
     struct address address;
     const struct listener *listener; /* Optional and borrowed: its name and its security. */
-    const struct cluster_key *key;   /* Makes it an internal listener. Copied. */
+    struct keyring *keyring;         /* Makes it an internal listener. Borrowed. */
     size_t request_max_bytes;
     size_t queued_max_bytes;  /* For all connections: past it, large frames wait their turn. */
     int64_t max_idle_ms;      /* 0: never close an idle connection. */
@@ -94,9 +95,11 @@ struct server_options {
     void *context;
 };
 
-/* Refuses an internal listener that is not on a loopback address. */
 struct server *server_open(struct loop *loop, const struct server_options *options,
                            struct error *err);
+
+/* NULL unless it is internal. */
+struct keyring *server_keyring(const struct server *server);
 
 /* One more for clients, which shares the routes and the limits. Borrows `listener`. */
 bool server_add_listener(struct server *server, const struct listener *listener, struct error *err);

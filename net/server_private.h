@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/map.h"
+#include "net/keyring.h"
 #include "net/ledger.h"
 #include "net/proof.h"
 #include "net/server.h"
@@ -106,7 +107,6 @@ struct entrance {
 struct server {
     struct loop *loop;
     struct server_options options;
-    struct cluster_key key;
     struct list entrances;
     struct routes routes;
 
@@ -167,6 +167,7 @@ struct connection {
 
     enum peer_state peer;
     struct challenges challenges;
+    struct key_holder holder;
     struct string principal; /* Null until the client has proved who it is. */
     struct login *login;     /* NULL unless one is awaited, or its session will end. */
 
@@ -192,7 +193,7 @@ struct connection {
 
 static inline bool server_is_internal(const struct server *server)
 {
-    return server->options.key != NULL;
+    return server->options.keyring != NULL;
 }
 
 /* server.c */

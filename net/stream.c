@@ -174,13 +174,23 @@ static void on_handshake_end(void *context, bool is_established)
     stream->handler(stream->context, is_established ? STREAM_SECURED : STREAM_STOPPED);
 }
 
-void stream_secure(struct stream *stream, struct tls_context *tls, const char *host)
+void stream_secure(struct stream *stream, struct tls_context *tls, const char *host,
+                   const struct cluster_key *key)
 {
     ASSERT(stream->input.bytes.size == 0 && stream->output.size == 0);
     task_cancel(&stream->flush);
     stream->is_securing = true;
     stream->tls = tls_session_open(
-        tls, &(struct tls_handshake_options){stream->socket, host, on_handshake_end, stream});
+        tls, &(struct tls_handshake_options){stream->socket, host, key, on_handshake_end, stream});
+}
+
+void stream_identify_channel(const struct stream *stream, uint8_t *out, size_t size)
+{
+    if (stream->tls != NULL) {
+        tls_session_identify(stream->tls, out, size);
+    } else {
+        memset(out, 0, size);
+    }
 }
 
 const char *stream_failure(const struct stream *stream)

@@ -70,9 +70,13 @@ void stream_connect(struct stream *stream, const struct address *address,
 
 /*
  * Begins TLS on a connected stream that has read and sent nothing. The next event is STREAM_SECURED
- * or STREAM_STOPPED. `host` is what a caller has called.
+ * or STREAM_STOPPED. `host` is what a caller has called, and `key` is for a link between nodes.
  */
-void stream_secure(struct stream *stream, struct tls_context *tls, const char *host);
+void stream_secure(struct stream *stream, struct tls_context *tls, const char *host,
+                   const struct cluster_key *key);
+
+/* Once it is secured: as tls_session_identify. Zeros for plaintext. */
+void stream_identify_channel(const struct stream *stream, uint8_t *out, size_t size);
 
 /* After the end of its input or output: what was wrong with the peer's TLS, or NULL. */
 const char *stream_failure(const struct stream *stream);

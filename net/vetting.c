@@ -64,7 +64,7 @@ static void on_link(void *context, enum link_event event)
 }
 
 struct vetting *vetting_open(struct loop *loop, const struct settings *settings,
-                             const struct cluster_key *key, struct task *changed)
+                             struct keyring *keyring, struct task *changed)
 {
     struct vetting *vetting = NEW(struct vetting);
     vetting->settings = settings;
@@ -76,7 +76,7 @@ struct vetting *vetting_open(struct loop *loop, const struct settings *settings,
         struct witness *witness = &ARRAY_LAST(*vetting);
         if (!is_self) {
             witness->link = link_open(loop, &(struct link_options){.address = voter->address,
-                                                                   .key = key,
+                                                                   .keyring = keyring,
                                                                    .changed = on_link,
                                                                    .context = witness});
         }

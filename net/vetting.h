@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "common/cluster_key.h"
 #include "common/settings/settings.h"
 #include "platform/loop.h"
 
+struct keyring;
 struct vetting;
 
 enum verdict {
@@ -18,9 +18,9 @@ enum verdict {
     VERDICT_FOREIGN,
 };
 
-/* Schedules `changed` at each change of the verdict. Borrows it, and `settings`. */
+/* Schedules `changed` at each change of the verdict. Borrows its arguments. */
 struct vetting *vetting_open(struct loop *loop, const struct settings *settings,
-                             const struct cluster_key *key, struct task *changed);
+                             struct keyring *keyring, struct task *changed);
 void vetting_close(struct vetting **vetting); /* Accepts NULL. */
 
 /* Fills `err` for VERDICT_FOREIGN. */

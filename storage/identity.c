@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "common/crc32c.h"
+#include "common/cursor.h"
 
 #define META_FILE "meta.properties"
 #define SECRET_FILE "cluster.secret"
@@ -15,7 +16,7 @@
 
 #define SIZE_LIMIT (64 * KIB)
 
-/* The checksum covers the values and the secrets, so that none can change unnoticed. */
+/* The checksum covers the values and the first user, so that none can change unnoticed. */
 static void describe(const struct identity *identity, struct buffer *text)
 {
     buffer_format(text,
@@ -24,10 +25,56 @@ static void describe(const struct identity *identity, struct buffer *text)
                   FORMAT_VERSION, uuid_format(identity->key.cluster_id).text,
                   identity->broker_count, node_role_name(identity->role), identity->node_id,
                   uuid_format(identity->disk_id).text);
-    const struct bytes secret = bytes_at(identity->key.secret, sizeof identity->key.secret);
-    const uint32_t crc = crc32c_extend(crc32c_extend(crc32c(buffer_bytes(text)), secret),
-                                       first_user_bytes(&identity->first_user));
+    const uint32_t crc =
+        crc32c_extend(crc32c(buffer_bytes(text)), first_user_bytes(&identity->first_user));
     buffer_format(text, "checksum=%08" PRIx32 "\n", crc);
+}
+
+/* With a checksum of its own, so that a rotation replaces one file. */
+static void encode_key(const struct cluster_key *key, struct buffer *out)
+{
+    buffer_put(out, uuid_bytes(&key->cluster_id));
+    buffer_put_int32(out, key->number);
+    buffer_put_int8(out, (int8_t)key->stage);
+    buffer_put(out, bytes_at(key->secret, sizeof key->secret));
+    buffer_put(out, bytes_at(key->spare, sizeof key->spare));
+    buffer_put(out, uuid_bytes(&key->decoy_seed));
+    buffer_put_int32(out, (int32_t)crc32c(buffer_bytes(out)));
+}
+
+/* Fails unless it is of the cluster that `key` names already. */
+static bool decode_key(struct bytes stored, struct cluster_key *key)
+{
+    struct cursor cursor = cursor_over(stored);
+    cursor_take(&cursor, sizeof key->cluster_id.data);
+    const int32_t number = cursor_int32(&cursor);
+    const int8_t stage = cursor_int8(&cursor);
+    const struct bytes secret = cursor_take(&cursor, sizeof key->secret);
+    const struct bytes spare = cursor_take(&cursor, sizeof key->spare);
+    const struct bytes seed = cursor_take(&cursor, sizeof key->decoy_seed.data);
+    if (cursor.failed || !cluster_key_may_be_at(number, stage)) {
+        return false;
+    }
+    key->number = number;
+    key->stage = (enum rotation_stage)stage;
+    memcpy(key->secret, secret.data, sizeof key->secret);
+    memcpy(key->spare, spare.data, sizeof key->spare);
+    memcpy(key->decoy_seed.data, seed.data, sizeof key->decoy_seed.data);
+
+    struct buffer expected = {0};
+    encode_key(key, &expected);
+    const bool ok = bytes_equal(stored, buffer_bytes(&expected));
+    buffer_deinit(&expected);
+    return ok;
+}
+
+bool identity_write_key(struct dir *dir, const struct cluster_key *key, struct error *err)
+{
+    struct buffer stored = {0};
+    encode_key(key, &stored);
+    const bool ok = file_replace(dir, SECRET_FILE, buffer_bytes(&stored), FILE_PRIVATE, err);
+    buffer_deinit(&stored);
+    return ok;
 }
 
 static struct dir *open_locked(struct loop *loop, const char *path, bool create, struct error *err)
@@ -77,12 +124,11 @@ bool identity_format(struct loop *loop, const char *path, const struct identity 
     }
     struct buffer text = {0};
     describe(identity, &text);
-    const struct bytes secret = bytes_at(identity->key.secret, sizeof identity->key.secret);
     const struct bytes user = first_user_bytes(&identity->first_user);
 
     /* The folder counts as formatted once it has the last file. */
     const bool ok =
-        check_empty(dir, err) && file_replace(dir, SECRET_FILE, secret, FILE_PRIVATE, err) &&
+        check_empty(dir, err) && identity_write_key(dir, &identity->key, err) &&
         (user.size == 0 || file_replace(dir, FIRST_USER_FILE, user, FILE_PRIVATE, err)) &&
         file_replace(dir, META_FILE, buffer_bytes(&text), 0, err);
     buffer_deinit(&text);
@@ -118,16 +164,14 @@ static bool parse(struct bytes text, struct bytes secret, struct bytes user,
                   struct identity *identity)
 {
     *identity = (struct identity){.role = is_of_broker(text) ? ROLE_BROKER : ROLE_CONTROLLER};
-    if (secret.size != sizeof identity->key.secret ||
-        !first_user_set(&identity->first_user, user) ||
+    if (!first_user_set(&identity->first_user, user) ||
         !uuid_parse(find_value(text, "cluster.id"), &identity->key.cluster_id) ||
+        !decode_key(secret, &identity->key) ||
         !uuid_parse(find_value(text, "directory.id"), &identity->disk_id) ||
         !find_int32(text, "broker.count", &identity->broker_count) ||
         !find_int32(text, "node.id", &identity->node_id)) {
         return false;
     }
-    memcpy(identity->key.secret, secret.data, secret.size);
-
     struct buffer expected = {0};
     describe(identity, &expected);
     const bool ok = bytes_equal(text, buffer_bytes(&expected));
@@ -218,4 +262,56 @@ struct dir *identity_claim_folder(struct loop *loop, const struct settings *sett
         string_deinit(&path);
     }
     return dir;
+}
+
+/* Takes the first of `*paths`, and needs no lock. */
+static struct dir *open_next(struct loop *loop, struct bytes *paths, struct identity *identity,
+                             struct error *err)
+{
+    struct string path = string_copy(bytes_split(paths, ','));
+    struct dir *dir = dir_open(loop, path.data, false, err);
+    if (dir != NULL && !identity_read(dir, identity, err)) {
+        dir_close(&dir);
+    }
+    string_deinit(&path);
+    return dir;
+}
+
+bool identity_read_latest(struct loop *loop, const struct settings *settings,
+                          struct identity *identity, struct error *err)
+{
+    bool has_one = false;
+    for (struct bytes rest = string_bytes(settings->data_path); !bytes_is_null(rest);) {
+        struct identity found;
+        struct dir *dir = open_next(loop, &rest, &found, err);
+        if (dir != NULL && (!has_one || (cluster_keys_agree(&found.key, &identity->key) &&
+                                         cluster_key_is_ahead(&found.key, &identity->key)))) {
+            *identity = found;
+            has_one = true;
+        }
+        dir_close(&dir);
+    }
+    return has_one;
+}
+
+struct key_saving identity_save_key(struct loop *loop, const struct settings *settings,
+                                    const struct cluster_key *key)
+{
+    struct key_saving saving = {0};
+    for (struct bytes rest = string_bytes(settings->data_path); !bytes_is_null(rest);) {
+        struct identity found;
+        struct error err;
+        struct dir *dir = open_next(loop, &rest, &found, &err);
+        if (dir != NULL &&
+            (uuid_equal(found.key.cluster_id, key->cluster_id) ||
+             error_set(&err, "%s is another cluster's", dir_path(dir))) &&
+            identity_write_key(dir, key, &err)) {
+            saving.saved_count++;
+        } else {
+            saving.failed_count++;
+            error_set(&saving.failure, "cannot save the cluster's secret: %s", err.message);
+        }
+        dir_close(&dir);
+    }
+    return saving;
 }

@@ -35,3 +35,20 @@ struct dir *identity_claim_path(struct loop *loop, const struct settings *settin
 /* The first of them that it can. With none, `err` is about the first. */
 struct dir *identity_claim_folder(struct loop *loop, const struct settings *settings,
                                   struct identity *identity, struct error *err);
+
+/* Of all the folders of `settings` that can be read, the one with the latest key. Needs no lock. */
+bool identity_read_latest(struct loop *loop, const struct settings *settings,
+                          struct identity *identity, struct error *err);
+
+/* Replaces a folder's key. A crash leaves the old one or the new. */
+bool identity_write_key(struct dir *dir, const struct cluster_key *key, struct error *err);
+
+struct key_saving {
+    size_t saved_count;
+    size_t failed_count;
+    struct error failure; /* The last one. */
+};
+
+/* The same for each folder of `settings`, by the process that has claimed them. */
+struct key_saving identity_save_key(struct loop *loop, const struct settings *settings,
+                                    const struct cluster_key *key);

@@ -11,6 +11,7 @@
 #include "bench/council/meter.h"
 #include "bench/council/stand_in.h"
 #include "controller/controller.h"
+#include "net/keyring.h"
 #include "protocol/internal/admin.h"
 #include "storage/identity.h"
 
@@ -32,7 +33,7 @@ struct seat {
 
 struct council {
     struct sim *sim;
-    struct cluster_key key;
+    struct keyring keyring;
     int32_t broker_count;
     struct seat seats[CONTROLLER_COUNT];
 
@@ -83,7 +84,7 @@ static void start_controller(struct council *council, size_t index)
     struct seat *seat = &council->seats[index];
     struct loop *loop = sim_node_loop(seat->node);
     configure(council, &seat->settings, "controller", index + 1);
-    const struct identity identity = {.key = council->key,
+    const struct identity identity = {.key = council->keyring.key,
                                       .broker_count = council->broker_count,
                                       .role = ROLE_CONTROLLER,
                                       .node_id = seat->settings.node_id,
@@ -99,7 +100,7 @@ static void start_broker(struct council *council, int32_t id)
 {
     council->brokers[id] = stand_in_open(
         &(struct stand_in_options){id == 1 ? council->own_machine : council->shared_machine, id,
-                                   &council->broker_settings, &council->key, &council->tally});
+                                   &council->broker_settings, &council->keyring, &council->tally});
 }
 
 static void open_council(struct council *council)
@@ -113,7 +114,7 @@ static void open_council(struct council *council)
     }
     council->own_machine = sim_add_node(council->sim, "broker-1");
     council->shared_machine = sim_add_node(council->sim, "brokers");
-    council->key.cluster_id = loop_random_uuid(sim_node_loop(council->own_machine));
+    council->keyring.key.cluster_id = loop_random_uuid(sim_node_loop(council->own_machine));
     for (size_t i = 0; i < CONTROLLER_COUNT; i++) {
         start_controller(council, i);
     }

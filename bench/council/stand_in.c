@@ -151,7 +151,7 @@ struct stand_in *stand_in_open(const struct stand_in_options *options)
         .metadata_version = -1,
     };
     const struct server_options listener = {.address = stand_in->address,
-                                            .key = options->key,
+                                            .keyring = options->keyring,
                                             .request_max_bytes = 256 * MIB,
                                             .queued_max_bytes = 256 * MIB};
     struct error err;
@@ -163,8 +163,8 @@ struct stand_in *stand_in_open(const struct stand_in_options *options)
     server_add_route(stand_in->server, ROUTE(leader_and_isr, 0), stand_in);
     server_add_route(stand_in->server, ROUTE(update_metadata, 0), stand_in);
     stand_in->session = session_open(&(struct session_options){
-        loop, options->settings, options->key, stand_in->folder, fill_registration, fill_heartbeat,
-        adopt_epoch, fail_if_lost, stand_in});
+        loop, options->settings, options->keyring, stand_in->folder, fill_registration,
+        fill_heartbeat, adopt_epoch, fail_if_lost, stand_in});
     return stand_in;
 }
 

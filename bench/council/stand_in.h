@@ -22,7 +22,7 @@ struct stand_in_options {
 
     /* Borrowed. */
     const struct settings *settings;
-    const struct cluster_key *key;
+    struct keyring *keyring;
     struct tally *tally;
 };
 

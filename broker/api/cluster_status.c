@@ -69,7 +69,7 @@ static void describe_own_view(const struct cluster *cluster, struct arena *arena
     const struct cluster_parts *parts = cluster_parts(cluster);
     const struct session *session = cluster_session(cluster);
     out->error_code = KAFKA_NOT_CONTROLLER;
-    out->cluster_id = parts->view->key.cluster_id;
+    out->cluster_id = parts->view->cluster_id;
     out->controller_epoch = session_controller_epoch(session);
     session_describe_quorum(session, arena, &out->quorum);
     status_describe_image(&parts->view->image, arena, out);

@@ -40,7 +40,7 @@ enum api_outcome api_describe_cluster(struct cluster *cluster, struct request *r
     }
     const struct cluster_view *view = cluster_parts(cluster)->view;
     struct arena *arena = request_arena(request);
-    out->cluster_id = arena_copy(arena, bytes_of(uuid_format(view->key.cluster_id).text));
+    out->cluster_id = arena_copy(arena, bytes_of(uuid_format(view->cluster_id).text));
     out->controller_id = cluster_pick_admin_broker(cluster, request_listener(request));
     list_brokers(&view->image, in->include_fenced_brokers, request, out);
     if (in->include_cluster_authorized_operations) {

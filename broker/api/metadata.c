@@ -221,7 +221,7 @@ static enum api_outcome answer(const struct lookup *lookup)
     EACH (wanted, lookup->wanted) {
         add_wanted_topic(lookup, &listing, wanted);
     }
-    const struct uuid cluster_id = cluster_parts(lookup->cluster)->view->key.cluster_id;
+    const struct uuid cluster_id = cluster_parts(lookup->cluster)->view->cluster_id;
     out->cluster_id = arena_copy(arena, bytes_of(uuid_format(cluster_id).text));
     out->controller_id =
         cluster_pick_admin_broker(lookup->cluster, request_listener(lookup->request));

@@ -34,7 +34,7 @@ static void fill_registration(void *context, struct broker_registration_request 
         .disk_id = cluster->parts.identity->disk_id,
         .client_endpoint = cluster->listeners[0].endpoint,
         .listeners = {.items = cluster->listeners, .count = settings->listeners.count},
-        .internal_endpoint = endpoint_of(&settings->internal_listener),
+        .internal_endpoint = endpoint_of(&settings->node_links.advertised),
         .rack = settings->rack.size > 0 ? string_bytes(settings->rack) : BYTES_NULL,
         .session_timeout_ms = settings->session_timeout_ms,
         .replicas_max = settings->replicas_max,
@@ -113,7 +113,7 @@ struct cluster *cluster_open(const struct cluster_parts *parts)
     cluster->session = session_open(&(struct session_options){
         .loop = parts->loop,
         .settings = parts->settings,
-        .key = &parts->view->key,
+        .keyring = parts->view->keyring,
         .folder = parts->folder,
         .fill_registration = fill_registration,
         .fill_heartbeat = fill_heartbeat,

@@ -68,7 +68,7 @@ void isolation_begin_probing(struct isolation *isolation)
     EACH (probe, isolation->probes) {
         call_init(&probe->call, on_answer, probe);
         const struct link_options options = {.address = probe->address,
-                                             .key = &view->key,
+                                             .keyring = view->keyring,
                                              .changed = on_link_event,
                                              .context = probe};
         probe->link = link_open(isolation->loop, &options);

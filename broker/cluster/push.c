@@ -5,7 +5,7 @@
 enum kafka_error push_check(const struct push_header *header, uint64_t connection_id,
                             const struct cluster_view *view, struct push_source newest)
 {
-    if (!uuid_equal(header->cluster_id, view->key.cluster_id)) {
+    if (!uuid_equal(header->cluster_id, view->cluster_id)) {
         return KAFKA_INCONSISTENT_CLUSTER_ID;
     }
     if (header->controller_epoch < newest.controller_epoch) {

@@ -332,7 +332,7 @@ static void open_contact(struct session *session, const struct voter *voter)
     call_init(&contact->offer, on_offer_answer, contact);
     timer_init(&contact->pause, options->loop, offer_registration, contact);
     contact->link = link_open(options->loop, &(struct link_options){.address = voter->address,
-                                                                    .key = options->key,
+                                                                    .keyring = options->keyring,
                                                                     .changed = on_link_event,
                                                                     .context = contact});
     list_append(&session->contacts, &contact->node);

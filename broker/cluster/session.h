@@ -19,7 +19,7 @@ struct session;
 struct session_options {
     struct loop *loop;
     const struct settings *settings;
-    const struct cluster_key *key;
+    struct keyring *keyring;
     struct dir *folder;
 
     /* These two fill in what describes the broker. The session adds what it knows itself. */

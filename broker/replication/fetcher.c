@@ -269,7 +269,7 @@ static void aim(struct fetcher *fetcher)
     const struct cluster_view *view = fetcher->parts->view;
     const struct broker_record *leader = image_broker(&view->image, fetcher->leader_id);
     struct link_options options = {
-        .key = &view->key, .changed = on_link_changed, .context = fetcher};
+        .keyring = view->keyring, .changed = on_link_changed, .context = fetcher};
     struct error err;
     if (leader == NULL ||
         !address_make(&options.address, leader->internal_endpoint.host,

@@ -51,7 +51,7 @@ static bool choose_peer(struct mender *mender, struct int32_array replicas)
     for (size_t i = 0; i < replicas.count; i++) {
         const int32_t id = replicas.items[(first + i) % replicas.count];
         const struct broker_record *peer = image_broker(&view->image, id);
-        struct link_options options = {.key = &view->key};
+        struct link_options options = {.keyring = view->keyring};
         struct error err;
         if (id != view->broker_id && peer != NULL &&
             address_make(&options.address, peer->internal_endpoint.host,

@@ -3,6 +3,8 @@
 
 #include "common/settings/settings.h"
 
+#define LOOPBACK_HOST "127.0.0.1"
+
 /* The line of that name, or NULL if there is none or its value is empty. */
 const struct property *settings_given(const struct settings *settings, const char *name);
 
@@ -28,11 +30,15 @@ bool settle_voters(struct settings *settings, struct error *err);
 bool settle_listeners(struct settings *settings, struct error *err);
 void listeners_report(const struct listeners *listeners, struct diag *diag);
 
+/* node_links.c. It comes after the listeners. */
+bool settle_node_links(struct settings *settings, struct error *err);
+void node_links_report(const struct settings *settings, struct diag *diag);
+
 /* access_settings.c */
 bool settle_access(struct settings *settings, struct error *err);
 
 /* Whether a line that sets something of TLS or SASL is for a listener that uses it. */
-bool listeners_use(const struct listeners *listeners, const struct property *given);
+bool listeners_use(const struct settings *settings, const struct property *given);
 
 /* security.c */
 

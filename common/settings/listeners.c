@@ -1,16 +1,10 @@
-/* Kafka's settings about listeners, and the internal listener that follows from them. */
+/* Kafka's settings about listeners. */
 #include <ctype.h>
 
 #include "common/settings/joint.h"
 #include "common/settings/table.h"
 
-#define LOOPBACK "127.0.0.1"
-
 static const struct listener default_listener = {.name = "PLAINTEXT", .address = {.port = 9092}};
-
-enum {
-    INTERNAL_PORT_DISTANCE = 20
-};
 
 static struct address address_with_port(struct address address, int port)
 {
@@ -113,8 +107,8 @@ static bool take_protocol(const struct settings *settings, const struct property
                            listener->name, BYTES_ARG(protocol));
 }
 
-/* A controller listens at its entry among the voters, which its listener must not contradict. */
-static bool check_controller(const struct settings *settings, const struct property *given,
+/* A controller is called at its entry among the voters, which its listener must not contradict. */
+static bool check_controller(struct settings *settings, const struct property *given,
                              const struct listeners *all, struct error *err)
 {
     const struct voter *own = settings_own_voter(settings);
@@ -126,13 +120,17 @@ static bool check_controller(const struct settings *settings, const struct prope
                 return false;
             }
             if (listener->security.protocol != SECURITY_PLAINTEXT) {
-                return settings_refuse(settings, given, err,
-                                       "has %s, whose protocol is %.*s; a controller's must be "
-                                       "PLAINTEXT, as nodes log in with the cluster's secret",
-                                       listener->name, BYTES_ARG(protocol_of(settings, listener)));
+                return settings_refuse(
+                    settings, given, err,
+                    "has %s, whose protocol is %.*s; a controller's must be "
+                    "PLAINTEXT, as internal.security secures links between nodes",
+                    listener->name, BYTES_ARG(protocol_of(settings, listener)));
             }
             is_named = true;
-            agrees |= listener->address.port == own->address.port;
+            if (listener->address.port == own->address.port) {
+                agrees = true;
+                settings->node_links.address = listener->address;
+            }
         }
     }
     return agrees || !is_named ||
@@ -182,11 +180,6 @@ static bool take_advertised(struct settings *settings, struct error *err)
     return ok;
 }
 
-static bool is_wildcard(const struct address *address)
-{
-    return strcmp(address->host, "0.0.0.0") == 0 || strcmp(address->host, "::") == 0;
-}
-
 /*
  * Kafka opens a listener without a host to every network. Here that takes either clients that must
  * prove who they are and are sent to it from afar, or an address that the operator has written out.
@@ -199,7 +192,7 @@ static bool settle_hosts(const struct settings *settings, struct listener *liste
     const bool is_advertised = advertised->host[0] != '\0';
     const struct property *blamed =
         settings_given(settings, is_advertised ? "advertised.listeners" : "listeners");
-    if (is_wildcard(is_advertised ? advertised : address)) {
+    if (address_is_wildcard(is_advertised ? advertised : address)) {
         error_set(err,
                   "clients cannot be told to connect to every interface; give %s a host that they "
                   "can reach in advertised.listeners",
@@ -217,7 +210,7 @@ static bool settle_hosts(const struct settings *settings, struct listener *liste
         }
         listener->is_confined = blamed != NULL;
         *address = address_with_port(
-            is_advertised ? *advertised : (struct address){.host = LOOPBACK}, address->port);
+            is_advertised ? *advertised : (struct address){.host = LOOPBACK_HOST}, address->port);
     }
     if (!is_advertised) {
         *advertised =
@@ -246,22 +239,6 @@ static bool put_main_listener_first(struct settings *settings, struct error *err
     return true;
 }
 
-static bool settle_internal_listener(struct settings *settings, struct error *err)
-{
-    if (settings->internal_listener.port != 0) {
-        return true;
-    }
-    const struct address *first = &settings->listeners.items[0].address;
-    if (first->port > UINT16_MAX - INTERNAL_PORT_DISTANCE) {
-        return settings_refuse(settings, settings_given(settings, "listeners"), err,
-                               "leaves no port above it for the nodes; set internal.listener");
-    }
-    settings->internal_listener =
-        address_with_port(address_is_loopback(first) ? *first : (struct address){.host = LOOPBACK},
-                          first->port + INTERNAL_PORT_DISTANCE);
-    return true;
-}
-
 static bool settle_broker(struct settings *settings, const struct property *given,
                           const struct listeners *all, struct error *err)
 {
@@ -276,7 +253,7 @@ static bool settle_broker(struct settings *settings, const struct property *give
             return false;
         }
     }
-    return put_main_listener_first(settings, err) && settle_internal_listener(settings, err);
+    return put_main_listener_first(settings, err);
 }
 
 /* A file may be shared by nodes with different listeners, so a name need only be known. */
@@ -284,7 +261,7 @@ static bool is_known(const struct settings *settings, const struct listeners *al
                      struct bytes name)
 {
     struct listener named = {0};
-    return find(all, name) != NULL ||
+    return find(all, name) != NULL || bytes_equal_in_any_case(name, BYTES(NODE_LINKS_LISTENER)) ||
            (parse_name(name, &named) && protocol_of(settings, &named).size > 0);
 }
 
@@ -313,11 +290,17 @@ static bool check_overrides(const struct settings *settings, const struct listen
     return true;
 }
 
-bool listeners_use(const struct listeners *listeners, const struct property *given)
+bool listeners_use(const struct settings *settings, const struct property *given)
 {
     struct error unused;
     const struct scoped_name scoped = scoped_name_of(given->key);
     const unsigned layers = setting_find(scoped.name, &unused)->layers;
+    if (((unsigned)settings->node_links.certificates.protocol & layers) != 0 &&
+        (bytes_is_null(scoped.listener) ||
+         bytes_equal_in_any_case(scoped.listener, BYTES(NODE_LINKS_LISTENER)))) {
+        return true;
+    }
+    const struct listeners *listeners = &settings->listeners;
     EACH (listener, *listeners) {
         if (((unsigned)listener->security.protocol & layers) != 0 &&
             (bytes_is_null(scoped.listener) || find(listeners, scoped.listener) == listener)) {

@@ -187,8 +187,8 @@ bool settings_parse_for(enum node_role role, struct settings *settings, const ch
            settle_role(settings, role, err) && apply_all(settings, err) &&
            settle_folder(settings, err) && settle_voters(settings, err) &&
            check_node_id(settings, err) && settle_listeners(settings, err) &&
-           settle_access(settings, err) && settle_timeouts(settings, err) &&
-           settle_budget(settings);
+           settle_node_links(settings, err) && settle_access(settings, err) &&
+           settle_timeouts(settings, err) && settle_budget(settings);
 }
 
 struct dynamic_settings settings_dynamic(const struct settings *settings)
@@ -207,7 +207,7 @@ static bool has_effect(const struct settings *settings, const struct property *g
         !setting_is_for(setting, settings->role)) {
         return false;
     }
-    return setting->layers != 0 ? listeners_use(&settings->listeners, given)
+    return setting->layers != 0 ? listeners_use(settings, given)
                                 : setting_given_in(setting, &settings->file, &unit) == given;
 }
 
@@ -226,6 +226,7 @@ void settings_report(const struct settings *settings, struct diag *diag)
     }
     buffer_deinit(&names);
     listeners_report(&settings->listeners, diag);
+    node_links_report(settings, diag);
 }
 
 void settings_deinit(struct settings *settings)
@@ -238,6 +239,7 @@ void settings_deinit(struct settings *settings)
         security_deinit(&listener->security);
     }
     ARRAY_DEINIT(settings->listeners);
+    security_deinit(&settings->node_links.certificates);
     ARRAY_DEINIT(settings->voters);
     properties_deinit(&settings->file);
 }

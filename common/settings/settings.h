@@ -8,6 +8,7 @@
 #include "common/settings/budget.h"
 #include "common/settings/dynamic_settings.h"
 #include "common/settings/listeners.h"
+#include "common/settings/node_links.h"
 #include "common/settings/properties.h"
 #include "common/settings/topic_settings.h"
 
@@ -75,7 +76,8 @@ struct settings {
     bool has_both_roles; /* The same file serves a node of the other role too. */
     int32_t node_id;
     struct string data_path; /* A broker's can be several, with commas between. */
-    struct voters voters;    /* A controller listens at its own entry. */
+    struct voters voters;    /* A controller is called at its own entry. */
+    struct node_link_settings node_links;
 
     /* brokerd: memory. */
     int64_t memory_budget_bytes; /* -1: the daemon divides what the process has. */
@@ -84,7 +86,6 @@ struct settings {
 
     /* brokerd: connections. */
     struct listeners listeners;
-    struct address internal_listener;
     struct string rack;
     int32_t request_max_bytes;
     int64_t queued_request_max_bytes;

@@ -189,7 +189,7 @@ struct courier *courier_open(const struct term *term, const struct broker_record
     forget_progress(courier);
 
     struct link_options options = {
-        .key = &term->identity->key, .changed = on_link_event, .context = courier};
+        .keyring = term->keyring, .changed = on_link_event, .context = courier};
     struct error err;
     const bool is_valid = address_make(&options.address, broker->internal_endpoint.host,
                                        broker->internal_endpoint.port, &err);

@@ -5,10 +5,13 @@
 #include "platform/loop.h"
 #include "storage/identity.h"
 
+struct keyring;
+
 struct term {
     struct loop *loop;
     const struct settings *settings;
     const struct identity *identity;
+    struct keyring *keyring;
     int32_t controller_epoch;
     const struct state *state;
     struct newsroom *newsroom;

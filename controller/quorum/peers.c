@@ -159,7 +159,7 @@ static struct peer *reach(struct peers *peers, const struct address *address)
         *peer = (struct peer){.peers = peers, .seat.address = *address};
         peer->link =
             link_open(peers->options.loop, &(struct link_options){.address = *address,
-                                                                  .key = peers->options.key,
+                                                                  .keyring = peers->options.keyring,
                                                                   .changed = link_changed,
                                                                   .context = peer});
         list_append(&peers->all, &peer->node);

@@ -30,7 +30,7 @@ struct peers_listener {
 struct peers_options {
     struct loop *loop;
     const struct settings *settings;
-    const struct cluster_key *key;
+    struct keyring *keyring;
     struct server *server; /* Gets routes, and must be closed first. */
     struct peers_listener listener;
     const struct seat *own;

@@ -296,8 +296,8 @@ static bool start_library(struct quorum *quorum, const struct settings *settings
     return true;
 }
 
-static void open_peers(struct quorum *quorum, const struct identity *identity,
-                       const struct settings *settings, struct server *server)
+static void open_peers(struct quorum *quorum, const struct settings *settings,
+                       struct server *server)
 {
     struct membership *membership = &quorum->membership;
     *membership = (struct membership){.loop = quorum->loop,
@@ -313,7 +313,7 @@ static void open_peers(struct quorum *quorum, const struct identity *identity,
     quorum->peers = peers_open(&(struct peers_options){
         .loop = quorum->loop,
         .settings = settings,
-        .key = &identity->key,
+        .keyring = server_keyring(server),
         .server = server,
         .listener = {peer_sent, peer_greeted, peer_refused, quorum},
         .own = &membership->own,
@@ -323,9 +323,9 @@ static void open_peers(struct quorum *quorum, const struct identity *identity,
     membership->peers = quorum->peers;
 }
 
-struct quorum *quorum_open(struct loop *loop, struct dir *dir, const struct identity *identity,
-                           const struct settings *settings, struct server *server,
-                           struct quorum_listener listener, struct error *err)
+struct quorum *quorum_open(struct loop *loop, struct dir *dir, const struct settings *settings,
+                           struct server *server, struct quorum_listener listener,
+                           struct error *err)
 {
     struct quorum *quorum = NEW(struct quorum);
     quorum->loop = loop;
@@ -334,7 +334,7 @@ struct quorum *quorum_open(struct loop *loop, struct dir *dir, const struct iden
     task_init(&quorum->step, loop, step, quorum);
     timer_init(&quorum->ticker, loop, tick, quorum);
     election_clock_init(&quorum->clock, settings->election_timeout_ms, loop_now(loop));
-    open_peers(quorum, identity, settings, server);
+    open_peers(quorum, settings, server);
 
     const struct io_options options = {.loop = loop,
                                        .dir = dir,

@@ -5,9 +5,10 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "common/settings/settings.h"
 #include "net/server.h"
+#include "platform/file.h"
 #include "protocol/internal/quorum.h"
-#include "storage/identity.h"
 
 struct quorum;
 
@@ -37,9 +38,9 @@ struct quorum_listener {
  * Blocks: call it before the loop runs. Borrows its arguments, and adds routes to `server`, which
  * must be closed first. A storage error later stops the loop with status 1.
  */
-struct quorum *quorum_open(struct loop *loop, struct dir *dir, const struct identity *identity,
-                           const struct settings *settings, struct server *server,
-                           struct quorum_listener listener, struct error *err);
+struct quorum *quorum_open(struct loop *loop, struct dir *dir, const struct settings *settings,
+                           struct server *server, struct quorum_listener listener,
+                           struct error *err);
 void quorum_close(struct quorum **quorum); /* Accepts NULL. */
 
 /*

@@ -200,9 +200,8 @@ static void resign(void *context)
 
 /* The owner's calls */
 
-struct store *store_open(struct loop *loop, struct dir *dir, const struct identity *identity,
-                         const struct settings *settings, struct server *server,
-                         struct store_listener listener, struct error *err)
+struct store *store_open(struct loop *loop, struct dir *dir, const struct settings *settings,
+                         struct server *server, struct store_listener listener, struct error *err)
 {
     struct store *store = NEW(struct store);
     store->loop = loop;
@@ -216,7 +215,7 @@ struct store *store_open(struct loop *loop, struct dir *dir, const struct identi
                                             .snapshot = take_snapshot,
                                             .stepped = follow_quorum,
                                             .context = store};
-    store->quorum = quorum_open(loop, dir, identity, settings, server, machine, err);
+    store->quorum = quorum_open(loop, dir, settings, server, machine, err);
     if (store->quorum == NULL) {
         store_close(&store);
     }

@@ -42,9 +42,8 @@ struct store_listener {
  * Blocks: call it before the loop runs. Borrows its arguments, and adds Raft's routes to `server`,
  * which must be closed first. A storage error later stops the loop with status 1.
  */
-struct store *store_open(struct loop *loop, struct dir *dir, const struct identity *identity,
-                         const struct settings *settings, struct server *server,
-                         struct store_listener listener, struct error *err);
+struct store *store_open(struct loop *loop, struct dir *dir, const struct settings *settings,
+                         struct server *server, struct store_listener listener, struct error *err);
 void store_close(struct store **store); /* Accepts NULL. */
 
 /*

@@ -124,6 +124,19 @@ static bool take_trust(SSL_CTX *made, const struct tls_context *context, struct 
     return ok;
 }
 
+static bool take_certificates(SSL_CTX *made, const struct tls_context *context,
+                              const struct tls_files *files, int64_t wall_ms, struct error *err)
+{
+    if (context->purpose == TLS_FOR_NODES_BY_CERTIFICATE) {
+        tls_preshared_refuse(made);
+    }
+    const bool verifies =
+        context->end == TLS_CALLER || context->settings->client_auth != CLIENT_AUTH_NONE;
+    return choose_suites(made, context->settings, err) &&
+           take_identity(made, context, buffer_bytes(&files->keystore), wall_ms, err) &&
+           (!verifies || take_trust(made, context, buffer_bytes(&files->truststore), err));
+}
+
 SSL_CTX *tls_configure(const struct tls_context *context, const struct tls_files *files,
                        int64_t wall_ms, struct error *err)
 {
@@ -146,10 +159,9 @@ SSL_CTX *tls_configure(const struct tls_context *context, const struct tls_files
     SSL_CTX_set_session_cache_mode(made, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_num_tickets(made, 0);
 
-    const bool verifies = calls || context->settings->client_auth != CLIENT_AUTH_NONE;
-    if (!choose_suites(made, context->settings, err) ||
-        !take_identity(made, context, buffer_bytes(&files->keystore), wall_ms, err) ||
-        (verifies && !take_trust(made, context, buffer_bytes(&files->truststore), err))) {
+    if (context->purpose == TLS_FOR_NODES_BY_SECRET
+            ? !tls_preshared_configure(made, context->end, err)
+            : !take_certificates(made, context, files, wall_ms, err)) {
         SSL_CTX_free(made);
         made = NULL;
     }
@@ -160,7 +172,7 @@ SSL_CTX *tls_configure(const struct tls_context *context, const struct tls_files
 static bool read_policy(struct tls_context *context, struct error *err)
 {
     const struct tls_settings *settings = context->settings;
-    if (context->end == TLS_LISTENER) {
+    if (context->end == TLS_LISTENER && context->purpose == TLS_FOR_CLIENTS) {
         context->rules = principal_rules_open(string_bytes(settings->principal_rules), err);
         return context->rules != NULL || error_wrap(err, "ssl.principal.mapping.rules");
     }
@@ -169,17 +181,27 @@ static bool read_policy(struct tls_context *context, struct error *err)
            error_set(err, "ssl.endpoint.identification.algorithm must be https or empty");
 }
 
+static bool load(struct tls_context *context, struct error *err)
+{
+    if (context->purpose == TLS_FOR_NODES_BY_SECRET) {
+        context->current = tls_configure(context, &(struct tls_files){0}, 0, err);
+        return context->current != NULL;
+    }
+    return read_policy(context, err) && tls_reload_init(context, err);
+}
+
 struct tls_context *tls_context_open(struct loop *loop, const struct tls_options *options,
                                      struct error *err)
 {
     struct tls_context *context = NEW(struct tls_context);
     context->loop = loop;
     context->end = options->end;
+    context->purpose = options->purpose;
     context->settings = options->settings;
     context->name = string_copy(bytes_of(options->name));
     context->wire = tls_wire_open();
     tls_handshakes_init(context);
-    if (!read_policy(context, err) || !tls_reload_init(context, err)) {
+    if (!load(context, err)) {
         error_wrap(err, "TLS for %s", options->name);
         tls_context_close(&context);
     }

@@ -18,10 +18,17 @@ enum tls_end {
     TLS_CALLER,
 };
 
+enum tls_purpose {
+    TLS_FOR_CLIENTS,
+    TLS_FOR_NODES_BY_CERTIFICATE,
+    TLS_FOR_NODES_BY_SECRET, /* It reads no settings, and each session is given a key. */
+};
+
 struct tls_options {
     enum tls_end end;
     const struct tls_settings *settings; /* Borrowed. */
     const char *name;                    /* Copied. Whose it is, for the log: "the listener SSL". */
+    enum tls_purpose purpose;
 };
 
 /* Reads files, so it is for a loop that is not running yet. */

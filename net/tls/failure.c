@@ -1,4 +1,5 @@
 /* Why a session broke, in words that say what to mend. */
+#include "net/proof.h"
 #include "net/tls/certificate.h"
 #include "net/tls/private.h"
 
@@ -36,6 +37,11 @@ bool tls_session_was_refused(const struct tls_session *session)
     return session->was_refused;
 }
 
+bool tls_session_met_another_cluster(const struct tls_session *session)
+{
+    return session->met_another_cluster;
+}
+
 /* NULL where OpenSSL's own words will do. */
 static const char *meaning_of(int reason)
 {
@@ -66,12 +72,49 @@ static const char *meaning_of(int reason)
     }
 }
 
+static const char *meaning_by_secret(int reason)
+{
+    switch (reason) {
+    case SSL_R_BINDER_DOES_NOT_VERIFY:
+    case SSL_R_SSLV3_ALERT_ILLEGAL_PARAMETER:
+    case SSL_R_TLSV1_ALERT_DECRYPT_ERROR:
+        return PROOF_MISMATCH;
+    case SSL_R_TLSV1_ALERT_NO_APPLICATION_PROTOCOL:
+        return "it belongs to another cluster";
+    case SSL_R_SSLV3_ALERT_HANDSHAKE_FAILURE:
+        return PROOF_UNKNOWN_SECRET;
+    case SSL_R_CERTIFICATE_VERIFY_FAILED:
+        return "it has TLS from certificates, and this side from the cluster's secret "
+               "(internal.security)";
+    case SSL_R_UNSUPPORTED_PROTOCOL:
+    case SSL_R_NO_APPLICATION_PROTOCOL:
+    case SSL_R_NO_SHARED_CIPHER:
+    case SSL_R_NO_SUITABLE_SIGNATURE_ALGORITHM:
+        return "it offered no key from the cluster's secret, so it is not a node, or it has TLS "
+               "from certificates (internal.security)";
+    default:
+        return NULL;
+    }
+}
+
+static const char *meaning_for(enum tls_purpose purpose, int reason)
+{
+    if (purpose == TLS_FOR_NODES_BY_SECRET) {
+        return meaning_by_secret(reason);
+    }
+    return purpose == TLS_FOR_NODES_BY_CERTIFICATE && reason == SSL_R_SSLV3_ALERT_HANDSHAKE_FAILURE
+               ? "it ended the TLS handshake, so it may not use certificates (internal.security)"
+               : meaning_of(reason);
+}
+
 void tls_session_explain(struct tls_session *session)
 {
     /* The last error is the protocol's, and any before it are those of the arithmetic below. */
     const unsigned long cause = ERR_peek_last_error();
-    const char *meaning =
-        ERR_GET_LIB(cause) == ERR_LIB_SSL ? meaning_of(ERR_GET_REASON(cause)) : NULL;
+    const int reason = ERR_GET_LIB(cause) == ERR_LIB_SSL ? ERR_GET_REASON(cause) : 0;
+    const char *meaning = meaning_for(session->purpose, reason);
+    session->met_another_cluster = session->purpose == TLS_FOR_NODES_BY_SECRET &&
+                                   reason == SSL_R_TLSV1_ALERT_NO_APPLICATION_PROTOCOL;
     session->was_refused = true;
     if (meaning != NULL) {
         tls_session_fail(session, "%s", meaning);

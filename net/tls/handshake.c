@@ -30,6 +30,7 @@ struct handshake {
     struct tls_session *session; /* The job's while there is one. */
     struct tls_handshake_options options;
     struct string host;
+    struct tls_preshared preshared;
 
     struct buffer received; /* And not yet consumed. */
     size_t received_total;
@@ -61,7 +62,7 @@ static bool expect_host(SSL *ssl, const char *host, bool checks)
            (!checks || SSL_set1_host(ssl, host) == 1);
 }
 
-static bool make_ssl(const struct handshake *handshake)
+static bool make_ssl(struct handshake *handshake)
 {
     const struct tls_context *context = handshake->context;
     SSL *ssl = SSL_new(handshake->origin);
@@ -71,12 +72,17 @@ static bool make_ssl(const struct handshake *handshake)
     BIO_set_init(wire, 1);
     SSL_set_bio(ssl, wire, wire);
     handshake->session->ssl = ssl;
+    const bool is_by_secret = context->purpose == TLS_FOR_NODES_BY_SECRET;
+    if (is_by_secret) {
+        tls_preshared_attach(&handshake->preshared, ssl);
+    }
     if (context->end == TLS_LISTENER) {
         SSL_set_accept_state(ssl);
         return true;
     }
     SSL_set_connect_state(ssl);
-    return expect_host(ssl, handshake->host.data, context->settings->host_check.size > 0);
+    return is_by_secret ||
+           expect_host(ssl, handshake->host.data, context->settings->host_check.size > 0);
 }
 
 static void name_user(struct tls_session *session, const struct principal_rules *rules)
@@ -156,6 +162,15 @@ static void finish(struct handshake *handshake)
 static void give_up(struct handshake *handshake, const char *reason)
 {
     tls_session_fail(handshake->session, "%s", reason);
+    finish(handshake);
+}
+
+/* Names the setting that decides whether the two ends speak TLS. */
+static void give_up_on_plaintext(struct handshake *handshake, const char *reason)
+{
+    const bool is_for_clients = handshake->context->purpose == TLS_FOR_CLIENTS;
+    tls_session_fail(handshake->session, "%s (%s)", reason,
+                     is_for_clients ? "security.protocol" : "internal.security");
     finish(handshake);
 }
 
@@ -248,13 +263,19 @@ static void await_peer(struct handshake *handshake, unsigned events)
     watch(handshake, events);
 }
 
-/* One that connects and leaves without a word is a health check, and no failure. */
+/*
+ * One that connects and leaves without a word is a health check, and no failure. Nor is it one when
+ * a node leaves: it calls all controllers and needs only one, and it would send an alert to object.
+ */
 static void on_hang_up(struct handshake *handshake)
 {
-    if (handshake->received_total > 0) {
+    const struct tls_context *context = handshake->context;
+    const bool serves_nodes = context->end == TLS_LISTENER && context->purpose != TLS_FOR_CLIENTS;
+    if (handshake->received_total > 0 && !serves_nodes) {
         give_up(handshake, "it hung up in the TLS handshake");
-    } else if (handshake->context->end == TLS_CALLER) {
-        give_up(handshake, "it hung up without answering, so it may not be a listener with TLS");
+    } else if (context->end == TLS_CALLER) {
+        give_up_on_plaintext(handshake,
+                             "it hung up without answering, so it may not be a listener with TLS");
     } else {
         handshake->session->has_ended = true;
         finish(handshake);
@@ -276,7 +297,7 @@ static void advance(struct handshake *handshake)
                !tls_is_spoken_in(received)) {
         session->was_refused = true;
         /* No alert is sent: a Kafka client would take it for the size of a huge frame. */
-        give_up(handshake, "it does not speak TLS, and this side does (security.protocol)");
+        give_up_on_plaintext(handshake, "it does not speak TLS, and this side does");
     } else if (whole_records(received).size > 0) {
         ask_for_job(handshake);
     } else if (handshake->received_total >= RECEIVED_MAX_SIZE) {
@@ -354,6 +375,7 @@ struct tls_session *tls_session_open(struct tls_context *context,
 {
     struct tls_session *session = NEW(struct tls_session);
     struct handshake *handshake = NEW(struct handshake);
+    session->purpose = context->purpose;
     session->socket = options->socket;
     session->handshake = handshake;
     handshake->context = context;
@@ -361,6 +383,9 @@ struct tls_session *tls_session_open(struct tls_context *context,
     handshake->options = *options;
     handshake->job =
         (struct job){.work = compute, .done = come_back, .discard = discard, .context = handshake};
+    if (context->purpose == TLS_FOR_NODES_BY_SECRET) {
+        handshake->preshared.key = *options->key;
+    }
     string_set(&handshake->host, bytes_of(options->host));
     timer_init(&handshake->deadline, context->loop, on_deadline, handshake);
     timer_start(&handshake->deadline, TIMEOUT_MS);
@@ -394,6 +419,14 @@ void tls_session_close(struct tls_session **session)
 struct bytes tls_session_user(const struct tls_session *session)
 {
     return string_bytes(session->user);
+}
+
+void tls_session_identify(const struct tls_session *session, uint8_t *out, size_t size)
+{
+    static const char label[] = "EXPORTER-Channel-Binding"; /* RFC 9266. */
+    const int outcome = SSL_export_keying_material(session->ssl, out, size, label, strlen(label),
+                                                   (const uint8_t *)"", 0, 1);
+    ASSERT(outcome == 1);
 }
 
 void tls_handshakes_init(struct tls_context *context)

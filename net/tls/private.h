@@ -50,6 +50,7 @@ struct tls_context {
     /* These never change, so any thread may read them. */
     struct loop *loop;
     enum tls_end end;
+    enum tls_purpose purpose;
     const struct tls_settings *settings;
     struct string name;
     struct principal_rules *rules;
@@ -60,7 +61,14 @@ struct tls_context {
     struct tls_handshakes handshakes;
 };
 
+/* What one handshake by the cluster's secret needs. See preshared.c. */
+struct tls_preshared {
+    struct cluster_key key;
+    uint8_t identity[sizeof(struct uuid) + sizeof(int32_t)]; /* The cluster, and which secret. */
+};
+
 struct tls_session {
+    enum tls_purpose purpose;
     SSL *ssl;
     struct socket *socket;
     struct handshake *handshake; /* NULL once it has ended. */
@@ -73,6 +81,7 @@ struct tls_session {
 
     bool has_ended; /* Nothing more can be read. */
     bool was_refused;
+    bool met_another_cluster;
     struct string failure;
     struct string user;
 };
@@ -93,6 +102,16 @@ void tls_reload_deinit(struct tls_context *context);
 
 void tls_handshakes_init(struct tls_context *context);
 void tls_handshakes_deinit(struct tls_context *context);
+
+/* preshared.c */
+
+bool tls_preshared_configure(SSL_CTX *made, enum tls_end end, struct error *err);
+
+/* For a listener with certificates: it then names the cause when a node offers a key. */
+void tls_preshared_refuse(SSL_CTX *made);
+
+/* `shared` has its key, and is borrowed until the handshake ends. */
+void tls_preshared_attach(struct tls_preshared *shared, SSL *ssl);
 
 /* records.c */
 

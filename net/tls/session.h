@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/chain.h"
+#include "common/cluster_key.h"
 #include "net/tls/context.h"
 #include "platform/socket.h"
 
@@ -13,6 +14,7 @@ struct tls_session;
 struct tls_handshake_options {
     struct socket *socket; /* Connected. Borrowed until the session closes. */
     const char *host;      /* At the calling end: the name or address that was called. Copied. */
+    const struct cluster_key *key; /* For TLS_FOR_NODES_BY_SECRET. Copied. */
 
     /*
      * Until this is called, the session watches the socket. By then it may have input and a
@@ -33,6 +35,12 @@ const char *tls_session_failure(const struct tls_session *session);
 
 /* Whether that was because either side rejected what the other sent. */
 bool tls_session_was_refused(const struct tls_session *session);
+
+/* At the calling end: whether it was because the listener is of another cluster. */
+bool tls_session_met_another_cluster(const struct tls_session *session);
+
+/* Fills `out` with bytes that both ends of this session have, and no other session. */
+void tls_session_identify(const struct tls_session *session, uint8_t *out, size_t size);
 
 /* At the listening end: the user that the peer's certificate maps to. Null if it showed none. */
 struct bytes tls_session_user(const struct tls_session *session);

@@ -25,8 +25,7 @@ static bool claim(struct opening *opening, struct log_dir *folder, struct error 
     if (folder->dir == NULL) {
         return false;
     }
-    if (opening->has_identity &&
-        memcmp(&identity.key, &dirs->identity.key, sizeof identity.key) != 0) {
+    if (opening->has_identity && !cluster_keys_agree(&identity.key, &dirs->identity.key)) {
         return error_set(err, "the data folder %s belongs to another cluster than those before it",
                          folder->path.data);
     }
@@ -38,8 +37,10 @@ static bool claim(struct opening *opening, struct log_dir *folder, struct error 
         }
     }
     opening->disk_ids[index] = identity.disk_id;
+    if (!opening->has_identity || cluster_key_is_ahead(&identity.key, &dirs->identity.key)) {
+        dirs->identity = identity;
+    }
     opening->has_identity = true;
-    dirs->identity = identity;
     dirs->identity.disk_id = (struct uuid){0};
     return true;
 }

@@ -30,7 +30,7 @@ void run_internal_listener(struct parts parts, struct arena *arena)
 void seed_internal_listener(struct arena *arena)
 {
     struct peer_hello_request *hello = sample("peer_hello_request", arena);
-    hello->cluster_id = standing_cluster("")->key.cluster_id;
+    hello->cluster_id = standing_cluster("")->keyring.key.cluster_id;
     seed_request(&peer_hello_api, 0, hello, arena);
     seed_request(&peer_proof_api, 0, sample("peer_proof_request", arena), arena);
     seed_end();
@@ -50,11 +50,12 @@ static void count_outcome(void *context, const void *response)
 }
 
 /* Whatever comes, the call ends once, at the latest with the connection. */
-static void answer_link(const struct cluster_key *key, struct parts frames, struct arena *arena)
+static void answer_link(struct keyring *keyring, struct parts frames, struct arena *arena)
 {
     struct sim *sim = sim_open(1);
     struct sim_node *node = sim_add_node(sim, "node");
-    const struct link_options options = {sim_address(node, DRILL_INTERNAL_PORT), .key = key};
+    const struct link_options options = {sim_address(node, DRILL_INTERNAL_PORT),
+                                         .keyring = keyring};
     struct socket *socket = NULL;
     struct error err;
     struct acceptor *acceptor =
@@ -80,7 +81,7 @@ void run_link(struct parts parts, struct arena *arena)
     const struct parts frames = frames_of(parts, arena);
     answer_link(NULL, frames, arena);
     answer_link(NULL, parts, arena);
-    answer_link(&(struct cluster_key){0}, frames, arena);
+    answer_link(&(struct keyring){0}, frames, arena);
 }
 
 /* With each of the first few correlation ids. */

@@ -394,7 +394,8 @@ static void run_cluster_file(struct parts parts, struct arena *arena)
     if (cluster_file_load(loop, "/etc/cluster", &cluster, &err)) {
         ASSERT(cluster_file_save(loop, "/etc/cluster", &cluster, &err));
         ASSERT(cluster_file_load(loop, "/etc/cluster", &again, &err));
-        ASSERT(memcmp(cluster.key.secret, again.key.secret, sizeof again.key.secret) == 0);
+        ASSERT(cluster.key.number == again.key.number && cluster.key.stage == again.key.stage &&
+               cluster_keys_agree(&cluster.key, &again.key));
     }
     dir_close(&dir);
     sim_close(&sim);
@@ -404,8 +405,9 @@ static void seed_cluster_file(struct arena *arena)
 {
     seed_whole(arena_format(arena,
                             "ballast.cluster.format=1\ncluster.id=AAECAwQFBgcICQoLDA0ODw\n"
-                            "broker.count=3\nsecret=%064x\n",
-                            0xabcdef));
+                            "broker.count=3\ndecoy.seed=AAECAwQFBgcICQoLDA0ODw\n"
+                            "secret.number=1\nsecret=%064x\nnext.secret=%064x\n",
+                            0xabcdef, 0xfedcba));
 }
 
 static const struct parser parsers[] = {

@@ -101,7 +101,8 @@ static void open_link(struct carrier *carrier)
 {
     const struct cluster_view *view = carrier->parts->view;
     const struct broker_record *broker = image_broker(&view->image, carrier->broker_id);
-    struct link_options options = {.key = &view->key, .changed = on_link_event, .context = carrier};
+    struct link_options options = {
+        .keyring = view->keyring, .changed = on_link_event, .context = carrier};
     struct error err;
     if (broker != NULL && address_make(&options.address, broker->internal_endpoint.host,
                                        broker->internal_endpoint.port, &err)) {

@@ -17,9 +17,15 @@ struct drill *drill_open(struct drill_shape shape)
     drill->clients = sim_add_node(drill->sim, "clients");
     drill->site.sim = drill->transactions.sim = drill->sim;
     drill->site.loop = sim_node_loop(drill->clients);
-    drill->key.cluster_id = loop_random_uuid(drill->site.loop);
-    loop_random(drill->site.loop, drill->key.secret, sizeof drill->key.secret);
+    drill->keyring.key.cluster_id = loop_random_uuid(drill->site.loop);
+    loop_random(drill->site.loop, drill->keyring.key.secret, sizeof drill->keyring.key.secret);
     nodes_init(drill, &shape);
+    const struct cluster_key key = drill->keyring.key;
+    struct error err;
+    if (!keyring_init(&drill->keyring, drill->site.loop, &key,
+                      &drill->nodes.items[0].settings.node_links, &err)) {
+        sim_fail(drill->sim, "%s", err.message);
+    }
     survey_await_health(drill, DRILL_PATIENCE_MS);
     return drill;
 }
@@ -35,6 +41,7 @@ void drill_abandon(struct drill **drill)
     struct drill *closing = *drill;
     *drill = NULL;
     calls_deinit(closing);
+    keyring_deinit(&closing->keyring);
     nodes_deinit(closing);
     txn_ledger_deinit(&closing->transactions);
     LIST_EACH (topic, &closing->topics, struct drill_topic, node) {

@@ -38,7 +38,7 @@ static struct answer ask(struct drill_node *asked, struct alter_quorum_request r
         return answer;
     }
     const struct link_options options = {
-        .address = sim_address(asked->machine, DRILL_CONTROLLER_PORT), .key = &drill->key};
+        .address = sim_address(asked->machine, DRILL_CONTROLLER_PORT), .keyring = &drill->keyring};
     struct link *link = link_open(drill->site.loop, &options);
     struct call call;
     call_init(&call, on_answer, &answer);

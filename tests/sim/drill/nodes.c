@@ -69,7 +69,7 @@ static bool find_active_controller(void *context)
         struct link *link = link_open(
             drill->site.loop, &(struct link_options){.address = sim_address(controller->machine,
                                                                             DRILL_CONTROLLER_PORT),
-                                                     .key = &drill->key});
+                                                     .keyring = &drill->keyring});
         struct call call;
         poll->asked = controller;
         poll->is_answered = false;

@@ -1,9 +1,9 @@
 /* What the parts of the drill share, with each other and with the random runs of chaos/. */
 #pragma once
 
-#include "common/cluster_key.h"
 #include "common/first_user.h"
 #include "common/settings/settings.h"
+#include "net/keyring.h"
 #include "platform/file.h"
 #include "tests/sim/checks/txn_ledger.h"
 #include "tests/sim/clients/site.h"
@@ -46,7 +46,7 @@ struct drill_nodes {
 struct drill {
     struct sim *sim;
     struct arena arena;
-    struct cluster_key key;
+    struct keyring keyring;
     struct first_user first_user;
     struct sim_node *clients;
     struct site site;

@@ -74,7 +74,7 @@ void node_format_folder(struct drill_node *node, int32_t index)
 {
     struct loop *loop = sim_node_loop(node->machine);
     const struct identity identity = {
-        .key = node->drill->key,
+        .key = node->drill->keyring.key,
         .broker_count = node->drill->site.broker_count,
         .role = node->role,
         .node_id = node->id,

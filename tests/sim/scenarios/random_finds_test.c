@@ -160,8 +160,9 @@ static void announce_epoch(const struct stage *stage, int32_t leader_epoch)
         .departures = ITEMS(struct replica_fetch_request_departure,
                             {drill_topic_id(stage->orders), 0, leader_epoch}),
     };
-    const struct link_options options = {
-        .address = sim_address(stage->a->machine, DRILL_INTERNAL_PORT), .key = &stage->drill->key};
+    const struct link_options options = {.address =
+                                             sim_address(stage->a->machine, DRILL_INTERNAL_PORT),
+                                         .keyring = &stage->drill->keyring};
     struct link *link = link_open(stage->drill->site.loop, &options);
     sim_run_for(stage->sim, 100);
     link_send(link, &replica_fetch_api, &report);

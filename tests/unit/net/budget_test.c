@@ -262,8 +262,7 @@ START_TEST(the_oldest_stranger_makes_way_for_a_newcomer)
 {
     struct scene scene;
     scene_init(&scene, _i);
-    const struct cluster_key key = {0};
-    scene.rig->options.key = &key;
+    scene.rig->options.keyring = &scene.rig->keyring;
     scene.budget.strangers_max = COUNT_OF(scene.mob);
     scene_start(&scene);
     ck_assert(scene.good.is_closed);

@@ -4,7 +4,7 @@
 #include "net/proof.h"
 #include "tests/unit/net/caller.h"
 
-static const struct cluster_key our_key = {{{1}}, {1}};
+static const struct cluster_key our_key = {.cluster_id = {{1}}, .secret = {1}};
 
 struct errand {
     struct call call;
@@ -16,6 +16,7 @@ struct errand {
 
 struct peer {
     struct rig *rig;
+    struct keyring keyring;
     struct link *link;
     int events[LINK_REFUSED + 1];
     struct errand errands[4];
@@ -39,16 +40,19 @@ static void on_done(void *context, const void *response)
 static struct rig *open_internal(int seed)
 {
     struct rig *rig = rig_open(seed);
-    rig->options.key = &our_key;
+    rig->keyring.key = our_key;
+    rig->options.keyring = &rig->keyring;
     rig_listen(rig);
     return rig;
 }
 
 static void peer_init(struct peer *peer, struct rig *rig, const struct cluster_key *key)
 {
-    *peer = (struct peer){.rig = rig};
-    const struct link_options options = {
-        .address = rig->options.address, .key = key, .changed = on_change, .context = peer};
+    *peer = (struct peer){.rig = rig, .keyring.key = *key};
+    const struct link_options options = {.address = rig->options.address,
+                                         .keyring = &peer->keyring,
+                                         .changed = on_change,
+                                         .context = peer};
     peer->link = link_open(sim_node_loop(rig->client_node), &options);
 }
 
@@ -106,13 +110,14 @@ static void expect_refusal(int seed, struct cluster_key key, const char *reason)
 
 START_TEST(a_wrong_secret_is_refused_and_both_sides_say_why)
 {
-    expect_refusal(_i, (struct cluster_key){our_key.cluster_id, {2}}, "wrong secret");
+    expect_refusal(_i, (struct cluster_key){.cluster_id = our_key.cluster_id, .secret = {2}},
+                   "wrong secret");
 }
 END_TEST
 
 START_TEST(another_cluster_is_refused_and_both_sides_say_why)
 {
-    expect_refusal(_i, (struct cluster_key){{{2}}, {1}}, "another cluster");
+    expect_refusal(_i, (struct cluster_key){.cluster_id = {{2}}, .secret = {1}}, "another cluster");
 }
 END_TEST
 
@@ -128,9 +133,9 @@ START_TEST(nothing_is_served_before_the_proof)
     caller_send_message(&callers[2], &peer_hello_api, 0, 1, &hello);
 
     /* Right, but for another challenge than this connection's. */
-    const struct proof old = proof_make(&our_key, PROOF_OF_CALLER, &(struct challenges){0});
+    const struct proof old = proof_make(&our_key, 0, PROOF_OF_CALLER, &(struct challenges){0});
     caller_send_message(&callers[2], &peer_proof_api, 0, 2,
-                        &(struct peer_proof_request){bytes_at(old.data, sizeof old.data)});
+                        &(struct peer_proof_request){.proof = proof_bytes(&old)});
     for (size_t i = 0; i < 3; i++) {
         CALLER_SEND(&callers[i], .tag = 3);
     }
@@ -184,18 +189,6 @@ START_TEST(a_listener_that_echoes_the_proof_is_not_trusted)
     ck_assert(peer.events[LINK_UP] == 0 && rig->count == 0);
     ck_assert_str_eq(link_failure(peer.link), PROOF_MISMATCH);
     peer_deinit(&peer);
-}
-END_TEST
-
-START_TEST(an_internal_listener_must_be_on_loopback)
-{
-    struct rig *rig = rig_open(_i);
-    rig->options.key = &our_key;
-    rig->options.address = (struct address){.host = "", .port = 1};
-    struct error err;
-    ck_assert_ptr_null(server_open(sim_node_loop(rig->server_node), &rig->options, &err));
-    ck_assert_ptr_nonnull(strstr(err.message, "not on a loopback address"));
-    rig_close(&rig);
 }
 END_TEST
 
@@ -309,7 +302,6 @@ LOOP_SUITE(link, 4, calls_wait_for_the_handshake_and_none_holds_up_another,
            a_wrong_secret_is_refused_and_both_sides_say_why,
            another_cluster_is_refused_and_both_sides_say_why, nothing_is_served_before_the_proof,
            a_listener_that_echoes_the_proof_is_not_trusted,
-           an_internal_listener_must_be_on_loopback,
            a_timeout_fails_one_call_and_its_late_reply_is_dropped,
            a_crash_shows_as_a_refusal_at_once_and_nothing_is_resent,
            an_attempt_that_hangs_is_given_up_and_is_no_refusal,

@@ -118,7 +118,7 @@ struct rig *rig_open(int seed)
 void rig_listen(struct rig *rig)
 {
     struct error err;
-    rig->options.settings = rig->options.key == NULL ? &rig->settings : NULL;
+    rig->options.settings = rig->options.keyring == NULL ? &rig->settings : NULL;
     rig->server = server_open(sim_node_loop(rig->server_node), &rig->options, &err);
     ck_assert_msg(rig->server != NULL, "%s", err.message);
     server_add_route(rig->server, ROUTE(probe, 0), rig);

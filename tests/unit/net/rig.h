@@ -1,6 +1,7 @@
 /* A server on one simulated machine, whose requests say how they are to be handled. */
 #pragma once
 
+#include "net/keyring.h"
 #include "net/server.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/harness.h"
@@ -40,6 +41,7 @@ struct rig {
     struct sim_node *client_node;
     struct server_options options; /* May be changed before rig_listen. */
     struct dynamic_settings settings;
+    struct keyring keyring; /* For `options` to point at, in an internal listener. */
     struct server *server;
     struct api pipelined_api;
     struct api unlisted_api;

@@ -1,11 +1,12 @@
 #include "net/vetting.h"
 
+#include "net/keyring.h"
 #include "net/server.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/harness.h"
 
-static const struct cluster_key our_key = {{{1}}, {1}};
-static const struct cluster_key their_key = {{{2}}, {2}};
+static const struct cluster_key our_key = {.cluster_id = {{1}}, .secret = {1}};
+static const struct cluster_key their_key = {.cluster_id = {{2}}, .secret = {2}};
 
 /* A letter for each controller: ours, theirs, down, paused, or the node itself. */
 static const struct {
@@ -28,6 +29,7 @@ static const struct {
 
 struct controllers {
     struct sim_node *nodes[3];
+    struct keyring keyrings[3];
     struct server *servers[3];
 };
 
@@ -38,10 +40,11 @@ static void arrange(struct controllers *controllers, const char *letters)
         if (controllers->servers[i] != NULL || strchr("otp", letters[i]) == NULL) {
             continue;
         }
+        controllers->keyrings[i].key = letters[i] == 't' ? their_key : our_key;
         struct error err;
         const struct server_options options = {
             .address = sim_address(node, 1),
-            .key = letters[i] == 't' ? &their_key : &our_key,
+            .keyring = &controllers->keyrings[i],
             .queued_max_bytes = MIB,
         };
         controllers->servers[i] = server_open(sim_node_loop(node), &options, &err);
@@ -74,7 +77,8 @@ START_TEST(only_a_majority_of_strangers_refuses_a_folder)
     bool has_changed = false;
     struct task changed;
     task_init(&changed, loop, note_change, &has_changed);
-    struct vetting *vetting = vetting_open(loop, &settings, &our_key, &changed);
+    struct keyring keyring = {.key = our_key};
+    struct vetting *vetting = vetting_open(loop, &settings, &keyring, &changed);
     struct error err;
     sim_run_for(sim, 20);
     ck_assert_int_eq(vetting_verdict(vetting, &err), cases[_i].first_verdict);

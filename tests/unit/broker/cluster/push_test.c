@@ -4,13 +4,12 @@
 #include "metadata/partition_pack.h"
 #include "tests/unit/harness.h"
 
-static const struct cluster_view view = {
-    .key.cluster_id = {{1}}, .broker_id = 1, .broker_epoch = 9};
+static const struct cluster_view view = {.cluster_id = {{1}}, .broker_id = 1, .broker_epoch = 9};
 static const struct push_source newest = {.controller_epoch = 5, .connection_id = 20};
 
 static struct push_header header_at(int32_t controller_epoch)
 {
-    return (struct push_header){.cluster_id = view.key.cluster_id,
+    return (struct push_header){.cluster_id = view.cluster_id,
                                 .controller_epoch = controller_epoch,
                                 .broker_epoch = view.broker_epoch};
 }

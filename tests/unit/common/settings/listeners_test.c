@@ -39,7 +39,7 @@ START_TEST(a_listener_is_open_only_if_its_host_is_written_out)
                       address_format(&listener->address).text,
                       address_format(&listener->advertised).text);
     }
-    buffer_put(&outcome, bytes_of(address_format(&settings.internal_listener).text));
+    buffer_put(&outcome, bytes_of(address_format(&settings.node_links.address).text));
     ck_assert_bytes_eq(buffer_bytes(&outcome), bytes_of(files[_i].outcome));
 
     struct string report = report_of(&settings);

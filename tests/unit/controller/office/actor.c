@@ -166,7 +166,7 @@ static void on_exit_of(void *context)
     arena_deinit(&actor->arena);
 }
 
-void actor_start(struct actor *actor, const struct cluster_key *key, struct address controller)
+void actor_start(struct actor *actor, struct keyring *keyring, struct address controller)
 {
     struct loop *loop = sim_node_loop(actor->node);
     *actor = (struct actor){.node = actor->node,
@@ -175,7 +175,7 @@ void actor_start(struct actor *actor, const struct cluster_key *key, struct addr
                             .incarnation_id = loop_random_uuid(loop),
                             .metadata_version = -1};
     const struct server_options options = {.address = actor->address,
-                                           .key = key,
+                                           .keyring = keyring,
                                            .request_max_bytes = 32 * MIB,
                                            .queued_max_bytes = 64 * MIB};
     struct error err;
@@ -186,7 +186,8 @@ void actor_start(struct actor *actor, const struct cluster_key *key, struct addr
     server_add_route(actor->server, ROUTE(stop_replica, 0), actor);
     server_add_route(actor->server, ROUTE(replica_log_info, 0), actor);
 
-    actor->link = link_open(loop, &(struct link_options){.address = controller, .key = key});
+    actor->link =
+        link_open(loop, &(struct link_options){.address = controller, .keyring = keyring});
     timer_init(&actor->next_call, loop, call_controller, actor);
     timer_start(&actor->next_call, 0);
     sim_on_exit(actor->node, on_exit_of, actor);

@@ -52,7 +52,7 @@ struct actor {
 };
 
 /* Begins a run on a node whose process is empty. */
-void actor_start(struct actor *actor, const struct cluster_key *key, struct address controller);
+void actor_start(struct actor *actor, struct keyring *keyring, struct address controller);
 
 struct broker_registration_request actor_registration(const struct actor *actor);
 

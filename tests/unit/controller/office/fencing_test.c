@@ -165,9 +165,9 @@ START_TEST(an_old_connection_that_closes_late_does_not_end_the_new_session)
     struct stage *stage = stage_open(_i);
     struct actor *actor = &stage->actors[1];
     struct link *old = actor->link;
-    actor->link = link_open(
-        sim_node_loop(actor->node),
-        &(struct link_options){.address = stage_controller_address(stage), .key = &stage->key});
+    actor->link = link_open(sim_node_loop(actor->node),
+                            &(struct link_options){.address = stage_controller_address(stage),
+                                                   .keyring = &stage->keyring});
     sim_run_for(stage->sim, 500);
     const size_t full_roles_count = actor->full_roles_count;
 

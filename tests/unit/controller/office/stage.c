@@ -31,7 +31,7 @@ static void on_response(void *context, const void *response)
 const void *stage_call(struct stage *stage, const struct api *api, const void *request)
 {
     const struct link_options options = {.address = stage_controller_address(stage),
-                                         .key = &stage->key};
+                                         .keyring = &stage->keyring};
     struct link *link = link_open(sim_node_loop(stage->caller_node), &options);
     struct exchange exchange = {.stage = stage, .api = api};
     struct call call;
@@ -70,7 +70,7 @@ void stage_restart(struct stage *stage, struct actor *actor)
 {
     sim_crash(actor->node);
     sim_restart(actor->node);
-    actor_start(actor, &stage->key, stage_controller_address(stage));
+    actor_start(actor, &stage->keyring, stage_controller_address(stage));
     ck_assert(sim_run_until(stage->sim, sim_flag_is_set, &actor->has_session, PATIENCE_MS));
     sim_run_for(stage->sim, SETTLING_MS);
 }
@@ -85,9 +85,9 @@ static void format_controller(struct stage *stage, int32_t broker_count)
                      "controller.quorum.voters=1@%s\n"
                      "leader.imbalance.check.interval.seconds=%d\n",
                      address_format(&address).text, STAGE_REBALANCE_MS / 1000);
-    stage->key.cluster_id = loop_random_uuid(loop);
-    const struct identity identity = {stage->key, broker_count,           ROLE_CONTROLLER,
-                                      1,          loop_random_uuid(loop), {0}};
+    stage->keyring.key.cluster_id = loop_random_uuid(loop);
+    const struct identity identity = {stage->keyring.key,     broker_count, ROLE_CONTROLLER, 1,
+                                      loop_random_uuid(loop), {0}};
     struct error err;
     const bool is_ready = settings_parse(&stage->settings, "settings", text, &err) &&
                           identity_format(loop, "/data", &identity, &err);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "controller/controller.h"
+#include "net/keyring.h"
 #include "protocol/internal/admin.h"
 #include "tests/unit/controller/office/actor.h"
 #include "tests/unit/harness.h"
@@ -12,7 +13,7 @@
 struct stage {
     struct sim *sim;
     struct arena arena; /* Holds all that these functions return. */
-    struct cluster_key key;
+    struct keyring keyring;
     struct settings settings;
     struct sim_node *controller_node;
     struct controller *controller;

@@ -137,7 +137,7 @@ static bool open_member(struct member *member, struct error *err)
     struct loop *loop = sim_node_loop(member->node);
     const struct voter *own = &member->settings.voters.items[member->settings.node_id];
     const struct server_options options = {.address = own->address,
-                                           .key = &member->identity.key,
+                                           .keyring = &member->keyring,
                                            .request_max_bytes = STORE_REQUEST_MAX_BYTES,
                                            .queued_max_bytes = STORE_REQUEST_MAX_BYTES};
     const struct store_listener listener = {took_office, left_office, changed, finished, member};
@@ -145,8 +145,8 @@ static bool open_member(struct member *member, struct error *err)
     ck_assert_ptr_nonnull(member->server);
     member->dir = dir_open(loop, "/data", true, err);
     if (member->dir != NULL) {
-        member->store = store_open(loop, member->dir, &member->identity, &member->settings,
-                                   member->server, listener, err);
+        member->store =
+            store_open(loop, member->dir, &member->settings, member->server, listener, err);
     }
     return member->store != NULL;
 }
@@ -296,7 +296,7 @@ static struct member *add_member(struct council *council)
                      .election_timeout_ms = COUNCIL_TIMEOUT_MS,
                      .disk_stall_max_ms = 3000,
                      .snapshot_interval_entries = 1024},
-        .identity = {.key = {.cluster_id = {{1}}}},
+        .keyring = {.key = {.cluster_id = {{1}}}},
     };
     timer_init(&member->writer, sim_node_loop(member->node), write_if_busy, member);
     return member;

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "controller/store/store.h"
+#include "net/keyring.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/harness.h"
 
@@ -22,7 +23,7 @@ struct member {
     struct council *council;
     struct sim_node *node;
     struct settings settings;
-    struct identity identity;
+    struct keyring keyring;
 
     /* NULL while it is not running. */
     struct dir *dir;

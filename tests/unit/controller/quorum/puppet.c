@@ -49,11 +49,11 @@ static void puppet_init(struct puppet *puppet, struct member *member, const stru
     struct loop *loop = sim_node_loop(member->node);
     struct error err;
     const struct server_options listening = {.address = sim_address(member->node, COUNCIL_PORT),
-                                             .key = &member->identity.key,
+                                             .keyring = &member->keyring,
                                              .request_max_bytes = MIB,
                                              .queued_max_bytes = MIB};
     const struct link_options calling = {.address = sim_address(real->node, COUNCIL_PORT),
-                                         .key = &member->identity.key};
+                                         .keyring = &member->keyring};
     *puppet = (struct puppet){
         .member = member,
         .server = server_open(loop, &listening, &err),

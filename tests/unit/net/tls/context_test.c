@@ -78,9 +78,9 @@ START_TEST(a_listener_starts_or_names_the_cause)
     put_odd_files(node);
     struct security security = papers_settings(node, cases[_i][0]);
     struct error err = {0};
-    struct tls_context *context =
-        tls_context_open(sim_node_loop(node),
-                         &(struct tls_options){TLS_LISTENER, &security.tls, "the listener"}, &err);
+    struct tls_context *context = tls_context_open(
+        sim_node_loop(node),
+        &(struct tls_options){TLS_LISTENER, &security.tls, "the listener", TLS_FOR_CLIENTS}, &err);
     const char *expected = cases[_i][1];
     ck_assert_msg(expected == NULL ? context != NULL
                                    : context == NULL && strstr(err.message, expected) != NULL,

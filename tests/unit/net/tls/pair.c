@@ -17,7 +17,8 @@ struct pair *pair_open(int seed, const char *listener_lines, const char *caller_
         pair->caller = papers_settings(rig->client_node, caller_lines);
         pair->tls = tls_context_open(
             sim_node_loop(rig->client_node),
-            &(struct tls_options){TLS_CALLER, &pair->caller.tls, "the caller"}, &err);
+            &(struct tls_options){TLS_CALLER, &pair->caller.tls, "the caller", TLS_FOR_CLIENTS},
+            &err);
         ck_assert_msg(pair->tls != NULL, "%s", err.message);
     }
     return pair;

@@ -103,7 +103,7 @@ static void note_end(void *context, bool is_established)
 static void begin(struct end *end, struct tls_context *tls)
 {
     end->session = tls_session_open(
-        tls, &(struct tls_handshake_options){end->socket, "server", note_end, end});
+        tls, &(struct tls_handshake_options){end->socket, "server", NULL, note_end, end});
 }
 
 static void close_end(struct end *end)
@@ -168,7 +168,8 @@ static void duet_init(struct duet *duet, struct pair *pair)
     *duet = (struct duet){.pair = pair, .sim = pair->rig->sim};
     struct loop *loop = sim_node_loop(pair->rig->server_node);
     struct error err;
-    const struct tls_options options = {TLS_LISTENER, &pair->listener.security.tls, "another"};
+    const struct tls_options options = {TLS_LISTENER, &pair->listener.security.tls, "another",
+                                        TLS_FOR_CLIENTS};
     duet->tls = tls_context_open(loop, &options, &err);
     const struct address address = sim_address(pair->rig->server_node, 9093);
     struct acceptor *acceptor = acceptor_open(loop, &address, take_socket, &duet->called, &err);
