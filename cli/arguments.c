@@ -17,6 +17,7 @@ static const struct option_form forms[OPTION_COUNT] = {
     [OPTION_CLUSTER_FILE] = {"--cluster-file", "PATH",
                              "the cluster's id and secret; made if missing"},
     [OPTION_BROKERS] = {"--brokers", "N", "brokers in a new cluster (default: as among the files)"},
+    [OPTION_WITHOUT] = {"--without", "NODE", "leave out one such as broker-3; may be repeated"},
     [OPTION_USER] = {"--user", "NAME", "a user, or '*' for each that has none of its own"},
     [OPTION_PASSWORD_FILE] = {"--password-file", "PATH",
                               "holds the password (default: standard input)"},

@@ -1,4 +1,4 @@
-"""The checks of tests/interop/guards, which share one cluster."""
+"""The checks of tests/interop/guards, all but the last of which share one cluster."""
 
 from local_cluster.command_line import exit_with
 from tests.interop.guarding.command import check_command, check_status_in_trouble
@@ -6,6 +6,7 @@ from tests.interop.guarding.entitlements import check_entitlements
 from tests.interop.guarding.folders import check_folders, check_settings
 from tests.interop.guarding.frames import check_frames
 from tests.interop.guarding.kafka_file import check_kafka_file
+from tests.interop.guarding.node_links import check_node_links
 from tests.interop.guarding.quorum import check_quorum
 from tests.interop.guarding.records import check_records
 from tests.interop.guarding.recovery import check_recovery
@@ -26,6 +27,7 @@ def main(_arguments):
         check_recovery(stage)
         check_quorum(stage)
         check_status_in_trouble(stage)
+    check_node_links()
     return 0
 
 
