@@ -45,6 +45,8 @@ class BallastCluster(Cluster):
             "process.roles": node.role,
             "controller.quorum.voters": self.plan.voters(),
         }
+        if self.plan.secure:
+            settings["internal.security"] = "tls"
         if node.role == "broker":
             settings["listeners"] = self.plan.client_listeners(node.number)
             settings["internal.listener"] = f"{HOST}:{self.plan.internal_port(node.number)}"
