@@ -9,6 +9,7 @@
 
 #include "common/assert.h"
 #include "common/base64.h"
+#include "common/settings/properties.h"
 #include "net/sasl/json.h"
 
 enum {
@@ -171,7 +172,7 @@ static void add_key(struct key_set *keys, const json_t *entry)
 
 struct key_set *key_set_parse(struct bytes text, struct error *err)
 {
-    json_t *document = json_parse_object(text);
+    json_t *document = json_parse_object(properties_without_mark(text));
     const json_t *entries = json_object_get(document, "keys");
     struct key_set *keys = NULL;
     if (!json_is_array(entries)) {

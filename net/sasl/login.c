@@ -42,7 +42,7 @@ struct login {
     struct string user; /* Null until a login has succeeded. */
     struct instant session_end;
 
-    struct stake memory; /* Until its first success. */
+    struct stake memory; /* While it is pending. */
 };
 
 static const struct sasl_settings *settings_of(const struct login *login)
@@ -64,8 +64,9 @@ static void charge(struct login *login, size_t size)
 void login_note_memory(struct connection *connection)
 {
     struct login *login = connection->login;
-    if (login != NULL && login->user.data == NULL && connection->state == CONNECTION_OPEN) {
-        const struct blob *input = connection->stream.input.blob;
+    if (login_is_pending(connection) && connection->state == CONNECTION_OPEN) {
+        /* Behind a renewal may wait requests of any size, which the server's budget counts. */
+        const struct blob *input = login->user.data == NULL ? connection->stream.input.blob : NULL;
         charge(login, (input != NULL ? input->size : 0) +
                           (login->exchange != NULL ? login->exchange->size : 0));
     }

@@ -3,6 +3,7 @@
 #include <openssl/crypto.h>
 
 #include "common/base64.h"
+#include "metadata/users.h"
 #include "net/sasl/json.h"
 
 /* The header is the one piece of JSON that is read before anybody has vouched for it. */
@@ -130,6 +131,10 @@ static bool check_claims(const json_t *claims, const struct token_rules *rules, 
     if (subject.size == 0) {
         return error_set(err, "the token has no claim \"%s\" that names its user",
                          rules->subject_claim.data);
+    }
+    if (subject.size > USER_NAME_MAX_BYTES) {
+        return error_set(err, "the name of the token's user has over %zu bytes",
+                         USER_NAME_MAX_BYTES);
     }
     grant->subject = string_copy(subject);
     if (rules->issuer.size > 0 &&

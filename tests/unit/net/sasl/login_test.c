@@ -437,6 +437,26 @@ START_TEST(only_a_login_takes_the_place_of_an_idle_client)
 }
 END_TEST
 
+START_TEST(renewals_share_that_memory)
+{
+    struct lobby lobby;
+    struct guest guests[24];
+    lobby_init(&lobby, _i, "connections.max.reauth.ms=60000\n");
+    const struct bytes first = arena_format(&lobby.arena, "n,,n=%0500000d,r=own", 0);
+    for (size_t i = 0; i < COUNT_OF(guests); i++) {
+        const struct bytes challenge = begin_scram(&guests[i], &lobby, "ann");
+        say(&guests[i], prove(&lobby, "ann", PASSWORD, challenge, ""));
+        ck_assert_int_eq(shake(&guests[i], 1, "SCRAM-SHA-256")->error_code, KAFKA_NONE);
+        say(&guests[i], first);
+    }
+    ck_assert(guests[0].caller.is_closed && !guests[COUNT_OF(guests) - 1].caller.is_closed);
+    for (size_t i = 0; i < COUNT_OF(guests); i++) {
+        caller_close(&guests[i].caller);
+    }
+    lobby_deinit(&lobby);
+}
+END_TEST
+
 /* The server closes with checks that wait, and with some whose clients have gone. */
 START_TEST(checks_are_jobs_that_hold_up_no_other_client)
 {
@@ -495,7 +515,6 @@ LOOP_SUITE(login, 4, only_api_versions_is_served_before_a_login_has_succeeded,
            a_session_ends_unless_the_same_user_renews_it,
            a_token_bounds_its_session_and_a_bad_one_is_told_so_twice,
            the_key_set_follows_its_source, a_broker_that_cannot_judge_yet_refuses_nobody,
-           a_stranger_has_bounded_time_and_bytes,
-           only_a_login_takes_the_place_of_an_idle_client,
-           strangers_share_a_bounded_memory_and_the_oldest_make_way,
+           a_stranger_has_bounded_time_and_bytes, only_a_login_takes_the_place_of_an_idle_client,
+           strangers_share_a_bounded_memory_and_the_oldest_make_way, renewals_share_that_memory,
            checks_are_jobs_that_hold_up_no_other_client, failures_are_logged_as_text_and_sparingly)

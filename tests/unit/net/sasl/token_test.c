@@ -105,6 +105,20 @@ START_TEST(a_signed_token_must_also_say_the_right_things)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         expect_refusal(keys, issuer_sign(&issuer, cases[i][0], cases[i][1]), cases[i][2]);
     }
+    const struct bytes long_name =
+        arena_format(&issuer.arena, "{'sub':'%04097d','iss':'idp','aud':'kafka','exp':1060}", 0);
+    expect_refusal(keys, issuer_sign(&issuer, NULL, (const char *)long_name.data), "4096 bytes");
+    issuer_deinit(&issuer);
+}
+END_TEST
+
+START_TEST(a_key_set_may_begin_with_a_byte_order_mark)
+{
+    struct issuer issuer;
+    issuer_init(&issuer, "ES256", 256, "k");
+    const struct bytes keys = issuer_key_set(&issuer, "");
+    const struct bytes saved = arena_format(&issuer.arena, "\xef\xbb\xbf%.*s\r\n", BYTES_ARG(keys));
+    ck_assert_int_eq(verify(saved, issuer_sign(&issuer, NULL, GOOD)).status, TOKEN_VALID);
     issuer_deinit(&issuer);
 }
 END_TEST
@@ -154,5 +168,5 @@ START_TEST(keys_that_are_weak_or_for_other_uses_sign_nothing)
 END_TEST
 
 SUITE(tokens, each_algorithm_passes_only_what_was_signed,
-      a_signed_token_must_also_say_the_right_things, a_session_lasts_until_its_token_expires,
-      keys_that_are_weak_or_for_other_uses_sign_nothing)
+      a_signed_token_must_also_say_the_right_things, a_key_set_may_begin_with_a_byte_order_mark,
+      a_session_lasts_until_its_token_expires, keys_that_are_weak_or_for_other_uses_sign_nothing)
