@@ -1,5 +1,6 @@
 #include "cli/client.h"
 
+#include "cli/mismatch.h"
 #include "common/assert.h"
 #include "platform/process.h"
 #include "protocol/frame.h"
@@ -95,6 +96,13 @@ static void stop_waiting(struct client *client)
     loop_stop(client->loop, 0);
 }
 
+/* Makes its failure final. */
+static void deny(struct peer *peer)
+{
+    error_wrap(&peer->failure, "the broker at %s", address_format(&peer->address).text);
+    peer->failure.code = ERROR_DENIED;
+}
+
 static void on_answer(void *context, const void *response)
 {
     struct peer *peer = context;
@@ -103,11 +111,15 @@ static void on_answer(void *context, const void *response)
     peer->response = response != NULL ? keep(question->api, response, question->arena) : NULL;
     if (peer->response != NULL) {
         client->chosen = peer;
+        client->knows_protocol |= question->api != &api_versions_api;
     } else {
         error_set(&peer->failure, "%s",
                   link_is_up(peer->link) ? "it did not answer in time" : link_failure(peer->link));
-        peer->failure.code =
-            link_was_denied(peer->link) && !link_is_up(peer->link) ? ERROR_DENIED : 0;
+        if (!link_is_up(peer->link) && link_was_denied(peer->link) && client->profile != NULL) {
+            deny(peer);
+        } else {
+            peer->was_hung_up_on = !link_is_up(peer->link) && link_had_connected(peer->link);
+        }
         /* The next question then connects at once, whatever the link's back-off. */
         link_close(&peer->link);
     }
@@ -126,11 +138,24 @@ static void send_question(struct peer *peer)
                 ? profile_link_options(client->profile, &peer->address)
                 : (struct link_options){.address = peer->address, .keyring = client->keyring};
         peer->link = link_open(client->loop, &options);
+        peer->token_number = client->profile != NULL ? client->profile->token_number : 0;
     }
     call_init(&peer->call, on_answer, peer);
     link_call(peer->link, &peer->call, client->question->api, peer->request, client->timeout_ms);
     peer->request = NULL;
     client->awaited++;
+}
+
+/* A token that has expired may have been replaced in its file, and then it is worth another try. */
+static void reconsider_denials(struct client *client)
+{
+    EACH (peer, *client) {
+        if (peer->failure.code == ERROR_DENIED) {
+            profile_renew_token(client->profile, client->loop);
+            peer->failure.code =
+                peer->token_number == client->profile->token_number ? ERROR_DENIED : 0;
+        }
+    }
 }
 
 static void send_and_wait(struct client *client, const struct question *question)
@@ -140,6 +165,8 @@ static void send_and_wait(struct client *client, const struct question *question
     client->chosen = NULL;
     EACH (peer, *client) {
         peer->response = NULL;
+        peer->failure.code = 0;
+        peer->was_hung_up_on = false;
         if (peer->request != NULL) {
             send_question(peer);
         }
@@ -148,11 +175,26 @@ static void send_and_wait(struct client *client, const struct question *question
         loop_run(client->loop);
     }
     client->question = NULL;
+    reconsider_denials(client);
 }
 
 void client_ask_each(struct client *client, const struct api *api, struct arena *arena)
 {
     send_and_wait(client, &(struct question){.api = api, .arena = arena});
+}
+
+/* Not in the midst of a question, since it runs the loop. */
+static void explain_hang_up(struct client *client, struct peer *peer)
+{
+    if (!peer->was_hung_up_on || client->profile == NULL || client->knows_protocol) {
+        return;
+    }
+    const enum mismatch found =
+        mismatch_find(client->loop, client->profile, &peer->address, &peer->failure);
+    client->knows_protocol = found == MISMATCH_NONE;
+    if (found == MISMATCH_FOUND) {
+        deny(peer);
+    }
 }
 
 static const void *ask(struct client *client, struct peer *peers, size_t count,
@@ -167,6 +209,13 @@ static const void *ask(struct client *client, struct peer *peers, size_t count,
         return client->chosen->response;
     }
 
+    for (size_t i = 0; i < count; i++) {
+        explain_hang_up(client, &peers[i]);
+        if (peers[i].failure.code == ERROR_DENIED) {
+            *err = peers[i].failure;
+            return NULL;
+        }
+    }
     error_set(err, "no answer from a %s", client->kind);
     for (size_t i = 0; i < count; i++) {
         error_set(err, "%s%s at %s (%s)", err->message, i > 0 ? " or" : "",

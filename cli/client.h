@@ -14,6 +14,8 @@ struct peer {
     struct address address;
     int32_t node_id; /* -1 unless it is known. */
     struct link *link;
+    int token_number; /* The profile's, when the link was opened. */
+    bool was_hung_up_on;
     struct call call;
     const void *request; /* For client_ask_each. */
 
@@ -32,6 +34,7 @@ struct client {
 
     const struct question *question;
     size_t awaited;
+    bool knows_protocol; /* It is shown that the brokers speak the profile's. */
     struct peer *chosen; /* The one that answered the last question. */
 };
 

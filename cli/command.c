@@ -52,10 +52,22 @@ enum exit_status command_fail(struct invocation *invocation, enum exit_status st
     return err->code == ERROR_DENIED ? EXIT_FAILED : status;
 }
 
+static bool is_for_want_of_rights(enum kafka_error code)
+{
+    return code == KAFKA_TOPIC_AUTHORIZATION_FAILED || code == KAFKA_GROUP_AUTHORIZATION_FAILED ||
+           code == KAFKA_CLUSTER_AUTHORIZATION_FAILED ||
+           code == KAFKA_TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
+}
+
 void command_word_refusal(struct error *err, enum kafka_error code, struct bytes message)
 {
     const struct bytes reason = message.size > 0 ? message : bytes_of(kafka_error_text(code));
     error_set(err, "%.*s (%s)", BYTES_ARG(reason), kafka_error_name(code));
+    if (is_for_want_of_rights(code)) {
+        error_set(err, "%s; the broker's log names the right, and `ballast acl allow` grants it",
+                  err->message);
+        err->code = ERROR_DENIED;
+    }
 }
 
 enum exit_status command_refused(struct invocation *invocation, struct bytes act,

@@ -95,8 +95,8 @@ bool command_flush(struct invocation *invocation);
 bool command_confirm(struct invocation *invocation, struct error *err);
 
 /*
- * The `code` of an error that says why a broker and this command will not talk: a login, a
- * certificate or the protocol. Waiting does not mend that.
+ * The `code` of an error that is about a login, a certificate, the security protocol or rights.
+ * Waiting does not mend those.
  */
 #define ERROR_DENIED EKEYREJECTED
 

@@ -58,8 +58,8 @@ static enum exit_status fetch_view(struct dossier *dossier, struct invocation *i
                   dossier->index);
         return EXIT_UNANSWERED;
     }
-    error_set(err, "%s-%d: %s (%s)", dossier->topic, dossier->index,
-              kafka_error_text(view->error_code), kafka_error_name(view->error_code));
+    command_word_refusal(err, view->error_code, BYTES_NULL);
+    error_wrap(err, "%s-%d", dossier->topic, dossier->index);
     return EXIT_FAILED;
 }
 

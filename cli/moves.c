@@ -10,8 +10,8 @@ moves_fetch(struct client *client, struct arena *arena, struct error *err)
     const struct list_partition_reassignments_response *response =
         client_ask_one(client, &list_partition_reassignments_api, &request, arena, err);
     if (response != NULL && response->error_code != KAFKA_NONE) {
-        error_set(err, "cannot list the moves: %.*s (%s)", BYTES_ARG(response->error_message),
-                  kafka_error_name(response->error_code));
+        command_word_refusal(err, response->error_code, response->error_message);
+        error_wrap(err, "cannot list the moves");
         return NULL;
     }
     return response;

@@ -96,10 +96,7 @@ static void treat(struct recovery *recovery, const struct patient *patient)
         fail(recovery, dossier->index, EXIT_UNANSWERED, &err);
     } else if (response->error_code != KAFKA_NONE) {
         const enum kafka_error code = response->error_code;
-        const struct bytes reason = response->error_message.size > 0
-                                        ? response->error_message
-                                        : bytes_of(kafka_error_text(code));
-        error_set(&err, "%.*s", BYTES_ARG(reason));
+        command_word_refusal(&err, code, response->error_message);
         fail(recovery, dossier->index,
              code == KAFKA_REQUEST_TIMED_OUT ? EXIT_UNANSWERED : EXIT_FAILED, &err);
     } else if (elects) {

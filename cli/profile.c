@@ -105,19 +105,17 @@ struct link_options profile_link_options(const struct profile *profile,
     };
 }
 
-bool profile_renew_token(struct profile *profile, struct loop *loop)
+void profile_renew_token(struct profile *profile, struct loop *loop)
 {
     struct string fresh = {0};
     struct error ignored;
-    const bool is_new = profile->token.data != NULL &&
-                        load_token(profile, loop, &fresh, &ignored) &&
-                        !bytes_equal(string_bytes(fresh), string_bytes(profile->token));
-    if (is_new) {
+    if (profile->token.data != NULL && load_token(profile, loop, &fresh, &ignored) &&
+        !bytes_equal(string_bytes(fresh), string_bytes(profile->token))) {
+        profile->token_number++;
         string_set(&profile->token, string_bytes(fresh));
         profile->login.secret = string_bytes(profile->token);
     }
     string_deinit(&fresh);
-    return is_new;
 }
 
 void profile_deinit(struct profile *profile)

@@ -14,6 +14,7 @@ struct profile {
     struct client_settings settings;
     struct tls_context *tls;
     struct string token;
+    int token_number; /* How often the token has been replaced. */
     struct sasl_login login;
 };
 
@@ -25,8 +26,8 @@ bool profile_load(struct profile *profile, struct loop *loop, const struct argum
 struct link_options profile_link_options(const struct profile *profile,
                                          const struct address *address);
 
-/* Reads the token's file again, if there is one. True if it holds another token now. */
-bool profile_renew_token(struct profile *profile, struct loop *loop);
+/* Reads the token's file again, if there is one. Links that are open keep the old token. */
+void profile_renew_token(struct profile *profile, struct loop *loop);
 
 /* After its links. */
 void profile_deinit(struct profile *profile);

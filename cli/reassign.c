@@ -68,12 +68,10 @@ report(struct invocation *invocation, struct bytes topic, struct int32_array tar
     if (code == KAFKA_NO_REASSIGNMENT_IN_PROGRESS) {
         command_say(invocation, "%.*s is not being moved", BYTES_ARG(name));
     } else if (code != KAFKA_NONE) {
-        struct error err;
-        error_set(&err, "cannot %s %.*s: %.*s (%s)",
-                  is_cancelling(invocation) ? "cancel the move of" : "move", BYTES_ARG(name),
-                  BYTES_ARG(result->error_message), kafka_error_name(code));
-        return command_fail(invocation,
-                            code == KAFKA_REQUEST_TIMED_OUT ? EXIT_UNANSWERED : EXIT_FAILED, &err);
+        const struct bytes act = arena_format(
+            &invocation->arena, "%s %.*s",
+            is_cancelling(invocation) ? "cancel the move of" : "move", BYTES_ARG(name));
+        return command_refused(invocation, act, code, result->error_message);
     } else if (is_cancelling(invocation)) {
         command_say(invocation, "Cancelled the move of %.*s", BYTES_ARG(name));
     } else {
@@ -108,9 +106,12 @@ static enum exit_status send_plan(struct invocation *invocation, struct client *
     if (response == NULL) {
         return command_fail(invocation, EXIT_UNANSWERED, &err);
     }
+    if (response->error_code != KAFKA_NONE && !answers_each(response, plan)) {
+        return command_refused(invocation, BYTES("change the moves"), response->error_code,
+                               response->error_message);
+    }
     if (!answers_each(response, plan)) {
-        error_set(&err, "the broker did not answer for each partition (%s)",
-                  kafka_error_name(response->error_code));
+        error_set(&err, "the broker did not answer for each partition");
         return command_fail(invocation, EXIT_FAILED, &err);
     }
     enum exit_status worst = EXIT_OK;

@@ -28,7 +28,7 @@ bool router_fail(struct router *router, enum exit_status status)
 
 bool router_fail_explained(struct router *router, enum exit_status status)
 {
-    router->failure.message[0] = '\0';
+    router->failure = (struct error){0};
     return router_fail(router, status);
 }
 
@@ -36,6 +36,9 @@ bool router_unanswered(struct router *router, const struct peer *peer)
 {
     error_set(&router->failure, "no answer from broker %d at %s (%s)", peer->node_id,
               address_format(&peer->address).text, peer->failure.message);
+    if (peer->failure.code == ERROR_DENIED) {
+        router->failure = peer->failure;
+    }
     return router_fail(router, EXIT_UNANSWERED);
 }
 
@@ -92,8 +95,8 @@ bool router_persist(struct router *router, bool (*attempt)(void *context), void 
     for (int64_t pause_ms = PAUSE_FIRST_MS; !attempt(context);
          pause_ms = MIN(2 * pause_ms, PAUSE_LAST_MS)) {
         const int64_t spent_ms = instant_ms_between(began, loop_now(router->client.loop));
-        if (router->status != EXIT_UNANSWERED || !router->has_reached_cluster ||
-            spent_ms + pause_ms > router->client.timeout_ms) {
+        if (router->status != EXIT_UNANSWERED || router->failure.code == ERROR_DENIED ||
+            !router->has_reached_cluster || spent_ms + pause_ms > router->client.timeout_ms) {
             return false;
         }
         client_sleep(&router->client, pause_ms);

@@ -42,6 +42,14 @@ static bool fetch_status(struct inquiry *inquiry, struct error *err)
         } while (clients[i] != &inquiry->brokers && answer != NULL &&
                  !is_from_active_controller(answer) &&
                  controllers_learn(&inquiry->controllers, &answer->quorum));
+        if (answer != NULL && answer->error_code == KAFKA_CLUSTER_AUTHORIZATION_FAILED) {
+            command_word_refusal(err, answer->error_code, BYTES_NULL);
+            return error_wrap(err, "cannot describe the cluster");
+        }
+        if (answer == NULL && failure.code == ERROR_DENIED) {
+            *err = failure;
+            return false;
+        }
         if (answer == NULL) {
             error_set(err, "%s%s%s", err->message, err->message[0] ? "; " : "", failure.message);
         } else if (inquiry->status == NULL || is_from_active_controller(answer)) {
@@ -63,6 +71,10 @@ static bool check_broker(const struct peer *peer, const struct cluster_status_re
 {
     const struct metadata_response *metadata = peer->response;
     const char *problem = NULL;
+    if (metadata == NULL && peer->failure.code == ERROR_DENIED) {
+        *err = peer->failure;
+        return false;
+    }
     if (metadata == NULL) {
         problem = peer->failure.message;
     } else if (metadata->brokers.count != health_live_brokers(status)) {
@@ -117,7 +129,8 @@ static enum exit_status await_serving(struct inquiry *inquiry, int64_t wait_ms, 
         if (status == EXIT_OK && !check_each_broker(inquiry, err)) {
             status = EXIT_NOT_SERVING;
         }
-        if (status == EXIT_OK || !instant_before(loop_now(loop), deadline)) {
+        if (status == EXIT_OK || err->code == ERROR_DENIED ||
+            !instant_before(loop_now(loop), deadline)) {
             return status;
         }
         client_sleep(&inquiry->brokers, POLL_INTERVAL_MS);

@@ -57,6 +57,7 @@ struct link {
     struct error failure;
     bool met_another_cluster;
     bool was_denied;
+    bool had_connected;
 };
 
 static void free_link(struct link *link)
@@ -115,6 +116,7 @@ static void lose(struct link *link, enum link_event loss, const char *reason)
     link->loss = loss;
     link->met_another_cluster = false;
     link->was_denied = false;
+    link->had_connected = link->state > STATE_CONNECTING;
     link->state = STATE_DOWN;
     timer_stop(&link->attempt);
     stream_deinit(&link->stream);
@@ -522,6 +524,11 @@ bool link_met_another_cluster(const struct link *link)
 bool link_was_denied(const struct link *link)
 {
     return link->was_denied;
+}
+
+bool link_had_connected(const struct link *link)
+{
+    return link->had_connected;
 }
 
 void link_reset(struct link *link)

@@ -71,6 +71,9 @@ bool link_met_another_cluster(const struct link *link);
 /* Whether a login or TLS was refused, by either side, which trying again is unlikely to mend. */
 bool link_was_denied(const struct link *link);
 
+/* Whether it ended after the peer had taken the connection. */
+bool link_had_connected(const struct link *link);
+
 /* Drops the connection, as if it had been lost, and connects again at once. */
 void link_reset(struct link *link);
 

@@ -6,7 +6,7 @@
 
 #define OVERRIDE_PREFIX BYTES("listener.name.")
 
-bool security_protocol_parse(struct bytes name, enum security_protocol *protocol)
+const char *security_protocol_name(enum security_protocol protocol)
 {
     static const char *const names[] = {
         [SECURITY_PLAINTEXT] = "PLAINTEXT",
@@ -14,9 +14,14 @@ bool security_protocol_parse(struct bytes name, enum security_protocol *protocol
         [SECURITY_SASL_PLAINTEXT] = "SASL_PLAINTEXT",
         [SECURITY_SASL_SSL] = "SASL_SSL",
     };
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (bytes_equal_in_any_case(name, bytes_of(names[i]))) {
-            *protocol = (enum security_protocol)i;
+    return names[protocol];
+}
+
+bool security_protocol_parse(struct bytes name, enum security_protocol *protocol)
+{
+    for (enum security_protocol known = 0; known <= SECURITY_SASL_SSL; known++) {
+        if (bytes_equal_in_any_case(name, bytes_of(security_protocol_name(known)))) {
+            *protocol = known;
             return true;
         }
     }

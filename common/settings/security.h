@@ -20,6 +20,8 @@ enum security_protocol {
     SECURITY_SASL_SSL = LAYER_TLS | LAYER_SASL,
 };
 
+const char *security_protocol_name(enum security_protocol protocol);
+
 /* From Kafka's name for it, in any case. */
 bool security_protocol_parse(struct bytes name, enum security_protocol *protocol);
 

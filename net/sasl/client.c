@@ -76,7 +76,8 @@ static bool check_handshake(const struct sasl_client *client,
                             const struct sasl_handshake_response *response, struct error *err)
 {
     if (response->error_code == KAFKA_ILLEGAL_SASL_STATE) {
-        return error_set(err, "that listener takes no SASL login");
+        return error_set(err,
+                         "that port takes no login; set security.protocol to SSL or PLAINTEXT");
     }
     if (response->error_code == KAFKA_NONE) {
         return true;
@@ -86,7 +87,7 @@ static bool check_handshake(const struct sasl_client *client,
         buffer_put(&offered, offered.size > 0 ? BYTES(", ") : BYTES(""));
         buffer_put(&offered, *name);
     }
-    error_set(err, "it does not offer the mechanism %.*s, only: %.*s",
+    error_set(err, "it does not offer the mechanism %.*s, only: %.*s (sasl.mechanism)",
               BYTES_ARG(client->handshake.mechanism), BYTES_ARG(buffer_bytes(&offered)));
     buffer_deinit(&offered);
     return false;
@@ -172,9 +173,10 @@ static bool explain_refusal(const struct sasl_client *client, struct bytes reaso
                             struct error *err)
 {
     return client->mechanism == SASL_OAUTHBEARER
-               ? error_set(err, "it refused the token: %.*s", BYTES_ARG(reason))
-               : error_set(err, "it refused the login of \"%.*s\": %.*s",
-                           BYTES_ARG(string_bytes(client->user)), BYTES_ARG(reason));
+               ? error_set(err, "it refused the token: %.*s; its log says why", BYTES_ARG(reason))
+               : error_set(
+                     err, "it refused the login of \"%.*s\": %.*s; check the name and the password",
+                     BYTES_ARG(string_bytes(client->user)), BYTES_ARG(reason));
 }
 
 static bool take_answer(struct sasl_client *client,
