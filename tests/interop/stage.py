@@ -75,9 +75,9 @@ def run(command, *, timeout=PATIENCE_SECONDS, **options):
     return done.stdout
 
 
-def on_free_ports(folder):
+def on_free_ports(folder, kind=BallastCluster):
     for port in range(int(os.environ.get("INTEROP_PORT", "29092")), LAST_PORT, PORT_SPAN):
-        cluster = BallastCluster(folder, Plan(port=port))
+        cluster = kind(folder, Plan(port=port))
         with contextlib.suppress(ClusterError):
             for node in cluster.nodes:
                 check_ports_are_free(node)
@@ -91,12 +91,14 @@ class Stage:
     Leaving it fails if a node has exited unasked. A failure keeps the folder.
     """
 
+    cluster_kind = BallastCluster
+
     def __init__(self, *settings):
         self.settings = settings
         self.tool_host = None
         self.build = Path(os.environ.get("BALLAST_BUILD") or run_installer("build", "tools"))
         self.folder = Path(tempfile.mkdtemp(prefix="ballast-interop-"))
-        self.cluster = on_free_ports(self.folder / "cluster")
+        self.cluster = on_free_ports(self.folder / "cluster", self.cluster_kind)
         self.brokers = self.cluster.with_role("broker")
         self.bootstrap = self.cluster.plan.bootstrap_servers()
 
@@ -159,11 +161,15 @@ class Stage:
             *arguments,
         ]
 
-    def run_offline_tool(self, name, *arguments):
-        """Returns the output of one of Kafka's tools."""
+    def jvm(self):
+        """The one that runs Kafka's tools."""
         if not self.tool_host:
             self.tool_host = ToolHost(self.kafka, self.java, self.folder)
-        return self.tool_host.run(name, arguments, PATIENCE_SECONDS)
+        return self.tool_host
+
+    def run_offline_tool(self, name, *arguments):
+        """Returns the output of one of Kafka's tools."""
+        return self.jvm().run(name, arguments, PATIENCE_SECONDS)
 
     def run_tool(self, name, *arguments):
         """Likewise, pointed at the cluster."""

@@ -19,21 +19,25 @@ class ToolHost:
             text=True,
         )
 
-    def run(self, name, arguments, timeout):
-        """As kafka-NAME.sh would. Returns its output."""
-        script = (self.kafka / f"bin/kafka-{name}.sh").read_text()
-        main_class = re.search(r'kafka-run-class\.sh" (\S+)', script)[1]
+    def attempt(self, main_class, arguments, timeout):
+        """Returns as subprocess.run does."""
         fields = (self.output, self.errors, main_class, *arguments)
         print(*fields, sep="\t", file=self.process.stdin, flush=True)
 
-        command = " ".join([f"kafka-{name}.sh", *map(str, arguments)])
+        command = " ".join(map(str, fields[2:]))
         if not select.select([self.process.stdout], [], [], timeout)[0]:
             raise ClusterError(f"{command} did not end within {timeout} s")
-        status = self.process.stdout.readline()
-        output = self.output.read_text()
-        if status != "0\n":
-            raise ClusterError(f"{command} failed:\n{output}{self.errors.read_text()}")
-        return output
+        status = int(self.process.stdout.readline() or self.process.wait() or 1)
+        texts = self.output.read_text(), self.errors.read_text()
+        return subprocess.CompletedProcess(command, status, *texts)
+
+    def run(self, name, arguments, timeout):
+        """As kafka-NAME.sh would. Returns its output."""
+        script = (self.kafka / f"bin/kafka-{name}.sh").read_text()
+        done = self.attempt(re.search(r'kafka-run-class\.sh" (\S+)', script)[1], arguments, timeout)
+        if done.returncode != 0:
+            raise ClusterError(f"{done.args} failed:\n{done.stdout}{done.stderr}")
+        return done.stdout
 
     def close(self):
         self.process.kill()

@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+
+#define TOKEN_SECONDS 3600
 
 _Noreturn void die(const char *what, const char *why)
 {
@@ -17,9 +20,21 @@ void check(const char *what, rd_kafka_resp_err_t error)
     }
 }
 
+static void give_token(rd_kafka_t *client, const char *token, void *context)
+{
+    (void)context;
+    char why[512];
+    const int64_t end_ms = (time(NULL) + TOKEN_SECONDS) * 1000;
+    if (rd_kafka_oauthbearer_set_token(client, token, end_ms, "unused", NULL, 0, why, sizeof why) !=
+        RD_KAFKA_RESP_ERR_NO_ERROR) {
+        die("giving the token", why);
+    }
+}
+
 rd_kafka_t *client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, char **settings)
 {
     char why[512];
+    rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf, give_token);
     for (; *settings != NULL; settings++) {
         char *value = *settings;
         const char *name = strsep(&value, "=");

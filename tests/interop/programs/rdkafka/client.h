@@ -8,7 +8,10 @@
 _Noreturn void die(const char *what, const char *why);
 void check(const char *what, rd_kafka_resp_err_t error);
 
-/* Takes `conf`. `settings` are written NAME=VALUE, and end with NULL. */
+/*
+ * Takes `conf`. `settings` are written NAME=VALUE, and end with NULL. For OAUTHBEARER,
+ * sasl.oauthbearer.config is the token itself.
+ */
 rd_kafka_t *client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, char **settings);
 
 /* Everything then comes through rd_kafka_consumer_poll. */

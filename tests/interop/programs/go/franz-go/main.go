@@ -11,7 +11,7 @@ import (
 )
 
 func send(job lines.Job) {
-	client, err := kgo.NewClient(kgo.SeedBrokers(job.Brokers...))
+	client, err := kgo.NewClient(connection(job)...)
 	lines.Check(err)
 	defer client.Close()
 	for value := range lines.Values() {
@@ -24,11 +24,10 @@ func send(job lines.Job) {
 }
 
 func follow(ctx context.Context, job lines.Job) {
-	options := []kgo.Opt{
-		kgo.SeedBrokers(job.Brokers...),
+	options := append(connection(job),
 		kgo.ConsumerGroup(job.Settings["group.id"]),
 		kgo.ConsumeTopics(job.Topic),
-	}
+	)
 	if job.Settings["group.protocol"] == "consumer" {
 		options = append(options, kgo.ServerSideBalancer())
 	}
