@@ -10,8 +10,8 @@
 
 #define PASSWORD_MAX_BYTES (1 * KIB)
 
-/* With room for a byte order mark and a line's end. */
-#define INPUT_MAX_BYTES (PASSWORD_MAX_BYTES + 8)
+/* With room for a byte order mark and white space. */
+#define INPUT_MAX_BYTES (2 * PASSWORD_MAX_BYTES)
 
 static bool prompt(struct invocation *invocation, struct bytes name, struct buffer *password,
                    struct error *err)
@@ -50,15 +50,11 @@ static bool read_input(struct buffer *password, struct error *err)
     return true;
 }
 
-/* Spaces stay, since a password may have them. */
+/* White space around it goes, as it does around a password in a client's properties file. */
 static bool keep_the_line(struct buffer *password, struct error *err)
 {
-    struct bytes line = properties_without_mark(buffer_bytes(password));
-    while (line.size > 0 &&
-           (line.data[line.size - 1] == '\n' || line.data[line.size - 1] == '\r')) {
-        line.size--;
-    }
-    if (line.size == 0 || line.size > PASSWORD_MAX_BYTES) {
+    const struct bytes line = bytes_trim(properties_without_mark(buffer_bytes(password)));
+    if (line.size == 0 || line.size > PASSWORD_MAX_BYTES || password->size > INPUT_MAX_BYTES) {
         return error_set(err, "a password must have 1 to %zu bytes", PASSWORD_MAX_BYTES);
     }
     if (memchr(line.data, '\n', line.size) != NULL || memchr(line.data, '\0', line.size) != NULL) {

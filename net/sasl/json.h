@@ -5,11 +5,14 @@
 
 #include "common/bytes.h"
 
-/* NULL unless `text` is an object in which no member comes twice. Release it with json_decref. */
-static inline json_t *json_parse_object(struct bytes text)
+/*
+ * NULL unless `text` is an object in which no member comes twice. Release it with json_decref.
+ * `fault` is optional, and has a positive line if the text could not be parsed.
+ */
+static inline json_t *json_parse_object(struct bytes text, json_error_t *fault)
 {
     json_t *value = json_loadb((const char *)text.data, text.size,
-                               JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, NULL);
+                               JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, fault);
     if (!json_is_object(value)) {
         json_decref(value);
         return NULL;

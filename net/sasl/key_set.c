@@ -172,10 +172,13 @@ static void add_key(struct key_set *keys, const json_t *entry)
 
 struct key_set *key_set_parse(struct bytes text, struct error *err)
 {
-    json_t *document = json_parse_object(properties_without_mark(text));
+    json_error_t fault;
+    json_t *document = json_parse_object(properties_without_mark(text), &fault);
     const json_t *entries = json_object_get(document, "keys");
     struct key_set *keys = NULL;
-    if (!json_is_array(entries)) {
+    if (document == NULL && fault.line > 0) {
+        error_set(err, "its JSON is malformed, or repeats a name, in line %d", fault.line);
+    } else if (!json_is_array(entries)) {
         error_set(err, "it is not a JSON object with a list of \"keys\"");
     } else if (json_array_size(entries) > KEY_SET_KEYS_MAX) {
         error_set(err, "it has over %d keys", KEY_SET_KEYS_MAX);

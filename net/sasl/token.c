@@ -15,8 +15,9 @@
 static json_t *decode_object(struct bytes text)
 {
     struct buffer json = {0};
-    json_t *object =
-        base64_decode(&json, text, BASE64_URL) ? json_parse_object(buffer_bytes(&json)) : NULL;
+    json_t *object = base64_decode(&json, text, BASE64_URL)
+                         ? json_parse_object(buffer_bytes(&json), NULL)
+                         : NULL;
     buffer_deinit(&json);
     return object;
 }

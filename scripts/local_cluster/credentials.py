@@ -1,6 +1,7 @@
 """What `up --secure` keeps in a cluster's folder: certificates, and the first user's files."""
 
 import secrets
+import string
 import subprocess
 from pathlib import Path
 
@@ -50,7 +51,7 @@ class Credentials:
         self._write_client_files(plan)
 
     def _write_client_files(self, plan: Plan) -> None:
-        password = self.password_file.read_text(encoding="utf-8-sig").rstrip("\r\n")
+        password = self.password_file.read_text(encoding="utf-8-sig").strip(string.whitespace)
         quoted = password.replace("\\", "\\\\").replace('"', '\\"')
         mechanism = mechanism_for(plan)
         module = f"org.apache.kafka.common.security.{LOGIN_MODULES[mechanism]}"

@@ -92,7 +92,7 @@ def check_format(site):
     for name in ("", "a;User:b", " a", "*", "ANONYMOUS", "a" * 256):
         form("--user", name, status=2, complaint="--user")
     form("--password-file", "x", status=2, complaint="needs --user")
-    for text in ("", "\n", "a\nb\n", "a" * 1025):
+    for text in ("", "\n", "a\nb\n", "a" * 1025, "a" + " " * 99999 + "b"):
         form("--user=admin", text=text, status=1, complaint="a password must")
     status, shown = typed(site.command(*words, "--user=admin"), PASSWORD, "a slip")
     expect(status == 1 and "differ" in shown and not site.cluster_file.exists(), shown)
@@ -101,7 +101,9 @@ def check_format(site):
     status, shown = typed(site.command(*words, "--user=admin"), PASSWORD, PASSWORD)
     expect(status == 0 and "admin is the super user" in shown and "sesame" not in shown, shown)
 
-    expect_in(form("--user=admin", text=f"\ufeff{PASSWORD}\r\n"), "Had already formatted")
+    expect_in(
+        form("--user=admin", text=f"\ufeff\r\n {PASSWORD} \r\n \r\n"), "Had already formatted"
+    )
     form("--user=admin", text="other", status=1, complaint="another password")
     form("--user=root", text=PASSWORD, status=1, complaint="without that --user")
 

@@ -164,6 +164,8 @@ START_TEST(keys_that_are_weak_or_for_other_uses_sign_nothing)
     struct error err;
     ck_assert_ptr_null(key_set_parse(BYTES("<html>"), &err));
     ck_assert_ptr_null(key_set_parse(BYTES_NULL, &err));
+    ck_assert_ptr_null(key_set_parse(BYTES("{\"keys\": [\n{},\n]}"), &err));
+    ck_assert_str_eq(err.message, "its JSON is malformed, or repeats a name, in line 3");
 }
 END_TEST
 
