@@ -54,7 +54,6 @@
 #define NO_RETRIES "Nodes retry their calls to each other for as long as it takes."
 #define NO_WINDOWS "A throttle is smoothed over a fifth of a second."
 #define NO_HOSTS "Write the address in `listeners` and `advertised.listeners`."
-#define NO_LOGINS "It matters only with TLS, SASL or an authorizer, each of which is refused."
 #define NO_METADATA_LOG "The controllers keep their log by `metadata.snapshot.interval.entries`."
 #define NO_PACING "The controllers' other times follow from their election timeout."
 #define NO_QUOTAS "Clients' quotas are not built."
@@ -548,7 +547,7 @@ static const struct setting rows[] = {
     {NODE("security.providers"), .layers = LAYER_TLS | LAYER_SASL, FIXED(TEXT, "", NO_JAVA)},
     {NODE("early.start.listeners"), INERT(TEXT, NULL, "All listeners open together.")},
     {NODE("delegation.token.*"), INERT(TEXT, NULL, "Delegation tokens are not built.")},
-    {NODE("password.encoder.*"), INERT(TEXT, NULL, NO_LOGINS)},
+    {NODE("password.encoder.*"), INERT(TEXT, NULL, NO_ZOOKEEPER)},
     {NODE("zookeeper.*"), INERT(TEXT, NULL, NO_ZOOKEEPER)},
     {NODE("broker.id.generation.enable"),
      .aliases = {{"reserved.broker.max.id"}, {"control.plane.listener.name"}},
