@@ -18,6 +18,7 @@ struct courier {
     const struct term *term;
     int32_t broker_id;
     int64_t broker_epoch;
+    struct address address;
     struct link *link;
     void (*refused)(void *context);
     void *context;
@@ -188,12 +189,14 @@ struct courier *courier_open(const struct term *term, const struct broker_record
     call_init(&courier->roles, on_roles_answer, courier);
     forget_progress(courier);
 
-    struct link_options options = {
-        .keyring = term->keyring, .changed = on_link_event, .context = courier};
     struct error err;
-    const bool is_valid = address_make(&options.address, broker->internal_endpoint.host,
+    const bool is_valid = address_make(&courier->address, broker->internal_endpoint.host,
                                        broker->internal_endpoint.port, &err);
     ASSERT(is_valid); /* Registration has checked it. */
+    const struct link_options options = {.address = courier->address,
+                                         .keyring = term->keyring,
+                                         .changed = on_link_event,
+                                         .context = courier};
     courier->link = link_open(term->loop, &options);
     return courier;
 }
@@ -232,6 +235,11 @@ void courier_probe(struct courier *courier)
 
 void courier_reconnect(struct courier *courier)
 {
+    if (!link_is_up(courier->link)) {
+        diag_warn(loop_diag(courier->term->loop), "cannot reach broker %d at %s: %s",
+                  courier->broker_id, address_format(&courier->address).text,
+                  link_failure(courier->link));
+    }
     courier->held_version = NOTHING_KNOWN;
     link_reset(courier->link);
 }

@@ -29,7 +29,7 @@ void courier_notify(struct courier *courier);
 /* Unless the link is up, tries to connect now. */
 void courier_probe(struct courier *courier);
 
-/* Drops the connection, and starts again with the whole state. */
+/* Drops the connection, or logs why there is none, and starts again with the whole state. */
 void courier_reconnect(struct courier *courier);
 
 /* The metadata version whose pushes the broker has all answered, or NOTHING_KNOWN. */
