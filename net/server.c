@@ -17,18 +17,18 @@ static bool open_tls(struct entrance *entrance, struct error *err)
 }
 
 static bool open_entrance(struct server *server, const struct listener *listener,
-                          const struct address *address, struct error *err)
+                          struct address address, struct error *err)
 {
     static const struct security plaintext = {.protocol = SECURITY_PLAINTEXT};
     struct entrance *entrance = NEW(struct entrance);
     *entrance = (struct entrance){
         .server = server,
         .name = listener != NULL ? bytes_of(listener->name) : BYTES_NULL,
-        .address = *address,
+        .address = address,
         .security = listener != NULL ? &listener->security : &plaintext,
     };
     list_append(&server->entrances, &entrance->node);
-    if (server_is_internal(server) && keyring_encrypts(server->options.keyring, address)) {
+    if (server_is_internal(server) && keyring_encrypts(server->options.keyring, &address)) {
         entrance->tls = keyring_open_listening(server->options.keyring, server->loop, err);
         if (entrance->tls == NULL) {
             return false;
@@ -40,13 +40,13 @@ static bool open_entrance(struct server *server, const struct listener *listener
     if (security_has(entrance->security, LAYER_SASL) && !logins_open_entrance(entrance, err)) {
         return false;
     }
-    entrance->acceptor = acceptor_open(server->loop, address, on_accepted, entrance, err);
+    entrance->acceptor = acceptor_open(server->loop, &address, on_accepted, entrance, err);
     return entrance->acceptor != NULL;
 }
 
 bool server_add_listener(struct server *server, const struct listener *listener, struct error *err)
 {
-    return open_entrance(server, listener, &listener->address, err);
+    return open_entrance(server, listener, listener->address, err);
 }
 
 struct server *server_open(struct loop *loop, const struct server_options *options,
@@ -71,7 +71,7 @@ struct server *server_open(struct loop *loop, const struct server_options *optio
         logins_add_routes(server);
     }
 
-    if (!open_entrance(server, options->listener, &options->address, err)) {
+    if (!open_entrance(server, options->listener, options->address, err)) {
         server_close(&server);
     }
     return server;

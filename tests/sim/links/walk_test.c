@@ -154,6 +154,7 @@ START_TEST(no_handler_is_reached_without_the_secret)
         }
         sentry_withdraw(&sentry);
     }
+    ck_assert_ptr_nonnull(walked.data);
     const char *const musts[] = {" BrokerRegistration ", " QuorumVote ",   " QuorumAppend ",
                                  " ReplicaFetch ",       " LeaderAndIsr ", " RotateSecret "};
     for (size_t i = 0; i < COUNT_OF(musts); i++) {
