@@ -43,6 +43,10 @@ struct api {
     int16_t first_flexible_version; /* INT16_MAX if none is. */
     const struct message_type *request;
     const struct message_type *response;
+
+    /* From this version on, a client waits out a throttle time itself. INT16_MAX if none does. */
+    int16_t first_waiting_version;
+    void (*set_throttle_time)(void *response, int32_t span_ms); /* NULL if no version has one. */
 };
 
 /* Something stored: a 16-bit version, then the fields of that version. */

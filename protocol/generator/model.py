@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 LAST_VERSION = 32767
+THROTTLE_FIELD = "throttle_time_ms"
 
 
 def snake_case(name: str) -> str:
@@ -70,6 +71,10 @@ class Struct:
         return [each for each in self.fields if each.tag is None]
 
     @property
+    def has_throttle_time(self) -> bool:
+        return any(each.name == THROTTLE_FIELD for each in self.fields)
+
+    @property
     def tagged_fields(self) -> list[Field]:
         """In the order of the wire."""
         tagged = [each for each in self.fields if each.tag is not None]
@@ -107,6 +112,8 @@ class Api:
     first_flexible: int
     request: Struct
     response: Struct
+    first_waiting: int
+    """From this version on, a client waits out a throttle time itself."""
 
 
 @dataclass

@@ -83,7 +83,7 @@ class _Parser:
         if [half.words for half in halves] != [["request"], ["response"]]:
             raise line.error("an api needs a request and then a response")
         title = line.words[1]
-        options = _options(line, line.words[2:], {"key", "versions"}, {"flexible"})
+        options = _options(line, line.words[2:], {"key", "versions"}, {"flexible", "waits"})
         messages = []
         for half in halves:
             message = Struct(f"{snake_case(title)}_{half.words[0]}", half.comment)
@@ -91,7 +91,11 @@ class _Parser:
             messages.append(message)
         key = _number(line, options["key"])
         versions, flexible = _version_range(line, options)
-        self._schema.apis.append(Api(title, line.comment, key, versions, flexible, *messages))
+        request, response = messages
+        usual_waits = "0+" if response.has_throttle_time else f"{LAST_VERSION}+"
+        waits = _versions(line, options.get("waits", usual_waits)).first
+        api = Api(title, line.comment, key, versions, flexible, request, response, waits)
+        self._schema.apis.append(api)
 
     def _parse_fields(
         self, struct: Struct, block: Line, prefix: str, in_place: dict[str, Struct]

@@ -4,7 +4,7 @@ from .c_text import Code, banner, block, function
 from .decoding import emit_decode
 from .defaults import emit_init, emit_is_default
 from .encoding import emit_encode
-from .model import Api, Record, Schema, Struct, snake_case
+from .model import THROTTLE_FIELD, Api, Record, Schema, Struct, snake_case
 from .printing import emit_print, printed_structs
 
 
@@ -93,6 +93,14 @@ def _record(record: Record) -> Code:
 
 
 def _api(api: Api) -> Code:
+    code = _message_type(api.request) + _message_type(api.response)
+    setter = "NULL"
+    if api.response.has_throttle_time:
+        setter = f"{api.response.name}_set_throttle_time"
+        code += function(
+            f"static void {setter}(void *out, int32_t span_ms)",
+            [f"(({api.response.c_type} *)out)->{THROTTLE_FIELD} = span_ms;"],
+        )
     table = _table(
         f"const struct api {snake_case(api.title)}_api",
         name=f'"{api.title}"',
@@ -100,5 +108,7 @@ def _api(api: Api) -> Code:
         **_version_members(api),
         request=f"&{api.request.name}_type",
         response=f"&{api.response.name}_type",
+        first_waiting_version=api.first_waiting,
+        set_throttle_time=setter,
     )
-    return _message_type(api.request) + _message_type(api.response) + table
+    return code + table
