@@ -32,6 +32,7 @@ include platform/Local.am
 include storage/Local.am
 include metadata/Local.am
 include net/Local.am
+include net/quota/Local.am
 include net/sasl/Local.am
 include net/tls/Local.am
 include broker/Local.am

@@ -2,6 +2,7 @@
 #include "broker/broker.h"
 
 #include "broker/api/routes.h"
+#include "broker/cluster/services.h"
 #include "broker/replication/fetchers.h"
 #include "broker/replication/mender.h"
 #include "broker/txn/post/post.h"
@@ -31,6 +32,8 @@ struct broker {
     struct guard *guard;
     struct server *client_server;
     struct server *internal_server;
+    struct cluster_watcher quota_watcher;
+    struct task review_quotas;
     struct task stop;
 };
 
@@ -53,6 +56,17 @@ static void stop(void *context)
     loop_stop(broker->loop, 0);
 }
 
+static void review_quotas(void *context)
+{
+    struct broker *broker = context;
+    server_review_quotas(broker->client_server);
+}
+
+static int64_t burst_ms(struct quota_window window)
+{
+    return (int64_t)window.count * window.seconds * 1000;
+}
+
 static bool open_servers(struct broker *broker, struct error *err)
 {
     const struct settings *settings = broker->settings;
@@ -68,6 +82,8 @@ static bool open_servers(struct broker *broker, struct error *err)
         .listener = &listeners[0],
         .settings = &broker->view.settings,
         .guard = broker->guard,
+        .quotas = {&broker->view.image.quotas, burst_ms(settings->quota_window),
+                   burst_ms(settings->mutation_quota_window)},
         .budget = &settings->budget,
         .request_max_bytes = (size_t)settings->request_max_bytes,
         .queued_max_bytes = (size_t)settings->queued_request_max_bytes,
@@ -151,6 +167,8 @@ static void open_parts(struct broker *broker)
     });
     open_transactions(broker);
     broker->rotation = rotation_open(loop, settings, broker->internal_server);
+    task_init(&broker->review_quotas, loop, review_quotas, broker);
+    cluster_watch(broker->cluster, &broker->quota_watcher, &broker->review_quotas);
 
     routes_add_client(broker->client_server, access, broker->cluster, broker->groups);
     routes_add_transactions(broker->client_server, &broker->txn_access, &broker->txn_offset_access);
@@ -207,6 +225,8 @@ void broker_close(struct broker **broker)
     if (closing == NULL) {
         return;
     }
+    list_remove(&closing->quota_watcher.node);
+    task_cancel(&closing->review_quotas);
     server_close(&closing->client_server);
     server_close(&closing->internal_server);
     rotation_close(&closing->rotation);

@@ -100,7 +100,9 @@ struct quota quotas_find(const struct quotas *quotas, enum quota_key key, struct
             const struct quota_record entity = {.user = users[u], .client_id = clients[c]};
             const double limit = quota_limit(quotas_get(quotas, &entity), key);
             if (limit > 0) {
-                return (struct quota){limit, !bytes_is_null(users[u]), !bytes_is_null(clients[c])};
+                const bool is_per_client = !bytes_is_null(clients[c]);
+                return (struct quota){limit, !bytes_is_null(users[u]), is_per_client,
+                                      is_per_client && clients[c].size == 0};
             }
         }
     }

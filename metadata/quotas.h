@@ -44,9 +44,10 @@ struct quotas {
 
 /* The quota that applies to a client, and with whom that client shares it. */
 struct quota {
-    double limit;       /* 0 if there is none. */
-    bool is_per_user;   /* Otherwise all users share it. */
-    bool is_per_client; /* Otherwise all client ids do. */
+    double limit;           /* 0 if there is none. */
+    bool is_per_user;       /* Otherwise all users share it. */
+    bool is_per_client;     /* Otherwise all client ids do. */
+    bool is_for_any_client; /* It is the default client id's. */
 };
 
 /*

@@ -1,6 +1,7 @@
 /* One accepted connection: when it is read, and when its next request may start. */
 #include "net/server_private.h"
 
+#include "net/quota/quota.h"
 #include "net/sasl/login.h"
 #include "protocol/messages/api_versions.h"
 
@@ -103,7 +104,7 @@ static bool has_room(const struct connection *connection)
 bool connection_is_unhindered(const struct connection *connection)
 {
     return has_room(connection) && connection->pipeline.blocking == 0 &&
-           !login_is_pending(connection);
+           !login_is_pending(connection) && !restraint_is_throttling(connection);
 }
 
 static bool is_in_turn(const struct connection *connection, const struct route *route)
@@ -181,8 +182,23 @@ enum progress connection_take_request(struct connection *connection, struct byte
     return request_start(connection, bound, frame, err) ? PROGRESS_MADE : PROGRESS_REFUSED;
 }
 
+/* Whoever has hung up without a whole request has nothing left to wait for. */
+static enum progress wait_for_quota(struct connection *connection)
+{
+    struct bytes frame;
+    struct error unused;
+    shortage_leave(connection);
+    return connection->has_hung_up &&
+                   stream_peek(&connection->stream, INT32_MAX, &frame, &unused) != FRAME_WHOLE
+               ? PROGRESS_NEEDS_INPUT
+               : PROGRESS_THROTTLED;
+}
+
 static enum progress start_next_request(struct connection *connection, struct error *err)
 {
+    if (!restraint_admits(connection)) {
+        return wait_for_quota(connection);
+    }
     enum progress progress = PROGRESS_MADE;
     if (connection->login != NULL && login_intercepts(connection, &progress, err)) {
         return progress;
@@ -215,6 +231,9 @@ void connection_start_requests(struct connection *connection)
     enum progress progress = stream->is_lent ? PROGRESS_AWAY : PROGRESS_MADE;
     while (progress == PROGRESS_MADE && connection->state == CONNECTION_OPEN) {
         progress = start_next_request(connection, &err);
+        if (progress == PROGRESS_MADE) {
+            restraint_note_start(connection);
+        }
     }
     if (progress == PROGRESS_AWAY) {
         return;
@@ -224,8 +243,8 @@ void connection_start_requests(struct connection *connection)
     } else if (connection->has_hung_up && is_drained(connection, progress)) {
         connection_end(connection, CONNECTION_LOST);
     }
-    const bool holds_little =
-        progress == PROGRESS_HELD && stream->input.bytes.size < STREAM_ALLOWANCE;
+    const bool holds_little = (progress == PROGRESS_HELD || progress == PROGRESS_THROTTLED) &&
+                              stream->input.bytes.size < STREAM_ALLOWANCE;
     if (holds_little) {
         requests_drop_prepared(connection); /* They would pin the blob that settling lets go of. */
     }
@@ -235,6 +254,7 @@ void connection_start_requests(struct connection *connection)
 
     /* Behind a held request, read on for a little: that is how a peer's closing shows. */
     const bool wants_input = progress == PROGRESS_NEEDS_INPUT || holds_little;
+    stream_set_frugal(stream, progress == PROGRESS_THROTTLED);
     set_reading(connection, wants_input && !connection->has_hung_up &&
                                 !list_is_linked(&connection->in_shortage));
 }
@@ -350,6 +370,15 @@ void connection_come_back(struct connection *connection, struct transfer transfe
     }
 }
 
+void connection_excuse(struct connection *connection, struct instant since)
+{
+    shortage_excuse(connection, since);
+    crowd_note_traffic(connection);
+    if (connection->has_hung_up) {
+        timer_start(&connection->deadline, DRAIN_TIMEOUT_MS);
+    }
+}
+
 /* Traffic only notes the time, so that it never has to move this timer. */
 static void on_deadline(void *context)
 {
@@ -359,7 +388,8 @@ static void on_deadline(void *context)
         connection_reject(connection, "it did not finish the handshake in time");
         return;
     }
-    if (connection->has_hung_up) {
+    const bool is_throttled = restraint_is_throttling(connection);
+    if (connection->has_hung_up && !is_throttled) {
         connection_end(connection, CONNECTION_LOST);
         return;
     }
@@ -367,7 +397,7 @@ static void on_deadline(void *context)
         return;
     }
     const struct instant now = loop_now(connection->server->loop);
-    const bool is_waiting = connection->pipeline.unfinished > 0;
+    const bool is_waiting = connection->pipeline.unfinished > 0 || is_throttled;
     const struct instant due = instant_after(is_waiting ? now : connection->active_at, max_idle_ms);
     if (instant_before(now, due)) {
         timer_start_at(&connection->deadline, due);
@@ -422,6 +452,7 @@ void connection_close(struct connection **connection)
     key_holder_let_go(&closing->holder);
     login_end(closing);
     requests_abandon(closing);
+    restraint_close(closing);
     stream_deinit(&closing->stream);
     shortage_leave(closing);
     shortage_review(closing->server);

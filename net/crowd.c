@@ -5,6 +5,7 @@
  * there is no room, an old stranger or an idle member makes way, so neither kind can keep out a
  * client that logs in promptly. Each kind has memory of its own, so strangers cannot take members'.
  */
+#include "net/quota/quota.h"
 #include "net/sasl/login.h"
 
 /* What an idle connection is reckoned to take, in the kernel and here. */
@@ -112,7 +113,10 @@ static bool is_long_ago(const struct server *server, struct instant instant)
     return instant_ms_between(instant, loop_now(server->loop)) >= PATIENCE_MS;
 }
 
-/* NULL if none is idle. One that waits for the server is not. */
+/*
+ * NULL if none is idle. One that waits for the server is not. One that waits for its own quota is,
+ * or a client that gives up and connects again would fill the server with what it left behind.
+ */
 static struct connection *longest_idle(struct server *server)
 {
     struct list *members = &server->crowd.members;
@@ -143,8 +147,9 @@ static struct connection *least_deserving(struct server *server)
 
 static void displace(struct connection *connection, struct error *err)
 {
+    const char *as_member = restraint_is_throttling(connection) ? "was throttled" : "was idle";
     error_wrap(err, "it %s when a newer connection needed its place",
-               is_member(connection) ? "was idle" : "had not logged in");
+               is_member(connection) ? as_member : "had not logged in");
     strike_off(connection);
     connection_reject(connection, err->message);
 }

@@ -37,7 +37,7 @@ struct guard *guard_open(struct loop *loop, const struct settings *settings,
     struct guard *guard = NEW(struct guard);
     guard->rules = rules;
     access_policy_set(&guard->of_file, settings->access);
-    refusal_log_init(&guard->refusals, loop);
+    refusal_log_init(&guard->refusals, loop, "refusals");
     timer_init(&guard->patience, loop, dismiss_held, guard);
     return guard;
 }

@@ -18,8 +18,8 @@ static void end_period(void *context)
 {
     struct refusal_log *log = context;
     if (log->withheld > 0) {
-        diag_warn(loop_diag(log->loop), "%zu more refusals of clients were not logged",
-                  log->withheld);
+        diag_warn(loop_diag(log->loop), "%zu more %s of clients were not logged", log->withheld,
+                  log->subject);
     }
     MAP_EACH (entry, &log->shares) {
         memory_free(entry->value);
@@ -28,9 +28,9 @@ static void end_period(void *context)
     log->withheld = 0;
 }
 
-void refusal_log_init(struct refusal_log *log, struct loop *loop)
+void refusal_log_init(struct refusal_log *log, struct loop *loop, const char *subject)
 {
-    *log = (struct refusal_log){.loop = loop};
+    *log = (struct refusal_log){.loop = loop, .subject = subject};
     timer_init(&log->period, loop, end_period, log);
 }
 

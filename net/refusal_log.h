@@ -9,12 +9,14 @@
 
 struct refusal_log {
     struct loop *loop;
+    const char *subject;
     struct map shares; /* By principal. */
     size_t withheld;
     struct timer period;
 };
 
-void refusal_log_init(struct refusal_log *log, struct loop *loop);
+/* `subject` is what is logged, in the plural. */
+void refusal_log_init(struct refusal_log *log, struct loop *loop, const char *subject);
 void refusal_log_deinit(struct refusal_log *log);
 
 /* Whether to write it. `mark` is the same for a repeat, which is not written twice in a period. */

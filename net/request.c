@@ -1,3 +1,4 @@
+#include "net/quota/quota.h"
 #include "net/server_private.h"
 
 /* Of a connection's parked requests. It is part of what every connection is reckoned to take. */
@@ -36,6 +37,7 @@ struct request {
     struct timer deadline;
     bool has_expired;
 
+    struct bill *bill; /* NULL without quotas. */
     bool is_bulky;
     size_t weight;
     size_t charge; /* Its part of the pipeline's parked bytes. */
@@ -79,6 +81,7 @@ static void finish(struct request *request)
     if (request->parking.release != NULL) {
         request->parking.release(request->parking.state);
     }
+    bill_close(&request->bill);
     task_cancel(&request->wake);
     timer_stop(&request->deadline);
     for (struct owned_chain *owned = request->chains; owned != NULL; owned = owned->next) {
@@ -115,8 +118,11 @@ static void send_reply(struct request *request)
     remove_from_pipeline(request);
 }
 
-static void send_replies_in_order(struct connection *connection)
+void requests_send_replies(struct connection *connection)
 {
+    if (connection->state != CONNECTION_OPEN || restraint_withholds_replies(connection)) {
+        return;
+    }
     LIST_EACH (request, &connection->pipeline.requests, struct request, in_pipeline) {
         if (request->state != REQUEST_FINISHED) {
             return;
@@ -131,23 +137,27 @@ static void act_on(struct request *request, enum api_outcome outcome)
     struct connection *connection = request->connection;
     if (outcome == API_PARKED) {
         ASSERT(request->parking.resume != NULL);
-        charge(request, sizeof *request + request->arena.size + request->weight);
+        bill_stop_clock(request->bill);
+        charge(request,
+               sizeof *request + request->arena.size + request->weight + bill_size(request->bill));
         return;
     }
+    bill_sum_up(request->bill, request->out);
     if (outcome == API_REPLY &&
         !frame_encode_response(request->api, request->header.version,
                                request->header.correlation_id, request->out, &request->reply)) {
         connection_complain(connection, "the answer to its request would be over 2 GiB");
         outcome = API_DISCONNECT;
     }
+    bill_settle(request->bill, request->reply.size);
     finish(request);
     if (outcome == API_DISCONNECT) {
         /* It keeps its place until the connection closes, so that no later reply is sent. */
         connection_end(connection, CONNECTION_LOST);
     } else if (server_is_internal(connection->server)) {
         send_reply(request);
-    } else if (connection->state == CONNECTION_OPEN) {
-        send_replies_in_order(connection);
+    } else {
+        requests_send_replies(connection);
     }
 }
 
@@ -158,6 +168,7 @@ static void resume(void *context)
     if (request->is_bulky && !backlogs_admit_bulk(connection, &request->wake)) {
         return;
     }
+    bill_start_clock(request->bill);
     const enum api_outcome outcome = request->parking.resume(request->parking.state, request);
     act_on(request, outcome);
     if (outcome != API_PARKED &&
@@ -253,7 +264,9 @@ bool request_start(struct connection *connection, const struct bound_route *rout
                    struct bytes frame, struct error *err)
 {
     const struct api *api = route->route.api;
+    struct bill *bill = bill_open(connection, route, frame);
     struct request *request = take_request(connection, api, frame);
+    request->bill = bill;
     add_to_pipeline(connection, request);
     connection->pipeline.last_is_pipelined = (route->route.flags & ROUTE_PIPELINED) != 0;
     request->is_bulky = (route->route.flags & ROUTE_BULKY) != 0;
@@ -365,6 +378,11 @@ void request_note_effort(struct request *request, size_t effort)
 const struct api *request_api(const struct request *request)
 {
     return request->api;
+}
+
+struct bill *request_bill(const struct request *request)
+{
+    return request->bill;
 }
 
 int16_t request_version(const struct request *request)

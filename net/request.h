@@ -90,6 +90,22 @@ void request_audit(const struct request *request, enum kafka_error error, const 
 /* Tells the operator why the request is refused, in a line that repeats cannot make a flood of. */
 void request_complain(struct request *request, const char *reason);
 
+/* Quotas. A refusal by these gives the answer a throttle time, if the route has that toll. */
+
+/* The most that a fetch should return. 0 refuses it: the answer must be empty. */
+size_t request_fetch_allowance(struct request *request);
+
+/* Charges for `count` partitions that are to be made or deleted. False refuses them. */
+bool request_take_mutations(struct request *request, int32_t count);
+
+#define OVER_MUTATION_RATE "this client is over its controller_mutation_rate"
+
+/* For those that were not made or deleted after all. */
+void request_return_mutations(struct request *request, int32_t count);
+
+/* Charges for work on another thread, as costly as copying `effort` bytes. */
+void request_bill_effort(struct request *request, size_t effort);
+
 struct parking {
     /* Runs in a task after each wake and at the deadline, when it must not keep waiting. */
     enum api_outcome (*resume)(void *state, struct request *request);

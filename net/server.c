@@ -1,9 +1,10 @@
+#include "net/quota/quota.h"
 #include "net/sasl/logins.h"
 #include "net/server_private.h"
 
 static void on_accepted(void *context, struct socket *socket)
 {
-    connection_open(context, socket);
+    doorstep_receive(context, socket);
 }
 
 static bool open_tls(struct entrance *entrance, struct error *err)
@@ -62,6 +63,7 @@ struct server *server_open(struct loop *loop, const struct server_options *optio
     requests_init(server);
     socket_buffers_init(server);
     turns_init(server);
+    throttler_open(server);
     network_threads_init(&server->threads, loop, options->settings, options->inflate_max_bytes);
     if (options->keyring != NULL) {
         ASSERT(options->settings == NULL);
@@ -98,11 +100,22 @@ void server_add_route(struct server *server, struct route route, void *context)
     ARRAY_PUSH(server->routes, (struct bound_route){.route = route, .context = context});
 }
 
-void server_add_preparer(struct server *server, const struct api *api, request_preparer *prepare)
+static struct bound_route *added_route(struct server *server, const struct api *api)
 {
     const struct bound_route *bound = server_find_route(server, api->key);
     ASSERT(bound != NULL);
-    server->routes.items[bound - server->routes.items].prepare = prepare;
+    return &server->routes.items[bound - server->routes.items];
+}
+
+void server_add_preparer(struct server *server, const struct api *api, request_preparer *prepare)
+{
+    added_route(server, api)->prepare = prepare;
+}
+
+void server_add_toll(struct server *server, const struct api *api, enum quota_key key,
+                     int16_t first_refusable)
+{
+    added_route(server, api)->toll = (struct toll){true, key, first_refusable};
 }
 
 void server_disconnect(struct server *server, uint64_t connection_id)
@@ -126,6 +139,7 @@ void server_close(struct server **server)
         struct connection *connection = entry->value;
         connection_close(&connection);
     }
+    throttler_close(closing);
     logins_close(closing);
     while (!list_is_empty(&closing->entrances)) {
         struct entrance *entrance = LIST_POP(&closing->entrances, struct entrance, node);

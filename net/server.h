@@ -21,6 +21,7 @@
 #include "common/settings/budget.h"
 #include "common/settings/dynamic_settings.h"
 #include "common/settings/listeners.h"
+#include "metadata/quotas.h"
 #include "net/request.h"
 
 struct image;
@@ -66,6 +67,13 @@ typedef const void *request_preparer(const void *in, struct workbench *bench);
 
 #define ROUTE(name, flags) ((struct route){&name##_api, route_##name, flags})
 
+/* See net/quota/quota.h. */
+struct quota_options {
+    const struct quotas *table; /* Borrowed. NULL: no client has any. */
+    int64_t burst_ms;           /* How much of its rate a client can save up. */
+    int64_t mutation_burst_ms;
+};
+
 struct server_options {
     struct address address;
     const struct listener *listener; /* Optional and borrowed: its name and its security. */
@@ -79,7 +87,8 @@ struct server_options {
     const struct dynamic_settings *settings;
     const struct budget *budget; /* Likewise: the ceilings on what clients make it hold. */
 
-    struct guard *guard; /* Likewise: for handlers that ask what their client may do. */
+    struct guard *guard;         /* Likewise: for handlers that ask what their client may do. */
+    struct quota_options quotas; /* They need a budget. */
 
     /* Of a client listener: who it is, for clients that ask whether they have come to the right
      * place. */
@@ -109,6 +118,17 @@ void server_add_route(struct server *server, struct route route, void *context);
 
 /* Likewise, for a route that has been added. */
 void server_add_preparer(struct server *server, const struct api *api, request_preparer *prepare);
+
+/*
+ * Likewise: its requests count towards `key`, besides the request_percentage that all count
+ * towards. While that quota is overdrawn, versions before `first_refusable` wait to start. Later
+ * ones are for the handler to refuse.
+ */
+void server_add_toll(struct server *server, const struct api *api, enum quota_key key,
+                     int16_t first_refusable);
+
+/* Of a server with quotas, whenever they may have changed. */
+void server_review_quotas(struct server *server);
 
 /* The connection may be gone already. Safe inside a handler: it closes in a task. */
 void server_disconnect(struct server *server, uint64_t connection_id);

@@ -10,10 +10,24 @@
 #include "net/threads.h"
 #include "protocol/frame.h"
 
+/* The quota that a route's requests count towards. See server_add_toll. Zeroed is none. */
+struct toll {
+    bool is_due;
+    enum quota_key key;
+    int16_t first_refusable;
+};
+
+/* Whether a request of that version waits to start while the quota is overdrawn. */
+static inline bool toll_holds(struct toll toll, int16_t version)
+{
+    return toll.is_due && version < toll.first_refusable;
+}
+
 struct bound_route {
     struct route route;
     void *context;
     request_preparer *prepare; /* Optional. */
+    struct toll toll;
 };
 
 static inline bool api_has_version(const struct api *api, int16_t version)
@@ -122,7 +136,8 @@ struct server {
     struct socket_buffers socket_buffers;
     struct turns turns;
     struct network_threads threads;
-    struct logins *logins; /* NULL unless a listener has SASL. */
+    struct logins *logins;       /* NULL unless a listener has SASL. */
+    struct throttler *throttler; /* NULL unless its clients can have quotas. */
 
     /* Apart, since a node of another cluster calls again and again. */
     struct complaints about_requests;
@@ -168,11 +183,12 @@ struct connection {
     enum peer_state peer;
     struct challenges challenges;
     struct key_holder holder;
-    struct string principal; /* Null until the client has proved who it is. */
-    struct login *login;     /* NULL unless one is awaited, or its session will end. */
+    struct string principal;     /* Null until the client has proved who it is. */
+    struct login *login;         /* NULL unless one is awaited, or its session will end. */
+    struct restraint *restraint; /* NULL until it sends a request while there are quotas. */
 
     struct task serve;
-    int quota; /* Requests that may still start in this turn. */
+    int starts_left; /* Requests that may still start in this turn. */
     struct list_node in_turns;
     struct list_node in_guard;
 
@@ -206,7 +222,8 @@ const struct bound_route *server_find_route(const struct server *server, int16_t
 enum progress {
     PROGRESS_MADE,
     PROGRESS_NEEDS_INPUT,
-    PROGRESS_HELD, /* A whole frame waits for earlier requests or their replies. */
+    PROGRESS_HELD,      /* A whole frame waits for earlier requests or their replies. */
+    PROGRESS_THROTTLED, /* A frame, which may not have come yet, waits for a quota. */
     PROGRESS_POSTPONED,
     PROGRESS_AWAY, /* On a trip. */
     PROGRESS_REFUSED,
@@ -231,6 +248,9 @@ void connection_start_requests(struct connection *connection);
 
 /* Whether neither its limits nor its earlier requests would hold up a pipelined one. */
 bool connection_is_unhindered(const struct connection *connection);
+
+/* It was throttled from `since` until now, which counts towards none of its time limits. */
+void connection_excuse(struct connection *connection, struct instant since);
 
 /* From a trip. */
 void connection_come_back(struct connection *connection, struct transfer transfer);
@@ -277,7 +297,7 @@ bool guard_admits(struct connection *connection, const struct api *api);
 void turns_init(struct server *server);
 void turns_deinit(struct server *server);
 
-/* Renews the connection's quota, and starts its requests. */
+/* Renews the connection's `starts_left`, and starts its requests. */
 void turns_begin(struct connection *connection);
 
 /* Whether it may start a request now. If not, its turn will begin later. */
@@ -334,10 +354,14 @@ bool request_start(struct connection *connection, const struct bound_route *rout
  */
 void requests_abandon(struct connection *connection);
 
+/* Of a client: those that are finished, in order, unless a quota delays them. */
+void requests_send_replies(struct connection *connection);
+
 void requests_drop_prepared(struct connection *connection);
 
 struct connection *request_connection(const struct request *request);
 const struct api *request_api(const struct request *request);
+struct bill *request_bill(const struct request *request); /* NULL without quotas. */
 
 /* shortage.c */
 

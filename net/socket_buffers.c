@@ -5,6 +5,7 @@
  * written to, and the ones that are not being read. Until then each counts at a guess. Past half
  * of their share, connections that stand still make way.
  */
+#include "net/quota/quota.h"
 #include "net/server_private.h"
 
 /* Less than this is part of what every connection is reckoned to take. */
@@ -21,12 +22,12 @@ enum {
     PATIENCE_MS = 3000,
 };
 
-/* A producer whose batches wait for memory or for replication is held up by us. */
+/* A producer whose batches wait for memory, replication or its quota is held up by us. */
 static bool is_at_work(const struct connection *connection)
 {
     const struct pipeline *pipeline = &connection->pipeline;
     const struct instant now = loop_now(connection->server->loop);
-    return list_is_linked(&connection->in_shortage) ||
+    return list_is_linked(&connection->in_shortage) || restraint_is_throttling(connection) ||
            (pipeline->last_is_pipelined && pipeline->unfinished > 0) ||
            instant_ms_between(connection->active_at, now) < PATIENCE_MS;
 }

@@ -254,7 +254,8 @@ static struct read_plan plan_read(const struct stream *stream)
 
     /* Stop at the next prefix: what lay beyond it would have to be copied to the next blob. */
     const bool is_large = frame_size >= LARGE_FRAME_SIZE;
-    const size_t goal = MAX(is_large ? frame_size + FRAME_PREFIX_SIZE : READ_SIZE, input.size + 1);
+    const size_t usual_goal = is_large ? frame_size + FRAME_PREFIX_SIZE : READ_SIZE;
+    const size_t goal = MAX(stream->is_frugal ? STREAM_ALLOWANCE : usual_goal, input.size + 1);
 
     const size_t room = room_of(stream->input);
     const size_t earned = MIN(GROWTH_FACTOR * input.size, MAX(frame_size, input.size + 1));

@@ -39,6 +39,7 @@ struct stream {
     struct slice input;   /* Read and not yet consumed. */
     size_t expected_size; /* A guess at the next frame's size, from the last ones. */
     bool is_reading;
+    bool is_frugal;
 
     struct chain output;
     struct task flush;
@@ -86,6 +87,12 @@ void stream_deinit(struct stream *stream);
 
 /* Whether STREAM_READY is wanted. */
 void stream_set_reading(struct stream *stream, bool is_reading);
+
+/* While it is, reads fill the input only up to STREAM_ALLOWANCE. */
+static inline void stream_set_frugal(struct stream *stream, bool is_frugal)
+{
+    stream->is_frugal = is_frugal;
+}
 
 /* Whether stream_read would take a blob larger than STREAM_ALLOWANCE. */
 bool stream_needs_memory(const struct stream *stream);

@@ -34,7 +34,7 @@ static void serve_postponed(void *context)
 
 void turns_begin(struct connection *connection)
 {
-    connection->quota = REQUESTS_PER_TURN;
+    connection->starts_left = REQUESTS_PER_TURN;
     connection_start_requests(connection);
 }
 
@@ -44,11 +44,11 @@ bool turns_admit(struct connection *connection)
     const bool is_called = turns->called == connection;
 
     /* Whoever is called gets one request in any case, or a busy loop could starve it. */
-    const bool may_start = (is_called && connection->quota == REQUESTS_PER_TURN) ||
-                           (connection->quota > 0 && !is_out_of_time(connection->server) &&
+    const bool may_start = (is_called && connection->starts_left == REQUESTS_PER_TURN) ||
+                           (connection->starts_left > 0 && !is_out_of_time(connection->server) &&
                             (is_called || list_is_empty(&turns->postponed)));
     if (may_start) {
-        connection->quota--;
+        connection->starts_left--;
         return true;
     }
     list_include(&turns->postponed, &connection->in_turns);

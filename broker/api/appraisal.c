@@ -61,7 +61,11 @@ bool appraisal_check(struct appraisal *appraisal, const struct partition *partit
             inspection_open(inspector, settings, produced, request_wake_task(request));
         return false;
     }
-    request_note_effort(request, EFFORT_PER_INFLATED_BYTE * finding->inflated_size);
+    const size_t effort = EFFORT_PER_INFLATED_BYTE * finding->inflated_size;
+    request_note_effort(request, effort);
+    if (screened != NULL || appraisal->inspection != NULL) {
+        request_bill_effort(request, effort);
+    }
     if (finding->verdict.error == KAFKA_NONE && finding->produced_codec == CODEC_ZSTD &&
         request_version(request) < FIRST_VERSION_WITH_ZSTD) {
         finding->verdict =

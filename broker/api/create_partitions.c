@@ -1,12 +1,15 @@
 #include "broker/api/admin_apis.h"
 #include "broker/cluster/forward.h"
+#include "metadata/topic.h"
 #include "protocol/internal/admin.h"
 
 struct order {
+    const struct image *image;
     struct request *request;
     struct forward forward;
     struct forward_create_partitions_request forwarded;
     size_t forwarded_bytes;
+    struct int32_array mutations; /* What each forwarded topic was charged. */
 
     /*
      * Until the answer, its results that have no error are the forwarded ones, in the same order.
@@ -19,6 +22,17 @@ static void refuse(struct create_partitions_response_result *result, enum kafka_
 {
     result->error_code = error;
     result->error_message = reason;
+}
+
+/* Nothing for what is sure to be refused, so that the client hears the real reason. */
+static int32_t count_mutations(const struct order *order,
+                               const struct create_partitions_request_topic *in)
+{
+    const struct image_topic *known = image_topic_by_name(order->image, in->name);
+    const int32_t present = known != NULL ? known->record.partition_count : INT32_MAX;
+    const bool is_free =
+        order->forwarded.validate_only || in->count <= present || in->count > TOPIC_MAX_PARTITIONS;
+    return is_free ? 0 : in->count - present;
 }
 
 static void take_topic(struct order *order, const struct create_partitions_request_topic *in,
@@ -37,8 +51,14 @@ static void take_topic(struct order *order, const struct create_partitions_reque
                BYTES("the request is too large; add fewer partitions at a time"));
         return;
     }
+    const int32_t mutations = count_mutations(order, in);
+    if (!request_take_mutations(order->request, mutations)) {
+        refuse(result, KAFKA_THROTTLING_QUOTA_EXCEEDED, BYTES(OVER_MUTATION_RATE));
+        return;
+    }
     order->forwarded_bytes += size;
     struct arena *arena = request_arena(order->request);
+    *int32_array_push(&order->mutations, arena) = mutations;
     struct forward_create_partitions_request_topic *topic =
         forward_create_partitions_request_topic_array_push(&order->forwarded.topics, arena);
     topic->name = in->name;
@@ -97,6 +117,10 @@ static enum errand_verdict take_results(void *context, const void *answer)
             result->error_code = outcome->error_code;
             result->error_message =
                 arena_copy(request_arena(order->request), outcome->error_message);
+            if (outcome->error_code != KAFKA_NONE) {
+                request_return_mutations(order->request,
+                                         order->mutations.items[outcome - response->results.items]);
+            }
             outcome++;
         }
     }
@@ -133,6 +157,7 @@ enum api_outcome api_create_partitions(struct cluster *cluster, struct request *
 {
     struct order *order = ARENA_NEW(request_arena(request), struct order);
     *order = (struct order){
+        .image = &cluster_parts(cluster)->view->image,
         .request = request,
         .forwarded = {.asker = request_asker(request), .validate_only = in->validate_only},
         .out = out};

@@ -99,12 +99,7 @@ static enum kafka_error take_topic(struct order *order,
     if (error == KAFKA_NONE) {
         error = take_shape(in, order->creation.arena, &topic, err);
     }
-    if (error == KAFKA_NONE && !creation_add(&order->creation, &topic)) {
-        error_set(err, "the request's topics take more than %zu bytes; create fewer at a time",
-                  FORWARD_MAX_BYTES);
-        return KAFKA_POLICY_VIOLATION;
-    }
-    return error;
+    return error != KAFKA_NONE ? error : creation_add(&order->creation, &topic, err);
 }
 
 /* A name that comes more than once gets one result, an error. */
@@ -210,7 +205,7 @@ enum api_outcome api_create_topics(struct cluster *cluster, struct request *requ
 {
     struct order *order = ARENA_NEW(request_arena(request), struct order);
     *order = (struct order){.parts = cluster_parts(cluster), .request = request, .out = out};
-    creation_init(&order->creation, cluster, request_asker(request), request_arena(request));
+    creation_init(&order->creation, cluster, request);
     order->creation.request.validate_only = in->validate_only;
     take_topics(order, in->topics);
     if (order->creation.request.topics.count == 0) {

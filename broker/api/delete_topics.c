@@ -7,6 +7,7 @@ struct deletion {
     struct forward forward;
     struct forward_delete_topics_request forwarded;
     size_t forwarded_bytes;
+    struct int32_array mutations; /* What each forwarded topic was charged. */
 
     /* Until the answer, its topics that have no error are the forwarded ones, in the same order. */
     struct delete_topics_response *out;
@@ -118,8 +119,14 @@ static void take_topic(struct deletion *deletion, struct delete_topics_response_
         refuse(result, KAFKA_POLICY_VIOLATION, "the request is too large; delete fewer at a time");
         return;
     }
-    deletion->forwarded_bytes += size;
     result->name = arena_copy(request_arena(deletion->request), name);
+    const int32_t mutations = known != NULL ? known->record.partition_count : 0;
+    if (!request_take_mutations(deletion->request, mutations)) {
+        refuse(result, KAFKA_THROTTLING_QUOTA_EXCEEDED, OVER_MUTATION_RATE);
+        return;
+    }
+    *int32_array_push(&deletion->mutations, request_arena(deletion->request)) = mutations;
+    deletion->forwarded_bytes += size;
     *forward_delete_topics_request_topic_array_push(&deletion->forwarded.topics,
                                                     request_arena(deletion->request)) = topic;
 }
@@ -170,6 +177,9 @@ static enum errand_verdict take_results(void *context, const void *answer)
         if (result->error_code == KAFKA_NONE) {
             take_result(deletion, &deletion->forwarded.topics.items[next],
                         &response->results.items[next], result);
+            if (result->error_code != KAFKA_NONE) {
+                request_return_mutations(deletion->request, deletion->mutations.items[next]);
+            }
             next++;
         }
     }

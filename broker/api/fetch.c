@@ -26,6 +26,7 @@ struct fetch {
     struct fetch_session *session;
     struct bytes rack;
     struct timer wait;
+    bool is_throttled;
 };
 
 static bool may_read(void *request, struct bytes topic_name)
@@ -109,7 +110,14 @@ static void report(struct fetch *fetch, struct request *request, struct source *
 static void answer(struct fetch *fetch, struct request *request)
 {
     struct reading *reading = &fetch->session->reading;
+    if (fetch->is_throttled && !fetch->session->is_incremental) {
+        /* A client takes an empty answer to a full fetch for none, and sends another. */
+        fetch_sessions_disown(fetch->access->sessions, fetch->session);
+    }
     fetch->out->session_id = fetch->session->id;
+    if (fetch->is_throttled) {
+        return; /* What was not reported is looked at again by the session's next fetch. */
+    }
     if (fetch->session->is_incremental) {
         LIST_EACH (source, &reading->reportable, struct source, reportable) {
             report(fetch, request, source);
@@ -124,10 +132,16 @@ static void answer(struct fetch *fetch, struct request *request)
 /* True if it is time to answer. */
 static bool gather(struct fetch *fetch, struct request *request, bool has_waited)
 {
+    const size_t allowance = request_fetch_allowance(request);
+    fetch->is_throttled = allowance == 0;
+    if (fetch->is_throttled) {
+        return true;
+    }
+    const size_t room = MIN(allowance, request_reply_room(request));
     const int32_t max_bytes = MIN(fetch->in->max_bytes, fetch->access->settings->fetch_max_bytes);
     const struct reading_limits limits = {
         .min_bytes = (size_t)MAX(fetch->in->min_bytes, 0),
-        .max_bytes = MIN((size_t)MAX(max_bytes, 0), request_reply_room(request)),
+        .max_bytes = MIN((size_t)MAX(max_bytes, 0), room),
         .has_waited = has_waited,
         .rack = fetch->rack,
         .hides_last_gap = request_version(request) == VERSION_OF_KAFKA_PYTHON ||

@@ -76,7 +76,7 @@ static enum kafka_error why_missing(const struct lookup *lookup,
                                                     : KAFKA_INVALID_TOPIC_EXCEPTION;
 }
 
-/* A topic that does not fit in the request is made when the client asks again. */
+/* A topic that does not fit in the request, or in the quota, is made when the client asks again. */
 static void create_missing_topics(struct lookup *lookup)
 {
     struct creation *creation = &lookup->creation;
@@ -85,7 +85,8 @@ static void create_missing_topics(struct lookup *lookup)
             why_missing(lookup, wanted) == KAFKA_UNKNOWN_TOPIC_OR_PARTITION) {
             const struct forward_create_topics_request_topic topic =
                 creation_default_topic(creation, wanted->name);
-            creation_add(creation, &topic);
+            struct error ignored;
+            (void)creation_add(creation, &topic, &ignored);
         }
     }
     if (creation->request.topics.count > 0) {
@@ -266,7 +267,7 @@ enum api_outcome api_metadata(struct cluster *cluster, struct request *request,
         .wants_creation = in->allow_auto_topic_creation && parts->settings->auto_create_topics,
         .wanted = without_repeats(in, arena),
     };
-    creation_init(&lookup->creation, cluster, request_asker(request), arena);
+    creation_init(&lookup->creation, cluster, request);
     if (lookup->wants_creation && !session_is_long_lost(cluster_session(cluster))) {
         create_missing_topics(lookup);
     }

@@ -74,6 +74,16 @@ void routes_add_transactions(struct server *server, struct txn_access *access,
     server_add_route(server, ROUTE(txn_offset_commit, 0), offsets);
 }
 
+/* The first version of each whose handler refuses a client that is over the quota. */
+static void add_tolls(struct server *server)
+{
+    server_add_toll(server, &produce_api, QUOTA_PRODUCER_BYTE_RATE, INT16_MAX);
+    server_add_toll(server, &fetch_api, QUOTA_CONSUMER_BYTE_RATE, 0);
+    server_add_toll(server, &create_topics_api, QUOTA_CONTROLLER_MUTATION_RATE, 6);
+    server_add_toll(server, &delete_topics_api, QUOTA_CONTROLLER_MUTATION_RATE, 5);
+    server_add_toll(server, &create_partitions_api, QUOTA_CONTROLLER_MUTATION_RATE, 3);
+}
+
 void routes_add_client(struct server *server, struct log_access *access, struct cluster *cluster,
                        struct groups *groups)
 {
@@ -126,6 +136,7 @@ void routes_add_client(struct server *server, struct log_access *access, struct 
     server_add_route(server, ROUTE(offset_delete, 0), groups);
     server_add_route(server, ROUTE(consumer_group_heartbeat, 0), groups);
     server_add_route(server, ROUTE(consumer_group_describe, 0), groups);
+    add_tolls(server);
 }
 
 ROUTE_ADAPTER(replica_fetch)

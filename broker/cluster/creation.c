@@ -1,9 +1,13 @@
 #include "broker/cluster/creation.h"
 
-void creation_init(struct creation *creation, struct cluster *cluster, struct asker asker,
-                   struct arena *arena)
+#include "metadata/topic.h"
+
+void creation_init(struct creation *creation, struct cluster *cluster, struct request *cause)
 {
-    *creation = (struct creation){.cluster = cluster, .arena = arena, .request.asker = asker};
+    *creation = (struct creation){.cluster = cluster,
+                                  .cause = cause,
+                                  .arena = request_arena(cause),
+                                  .request.asker = request_asker(cause)};
 }
 
 struct forward_create_topics_request_topic creation_default_topic(const struct creation *creation,
@@ -40,17 +44,39 @@ static size_t decoded_size(const struct forward_create_topics_request_topic *top
     return size;
 }
 
-bool creation_add(struct creation *creation,
-                  const struct forward_create_topics_request_topic *topic)
+/* Nothing for what is sure to be refused, so that the client hears the real reason. */
+static int32_t count_mutations(const struct creation *creation,
+                               const struct forward_create_topics_request_topic *topic)
+{
+    const struct image *image = &cluster_parts(creation->cluster)->view->image;
+    const int64_t count =
+        topic->assignments.count > 0 ? (int64_t)topic->assignments.count : topic->partition_count;
+    const bool is_free = creation->request.validate_only || count < 0 ||
+                         count > TOPIC_MAX_PARTITIONS ||
+                         image_topic_by_name(image, topic->name) != NULL;
+    return is_free ? 0 : (int32_t)count;
+}
+
+enum kafka_error creation_add(struct creation *creation,
+                              const struct forward_create_topics_request_topic *topic,
+                              struct error *err)
 {
     const size_t size = decoded_size(topic);
     if (size > FORWARD_MAX_BYTES - creation->request_bytes) {
-        return false;
+        error_set(err, "the request's topics take more than %zu bytes; create fewer at a time",
+                  FORWARD_MAX_BYTES);
+        return KAFKA_POLICY_VIOLATION;
     }
+    const int32_t mutations = count_mutations(creation, topic);
+    if (!request_take_mutations(creation->cause, mutations)) {
+        error_set(err, OVER_MUTATION_RATE);
+        return KAFKA_THROTTLING_QUOTA_EXCEEDED;
+    }
+    *int32_array_push(&creation->mutations, creation->arena) = mutations;
     creation->request_bytes += size;
     *forward_create_topics_request_topic_array_push(&creation->request.topics, creation->arena) =
         *topic;
-    return true;
+    return KAFKA_NONE;
 }
 
 static const void *prepare(void *context, int32_t controller_epoch, struct arena *scratch)
@@ -70,6 +96,10 @@ static enum errand_verdict keep_results(void *context, const void *answer)
         return ERRAND_AGAIN;
     }
     EACH (result, response->results) {
+        if (result->error_code != KAFKA_NONE) {
+            request_return_mutations(creation->cause,
+                                     creation->mutations.items[creation->results.count]);
+        }
         creation->request.topics.items[creation->results.count].topic_id = result->topic_id;
         struct forward_create_topics_response_result *kept =
             forward_create_topics_response_result_array_push(&creation->results, creation->arena);

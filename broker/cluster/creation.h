@@ -2,23 +2,25 @@
 #pragma once
 
 #include "broker/cluster/forward.h"
+#include "net/request.h"
 #include "protocol/internal/admin.h"
 
 /* Embedded in its owner, which cancels `forward` before going away. */
 struct creation {
     struct cluster *cluster;
+    struct request *cause; /* The client's, which pays for the partitions. */
     struct arena *arena;
     struct forward forward;
     struct forward_create_topics_request request;
     size_t request_bytes;
+    struct int32_array mutations; /* What each of its topics was charged. */
 
     /* One for each topic of `request`, once `forward` is answered. */
     struct forward_create_topics_response_result_array results;
 };
 
 /* Borrows its arguments. */
-void creation_init(struct creation *creation, struct cluster *cluster, struct asker asker,
-                   struct arena *arena);
+void creation_init(struct creation *creation, struct cluster *cluster, struct request *cause);
 
 /* A topic with a new id, and this broker's defaults. */
 struct forward_create_topics_request_topic creation_default_topic(const struct creation *creation,
@@ -28,9 +30,10 @@ struct forward_create_topics_request_topic creation_default_topic(const struct c
 void creation_apply_settings(struct forward_create_topics_request_topic *topic,
                              const struct topic_settings *settings);
 
-/* False if it would take the request past FORWARD_MAX_BYTES. Borrows what `topic` points to. */
-bool creation_add(struct creation *creation,
-                  const struct forward_create_topics_request_topic *topic);
+/* Refuses it past FORWARD_MAX_BYTES, or the client's quota. Borrows what `topic` points to. */
+enum kafka_error creation_add(struct creation *creation,
+                              const struct forward_create_topics_request_topic *topic,
+                              struct error *err);
 
 /* `wake` is scheduled whenever the creation may have settled. */
 void creation_start(struct creation *creation, struct task *wake);

@@ -133,6 +133,12 @@ enum kafka_error fetch_sessions_take(struct fetch_sessions *sessions, const stru
     return KAFKA_NONE;
 }
 
+void fetch_sessions_disown(struct fetch_sessions *sessions, struct fetch_session *session)
+{
+    ASSERT(session->is_in_use);
+    evict(sessions, session);
+}
+
 void fetch_sessions_put(struct fetch_sessions *sessions, struct fetch_session **session)
 {
     struct fetch_session *ended = *session;

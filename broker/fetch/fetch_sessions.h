@@ -37,5 +37,8 @@ enum kafka_error fetch_sessions_take(struct fetch_sessions *sessions, const stru
                                      int32_t id, int32_t epoch, bool uses_topic_ids,
                                      struct fetch_session **session);
 
+/* Of a session in use whose client will not learn its id: it is not kept past this fetch. */
+void fetch_sessions_disown(struct fetch_sessions *sessions, struct fetch_session *session);
+
 /* Ends the session's fetch. */
 void fetch_sessions_put(struct fetch_sessions *sessions, struct fetch_session **session);

@@ -7,6 +7,7 @@
 #define AMPLE_FOR_SOCKETS (2048 * MIB)
 
 #define FETCH_SESSIONS_BYTES_MAX (128 * MIB)
+#define METERS_BYTES_MAX (64 * MIB)
 
 /* What one of each is reckoned to take. */
 enum {
@@ -113,6 +114,7 @@ void budget_divide(struct settings *settings, size_t bytes)
         .socket_buffer_bytes = bytes < AMPLE_FOR_SOCKETS ? bytes / 2048 : 0,
         .screening_bytes = base / 512,
         .fetch_sessions_bytes = MIN(base / 64, FETCH_SESSIONS_BYTES_MAX),
+        .meters_bytes = MIN(base / 128, METERS_BYTES_MAX),
         .producers_max = base / 32 / PRODUCER_BYTES,
         .stored_decompressed_bytes = stored_decompressed_bytes,
     };
@@ -122,7 +124,7 @@ static size_t sum_of_shares(const struct settings *settings)
 {
     const struct budget *budget = &settings->budget;
     size_t sum = budget->connections_bytes + budget->parked_bytes + budget->replies_bytes +
-                 budget->sockets_bytes + budget->fetch_sessions_bytes +
+                 budget->sockets_bytes + budget->fetch_sessions_bytes + budget->meters_bytes +
                  budget->producers_max * PRODUCER_BYTES;
     for (size_t i = 0; i < COUNT_OF(shares); i++) {
         sum += value_of(setting_of(&shares[i]), settings) * shares[i].copies * shares[i].unit_bytes;

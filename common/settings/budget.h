@@ -18,6 +18,7 @@ struct budget {
     size_t socket_buffer_bytes; /* For each direction of one socket. 0: the kernel's choice. */
     size_t screening_bytes;     /* What each network thread may inflate. */
     size_t fetch_sessions_bytes;
+    size_t meters_bytes;  /* Of clients' quotas. */
     size_t producers_max; /* One counts in each log that it has written to. */
 
     /* A batch that is stored already may have been taken by a broker with more memory. */

@@ -70,6 +70,12 @@ struct internal_topic_settings {
     int32_t segment_bytes;
 };
 
+/* A client can save up its quota for this many windows of this length. */
+struct quota_window {
+    int32_t count;
+    int32_t seconds;
+};
+
 struct settings {
     /* Every node. */
     enum node_role role;
@@ -118,6 +124,8 @@ struct settings {
     int32_t decompressed_max_bytes;
     int32_t fetch_max_bytes;
     int32_t fetch_session_slots;
+    struct quota_window quota_window;
+    struct quota_window mutation_quota_window;
     enum replica_selector replica_selector;
     int32_t producer_id_expiration_ms;
 

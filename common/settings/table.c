@@ -56,7 +56,6 @@
 #define NO_HOSTS "Write the address in `listeners` and `advertised.listeners`."
 #define NO_METADATA_LOG "The controllers keep their log by `metadata.snapshot.interval.entries`."
 #define NO_PACING "The controllers' other times follow from their election timeout."
-#define NO_QUOTAS "Clients' quotas are not built."
 #define NO_ZOOKEEPER "Ballast has its own controllers, and uses no ZooKeeper."
 #define NO_JAVA "Ballast loads no Java classes."
 #define NO_LAYOUT "It tunes how Kafka manages its own files."
@@ -276,6 +275,15 @@ static const struct setting rows[] = {
     {BROKER("max.incremental.fetch.session.cache.slots"),
      NUMBER(fetch_session_slots, 0, INT32_MAX), .preset = "1000",
      .doc = "How many consumers can have a fetch session at once."},
+    {BROKER("quota.window.num"), NUMBER(quota_window.count, 1, 10000), .preset = "11",
+     .doc = "For how many windows a client can save up its [quota](quotas.md), to use it at once."},
+    {BROKER("quota.window.size.seconds"), NUMBER(quota_window.seconds, 1, 86400), .preset = "1",
+     .doc = "The length of such a window."},
+    {BROKER("controller.quota.window.num"), NUMBER(mutation_quota_window.count, 1, 10000),
+     .preset = "11", .doc = "As `quota.window.num`, for `controller_mutation_rate`."},
+    {BROKER("controller.quota.window.size.seconds"),
+     NUMBER(mutation_quota_window.seconds, 1, 86400), .preset = "1",
+     .doc = "The length of such a window."},
     {BROKER("replica.selector.class"), FIELD(replica_selector), .type = SETTING_CHOICE,
      .choices = "|org.apache.kafka.common.replica.RackAwareReplicaSelector", .preset = "",
      .doc = "If set, a leader sends a consumer to an in-sync follower whose `broker.rack` is the "
@@ -515,7 +523,7 @@ static const struct setting rows[] = {
     {BROKER("host.name"), .aliases = {{"port"}}, FIXED(TEXT, "", NO_HOSTS)},
     {BROKER("advertised.host.name"), .aliases = {{"advertised.port"}}, FIXED(TEXT, "", NO_HOSTS)},
     {BROKER("quota.producer.default"), .aliases = {{"quota.consumer.default"}},
-     FIXED(LONG, NEVER, NO_QUOTAS)},
+     FIXED(LONG, NEVER, "Set the default client id's quota with `ballast quota`.")},
     {BROKER("max.connections.per.ip.overrides"),
      FIXED(LIST, "", "`max.connections.per.ip` binds all addresses alike.")},
     {BROKER("max.connection.creation.rate"),
@@ -605,8 +613,6 @@ static const struct setting rows[] = {
      INERT(TEXT, NULL, NO_TIERS)},
     {BROKER("follower.fetch.last.tiered.offset.enable"), INERT(BOOLEAN, NULL, NO_TIERS)},
     {BROKER("alter.log.dirs.replication.quota.window.*"), INERT(INT, NULL, NO_WINDOWS)},
-    {NODE("quota.window.*"), .aliases = {{"controller.quota.window.*"}},
-     INERT(INT, NULL, NO_QUOTAS)},
     {BROKER("delete.records.purgatory.purge.interval.requests"), INERT(INT, NULL, NO_PURGATORY)},
     {BROKER("log.initial.task.delay.ms"), .aliases = {{"producer.id.expiration.check.interval.ms"}},
      INERT(LONG, NULL, NO_LAYOUT)},

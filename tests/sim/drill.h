@@ -161,6 +161,9 @@ void drill_use_port(struct drill *drill, uint16_t port);
 struct drill_connection *drill_connect(struct drill_node *broker);
 void drill_disconnect(struct drill_connection *connection);
 
+/* For its later requests, in place of "drill". Borrowed. */
+void drill_set_client_id(struct drill_connection *connection, const char *client_id);
+
 /* Encodes `request` at once, and lets no time pass. Responses must come in order. */
 struct drill_call *drill_send(struct drill_connection *connection, const struct api *api,
                               int16_t version, const void *request);

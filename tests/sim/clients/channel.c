@@ -188,7 +188,7 @@ void channel_send(struct channel *channel, struct exchange exchange)
         .key = exchange.api->key,
         .version = exchange.version,
         .correlation_id = ++channel->last_correlation_id,
-        .client_id = BYTES("drill"),
+        .client_id = bytes_of(exchange.client_id != NULL ? exchange.client_id : "drill"),
     };
     frame_encode_request(exchange.api, &header, exchange.request, &channel->output);
     watch(channel);

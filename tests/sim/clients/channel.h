@@ -20,6 +20,8 @@ struct exchange {
     void (*done)(void *context, const void *response);
     void *context;
     struct arena *keep; /* Optional. Holds the response, which otherwise is only borrowed. */
+
+    const char *client_id; /* NULL means "drill". */
 };
 
 struct channel *channel_open(struct site *site, int32_t broker);

@@ -6,6 +6,7 @@ struct drill_connection {
     struct drill *drill;
     struct list_node node;
     struct channel *channel; /* NULL once the test has disconnected. */
+    const char *client_id;
 };
 
 struct drill_call {
@@ -39,6 +40,11 @@ void drill_disconnect(struct drill_connection *connection)
     channel_close(&connection->channel);
 }
 
+void drill_set_client_id(struct drill_connection *connection, const char *client_id)
+{
+    connection->client_id = client_id;
+}
+
 void calls_deinit(struct drill *drill)
 {
     LIST_EACH (connection, &drill->connections, struct drill_connection, node) {
@@ -68,6 +74,7 @@ struct drill_call *drill_send(struct drill_connection *connection, const struct 
         channel_send(connection->channel, (struct exchange){.api = api,
                                                             .version = version,
                                                             .request = request,
+                                                            .client_id = connection->client_id,
                                                             .timeout_ms = INT32_MAX,
                                                             .done = on_response,
                                                             .context = call,
@@ -80,8 +87,10 @@ void drill_post(struct drill_connection *connection, const struct api *api, int1
                 const void *request)
 {
     if (is_open(connection)) {
-        channel_send(connection->channel,
-                     (struct exchange){.api = api, .version = version, .request = request});
+        channel_send(connection->channel, (struct exchange){.api = api,
+                                                            .version = version,
+                                                            .request = request,
+                                                            .client_id = connection->client_id});
     }
 }
 
