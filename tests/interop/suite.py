@@ -7,6 +7,7 @@ from tests.interop.data_folders import check_data_folders
 from tests.interop.group_tools import check_group_tools
 from tests.interop.groups import check_groups
 from tests.interop.moves import check_moves
+from tests.interop.quotas import check_quotas
 from tests.interop.stage import PATIENT_TIMERS, Stage
 from tests.interop.tools import check_tools
 from tests.interop.transactions import check_transactions
@@ -20,6 +21,7 @@ def main(_arguments):
         check_compacted(stage)
         check_transactions(stage)
         check_groups(stage)
+        check_quotas(stage)
         check_moves(stage)
         check_data_folders(stage)
     return 0
