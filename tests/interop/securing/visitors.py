@@ -109,6 +109,11 @@ class Librdkafka(Visitor, clients.Librdkafka):
 
     renews_sessions = False
 
+    def _start(self, role, way, command):
+        """This release leaks on reading PKCS#12, for which a build with ASan would fail."""
+        leniency = ("env", "ASAN_OPTIONS=detect_leaks=0") if way.keystore == "p12" else ()
+        return super()._start(role, way, [*leniency, *command])
+
 
 class ConfluentKafka(Visitor, clients.ConfluentKafka):
     pass
