@@ -183,10 +183,14 @@ void client_ask_each(struct client *client, const struct api *api, struct arena 
     send_and_wait(client, &(struct question){.api = api, .arena = arena});
 }
 
-/* Not in the midst of a question, since it runs the loop. */
-static void explain_hang_up(struct client *client, struct peer *peer)
+/* Of the first that has hung up. Not in the midst of a question, since it runs the loop. */
+static void explain_hang_up(struct client *client, struct peer *peers, size_t count)
 {
-    if (!peer->was_hung_up_on || client->profile == NULL || client->knows_protocol) {
+    struct peer *peer = peers;
+    while (peer < peers + count && !peer->was_hung_up_on) {
+        peer++;
+    }
+    if (peer == peers + count || client->profile == NULL || client->knows_protocol) {
         return;
     }
     const enum mismatch found =
@@ -209,8 +213,8 @@ static const void *ask(struct client *client, struct peer *peers, size_t count,
         return client->chosen->response;
     }
 
+    explain_hang_up(client, peers, count);
     for (size_t i = 0; i < count; i++) {
-        explain_hang_up(client, &peers[i]);
         if (peers[i].failure.code == ERROR_DENIED) {
             *err = peers[i].failure;
             return NULL;

@@ -5,7 +5,7 @@
 #include "protocol/messages/sasl.h"
 
 enum {
-    KNOCK_TIMEOUT_MS = 1000
+    KNOCK_TIMEOUT_MS = 3000
 };
 
 enum reception {

@@ -12,6 +12,6 @@ enum mismatch {
     MISMATCH_FOUND, /* Only then is `err` set, to say what to change. */
 };
 
-/* Compares the listener's protocol with the profile's. It runs the loop for two seconds at most. */
+/* Compares the listener's protocol with the profile's. It runs the loop for one or two calls. */
 enum mismatch mismatch_find(struct loop *loop, const struct profile *profile,
                             const struct address *address, struct error *err);
