@@ -29,6 +29,7 @@ struct step {
     struct rescan *rescan; /* The log's, for the time of the step. */
     int64_t base_offset;
     int64_t size;
+    int64_t end_offset;
     int64_t wall_ms;
 
     struct aborts aborts;
@@ -118,7 +119,7 @@ static void work(void *context)
     case STEP_RESCAN:
         step->has_succeeded =
             rescan_step(step->rescan, (struct segment_name){root, folder, step->base_offset},
-                        step->size, step->wall_ms, &step->err);
+                        step->size, step->end_offset, step->wall_ms, &step->err);
         break;
     case STEP_VERIFY:
         step->has_succeeded = aborts_verify(&step->aborts, root, folder, &step->err);
@@ -145,6 +146,7 @@ static void plan_rescan(struct step *step, struct log *log)
     step->rescan = aborting->rescan;
     step->base_offset = segment->base_offset;
     step->size = log_written_size(log, segment);
+    step->end_offset = log_written_end(log, segment);
     step->wall_ms = loop_wall_ms(log->store->loop);
     aborting->rescan = NULL;
 }

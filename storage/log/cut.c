@@ -23,6 +23,7 @@
 struct cut {
     struct log *log;
     struct segment kept; /* The segment that will be the active one. */
+    int64_t kept_end;    /* Its end before the cut. */
     struct index_match end;
     bool met_damage; /* And so `end` lies too low. */
     struct segments removed;
@@ -102,9 +103,11 @@ void cutter_plan(struct cutter *cutter)
     }
     while (!list_is_empty(&cutter->queue)) {
         struct log *log = LIST_POP(&cutter->queue, struct log, cutting.in_queue);
+        const struct segment *kept = summary_segment_at(&log->summary, log->cutting.offset);
         ARRAY_PUSH(cutter->cuts,
                    (struct cut){.log = log,
-                                .kept = *summary_segment_at(&log->summary, log->cutting.offset)});
+                                .kept = *kept,
+                                .kept_end = summary_segment_end(&log->summary, kept)});
     }
     chores_submit(&cutter->store->chores, LANE_WRITE, &cutter->locating);
 }
@@ -117,17 +120,22 @@ static bool locate(struct cut *cut, struct error *err)
     if (!index_find(name, INDEX_KEY_AT(offset), &cut->end, err) && !failure_means_loss(err)) {
         return false;
     }
+    const struct index_match start = {.entry = {name.base_offset, 0, -1}};
+    if (cut->end.entry.position >= cut->kept.size) {
+        cut->end = start;
+    }
     struct segment_reader reader;
     enum scan_status status = SCAN_FAILED;
     if (segment_reader_init(&reader, name, cut->end.entry, cut->kept.size, LOCATE_READ_AHEAD,
                             err)) {
+        segment_reader_expect(&reader, cut->kept_end, NULL);
         struct batch batch;
         while ((status = segment_reader_next(&reader, &batch, err)) == SCAN_BATCH &&
                batch.header.end_offset <= offset) {
             cut->end.entry = reader.at;
         }
     } else {
-        cut->end = (struct index_match){.entry = {name.base_offset, 0, -1}};
+        cut->end = start;
     }
     segment_reader_deinit(&reader);
     cut->met_damage =

@@ -42,7 +42,7 @@ static bool walk_init(struct walk *walk, struct lookup *lookup, const struct str
                      find_entry(lookup, stretch, INDEX_KEY_AT(lookup->start_offset), &from)) &&
                     segment_reader_init(&walk->reader, name, from, stretch->file_size, read_ahead,
                                         &lookup->err);
-    walk->reader.epochs = &stretch->epochs;
+    segment_reader_expect(&walk->reader, stretch->file_end, &stretch->epochs);
     return ok;
 }
 
@@ -79,7 +79,7 @@ static bool begin_reading(struct walk *walk, struct lookup *lookup)
             ? segment_reader_init(&walk->reader, name, bookmark->at, stretch->file_size,
                                   lookup->read_size, &lookup->err)
             : walk_init(walk, lookup, stretch, INDEX_KEY_AT(lookup->range.from), lookup->read_size);
-    walk->reader.epochs = &stretch->epochs;
+    segment_reader_expect(&walk->reader, stretch->file_end, &stretch->epochs);
     walk->reader.spare = lookup->window;
     lookup->window = NULL;
     return ok && (!resumes || segment_reader_resume(&walk->reader, bookmark, &lookup->err));
@@ -257,7 +257,7 @@ void lookup_verify(struct lookup *lookup)
     enum scan_status status = SCAN_FAILED;
     if (segment_reader_init(&reader, name, lookup->at, stretch->file_size, lookup->range.max_bytes,
                             &lookup->err)) {
-        reader.epochs = &stretch->epochs;
+        segment_reader_expect(&reader, stretch->file_end, &stretch->epochs);
         struct batch batch;
         do {
             status = segment_reader_next(&reader, &batch, &lookup->err);

@@ -140,7 +140,7 @@ static bool begin_reading(struct pass *pass, const struct source *source)
         pass->report.suspect_base = start.offset;
         return false;
     }
-    pass->reader.epochs = &pass->epochs;
+    segment_reader_expect(&pass->reader, source->end_offset, &pass->epochs);
     return true;
 }
 

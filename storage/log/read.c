@@ -185,7 +185,7 @@ void log_overtake_reads(struct log *log, int64_t offset)
     }
 }
 
-static int64_t written_end(const struct log *log, const struct segment *segment)
+int64_t log_written_end(const struct log *log, const struct segment *segment)
 {
     return MIN(MAX(log->tail.written_end, segment->base_offset),
                summary_segment_end(&log->summary, segment));
@@ -193,7 +193,7 @@ static int64_t written_end(const struct log *log, const struct segment *segment)
 
 int64_t log_written_size(const struct log *log, const struct segment *segment)
 {
-    const int64_t end = written_end(log, segment);
+    const int64_t end = log_written_end(log, segment);
     return end < summary_segment_end(&log->summary, segment) ? tail_position(&log->tail, end)
                                                              : segment->size;
 }
@@ -202,7 +202,7 @@ static void describe(struct stretch *stretch, struct log *log, const struct segm
                      bool with_unwritten)
 {
     const int64_t end = summary_segment_end(&log->summary, segment);
-    const int64_t file_end = written_end(log, segment);
+    const int64_t file_end = log_written_end(log, segment);
     *stretch = (struct stretch){
         .is_present = true,
         .base_offset = segment->base_offset,

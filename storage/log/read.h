@@ -8,6 +8,9 @@ struct segment;
 /* How much of one of its segments is in that segment's file. */
 int64_t log_written_size(const struct log *log, const struct segment *segment);
 
+/* The offset after that. */
+int64_t log_written_end(const struct log *log, const struct segment *segment);
+
 /* Fails the unfinished reads of the log that start below `offset`. */
 void log_overtake_reads(struct log *log, int64_t offset);
 

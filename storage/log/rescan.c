@@ -42,8 +42,8 @@ static bool note_batches(struct rescan *rescan, struct segment_reader *reader, i
     return true;
 }
 
-bool rescan_step(struct rescan *rescan, struct segment_name segment, int64_t size, int64_t wall_ms,
-                 struct error *err)
+bool rescan_step(struct rescan *rescan, struct segment_name segment, int64_t size,
+                 int64_t end_offset, int64_t wall_ms, struct error *err)
 {
     struct index_match from;
     if (!index_find(segment, INDEX_KEY_AT(rescan_reached(rescan)), &from, err) &&
@@ -51,8 +51,9 @@ bool rescan_step(struct rescan *rescan, struct segment_name segment, int64_t siz
         return false;
     }
     struct segment_reader reader;
-    const bool ok = segment_reader_init(&reader, segment, from.entry, size, READ_AHEAD, err) &&
-                    note_batches(rescan, &reader, wall_ms, err);
+    const bool is_open = segment_reader_init(&reader, segment, from.entry, size, READ_AHEAD, err);
+    segment_reader_expect(&reader, end_offset, NULL);
+    const bool ok = is_open && note_batches(rescan, &reader, wall_ms, err);
     segment_reader_deinit(&reader);
     summary_file_aborts(&rescan->summary, segment.root, segment.folder);
     return ok;

@@ -20,8 +20,8 @@ static inline int64_t rescan_reached(const struct rescan *rescan)
 }
 
 /*
- * Blocks. Goes on in the segment that holds what it has reached, whose file has `size` bytes. It
- * may get part way and fail.
+ * Blocks. Goes on in the segment that holds what it has reached, whose file has `size` bytes and
+ * ends at `end_offset`. It may get part way and fail.
  */
-bool rescan_step(struct rescan *rescan, struct segment_name segment, int64_t size, int64_t wall_ms,
-                 struct error *err);
+bool rescan_step(struct rescan *rescan, struct segment_name segment, int64_t size,
+                 int64_t end_offset, int64_t wall_ms, struct error *err);

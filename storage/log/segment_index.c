@@ -44,8 +44,8 @@ bool index_append(struct segment_name segment, int64_t filed, const struct index
     return ok;
 }
 
-static bool bisect(struct file *file, struct index_key key, struct index_match *match,
-                   struct error *err)
+static bool bisect(struct file *file, int64_t base_offset, struct index_key key,
+                   struct index_match *match, struct error *err)
 {
     int64_t size = 0;
     if (!file_size(file, &size, err)) {
@@ -61,8 +61,8 @@ static bool bisect(struct file *file, struct index_key key, struct index_match *
         const struct index_entry entry = {.offset = load_int64(at + AT_OFFSET),
                                           .position = load_int32(at + AT_POSITION),
                                           .max_timestamp_ms = load_int64(at + AT_TIMESTAMP)};
-        if (load_int32(at + AT_CRC) == checksum(at) && entry.offset >= 0 && entry.position >= 0 &&
-            index_entry_precedes(entry, key)) {
+        if (load_int32(at + AT_CRC) == checksum(at) && entry.offset > base_offset &&
+            entry.position > 0 && index_entry_precedes(entry, key)) {
             *match = (struct index_match){entry, middle + 1};
         } else {
             high = middle;
@@ -77,7 +77,8 @@ bool index_find(struct segment_name segment, struct index_key key, struct index_
     *match = (struct index_match){.entry = {.offset = segment.base_offset, .max_timestamp_ms = -1}};
     struct file *file =
         file_open(segment.root, segment_path(segment, INDEX_SUFFIX).text, FILE_READ, err);
-    const bool ok = file != NULL ? bisect(file, key, match, err) : err->code == ENOENT;
+    const bool ok =
+        file != NULL ? bisect(file, segment.base_offset, key, match, err) : err->code == ENOENT;
     file_close(&file);
     return ok;
 }

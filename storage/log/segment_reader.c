@@ -123,6 +123,24 @@ bool segment_reader_resume(struct segment_reader *reader, const struct bookmark 
     return extend(reader, wanted, err);
 }
 
+void segment_reader_expect(struct segment_reader *reader, int64_t end_offset,
+                           const struct epochs *epochs)
+{
+    reader->end_offset = end_offset;
+    reader->epochs = epochs;
+}
+
+static bool is_expected(const struct segment_reader *reader, const struct batch_header *header)
+{
+    const struct index_entry *at = &reader->at;
+    const bool is_last = at->position + (int64_t)header->size == reader->limit;
+    const bool ends_well = is_last ? header->end_offset == reader->end_offset
+                                   : header->end_offset < reader->end_offset;
+    return header->base_offset == at->offset && (reader->end_offset == 0 || ends_well) &&
+           (reader->epochs == NULL ||
+            header->leader_epoch == epochs_at(reader->epochs, at->offset));
+}
+
 enum scan_status segment_reader_next(struct segment_reader *reader, struct batch *batch,
                                      struct error *err)
 {
@@ -134,9 +152,7 @@ enum scan_status segment_reader_next(struct segment_reader *reader, struct batch
         return SCAN_FAILED;
     }
     const bool has_header = batch_parse_header(buffered(reader), &batch->header) == BATCH_OK &&
-                            batch->header.base_offset == at->offset &&
-                            (reader->epochs == NULL ||
-                             batch->header.leader_epoch == epochs_at(reader->epochs, at->offset));
+                            is_expected(reader, &batch->header);
     if (has_header && !fill(reader, batch->header.size, err)) {
         return SCAN_FAILED;
     }

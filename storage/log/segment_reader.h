@@ -15,7 +15,8 @@ struct segment_reader {
     struct index_entry at; /* Before the next batch. */
     int64_t limit;
     size_t read_ahead;
-    const struct epochs *epochs; /* May be set after init: no CRC covers a batch's epoch. */
+    int64_t end_offset; /* At the limit; 0 if that is not known. */
+    const struct epochs *epochs;
 
     struct blob *spare;  /* May be set after init, for the next window. The reader takes it over. */
     struct blob *window; /* Holds the last batch. It may be retained. */
@@ -35,6 +36,13 @@ bool segment_reader_init(struct segment_reader *reader, struct segment_name segm
                          struct index_entry from, int64_t limit, size_t read_ahead,
                          struct error *err);
 void segment_reader_deinit(struct segment_reader *reader);
+
+/*
+ * After init, what the summary knows: the offset at the limit, and the epochs or NULL. A batch that
+ * disagrees is bad. No CRC covers its epoch, or shows that it belongs in this file.
+ */
+void segment_reader_expect(struct segment_reader *reader, int64_t end_offset,
+                           const struct epochs *epochs);
 
 /* `batch` is valid until the next call. Fills `err` for the last two statuses. */
 enum scan_status segment_reader_next(struct segment_reader *reader, struct batch *batch,

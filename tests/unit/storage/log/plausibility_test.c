@@ -1,12 +1,19 @@
 /* Recovery from files whose checksums hold, and whose content no log could have stored. */
 #include "storage/log/plausibility.h"
 
+#include "common/crc32c.h"
 #include "storage/log/checkpoint.h"
 #include "tests/unit/storage/log/rig.h"
 
 enum {
     BATCH_COUNT = 6,
     NONSENSE_COUNT = 6,
+    WORK_MS = 1000,
+
+    /* In a batch. */
+    AT_CRC = 17,
+    AT_COVERED = 21,
+    AT_LAST_OFFSET_DELTA = 23,
 };
 
 static struct rig *rig;
@@ -123,7 +130,85 @@ START_TEST(a_name_or_an_index_entry_that_makes_no_sense_is_passed_over)
 }
 END_TEST
 
+/* The first segment keeps its size, and its second batch claims offsets of later ones. */
+static struct log *start_with_overlap(int64_t end_offset)
+{
+    begin();
+    const struct path path =
+        segment_path((struct segment_name){rig->dir, "t-0", 0}, SEGMENT_SUFFIX);
+    struct buffer content = {0};
+    ck_assert(file_load(rig->dir, path.text, MIB, &content, &rig->err));
+    uint8_t *second = content.data + model.items[0].header.size;
+    const struct bytes covered =
+        bytes_at(second + AT_COVERED, model.items[1].header.size - AT_COVERED);
+    store_int32(second + AT_LAST_OFFSET_DELTA, (int32_t)end_offset - 2);
+    store_int32(second + AT_CRC, (int32_t)crc32c_extend(0, covered));
+    ck_assert(file_replace(rig->dir, path.text, buffer_bytes(&content), 0, &rig->err));
+    buffer_deinit(&content);
+    rig_start(rig);
+    return rig_find(rig, rig_id(0, 0));
+}
+
+static void patch_and_end(struct log *log)
+{
+    sim_run_for(rig->sim, WORK_MS);
+    ck_assert_int_eq(log_patch_wanted(log), 1);
+    ck_assert(log_patch(log, model.items[1].bytes));
+    sim_run_for(rig->sim, WORK_MS);
+    ck_assert(!log_is_flawed(log));
+    rig_shut_down(rig, 2);
+    end();
+}
+
+START_TEST(a_batch_that_overruns_its_segment_is_not_served)
+{
+    struct log *log = start_with_overlap(3 + _i);
+    const struct log_range range = {1, BATCH_COUNT, .max_bytes = MIB};
+    ck_assert_int_eq(rig_read(rig, log, range).error, KAFKA_STORAGE_ERROR);
+    patch_and_end(log);
+}
+END_TEST
+
+START_TEST(a_batch_that_overruns_its_segment_is_not_compacted)
+{
+    struct log *log = start_with_overlap(3 + _i);
+    struct topic_settings settings = rig->settings.topic_defaults;
+    settings.cleanup_policy = CLEANUP_COMPACT;
+    settings.segment_bytes = MIB;
+    log_set_high_watermark(log, BATCH_COUNT);
+    log_configure(log, &settings);
+    sim_run_for(rig->sim, WORK_MS);
+    log_configure(log, &rig->settings.topic_defaults);
+    patch_and_end(log);
+}
+END_TEST
+
+START_TEST(a_cut_passes_over_an_index_entry_outside_its_segment)
+{
+    begin();
+    const struct index_entry entries[NONSENSE_COUNT] = {
+        {0, 1, 0}, {1, 0, 0}, {2, 1, 0}, {3, 0, 0}, {3, 400, 0}, {3, INT32_MAX, 0},
+    };
+    struct buffer index = {0};
+    index_entry_put(&index, entries[_i]);
+    const struct path path = segment_path((struct segment_name){rig->dir, "t-0", 2}, INDEX_SUFFIX);
+    ck_assert(file_replace(rig->dir, path.text, buffer_bytes(&index), 0, &rig->err));
+    buffer_deinit(&index);
+    rig_start(rig);
+    struct log *log = rig_find(rig, rig_id(0, 0));
+    log_cut(log, 3, false);
+    rig_settle(rig, log);
+    model_cut(&model, 3);
+    model_append_many(&model, rig, log, BATCH_COUNT - 3, 100);
+    rig_shut_down(rig, 2);
+    end();
+}
+END_TEST
+
 LOOP_SUITE(log_plausibility, NONSENSE_COUNT,
            a_summary_that_makes_no_sense_is_rebuilt_from_the_segments,
            an_entry_or_a_frame_that_makes_no_sense_is_passed_over,
-           a_name_or_an_index_entry_that_makes_no_sense_is_passed_over)
+           a_name_or_an_index_entry_that_makes_no_sense_is_passed_over,
+           a_batch_that_overruns_its_segment_is_not_served,
+           a_batch_that_overruns_its_segment_is_not_compacted,
+           a_cut_passes_over_an_index_entry_outside_its_segment)
