@@ -122,13 +122,16 @@ bool request_could(const struct request *request, enum acl_operation operation,
 #define CLIENT_FORMAT "\"%.*s\" at %s"
 #define CLIENT_ARG(request) BYTES_ARG(request_principal(request)), request_peer(request)->host
 
+/* One request can be refused a name of 32 KiB for each of its items, so only its start is read. */
+#define MARKED_BYTES_MAX ((size_t)256)
+
 static bool is_worth_a_line(const struct request *request, int kind, struct bytes detail)
 {
     const int numbers[] = {request_api(request)->key, kind};
     uint32_t mark = crc32c_extend(0, bytes_at(numbers, sizeof numbers));
     mark = crc32c_extend(mark, bytes_of(request_peer(request)->host));
-    return refusal_log_admits(&guard_of(request)->refusals, request_principal(request),
-                              crc32c_extend(mark, detail));
+    mark = crc32c_extend(mark, bytes_at(detail.data, MIN(detail.size, MARKED_BYTES_MAX)));
+    return refusal_log_admits(&guard_of(request)->refusals, request_principal(request), mark);
 }
 
 bool request_may(const struct request *request, enum acl_operation operation,

@@ -1,6 +1,7 @@
 /* DeleteRecords. All partitions begin at once, and the answer waits for their in-sync replicas. */
 #include "broker/api/log_apis.h"
 #include "broker/cluster/forward.h"
+#include "broker/partition/partition_key.h"
 #include "broker/partition/target.h"
 
 enum {
@@ -8,6 +9,7 @@ enum {
 };
 
 struct deletion {
+    struct bytes topic_name;
     struct log_id id;
     int32_t leader_epoch;
     int64_t offset;
@@ -71,14 +73,30 @@ static void begin_topic(struct delete_records *state, const struct log_access *a
         } else {
             answer->error_code = begin(target.partition, question->offset, deletion);
         }
+        deletion->topic_name = asked->name;
         deletion->answer = answer;
-        if (answer->error_code == KAFKA_NONE) {
-            request_audit(request, KAFKA_NONE, "delete the records of %.*s-%d before offset %jd",
-                          BYTES_ARG(asked->name), question->partition_index,
-                          (intmax_t)deletion->offset);
-            state->count++;
+        state->count += answer->error_code == KAFKA_NONE;
+    }
+}
+
+/* A partition that the request repeats gets one line, for its highest offset. */
+static void audit(const struct delete_records *state, const struct request *request)
+{
+    struct map furthest = {0};
+    for (size_t i = 0; i < state->count; i++) {
+        struct deletion *deletion = &state->deletions[i];
+        const struct deletion *earlier = map_get(&furthest, PARTITION_KEY(deletion->id));
+        if (earlier == NULL || earlier->offset < deletion->offset) {
+            map_put(&furthest, PARTITION_KEY(deletion->id), deletion);
         }
     }
+    MAP_EACH (entry, &furthest) {
+        const struct deletion *deletion = entry->value;
+        request_audit(request, KAFKA_NONE, "delete the records of %.*s-%d before offset %jd",
+                      BYTES_ARG(deletion->topic_name), deletion->id.index,
+                      (intmax_t)deletion->offset);
+    }
+    map_deinit(&furthest);
 }
 
 /* True when every deletion has its answer. */
@@ -129,6 +147,7 @@ enum api_outcome api_delete_records(struct log_access *access, struct request *r
     for (size_t i = 0; i < in->topics.count; i++) {
         begin_topic(state, access, request, &in->topics.items[i], &out->topics.items[i]);
     }
+    audit(state, request);
     if (settle(state, false)) {
         return API_REPLY;
     }

@@ -22,19 +22,22 @@ static void take_topic(const struct groups *groups, struct request *request,
     }
 }
 
+/* A topic that the request repeats gets one line. */
 static void audit(const struct request *request, struct bytes group_id,
                   struct offset_delete_response_topic_array topics)
 {
+    struct map logged = {0};
     EACH (topic, topics) {
-        size_t count = 0;
+        bool is_granted = false;
         EACH (partition, topic->partitions) {
-            count += partition->error_code == KAFKA_NONE;
+            is_granted |= partition->error_code == KAFKA_NONE;
         }
-        if (count > 0) {
-            request_audit(request, KAFKA_NONE, "delete %zu offsets in %.*s of the group \"%.*s\"",
-                          count, BYTES_ARG(topic->name), BYTES_ARG(group_id));
+        if (is_granted && map_put(&logged, topic->name, topic) == NULL) {
+            request_audit(request, KAFKA_NONE, "delete offsets in %.*s of the group \"%.*s\"",
+                          BYTES_ARG(topic->name), BYTES_ARG(group_id));
         }
     }
+    map_deinit(&logged);
 }
 
 enum api_outcome api_offset_delete(struct groups *groups, struct request *request,

@@ -24,6 +24,7 @@ enum abort_phase {
 
 struct abort_order {
     const struct write_txn_markers_request_marker *marker;
+    struct bytes topic_name;
     struct txn_partition partition;
     enum kafka_error *error;
 };
@@ -31,6 +32,7 @@ struct abort_order {
 /* The aborts run one after another. */
 struct write_txn_markers {
     struct log_access *access;
+    const struct request *request;
     struct abort_order *aborts;
     size_t count;
     size_t settled_count;
@@ -65,6 +67,11 @@ static enum kafka_error ask_coordinators(struct write_txn_markers *state, struct
     const enum kafka_error error = check_marker(order->marker, &state->producer);
     if (error != KAFKA_NONE) {
         return error;
+    }
+    if (state->phase == ABORT_UNBEGUN) {
+        request_audit(
+            state->request, KAFKA_NONE, "abort the transaction of producer %jd in %.*s-%d",
+            (intmax_t)state->producer.id, BYTES_ARG(order->topic_name), order->partition.index);
     }
     const struct txn_claim claim = {
         .transactional_id = BYTES(""),
@@ -196,11 +203,8 @@ static void plan_aborts(struct write_txn_markers *state, struct request *request
             answer->partition_index = index;
             answer->error_code = error != KAFKA_NONE ? error : target.error;
             if (answer->error_code == KAFKA_NONE) {
-                request_audit(request, KAFKA_NONE,
-                              "abort the transaction of producer %jd in %.*s-%d",
-                              (intmax_t)marker->producer_id, BYTES_ARG(asked->name), index);
                 state->aborts[state->count++] = (struct abort_order){
-                    marker, {topic->record.topic_id, index}, &answer->error_code};
+                    marker, asked->name, {topic->record.topic_id, index}, &answer->error_code};
             }
         }
     }
@@ -225,6 +229,7 @@ enum api_outcome api_write_txn_markers(struct log_access *access, struct request
     const struct image_topic *shards = image_topic_by_name(access->image, TRANSACTIONS_TOPIC_NAME);
     struct write_txn_markers *state = ARENA_NEW(arena, struct write_txn_markers);
     state->access = access;
+    state->request = request;
     state->aborts = arena_alloc(arena, count_partitions(in), sizeof *state->aborts);
     state->question_count = shards != NULL ? shards->record.partition_count : 0;
     state->questions = arena_alloc(arena, (size_t)state->question_count, sizeof *state->questions);

@@ -1,9 +1,13 @@
 /* Turning ACLs on and off, what partial rights show, and what is logged. */
 #include "protocol/internal/admin.h"
 #include "protocol/messages/alter_configs.h"
+#include "protocol/messages/alter_replica_log_dirs.h"
 #include "protocol/messages/api_versions.h"
+#include "protocol/messages/delete_records.h"
 #include "protocol/messages/delete_topics.h"
 #include "protocol/messages/describe_log_dirs.h"
+#include "protocol/messages/offset_delete.h"
+#include "protocol/messages/write_txn_markers.h"
 #include "tests/sim/access/scene.h"
 #include "tests/sim/api/config_asks.h"
 
@@ -209,6 +213,63 @@ START_TEST(refusals_are_logged_as_text_and_no_principal_crowds_out_another)
 }
 END_TEST
 
+/* Reading all of a long name for each item that it is refused for would stall the loop. */
+START_TEST(refusals_are_told_apart_by_the_start_of_a_long_name)
+{
+    struct drill *drill = scene_open(1, ACLS_ON);
+    const struct ask orders = ask_new_topic(drill, "orders", "");
+    struct drill_connection *ann = scene_connect(orders.broker, drill, "ann");
+    for (int i = 0; i < 3; i++) {
+        const struct bytes name = arena_format(drill_arena(drill), "%030000d", i);
+        (void)describe(ann, ask_topic(orders, text_of(drill, name)));
+    }
+    ck_assert_uint_eq(sim_count_diagnostics(drill_sim(drill), "denied \"User:ann\""), 1);
+    drill_close(&drill);
+}
+END_TEST
+
+START_TEST(repeats_in_a_request_do_not_multiply_its_lines)
+{
+    struct drill *drill = scene_open(1, ACLS_ON);
+    const struct sim *sim = drill_sim(drill);
+    const struct belongings own = scene_furnish(drill);
+    struct drill_connection *admin = drill_connect(own.orders.broker);
+    const struct bytes orders = own.orders.topic;
+    const struct int32_array partitions = ITEMS(int32_t, 0, 0, 7);
+
+    const struct delete_records_request_topic cuts = {
+        orders, ITEMS(struct delete_records_request_partition, {0, 1}, {0, 3}, {0, 2})};
+    const struct delete_records_request cutting = {
+        ITEMS(struct delete_records_request_topic, cuts, cuts), 1000};
+    (void)CALL(admin, delete_records, &cutting);
+    ck_assert_uint_eq(sim_count_diagnostics(sim, "delete the records of"), 1);
+    ck_assert_uint_eq(sim_count_diagnostics(sim, "records of orders-0 before offset 3"), 1);
+
+    const struct offset_delete_request_topic offsets = {orders, partitions};
+    const struct offset_delete_request forgetting = {
+        BYTES("idle"), ITEMS(struct offset_delete_request_topic, offsets, offsets)};
+    (void)CALL(admin, offset_delete, &forgetting);
+    ck_assert_uint_eq(sim_count_diagnostics(sim, "offsets in orders of the group \"idle\""), 1);
+
+    const struct alter_replica_log_dirs_request_dir folder = {
+        BYTES("/data"), ITEMS(struct alter_replica_log_dirs_request_topic, {orders, partitions})};
+    const struct alter_replica_log_dirs_request moving = {
+        ITEMS(struct alter_replica_log_dirs_request_dir, folder, folder)};
+    (void)CALL(admin, alter_replica_log_dirs, &moving);
+    ck_assert_uint_eq(sim_count_diagnostics(sim, " in the folder /data"), 1);
+
+    const struct write_txn_markers_request_marker marker = {
+        .producer_id = own.payments.producer_id,
+        .producer_epoch = own.payments.epoch,
+        .topics = ITEMS(struct write_txn_markers_request_topic, {orders, partitions})};
+    const struct write_txn_markers_request aborting = {
+        ITEMS(struct write_txn_markers_request_marker, marker, marker)};
+    (void)CALL(admin, write_txn_markers, &aborting);
+    ck_assert_uint_eq(sim_count_diagnostics(sim, "abort the transaction of"), 1);
+    drill_abandon(&drill);
+}
+END_TEST
+
 SUITE(enforcement, enforcement_for_all_brokers_always_has_a_super_user,
       the_right_to_change_settings_makes_no_super_user_and_lifts_no_enforcement,
       a_broker_that_has_not_heard_of_the_rules_serves_nothing,
@@ -216,4 +277,6 @@ SUITE(enforcement, enforcement_for_all_brokers_always_has_a_super_user,
       authorized_operations_are_those_of_the_asker,
       a_refused_deletion_tells_only_what_may_be_described,
       a_transaction_is_described_without_the_topics_that_are_hidden,
-      refusals_are_logged_as_text_and_no_principal_crowds_out_another)
+      refusals_are_logged_as_text_and_no_principal_crowds_out_another,
+      refusals_are_told_apart_by_the_start_of_a_long_name,
+      repeats_in_a_request_do_not_multiply_its_lines)
