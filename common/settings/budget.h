@@ -10,7 +10,7 @@ struct budget {
     size_t bytes;
 
     size_t connections_bytes;
-    size_t strangers_max; /* Of the connections, those that have yet to log in. */
+    size_t strangers_max; /* Connections that have yet to log in. They are in no share. */
     size_t request_items_max;
     size_t parked_bytes;
     size_t replies_bytes;
