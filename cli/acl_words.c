@@ -95,9 +95,11 @@ static bool check_suitable(const struct arguments *arguments, struct int8_array 
     return true;
 }
 
+/* No client has a principal of another type, and names in tokens often have colons. */
 static struct bytes principal_of(const char *word, struct arena *arena)
 {
-    return strchr(word, ':') != NULL ? bytes_of(word) : arena_format(arena, "User:%s", word);
+    const bool is_whole = bytes_start_with(bytes_of(word), BYTES("User:"));
+    return is_whole ? bytes_of(word) : arena_format(arena, "User:%s", word);
 }
 
 static void add_for_rights(struct acl_binding_array *acls, struct acl_binding acl,

@@ -140,6 +140,8 @@ def check_acls(site):
     ]
     denial = ("User:ann", "Deny", "All", "Topic", "orders", "literal", "127.0.0.1")
     expect(rows == [*prefix, denial], rows)
+    expect_in(acl("deny", "pods:shop", "all", "--topic=a"), 'Deny "User:pods:shop"')
+    acl("remove", "User:pods:shop", "all", "--topic=a")
 
     misuse = partial(acl, "allow", "ann", status=2)
     misuse("--topic=a", complaint="no right is named")
