@@ -295,7 +295,10 @@ bool listeners_use(const struct settings *settings, const struct property *given
     struct error unused;
     const struct scoped_name scoped = scoped_name_of(given->key);
     const unsigned layers = setting_find(scoped.name, &unused)->layers;
-    if (((unsigned)settings->node_links.certificates.protocol & layers) != 0 &&
+
+    /* Nodes always ask for a certificate, and a listener with SASL only by a line of its own. */
+    const bool is_for_ssl_alone = bytes_equal(given->key, BYTES("ssl.client.auth"));
+    if (!is_for_ssl_alone && ((unsigned)settings->node_links.certificates.protocol & layers) != 0 &&
         (bytes_is_null(scoped.listener) ||
          bytes_equal_in_any_case(scoped.listener, BYTES(NODE_LINKS_LISTENER)))) {
         return true;
@@ -303,6 +306,7 @@ bool listeners_use(const struct settings *settings, const struct property *given
     const struct listeners *listeners = &settings->listeners;
     EACH (listener, *listeners) {
         if (((unsigned)listener->security.protocol & layers) != 0 &&
+            (!is_for_ssl_alone || listener->security.protocol == SECURITY_SSL) &&
             (bytes_is_null(scoped.listener) || find(listeners, scoped.listener) == listener)) {
             return true;
         }

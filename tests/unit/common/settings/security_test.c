@@ -39,6 +39,18 @@ START_TEST(a_layer_that_no_listener_has_is_not_checked)
 }
 END_TEST
 
+START_TEST(a_demand_for_certificates_that_no_listener_heeds_is_named)
+{
+    struct settings settings = parse(BROKER "listeners=SASL_SSL://localhost:1\n"
+                                            "ssl.client.auth=required\n");
+    struct string report = report_of(&settings);
+    ck_assert_str_eq(report.data,
+                     "these settings in file have no effect on this broker: ssl.client.auth");
+    string_deinit(&report);
+    settings_deinit(&settings);
+}
+END_TEST
+
 START_TEST(what_would_not_be_honoured_is_refused)
 {
     assert_refused(SECURED "ssl.client.auth=maybe", "file:6: ssl.client.auth must be none or");
@@ -72,5 +84,6 @@ START_TEST(a_secret_is_neither_described_nor_quoted)
 END_TEST
 
 SUITE(security_settings, the_most_specific_line_decides,
-      a_layer_that_no_listener_has_is_not_checked, what_would_not_be_honoured_is_refused,
-      a_secret_is_neither_described_nor_quoted)
+      a_layer_that_no_listener_has_is_not_checked,
+      a_demand_for_certificates_that_no_listener_heeds_is_named,
+      what_would_not_be_honoured_is_refused, a_secret_is_neither_described_nor_quoted)
