@@ -15,7 +15,7 @@ PRIVATE = {
     "event2/": ("platform/linux/",),
     "raft.h": ("controller/quorum/",),
     "pcre2.h": ("broker/pattern.c", "net/tls/principal.c"),
-    "openssl/ssl.h": ("net/tls/",),
+    "openssl/ssl.h": ("net/tls/", "platform/linux/web.c"),
     "jansson.h": ("cli/", "net/sasl/"),
     "sqlite3.h": ("controller/quorum/",),
 }

@@ -15,7 +15,8 @@ static struct drill_node *start_newcomer(struct drill *drill)
     const struct bytes text =
         arena_format(drill_arena(drill),
                      "process.roles=controller\nnode.id=2\nlog.dirs=%s\n"
-                     "controller.quorum.voters=1@controller-1:%d,2@%s:%d\n",
+                     "controller.quorum.voters=1@controller-1:%d,2@%s:%d\n"
+                     "internal.security=plaintext\n", /* Or the name would be called over TLS. */
                      drill_data_path(node), DRILL_CONTROLLER_PORT,
                      sim_address(node->machine, 1).host, DRILL_CONTROLLER_PORT);
     struct error err;
