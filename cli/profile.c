@@ -1,9 +1,8 @@
 #include "cli/profile.h"
 
-#include <stdlib.h>
-
 #include "net/named_file.h"
 #include "net/tls/context.h"
+#include "platform/process.h"
 
 /* Leaves `text` alone if there is no path. */
 static bool load_text(struct loop *loop, struct string path, const char *setting,
@@ -75,8 +74,7 @@ bool profile_load(struct profile *profile, struct loop *loop, const struct argum
                   struct error *err)
 {
     const char *given = arguments_text(arguments, OPTION_COMMAND_CONFIG);
-    /* NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment. */
-    const char *path = given != NULL ? given : getenv(PROFILE_VARIABLE);
+    const char *path = given != NULL ? given : process_variable(PROFILE_VARIABLE);
     if (path == NULL || path[0] == '\0') {
         return true;
     }

@@ -20,6 +20,9 @@ bool process_read_input(struct buffer *out, size_t most, struct error *err);
 bool process_prints_to_terminal(void);
 bool process_reads_from_terminal(void);
 
+/* Of the environment; or NULL. */
+const char *process_variable(const char *name);
+
 /* The machine's memory, or the limit of the process's control group if that is less. */
 size_t process_memory_limit(void);
 

@@ -1,6 +1,7 @@
-/* Standard input and output, for a command that may block on them. */
+/* What a shell gives a command: its environment, and standard input and output, which may block. */
 #include <errno.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "platform/process.h"
@@ -27,4 +28,9 @@ bool process_prints_to_terminal(void)
 bool process_reads_from_terminal(void)
 {
     return isatty(STDIN_FILENO) == 1;
+}
+
+const char *process_variable(const char *name)
+{
+    return getenv(name); /* NOLINT(concurrency-mt-unsafe): nothing changes the environment. */
 }
