@@ -48,7 +48,7 @@ static bool finish_swaps(struct log_recovery *recovery, struct error *err)
         recovery->is_as_stored = false;
         const struct summary *summary = &recovery->summary;
         recovery->has_stale_transactions |=
-            summary_active(summary)->base_offset < swap->end_offset &&
+            !swap_fits(swap, summary) &&
             (summary->producers.by_open_offset.count > 0 || summary->endings.count > 0 ||
              !summary_can_cut(summary, swap->segment.base_offset));
         swap_summary(swap, &recovery->summary);

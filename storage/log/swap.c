@@ -82,7 +82,7 @@ void swap_summary(const struct swap *swap, struct summary *summary)
     const int64_t high_watermark = MAX(summary->high_watermark, swap->high_watermark);
     struct segment *first = summary_segment_at(summary, base_offset);
     if (first->base_offset == base_offset) {
-        if (summary_active(summary)->base_offset >= swap->end_offset) {
+        if (swap_fits(swap, summary)) {
             replace(swap, summary, first);
         } else {
             summary_cut(summary, first, (struct index_entry){base_offset, 0, -1}, 0);

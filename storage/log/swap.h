@@ -37,5 +37,11 @@ static inline bool swap_covers(const struct swap *swap, int64_t base_offset)
  */
 bool swap_files(const struct swap *swap, struct dir *root, const char *folder, struct error *err);
 
-/* A summary so old that it ends among the replaced segments is taken back to their start. */
+/* False if the summary is so old that none of its segments starts where the replaced ones end. */
+static inline bool swap_fits(const struct swap *swap, const struct summary *summary)
+{
+    return summary_segment_at(summary, swap->end_offset)->base_offset == swap->end_offset;
+}
+
+/* A summary that the swap does not fit is taken back to the start of the replaced segments. */
 void swap_summary(const struct swap *swap, struct summary *summary);

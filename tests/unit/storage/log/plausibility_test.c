@@ -117,6 +117,20 @@ START_TEST(an_entry_or_a_frame_that_makes_no_sense_is_passed_over)
 }
 END_TEST
 
+START_TEST(a_swap_that_ends_inside_a_segment_has_the_rest_read_again)
+{
+    begin();
+    const int64_t base_offset = (int64_t)2 * (_i % 3);
+    const struct swap inside = {.segment = {base_offset, .size = 100},
+                                .end_offset = base_offset + 1};
+    struct buffer swap = {0};
+    swap_encode(&inside, &swap);
+    add_to_checkpoint((struct entry){ENTRY_SWAP, .body = buffer_bytes(&swap)}, 0);
+    buffer_deinit(&swap);
+    end();
+}
+END_TEST
+
 START_TEST(a_name_or_an_index_entry_that_makes_no_sense_is_passed_over)
 {
     begin();
@@ -208,6 +222,7 @@ END_TEST
 LOOP_SUITE(log_plausibility, NONSENSE_COUNT,
            a_summary_that_makes_no_sense_is_rebuilt_from_the_segments,
            an_entry_or_a_frame_that_makes_no_sense_is_passed_over,
+           a_swap_that_ends_inside_a_segment_has_the_rest_read_again,
            a_name_or_an_index_entry_that_makes_no_sense_is_passed_over,
            a_batch_that_overruns_its_segment_is_not_served,
            a_batch_that_overruns_its_segment_is_not_compacted,
