@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import random
+import re
 import ssl
 from dataclasses import replace
 
@@ -25,16 +26,15 @@ class TlsLoad:
         self.ports = [plan.listener_port("SSL", broker.number) for broker in stage.brokers]
         self.renew_certificates()
         for broker in stage.brokers:
-            with broker.settings_file.open("a") as file:
-                print(
-                    f"listeners={plan.client_listeners(broker.number)}",
-                    f"ssl.keystore.location={self.papers}/broker.pem",
-                    f"ssl.truststore.location={self.papers}/ca.crt",
-                    "ssl.client.auth=required",
-                    "ssl.principal.mapping.rules=RULE:^CN=(.*?),.*$/$1/L",
-                    sep="\n",
-                    file=file,
-                )
+            lines = (
+                f"listeners={plan.client_listeners(broker.number)}",
+                f"ssl.keystore.location={self.papers}/broker.pem",
+                f"ssl.truststore.location={self.papers}/ca.crt",
+                "ssl.client.auth=required",
+                "ssl.principal.mapping.rules=RULE:^CN=(.*?),.*$/$1/L",
+            )
+            text = re.sub(r"(?m)^listeners=.*\n", "", broker.settings_file.read_text())
+            broker.settings_file.write_text(text + "\n".join(lines) + "\n")
 
     def renew_certificates(self):
         run([CHECKOUT / "scripts/certificates", self.papers])
