@@ -4,4 +4,4 @@
 generated-sources: $(BUILT_SOURCES)
 
 print-lint-flags:
-	@echo -std=c11 -D_GNU_SOURCE $(DEPS_CFLAGS) $(QUORUM_CFLAGS) $(CHECK_CFLAGS) $(RDKAFKA_CFLAGS)
+	@echo -std=c11 -D_GNU_SOURCE -DBUILD_DIR=\"\" $(DEPS_CFLAGS) $(QUORUM_CFLAGS) $(CHECK_CFLAGS) $(RDKAFKA_CFLAGS)

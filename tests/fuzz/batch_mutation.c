@@ -112,7 +112,7 @@ bool batches_mutate(struct buffer *batches, struct arena *arena)
             chosen = batch;
         }
     }
-    if (count == 0) {
+    if (chosen.bytes.data == NULL) {
         return false;
     }
     const size_t position = (size_t)(chosen.bytes.data - all.data);

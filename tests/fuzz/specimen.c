@@ -224,7 +224,7 @@ static void fill_struct(const struct layout *layout, uint8_t *at, struct arena *
 {
     layout->init(at);
     EACH (field, *layout) {
-        const struct slot slot = {layout, field, at + field->offset, field->is_array};
+        const struct slot slot = {layout, field, (uint8_t *)at + field->offset, field->is_array};
         const struct slot value = slot.is_array ? push_item(&slot, arena) : slot;
         fill(&value, arena);
     }
@@ -264,8 +264,7 @@ void specimen_seed_all(unsigned roles, struct arena *arena)
 
 /* Mutation */
 
-static void list_slots(const struct layout *layout, uint8_t *at, int16_t version,
-                       struct slots *slots)
+static void list_slots(const struct layout *layout, void *at, int16_t version, struct slots *slots)
 {
     EACH (field, *layout) {
         if (version < field->first_version || version > field->last_version) {
