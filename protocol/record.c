@@ -19,6 +19,7 @@ enum kafka_error record_reader_init(struct record_reader *reader, const struct b
     }
     reader->cursor = cursor_over(records);
     reader->left = batch->header.record_count;
+    reader->next_offset = batch->header.base_offset;
     return KAFKA_NONE;
 }
 
@@ -72,6 +73,11 @@ bool record_reader_next(struct record_reader *reader, struct record *record)
     if (reader->left == 0 || !take_record(&reader->cursor, &reader->header, record)) {
         return false;
     }
+    if (record->offset < reader->next_offset || record->offset >= reader->header.end_offset) {
+        cursor_fail(&reader->cursor);
+        return false;
+    }
+    reader->next_offset = record->offset + 1;
     reader->left--;
     if (reader->header.has_log_append_time) {
         record->timestamp_ms = reader->header.max_timestamp_ms;

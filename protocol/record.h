@@ -26,13 +26,17 @@ struct record_reader {
     struct batch_header header;
     struct cursor cursor;
     int32_t left;
+    int64_t next_offset; /* The lowest that the next record may have. */
 };
 
 /* The records borrow from `batch`, or from `inflater` until its next use. */
 enum kafka_error record_reader_init(struct record_reader *reader, const struct batch *batch,
                                     struct inflater *inflater);
 
-/* False after the last record, and at a malformed one, which sets `reader->cursor.failed`. */
+/*
+ * False after the last record, and at a malformed one, which sets `reader->cursor.failed`. The
+ * offsets that it gives ascend, and lie inside the batch.
+ */
 bool record_reader_next(struct record_reader *reader, struct record *record);
 
 /* Takes the first header off a record that was read. False if it has none left. */

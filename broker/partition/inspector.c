@@ -78,7 +78,7 @@ static void refuse_keyless(struct arena *arena, struct finding *finding)
 {
     const struct batch_header *header = &finding->batch.header;
     struct record_reader reader = {*header, cursor_over(finding->verdict.records),
-                                   header->record_count};
+                                   header->record_count, header->base_offset};
     for (struct record record;
          finding->culprits.count < CULPRITS_MAX && record_reader_next(&reader, &record);) {
         if (bytes_is_null(record.key)) {

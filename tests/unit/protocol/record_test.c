@@ -258,7 +258,42 @@ START_TEST(no_other_control_batch_is_a_marker)
 }
 END_TEST
 
-SUITE(record, a_transactional_batch_needs_a_producer_and_a_sequence,
+START_TEST(a_record_out_of_order_or_outside_its_batch_is_malformed)
+{
+    static const struct {
+        int8_t deltas[2];
+        int sound_count;
+    } cases[] = {{{0, 1}, 2}, {{-1, 1}, 0}, {{0, 0}, 1}, {{1, 0}, 1}, {{0, 2}, 1}};
+    enum {
+        RECORD_SIZE = 7,
+        AT_DELTA = 3,
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct batch_builder builder = {0};
+        batch_builder_add(&builder, 0, BYTES_NULL, BYTES_NULL);
+        batch_builder_add(&builder, 0, BYTES_NULL, BYTES_NULL);
+        const struct batch batch = batch_builder_finish(&builder, NO_PRODUCER);
+        uint8_t *data = (uint8_t *)batch.bytes.data;
+        for (size_t j = 0; j < 2; j++) {
+            const int8_t delta = cases[i].deltas[j];
+            data[BATCH_HEADER_SIZE + j * RECORD_SIZE + AT_DELTA] =
+                (uint8_t)(delta < 0 ? -2 * delta - 1 : 2 * delta);
+        }
+        struct record_reader reader;
+        ck_assert_int_eq(record_reader_init(&reader, &batch, NULL), KAFKA_NONE);
+        int count = 0;
+        for (struct record record; record_reader_next(&reader, &record);) {
+            count++;
+        }
+        ck_assert_int_eq(count, cases[i].sound_count);
+        ck_assert(reader.cursor.failed == (count < 2));
+        batch_builder_deinit(&builder);
+    }
+}
+END_TEST
+
+SUITE(record, a_record_out_of_order_or_outside_its_batch_is_malformed,
+      a_transactional_batch_needs_a_producer_and_a_sequence,
       a_marker_has_the_bytes_that_kafka_makes, no_other_control_batch_is_a_marker,
       batches_of_real_clients_are_valid_in_every_codec,
       the_builder_makes_the_bytes_that_kafka_makes, stamping_leaves_the_checksum_valid,
