@@ -34,10 +34,10 @@ bool plain_parse(struct bytes text, struct plain_message *message)
 }
 
 /* Takes "NAME=VALUE" and its comma off `*rest`. The value is not empty. */
-static bool take_attribute(struct bytes *rest, uint8_t name, struct bytes *value)
+static bool take_attribute(struct bytes *rest, char name, struct bytes *value)
 {
     const struct bytes attribute = take_piece(rest, ',');
-    if (attribute.size < 3 || attribute.data[0] != name || attribute.data[1] != '=') {
+    if (attribute.size < 3 || attribute.data[0] != (uint8_t)name || attribute.data[1] != '=') {
         return false;
     }
     *value = bytes_range(attribute, 2, attribute.size);
